@@ -1,0 +1,31 @@
+"""Explainable dermoscopy descriptors and honest melanoma evaluation. For research only."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use: `gpufeat --help` must not wait for pandas or scikit-learn.
+_HOMES = {
+    "GpufeatError": "gpufeat.errors",
+    "extract": "gpufeat.run.extract",
+    "load_dataset": "gpufeat.learn.dataset",
+    "FeatureExtractor": "gpufeat.learn.extractor",
+    "FisherSelector": "gpufeat.learn.selectors",
+    "CFSSelector": "gpufeat.learn.selectors",
+    "FCBFSelector": "gpufeat.learn.selectors",
+    "evaluate": "gpufeat.learn.evaluation",
+    "train": "gpufeat.learn.training",
+    "load_model": "gpufeat.learn.model_file",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gpufeat' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

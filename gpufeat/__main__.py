@@ -1,0 +1,3 @@
+from gpufeat.cli import main
+
+main()

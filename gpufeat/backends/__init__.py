@@ -1,0 +1,1 @@
+"""Backends turn pixels into integer counts."""

@@ -1,0 +1,47 @@
+"""Operations on a stack of thumbnails, on which frames and lesions are found."""
+
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = Any  # a NumPy or CuPy array, where the backend keeps it
+
+THUMBNAIL = 128  # the side of every thumbnail, whatever the image's aspect
+
+
+class StackOps(Protocol):
+    """A stack is an (images, THUMBNAIL, THUMBNAIL) array; no operation mixes its images.
+
+    Shared code may also use integer and boolean operators, `astype`, slices, `sum` and `max`
+    over `axis=(1, 2)`, and `xp.where`, `minimum`, `maximum`, `abs`, `clip` and `take`.
+    Floats stay on the host.
+    """
+
+    xp: Any
+
+    def to_device(self, host: NDArray[Any]) -> Array: ...
+
+    def to_host(self, array: Array) -> NDArray[Any]:
+        """Waits for the device, as `histogram` does."""
+
+    def erode(self, stack: Array, footprint: NDArray[np.bool_]) -> Array:
+        """Minimum of uint8 or bool over a symmetric footprint, ignoring what lies outside."""
+
+    def dilate(self, stack: Array, footprint: NDArray[np.bool_]) -> Array:
+        """Maximum, likewise."""
+
+    def median(self, stack: Array, size: Literal[3, 5]) -> Array:
+        """Median of uint8 over a square, with the edge repeated."""
+
+    def blur(self, stack: Array) -> Array:
+        """The 5×5 binomial mean of int16, `(sum + 128) >> 8`, with the edge repeated."""
+
+    def label(self, mask: Array, connectivity: Literal[4, 8]) -> Array:
+        """The regions of a bool stack, in a form that only `region_sums` reads."""
+
+    def region_sums(self, labels: Array, weights: Array) -> Array:
+        """For each pixel, the int32 sum of an int32 stack over its region; 0 outside regions."""
+
+    def histogram(self, stack: Array, where: Array) -> NDArray[np.int64]:
+        """(images, 256) counts, on the host, of uint8 values where a bool stack is set."""

@@ -1,0 +1,39 @@
+"""The command line. Commands parse, call the library and print; they import it only when run."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from gpufeat import __version__
+from gpufeat.errors import GpufeatError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"gpufeat {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Dermoscopy descriptors, melanoma evaluation and models. For research, not for diagnosis."""
+
+
+def main() -> None:
+    try:
+        app()
+    except (GpufeatError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Selectors, classifiers, evaluation and model files."""

@@ -1,0 +1,1 @@
+"""Cleaning and segmentation, written once on backend operations."""

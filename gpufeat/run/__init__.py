@@ -1,0 +1,1 @@
+"""From inputs to a table: batching, checkpoints and clusters."""
