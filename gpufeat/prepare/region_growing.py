@@ -1,0 +1,40 @@
+"""Jaworek-Korjakowska's segmenter: grow the skin from a corner, and keep what remains."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
+from gpufeat.prepare import regions
+from gpufeat.prepare.regions import LARGE, SMALL, per_image, percentile
+
+TOLERANCE = 0.14  # of the seed's grey level
+PATCH = 12  # the seed's depth along the diagonal, in thumbnail pixels
+
+
+def grow_lesions(ops: StackOps, thumbs: Array, frames: Array, sizes: NDArray[np.integer]) -> Array:
+    """Soft masks, as `segment.find_lesions` gives them."""
+    red, green, blue = (thumbs[channel].astype(np.int32) for channel in range(3))
+    grey = ((299 * red + 587 * green + 114 * blue + 500) // 1000).astype(np.uint8)
+    field = ~ops.dilate(frames, LARGE)
+    seed, level = _seed(ops, grey, field)
+    distance = ops.xp.abs(grey.astype(np.int16) - per_image(ops, level, np.int16))
+    similar = field & (distance <= per_image(ops, np.maximum(TOLERANCE * level, 4), np.int16))
+    rest = field & ~regions.reaching(ops, similar, seed)
+    return regions.soft_outline(ops, regions.opened(ops, rest, SMALL))
+
+
+def _seed(ops: StackOps, grey: Array, field: Array) -> tuple[Array, NDArray[np.intp]]:
+    """The brightest of the field's four corners, and its median: a darker one may be lesion."""
+    down = np.arange(THUMBNAIL, dtype=np.int16)
+    patches, levels = [], []
+    for rows in (down, down[::-1]):
+        for columns in (down, down[::-1]):
+            outwards = field.astype(np.int16) * ops.to_device(rows[:, None] + columns)
+            patch = field & (outwards > outwards.max(axis=(1, 2))[:, None, None] - PATCH)
+            patches.append(patch)
+            levels.append(percentile(ops.histogram(grey, patch), 50))
+    brightest = np.argmax(levels, axis=0)
+    seed = patches[0]
+    for corner in range(1, 4):
+        seed = ops.xp.where(per_image(ops, brightest == corner, np.bool_), patches[corner], seed)
+    return seed, np.max(levels, axis=0)

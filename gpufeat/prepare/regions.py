@@ -1,0 +1,74 @@
+"""Steps on stacks of masks that the frame finder and both segmenters share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
+
+
+def disc(radius: int) -> NDArray[np.bool_]:
+    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+    return x * x + y * y <= radius * (radius + 1)
+
+
+SMALL, LARGE = disc(2), disc(5)
+
+# Pixel centres, from -1 at one edge to 1 at the other.
+AXIS = (2 * np.arange(THUMBNAIL) + 1) / THUMBNAIL - 1
+RADIUS_SQUARED = AXIS[:, None] ** 2 + AXIS**2
+CENTRALITY = (1 + 255 * np.maximum(1 - RADIUS_SQUARED / 1.2, 0) ** 4).astype(np.int32)
+EDGE = np.pad(np.zeros((THUMBNAIL - 2, THUMBNAIL - 2), np.bool_), 1, constant_values=True)
+
+
+def per_image(ops: StackOps, values: NDArray[Any], dtype: type) -> Array:
+    """One host value for each image, as an operand for a stack."""
+    return ops.to_device(values.astype(dtype)[:, None, None])
+
+
+def percentile(counts: NDArray[np.int64], percent: int) -> NDArray[np.intp]:
+    """For each histogram, the lowest level that `percent` of it does not exceed; 0 if empty."""
+    below = counts.cumsum(axis=1)
+    return (100 * below >= percent * below[:, -1:]).argmax(axis=1)
+
+
+def opened(ops: StackOps, stack: Array, footprint: NDArray[np.bool_]) -> Array:
+    return ops.dilate(ops.erode(stack, footprint), footprint)
+
+
+def closed(ops: StackOps, stack: Array, footprint: NDArray[np.bool_]) -> Array:
+    return ops.erode(ops.dilate(stack, footprint), footprint)
+
+
+def reaching(ops: StackOps, mask: Array, seeds: Array) -> Array:
+    """The 4-connected regions of a mask that hold a seed."""
+    return ops.region_sums(ops.label(mask, 4), (mask & seeds).astype(np.int32)) > 0
+
+
+def filled(ops: StackOps, mask: Array) -> Array:
+    return ~reaching(ops, ~mask, ops.to_device(EDGE))
+
+
+def heaviest(ops: StackOps, mask: Array, weights: Array) -> Array:
+    """The region with the largest positive sum of weights; of equals, the last in raster order."""
+    labels = ops.label(mask, 4)
+    sums = ops.region_sums(labels, weights)
+    best = (sums == sums.max(axis=(1, 2))[:, None, None]) & (sums > 0)
+    order = ops.to_device(np.arange(1, EDGE.size + 1, dtype=np.int16).reshape(EDGE.shape))
+    last = order == (best.astype(np.int16) * order).max(axis=(1, 2))[:, None, None]
+    return ops.region_sums(labels, last.astype(np.int32)) > 0
+
+
+def most_central(ops: StackOps, mask: Array) -> Array:
+    return heaviest(ops, mask, mask.astype(np.int32) * ops.to_device(CENTRALITY))
+
+
+def soft_outline(ops: StackOps, mask: Array) -> Array:
+    """One smooth region without holes, as uint8 levels that cross 128 at its outline."""
+    soft = ops.blur(ops.blur(mask.astype(np.int16) * 255)).astype(np.uint8)
+    # Blurring can cut a neck or close a bay, so the region is chosen after it.
+    inside = soft >= 128
+    region = filled(ops, most_central(ops, inside))
+    soft = ops.xp.where(region == inside, soft, region.astype(np.uint8) * 255)
+    return soft * ops.dilate(region, SMALL).astype(np.uint8)
