@@ -1,0 +1,216 @@
+"""The geometry of finished masks: host code that both backends share. See docs/shape.md.
+
+Everything but `Outlines.area` describes a mask's largest region, with its holes filled.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufeat.jit import compiled
+from gpufeat.prepare.contour import (
+    Polygon,
+    largest_outline,
+    length_and_area,
+    resample,
+    side,
+    smooth,
+)
+from gpufeat.prepare.hull import callipers, convex_hull
+
+Floats = NDArray[np.float64]
+Points = NDArray[np.complex128]
+
+SHAPE_COLUMNS = {
+    "major_axis": "Length in pixels of the ellipse with the lesion's second moments",
+    "minor_axis": "Width in pixels of that ellipse",
+    "axis_ratio": "Major over minor axis; 1 for a circle",
+    "elongation": "1 − width/length of the smallest box around the lesion; 0 for a square box",
+    "compactness": "SD/mean of the distance from centroid to border; 0 for a circle",
+    "ellipse_variance": "SD/mean of the border's Mahalanobis distance; 0 for any ellipse",
+    "rectangularity": "Share of the smallest box that the lesion fills; 1 for a rectangle",
+    "convexity": "Perimeter of the convex hull over the lesion's; lower for a ragged border",
+    "solidity": "Share of the convex hull that the lesion fills; lower for a notched border",
+    "area": "Area of the lesion in pixels",
+    "diameter": "Greatest distance in pixels between two points of the border",
+    "symmetry_distance": "How far the border must move to be mirror-symmetric; 0 if it is",
+}
+
+_BORDER_POINTS = 128
+_ROUND = 1e-9  # axes that differ by less than this share are a tie
+_SHAPE = len(SHAPE_COLUMNS)
+_VALUES = _SHAPE + 7
+
+
+@dataclass(frozen=True)
+class Outlines:
+    """One row for each mask. An empty mask has area 0, and NaN for everything else."""
+
+    shape: Floats  # (n, 12), in the order of SHAPE_COLUMNS
+    area: Floats  # every pixel that the mask sets, in whichever region
+    centroid: Floats  # (n, 2): x and y, where a pixel's centre has whole coordinates
+    axis: Floats  # (n, 2): the major axis as a unit (x, y); x > 0, or (0, 1); (1, 0) on a tie
+    lengths: Floats  # (n, 2): the major and the minor axis, from end to end
+    perimeter: Floats
+    edge_share: Floats  # of the perimeter, lying on the image's edge
+
+
+def measure_outlines(
+    words: NDArray[np.uint32], starts: NDArray[np.int64], sizes: NDArray[np.int64]
+) -> Outlines:
+    """Measure a batch of bit-packed masks, whose heights and widths are `sizes`.
+
+    Mask i begins at `words[starts[i]]`. Each of its rows has ceil(width / 32) words, pixel x is
+    bit x % 32 of word x // 32, and the spare bits are 0.
+    """
+    values = np.full((len(sizes), _VALUES), np.nan)
+    _measure_batch(words, starts, sizes, values)
+    shape, rest = values[:, :_SHAPE], values[:, _SHAPE:]
+    return Outlines(
+        shape=shape,
+        area=rest[:, 0],
+        centroid=rest[:, 1:3],
+        axis=rest[:, 3:5],
+        lengths=shape[:, :2],
+        perimeter=rest[:, 5],
+        edge_share=rest[:, 6],
+    )
+
+
+@compiled
+def _measure_batch(
+    words: NDArray[np.uint32], starts: NDArray[np.int64], sizes: NDArray[np.int64], out: Floats
+) -> None:
+    for i in range(len(sizes)):
+        height, width = sizes[i, 0], sizes[i, 1]
+        stride = (width + 31) // 32
+        plane = words[starts[i] : starts[i] + height * stride].reshape(height, stride)
+        outline, pixels = largest_outline(plane)
+        out[i, _SHAPE] = pixels
+        if not pixels:
+            continue
+        area, x, y, xx, xy, yy = _moments(outline)
+        major, minor, axis_x, axis_y = _principal_axes(xx, xy, yy)
+        on_edge = _sides_on_edge(outline, height, width)
+
+        # Ratios take both their parts from the smoothed outline, so that none can exceed 1.
+        smooth(outline)
+        perimeter, enclosed = length_and_area(outline)
+        hull = convex_hull(outline)
+        hull_perimeter, hull_area = length_and_area(hull)
+        diameter, box_length, box_width = callipers(hull)
+        border = resample(outline, perimeter, _BORDER_POINTS)
+        row = (
+            major,
+            minor,
+            major / minor,
+            1 - box_width / box_length,
+            _radial_variation(border, x, y, 1.0, 0.0, 1.0),
+            _radial_variation(border, x, y, xx, xy, yy),
+            enclosed / (box_length * box_width),
+            hull_perimeter / perimeter,
+            enclosed / hull_area,
+            area,
+            diameter,
+            _symmetry_distance(border),
+            np.float64(pixels),
+            x - 0.5,
+            y - 0.5,
+            axis_x,
+            axis_y,
+            perimeter,
+            min(on_edge / perimeter, 1.0),
+        )
+        for column in range(_VALUES):
+            out[i, column] = row[column]
+
+
+@compiled
+def _moments(corners: Polygon) -> tuple[float, float, float, float, float, float]:
+    """Area, centroid and covariance of the unit squares enclosed, by Green's theorem."""
+    area = x2 = y2 = x3 = x2y = y3 = 0
+    for i in range(len(corners)):
+        x, y = corners[i, 0] - corners[0, 0], corners[i, 1] - corners[0, 1]
+        dx, dy = side(corners, i)
+        area += x * dy
+        x2 += x * x * dy
+        y2 -= y * y * dx
+        x3 += x * x * x * dy
+        x2y += x * x * (2 * y + dy) * dy
+        y3 -= y * y * y * dx
+    mean_x, mean_y = x2 / (2 * area), y2 / (2 * area)
+    return (
+        float(area),
+        corners[0, 0] + mean_x,
+        corners[0, 1] + mean_y,
+        x3 / (3 * area) - mean_x * mean_x,
+        x2y / (4 * area) - mean_x * mean_y,
+        y3 / (3 * area) - mean_y * mean_y,
+    )
+
+
+@compiled
+def _principal_axes(xx: float, xy: float, yy: float) -> tuple[float, float, float, float]:
+    """The two lengths and the major axis's direction, by square roots: those round alike on
+    every host, and sines do not."""
+    mean, half_gap = (xx + yy) / 2, (xx - yy) / 2
+    spread = math.sqrt(half_gap * half_gap + xy * xy)
+    major, minor = 4 * math.sqrt(mean + spread), 4 * math.sqrt(mean - spread)
+    if spread <= _ROUND * mean:
+        return major, minor, 1.0, 0.0
+    x, y = (spread + half_gap, xy) if half_gap >= 0 else (xy, spread - half_gap)
+    norm = math.sqrt(x * x + y * y) * (-1 if x < 0 else 1)
+    return major, minor, x / norm, y / norm
+
+
+@compiled
+def _sides_on_edge(corners: Polygon, height: int, width: int) -> int:
+    count = 0
+    for i in range(len(corners)):
+        axis, limit = (1, height) if side(corners, i)[0] else (0, width)
+        count += corners[i, axis] == 0 or corners[i, axis] == limit
+    return count
+
+
+@compiled
+def _radial_variation(border: Points, x: float, y: float, xx: float, xy: float, yy: float) -> float:
+    """SD/mean of the Mahalanobis distance from (x, y) under a covariance, whose scale cancels."""
+    total = squares = 0.0
+    for point in border:
+        dx, dy = point.real - x, point.imag - y
+        square = max(yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy, 0.0)
+        total += math.sqrt(square)
+        squares += square
+    return math.sqrt(max(len(border) * squares / (total * total) - 1, 0.0))
+
+
+@compiled
+def _symmetry_distance(border: Points) -> float:
+    """Mean squared displacement to the nearest mirror-symmetric shape, at an RMS radius of 1.
+
+    A mirror pairs point i with point s − i, and each moves half-way to its partner's image. With
+    the points z centred, that pairing's best mirror leaves (1 − |Σ z[i] z[s−i]| / Σ |z|²) / 2.
+    """
+    count = len(border)
+    centre, squares = 0j, 0.0
+    for point in border:
+        centre += point
+    z = np.empty(2 * count, np.complex128)
+    for i in range(count):
+        z[i] = z[i + count] = border[i] - centre * (1 / count)
+        squares += z[i].real * z[i].real + z[i].imag * z[i].imag
+    match = np.empty(count)
+    for s in range(count):
+        total = 0j
+        for i in range(count):
+            total += z[i] * z[s + count - i]
+        match[s] = math.sqrt(total.real * total.real + total.imag * total.imag)
+    best = 0.0
+    for s in range(count):
+        before, peak, after = match[s - 2], match[s - 1], match[s]
+        if before <= peak > after:  # the best pairing lies between two samples: fit a parabola
+            peak += (after - before) ** 2 / (8 * (2 * peak - before - after))
+        best = max(best, peak)
+    return max(1 - best / squares, 0.0) / 2
