@@ -1,0 +1,230 @@
+"""Tables on disk: Parquet, or CSV with its description in a JSON file beside it."""
+
+from __future__ import annotations
+
+import csv
+import json
+import platform
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from gpufeat import __version__
+from gpufeat.errors import GpufeatError
+from gpufeat.io.atomic import replacing
+from gpufeat.settings import RECIPES, Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+PART_ROWS = 4096
+TEXT_COLUMNS = ("id", "path", "hash", "status", "error")
+
+_FEATURE_PREFIXES = tuple(f"{family}_" for family in RECIPES["full"].families)
+_ATTRS_KEY = b"PANDAS_ATTRS"  # where plain pandas reads and writes `DataFrame.attrs`
+# A leading apostrophe keeps a spreadsheet from running text as a formula.
+_GUARD = (r"^(['\s]*[=+\-@])", r"'\1")
+_UNGUARD = (r"^'(['\s]*[=+\-@])", r"\1")
+
+
+def describe(settings: Settings) -> dict[str, Any]:
+    """What a table carries in `frame.attrs["gpufeat"]`."""
+    import cv2
+
+    versions = {
+        "gpufeat": __version__,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "opencv": cv2.__version__,
+    }
+    return {"format": FORMAT, "settings": settings.to_dict(), "versions": versions}
+
+
+def feature_columns(frame: pd.DataFrame) -> list[str]:
+    """The model inputs: no quality column, and none that a user added."""
+    return [name for name in frame.columns if str(name).startswith(_FEATURE_PREFIXES)]
+
+
+def is_csv(path: Path) -> bool:
+    """Tell a table's format from its extension, or refuse the name."""
+    extension = path.suffix.lower()
+    if extension not in (".csv", ".parquet", ".pq"):
+        raise GpufeatError(f"{path} is no name for a table: end it in .parquet or .csv.")
+    return extension == ".csv"
+
+
+def sidecar(path: Path) -> Path:
+    return path.with_name(f"{path.name}.json")
+
+
+def check_format(description: Mapping[str, Any], path: Path) -> None:
+    if description["format"] > FORMAT:
+        raise GpufeatError(
+            f"{path} has format {description['format']}, and this release reads up to {FORMAT}. "
+            "Upgrade gpufeat to open it."
+        )
+
+
+def read_notes(path: Path) -> dict[str, Any]:
+    """What is stored with the rows: the description under "gpufeat", and any further notes."""
+    with _explaining(path):
+        if is_csv(path):
+            notes = json.loads(sidecar(path).read_bytes()) if sidecar(path).exists() else {}
+        else:
+            stored = pq.read_metadata(path).metadata or {}
+            notes = json.loads(stored.get(_ATTRS_KEY, "{}"))
+            notes |= json.loads(stored.get(b"gpufeat.notes", "{}"))
+        if "gpufeat" in notes:
+            check_format(notes["gpufeat"], path)
+    return notes
+
+
+def read_table(path: str | PathLike[str]) -> pd.DataFrame:
+    """Read a table. `attrs["gpufeat"]` is absent if the file has lost its description."""
+    path = Path(path)
+    if not path.is_file():
+        raise GpufeatError(f"There is no table at {path}. `gpufeat extract` writes one.")
+    notes = read_notes(path)
+    with _explaining(path):
+        frame = _read_csv(path) if is_csv(path) else pq.read_table(path).to_pandas()
+    frame.attrs = {"gpufeat": notes["gpufeat"]} if "gpufeat" in notes else {}
+    return frame
+
+
+def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
+    """Replace `path` in one step. `frame.attrs["gpufeat"]`, if there is one, goes with it."""
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    write_parts([table], table.schema, Path(path), frame.attrs.get("gpufeat"), {})
+
+
+def write_parts(
+    parts: Iterable[pa.Table],
+    schema: pa.Schema,
+    path: Path,
+    description: Mapping[str, Any] | None,
+    notes: Mapping[str, Any],
+) -> None:
+    """Write a table that need not fit in memory. `notes` is read after the last part."""
+    attrs = {"gpufeat": description} if description else {}
+    as_csv = is_csv(path)
+    with replacing(path) as partial:
+        if as_csv:
+            _write_csv(parts, schema, partial)
+            _write_sidecar(path, {**attrs, **notes})
+            return
+        schema = schema.with_metadata({_ATTRS_KEY: json.dumps(attrs)})
+        # Dictionaries, statistics and compression gain nothing on descriptors and triple the time.
+        plain = [field.name for field in schema if not pa.types.is_floating(field.type)]
+        with pq.ParquetWriter(
+            partial,
+            schema,
+            use_dictionary=False,
+            write_statistics=plain,
+            compression=dict.fromkeys(plain, "snappy"),
+        ) as writer:
+            for part in parts:
+                writer.write_table(part)
+            writer.add_key_value_metadata({"gpufeat.notes": json.dumps(dict(notes))})
+
+
+def _write_csv(parts: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:
+    schema = _rewrite_text(schema.empty_table(), *_GUARD).schema
+    with pyarrow.csv.CSVWriter(str(path), schema) as writer:
+        for part in parts:
+            writer.write_table(_rewrite_text(part, *_GUARD))
+
+
+def _rewrite_text(part: Any, pattern: str, replacement: str) -> Any:
+    import pyarrow.compute as pc
+
+    def rewritten(column: Any) -> Any:
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(column.type.value_type)
+        if column.type not in (pa.string(), pa.large_string()):
+            return column
+        return pc.replace_substring_regex(column, pattern, replacement)
+
+    columns = [rewritten(column) for column in part.columns]
+    return type(part).from_arrays(columns, names=part.schema.names)
+
+
+def _write_sidecar(path: Path, notes: Mapping[str, Any]) -> None:
+    """Two files cannot change in one step, so rows never stay under other rows' settings."""
+    if not notes:
+        sidecar(path).unlink(missing_ok=True)
+        return
+    with replacing(sidecar(path)) as partial:
+        partial.write_text(json.dumps(notes, indent=2), encoding="utf-8")
+        try:
+            same = read_notes(path)["gpufeat"]["settings"] == notes["gpufeat"]["settings"]
+        except (GpufeatError, KeyError):
+            same = False
+        if not same:
+            path.unlink(missing_ok=True)
+
+
+def read_parts(path: Path, columns: list[str]) -> Iterator[pa.RecordBatch]:
+    """Some columns of a table that need not fit in memory."""
+    with _explaining(path):
+        if is_csv(path):
+            with pyarrow.csv.open_csv(path, **_csv_options(path, columns)) as reader:
+                yield from (_rewrite_text(part, *_UNGUARD) for part in reader)
+        else:
+            with pq.ParquetFile(path, pre_buffer=False) as file:
+                yield from file.iter_batches(PART_ROWS, columns=columns, use_threads=False)
+
+
+def _read_csv(path: Path) -> pd.DataFrame:
+    table = _rewrite_text(pyarrow.csv.read_csv(path, **_csv_options(path)), *_UNGUARD)
+    return table.to_pandas().dropna(how="all", ignore_index=True)
+
+
+def column_names(path: Path) -> list[str]:
+    with _explaining(path):
+        return _csv_layout(path)[0] if is_csv(path) else pq.read_schema(path).names
+
+
+def _csv_layout(path: Path) -> tuple[list[str], str, str]:
+    """Column names, separator and decimal mark, which a spreadsheet may have changed."""
+    with path.open(encoding="utf-8-sig") as file:
+        header, rows = file.readline(), file.read(1 << 16)
+    separator = max(",;\t", key=header.count)
+    decimal = "," if separator != "," and re.search(r"[;\t]-?\d+,\d", rows) else "."
+    return next(csv.reader([header], delimiter=separator)), separator, decimal
+
+
+def _csv_options(path: Path, columns: list[str] | None = None) -> dict[str, Any]:
+    names, separator, decimal = _csv_layout(path)
+    types = {name: pa.float64() for name in names if name.startswith(("qc_", *_FEATURE_PREFIXES))}
+    return {
+        "parse_options": pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+        # Ids such as 007 and NA stay as they are.
+        "convert_options": pyarrow.csv.ConvertOptions(
+            column_types=types | dict.fromkeys(TEXT_COLUMNS, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            decimal_point=decimal,
+            include_columns=columns,
+        ),
+    }
+
+
+@contextmanager
+def _explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except GpufeatError:
+        raise
+    except (ValueError, TypeError, KeyError, OSError, pa.ArrowException) as error:
+        raise GpufeatError(
+            f"{path} cannot be read as a table ({error}). Name one that `gpufeat extract` wrote."
+        ) from error

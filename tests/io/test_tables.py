@@ -1,0 +1,73 @@
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpufeat.errors import GpufeatError
+from gpufeat.io.tables import describe, feature_columns, read_table, write_table
+from gpufeat.settings import Settings
+
+IDS = ["007", "NA", "=1+1", "'=a", "-x", "@b", "+c", 'é, "痣"', "1e5", "two\nlines"]
+
+
+@pytest.fixture
+def frame():
+    values = np.random.default_rng(0).normal(size=len(IDS)) * 1e-7
+    values[1] = np.nan
+    frame = pd.DataFrame(
+        {
+            "id": IDS,
+            "error": [None] * 9 + ["cut"],
+            "width": 600,
+            "qc_hair": 0.0,
+            "ks_mean": values,
+            "shape_area": 3.0,
+            "lesion_id": "a",
+        }
+    )
+    frame.attrs["gpufeat"] = describe(Settings.of())
+    return frame
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.csv", "new/T.CSV"])
+def test_round_trip_is_exact(frame, tmp_path, name):
+    write_table(frame, tmp_path / name)
+    back = read_table(tmp_path / name)
+    pd.testing.assert_frame_equal(back.fillna(np.nan), frame.fillna(np.nan), check_exact=True)
+    assert back.attrs == frame.attrs
+    assert feature_columns(back) == ["ks_mean", "shape_area"]
+
+
+def test_plain_pandas_keeps_the_description(frame, tmp_path):
+    write_table(frame, tmp_path / "t.parquet")
+    pd.read_parquet(tmp_path / "t.parquet").head(3).to_parquet(tmp_path / "part.parquet")
+    assert read_table(tmp_path / "part.parquet").attrs == frame.attrs
+
+
+def test_no_text_is_a_formula(frame, tmp_path):
+    write_table(frame, tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open(encoding="utf-8", newline="") as file:
+        ids = [row["id"] for row in csv.DictReader(file)]
+    assert ids[:7] == ["007", "NA", "'=1+1", "''=a", "'-x", "'@b", "'+c"]
+
+
+def test_csv_saved_with_semicolons_and_decimal_commas(tmp_path):
+    (tmp_path / "t.csv").write_text("\ufeffid;ks_mean\r\n007;1,5\r\n;\r\n", encoding="utf-8")
+    assert read_table(tmp_path / "t.csv").to_dict("list") == {"id": ["007"], "ks_mean": [1.5]}
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.csv"])
+def test_newer_format_is_refused(frame, tmp_path, name):
+    frame.attrs["gpufeat"]["format"] = 99
+    write_table(frame, tmp_path / name)
+    with pytest.raises(GpufeatError, match="Upgrade"):
+        read_table(tmp_path / name)
+
+
+def test_bad_files_are_explained(frame, tmp_path):
+    (tmp_path / "t.parquet").write_text("words")
+    with pytest.raises(GpufeatError, match="cannot be read as a table"):
+        read_table(tmp_path / "t.parquet")
+    with pytest.raises(GpufeatError, match=r"\.parquet or \.csv"):
+        write_table(frame, tmp_path / "t.xlsx")
