@@ -7,9 +7,12 @@ import cv2
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.spatial import ConvexHull
 from scipy.special import ellipe
 from skimage.measure import regionprops
 
+from gpufeat.prepare.contour import SUBPIXELS
+from gpufeat.prepare.hull import callipers, convex_hull
 from gpufeat.prepare.outline import SHAPE_COLUMNS, measure_outlines
 
 Y, X = np.mgrid[:450, :600]
@@ -126,6 +129,20 @@ def test_hull_and_box_agree_with_opencv_on_the_exact_curve():
     }
     found = shape_of(lobed(17))
     assert {name: found[name] for name in expected} == pytest.approx(expected, abs=0.005)
+
+
+def test_hull_and_callipers_equal_a_search_over_all_pairs():
+    rng = np.random.default_rng(1)
+    for _ in range(200):
+        points = rng.integers(0, rng.choice([4, 10, 30_000]), (30, 2), np.int32) * SUBPIXELS
+        hull, expected = convex_hull(points), ConvexHull(points)
+        assert sorted(hull.tolist()) == sorted(points[expected.vertices].tolist())
+        z = hull @ [1, 1j] / SUBPIXELS
+        aligned = z * np.exp(-1j * np.angle(z - np.roll(z, 1)))[:, None]
+        diameter, length, width = callipers(hull)
+        assert diameter == pytest.approx(abs(z - z[:, None]).max())
+        areas = np.ptp(aligned.real, axis=1) * np.ptp(aligned.imag, axis=1)
+        assert length * width == pytest.approx(areas.min())
 
 
 def test_symmetry_distance_equals_a_search_over_mirrors_at_any_size():

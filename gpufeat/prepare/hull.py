@@ -66,23 +66,32 @@ def convex_hull(polygon: Polygon) -> Polygon:
     return hull[: count - 1]
 
 
+@inlined
+def _furthest(hull: Polygon, vertex: int, x: np.int64, y: np.int64) -> int:
+    """Walk on from a vertex for as long as that leads further in the direction (x, y)."""
+    while True:
+        dx, dy = side(hull, vertex)
+        if dx * x + dy * y <= 0:
+            return vertex
+        vertex = vertex + 1 if vertex + 1 < len(hull) else 0
+
+
 @compiled
 def callipers(hull: Polygon) -> tuple[float, float, float]:
-    """The diameter, and the length and width of the box of least area, in pixels.
-
-    Trying all pairs is cheap: a hull on a grid has few vertices, however long the outline.
-    """
+    """The diameter, and the length and width of the box of least area, in pixels."""
     widest, length, width = 0, math.inf, math.inf
+    front = far = back = 0
     for i in range(len(hull)):
         dx, dy = side(hull, i)
-        behind = ahead = across = 0
-        for j in range(len(hull)):
-            x, y = hull[j, 0] - hull[i, 0], hull[j, 1] - hull[i, 1]
+        front = _furthest(hull, front, dx, dy)
+        far = _furthest(hull, far if i else front, -dy, dx)
+        back = _furthest(hull, back if i else far, -dx, -dy)
+        for near in (i, (i + 1) % len(hull)):
+            x, y = hull[far, 0] - hull[near, 0], hull[far, 1] - hull[near, 1]
             widest = max(widest, x * x + y * y)
-            behind, ahead = min(behind, x * dx + y * dy), max(ahead, x * dx + y * dy)
-            across = max(across, y * dx - x * dy)
         unit = math.sqrt(dx * dx + dy * dy) * SUBPIXELS
-        a, b = (ahead - behind) / unit, across / unit
+        a = ((hull[front, 0] - hull[back, 0]) * dx + (hull[front, 1] - hull[back, 1]) * dy) / unit
+        b = ((hull[far, 1] - hull[i, 1]) * dx - (hull[far, 0] - hull[i, 0]) * dy) / unit
         if a * b < length * width:
             length, width = max(a, b), min(a, b)
     return math.sqrt(widest) / SUBPIXELS, length, width

@@ -14,7 +14,7 @@ def draw_hair(
     seed: int | np.random.Generator,
     count: int = 12,
     widths: tuple[float, float] = (1.0, 4.0),
-) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
+) -> tuple[NDArray[np.uint8], NDArray[np.floating]]:
     """A copy of an RGB image under dark, curved hairs, and each pixel's cover from 0 to 1.
 
     `widths` are the thinnest and the thickest hair, in pixels at a long side of 600.

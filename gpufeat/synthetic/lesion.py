@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gpufeat.synthetic.hair import draw_hair
 
-Field = NDArray[np.float32]
+Field = NDArray[np.floating]
 
 _MELANIN = (0.62, 1.0, 1.3)  # absorption of red, green and blue
 _BLOOD = (0.1, 1.0, 0.8)
