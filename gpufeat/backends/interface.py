@@ -1,0 +1,140 @@
+"""What a backend does: turn pixels into other pixels and into integer counts.
+
+Planes stay with the backend. Tables passed in, and counts returned, are host arrays.
+Masks are uint8 planes of 0 and 1. Regions are 8-connected.
+"""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufeat.backends.planes import Counts, Layout, Planes
+from gpufeat.backends.stack import Array, StackOps
+
+BOX_LEVELS = 16  # boxes of side 1, 2, 4 ... 32,768
+SECTORS = 8
+RINGS = 8
+NO_ZONE = 255
+MOMENTS = 16
+CUBE_ROOT_BITS = 14  # linear light runs from 0 to 1 << CUBE_ROOT_BITS
+
+
+class Backend(StackOps, Protocol):
+    name: str
+    lanes: int | None  # batches worth having in flight; None for one on each core
+    batch_images: int
+    batch_pixels: int
+
+    def lane(self) -> AbstractContextManager[Any]:
+        """Surrounds one thread's work on one batch. Running out of memory is a MemoryError."""
+
+    # Transfers
+
+    def upload(self, images: Sequence[NDArray[np.uint8]]) -> Planes:
+        """Three planes from (height, width, 3) images."""
+
+    def upload_masks(self, masks: Sequence[NDArray[np.bool_]], layout: Layout) -> Planes: ...
+
+    def pack(self, mask: Planes) -> NDArray[np.uint32]:
+        """A mask on the host, at `layout.word_starts()`: bit x % 32 of word x // 32 in each row."""
+
+    # Cleaning. `taps` are (dy, dx) pairs, which each image multiplies by its entry in `steps`.
+
+    def gray(self, rgb: Planes) -> Planes: ...
+
+    def median3(self, planes: Planes) -> Planes:
+        """The 3×3 median of uint8, with the edge repeated."""
+
+    def extreme(self, plane: Planes, taps: Counts, steps: Counts, largest: bool) -> Planes:
+        """Maximum or minimum of uint8 over symmetric taps, ignoring those outside the image."""
+
+    def trace_lines(
+        self, ridges: Planes, lines: Counts, steps: Counts, floor: int, misses: int, contrast: int
+    ) -> Planes:
+        """The mask of long thin ridges.
+
+        `lines` is (directions, 3, taps, 2): a line and its two flanks. About a pixel of value
+        v >= floor, a tap hits if it reaches max(floor, v // 3); outside the image is 0. A line
+        with at most `misses` misses, whose sum is at least `contrast` / 16 times its stronger
+        flank's, marks its centre and the taps that hit.
+        """
+
+    def inpaint(self, rgb: Planes, holes: Planes, steps: Counts, reach: int) -> None:
+        """Fill each hole pixel from the nearest other pixel in each of 8 directions.
+
+        One found d <= reach steps away weighs 1024 // d, or 724 // d on a diagonal.
+        """
+
+    def paint(self, rgb: Planes, where: Planes, colours: Counts) -> None:
+        """Set the pixels of a mask to each image's colour."""
+
+    # Scales
+
+    def binomial(self, planes: Planes, halve: bool = False) -> Planes:
+        """The rounded 5×5 binomial mean of int16, with the edge repeated."""
+
+    def decimate(self, plane: Planes) -> Planes:
+        """Every second uint8 of every second row."""
+
+    def thumbnails(self, rgb: Planes) -> Array:
+        """(3, images, THUMBNAIL, THUMBNAIL) rounded means of boxes that tile each image."""
+
+    def enlarge(self, stack: Array, layout: Layout) -> Planes:
+        """The mask where a uint8 stack, bilinearly stretched over each image, reaches 128."""
+
+    # The counters of Kruk's families. `ranges` has rows (image, lowest grey, highest grey),
+    # each of which makes one mask.
+
+    def ring_distances(self, gray: Planes, rings: Counts) -> Counts:
+        """(images, 6) sums over all centres of the KS numerators of rings 12 23 34 14 13 24."""
+
+    def region_changes(self, gray: Planes) -> Counts:
+        """(images, 2, 256): the regions gained when each level joins those above, and below."""
+
+    def largest_regions(self, gray: Planes, ranges: Counts) -> Counts: ...
+
+    def fire_durations(self, gray: Planes, ranges: Counts) -> Counts: ...
+
+    def borders(self, gray: Planes, ranges: Counts) -> Counts:
+        """(masks, BOX_LEVELS + 1): the boxes that each border meets, then its sum of grey."""
+
+    def channel_pairs(self, rgb: Planes) -> NDArray[np.int32]:
+        """(images, 3, 4, 8, 8) co-occurrences at 0°, 45°, 90° and 135°."""
+
+    # General primitives
+
+    def masked_pairs(self, gray: Planes, mask: Planes) -> NDArray[np.int32]:
+        """(images, 4, 64, 64) co-occurrences with both pixels in the mask."""
+
+    def lab(self, rgb: Planes, linear: Counts, matrix: Counts, roots: Counts) -> Planes:
+        """int16 L, a, b from int16 RGB.
+
+        `linear` is (images, 3, 256); `matrix`, over 4096, leads to XYZ, which is capped to index
+        `roots`; and those, over 1024, give the 116 Y - 16, 500 (X - Y) and 200 (Y - Z) of CIE.
+        """
+
+    def local_patterns(self, plane: Planes) -> Planes:
+        """Of int16, one bit for each of 8 points on the unit circle that is not below its centre.
+
+        Points between pixels are bilinear, and the edge is repeated.
+        """
+
+    def zones(self, mask: Planes, excluded: Planes, edges: Counts, axes: Counts) -> Planes:
+        """Number each pixel ring * SECTORS + sector, or NO_ZONE where it is excluded.
+
+        With s the squared distance to the nearest pixel across the mask's border, negative
+        inside, the ring counts the (images, RINGS - 1) rising `edges` below s. `axes` is
+        (images, 2, 3): u and v as a·x + b·y + c. Sector = 4 (v < 0) + 2 (u < 0) + (|v| > |u|).
+        """
+
+    def histograms(self, planes: Planes, zones: Planes | None = None, count: int = 1) -> Counts:
+        """(images, channels, count, 256) of uint8, for zones 0 to count - 1; count <= RINGS."""
+
+    def moments(self, planes: Planes, zones: Planes, count: int) -> Counts:
+        """(images, count, MOMENTS) sums of three int16 planes p, q, r in zones 0 to count - 1.
+
+        They are: 1; p, q, r; pp, qq, rr; pq, pr, qr; |p|, |q|, |r|; ppp, qqq, rrr.
+        """
