@@ -1,9 +1,11 @@
 """The one way in which the project compiles Python loops."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numba
+from numba.core import event
 
 
 def compiled(function: Callable[..., Any]) -> Any:
@@ -14,3 +16,20 @@ def compiled(function: Callable[..., Any]) -> Any:
 def inlined(function: Callable[..., Any]) -> Any:
     """A small helper of compiled loops, merged into them so that they vectorise."""
     return numba.njit(forceinline=True, error_model="numpy")(function)
+
+
+class _FirstCompilation(event.Listener):
+    def __init__(self, announce: Callable[[], object]) -> None:
+        self._pending = [announce]
+
+    def on_start(self, _event: event.Event) -> None:
+        if self._pending:
+            self._pending.pop()()
+
+    def on_end(self, _event: event.Event) -> None:
+        pass
+
+
+def on_first_compilation(announce: Callable[[], object]) -> AbstractContextManager[Any]:
+    """Within this, `announce` is called once if anything is missing from the compile cache."""
+    return event.install_listener("numba:compile", _FirstCompilation(announce))

@@ -23,7 +23,7 @@ class Recipe:
 
 _KRUK = ("ks", "subregion", "percolation", "sfta", "glcm")
 _JAWOREK = ("shape", "variegation", "lesion_glcm")
-_OURS = ("color", "asymmetry", "lbp", "bands")
+_OURS = ()
 
 RECIPES = {
     "full": Recipe(True, "median", "contrast", _KRUK + _JAWOREK + _OURS),

@@ -34,7 +34,11 @@ def _channel_pairs(rgb: Pixels, table: Counts) -> Pairs:
         for y in range(1, height):
             for channel in range(3):
                 start = table[i, 0] + y * width
-                row, above, out = rgb[channel, start:], rgb[channel, start - width :], codes[channel]
+                row, above, out = (
+                    rgb[channel, start:],
+                    rgb[channel, start - width :],
+                    codes[channel],
+                )
                 for x in range(width - 2):
                     out[x] = (
                         row[x + 1] >> 5 << 12
@@ -47,14 +51,19 @@ def _channel_pairs(rgb: Pixels, table: Counts) -> Pairs:
                 for channel in range(3):
                     joint[channel, codes[channel, x]] += 1
         for channel in range(3):
-            plane, counts, seen = image_at(rgb[channel], table, i), pairs[i, channel], joint[channel]
+            plane, counts, seen = (
+                image_at(rgb[channel], table, i),
+                pairs[i, channel],
+                joint[channel],
+            )
             for x in range(width):
                 _count_pixel(plane, 0, x, counts)
             for y in range(1, height):
                 _count_pixel(plane, y, 0, counts)
                 _count_pixel(plane, y, width - 1, counts)
             for code in range(8**5):
-                if count := seen[code]:
+                count = seen[code]
+                if count:
                     seen[code] = 0
                     for direction in range(4):
                         counts[direction, code >> 12, code >> 9 - 3 * direction & 7] += count
@@ -79,7 +88,8 @@ def _masked_pairs(gray: Pixels, mask: Pixels, table: Counts) -> Pairs:
             for x in range(width):
                 row[x + 1] = values[x] >> 2 if wanted[x] else 64
             for x in range(width):
-                if (level := row[x + 1]) < 64:
+                level = row[x + 1]
+                if level < 64:
                     counts[0, level, row[x + 2]] += 1
                     counts[1, level, above[x + 2]] += 1
                     counts[2, level, above[x + 1]] += 1

@@ -92,18 +92,21 @@ def centres(mask: Words, width: int) -> Counts:
     sums = np.zeros((count, 2), np.int64)
     for y in range(len(mask)):
         for run in range(np.uint64(rows[y]), np.uint64(rows[y + 1])):
-            if (slot := slots[regions[run]]) >= 0:
+            slot = slots[regions[run]]
+            if slot >= 0:
                 length = runs[run, 1] - runs[run, 0]
                 sums[slot, 0] += 2 * y * length
                 sums[slot, 1] += (runs[run, 0] + runs[run, 1] - 1) * length
     for region in range(len(areas)):
-        if (slot := slots[region]) >= 0:
+        slot = slots[region]
+        if slot >= 0:
             for axis in range(2):
                 sums[slot, axis] = (sums[slot, axis] + areas[region]) // (2 * areas[region])
     nearest = np.full(count, np.iinfo(np.int64).max)
     for y in range(len(mask)):
         for run in range(np.uint64(rows[y]), np.uint64(rows[y + 1])):
-            if (slot := slots[regions[run]]) >= 0:
+            slot = slots[regions[run]]
+            if slot >= 0:
                 x = min(max(sums[slot, 1], runs[run, 0]), runs[run, 1] - 1)
                 distance = (y - sums[slot, 0]) ** 2 + (x - sums[slot, 1]) ** 2
                 nearest[slot] = min(nearest[slot], distance << 31 | y * width + x)

@@ -77,7 +77,9 @@ def _count_boxes(boxes: Words, counts: Counts) -> None:
             for k in range(count):
                 word = boxes[y, k] | boxes[below, k]
                 if inside_words:
-                    boxes[y // 2, k] = (word | word >> np.uint64(1 << level)) & FIRST_BITS[level + 1]
+                    boxes[y // 2, k] = (word | word >> np.uint64(1 << level)) & FIRST_BITS[
+                        level + 1
+                    ]
                 else:
                     boxes[y // 2, k // 2] = word | (boxes[y // 2, k // 2] if k % 2 else ZERO)
         height, count = (height + 1) // 2, count if inside_words else (count + 1) // 2

@@ -5,6 +5,8 @@ region is born. One whose higher neighbours form several groups is a pass, where
 merge. All others only point uphill, so only the passes need sorting and union-find.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -81,16 +83,17 @@ def _groups(higher: np.uint8) -> np.uint8:
 
 
 @inlined
-def find(parent: Indices, node: int) -> int:
+def find(parent: Indices, node: Any) -> Any:
     """The root of a node, whose parent is -1. Halves the path on the way."""
     at = np.uint32(node)
-    while (above := parent[at]) >= 0:
-        further = parent[np.uint32(above)]
+    while parent[at] >= 0:
+        above = np.uint32(parent[at])
+        further = parent[above]
         if further < 0:
-            return np.int64(above)  # type: ignore[return-value]
+            return np.int64(above)
         parent[at] = further
         at = np.uint32(further)
-    return np.int64(at)  # type: ignore[return-value]
+    return np.int64(at)
 
 
 @compiled

@@ -73,6 +73,8 @@ def _run_distances(
         count += 1
     k = 0
     for x in range(start, stop):
-        while k + 1 < count and hull[1, k + 1] - hull[1, k] <= 2 * x * (hull[0, k + 1] - hull[0, k]):
+        while k + 1 < count and hull[1, k + 1] - hull[1, k] <= 2 * x * (
+            hull[0, k + 1] - hull[0, k]
+        ):
             k += 1
         squares[x] = hull[1, k] - 2 * x * hull[0, k] + x * x

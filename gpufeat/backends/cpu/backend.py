@@ -1,0 +1,57 @@
+"""The CPU's operations, gathered under the `Backend` interface."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from gpufeat.backends.cpu import (
+    cleaning,
+    glcm,
+    ks,
+    percolation,
+    pointwise,
+    regions,
+    scales,
+    sfta,
+    statistics,
+    subregion,
+    transfers,
+    zones,
+)
+from gpufeat.backends.cpu.stack import CpuStack
+
+
+class CpuBackend(CpuStack):
+    name = "cpu"
+    lanes: int | None = None
+    # Enough to spread the cost of NumPy's calls, and little enough to stay in the cache.
+    batch_images = 64
+    batch_pixels = 2_200_000
+
+    def lane(self) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    upload = staticmethod(transfers.upload)
+    upload_masks = staticmethod(transfers.upload_masks)
+    pack = staticmethod(transfers.pack)
+    gray = staticmethod(cleaning.gray)
+    median3 = staticmethod(cleaning.median3)
+    extreme = staticmethod(cleaning.extreme)
+    trace_lines = staticmethod(cleaning.trace_lines)
+    inpaint = staticmethod(cleaning.inpaint)
+    paint = staticmethod(cleaning.paint)
+    binomial = staticmethod(scales.binomial)
+    decimate = staticmethod(scales.decimate)
+    thumbnails = staticmethod(scales.thumbnails)
+    enlarge = staticmethod(scales.enlarge)
+    ring_distances = staticmethod(ks.ring_distances)
+    region_changes = staticmethod(subregion.region_changes)
+    largest_regions = staticmethod(regions.largest_regions)
+    fire_durations = staticmethod(percolation.fire_durations)
+    borders = staticmethod(sfta.borders)
+    channel_pairs = staticmethod(glcm.channel_pairs)
+    masked_pairs = staticmethod(glcm.masked_pairs)
+    lab = staticmethod(pointwise.lab)
+    local_patterns = staticmethod(pointwise.local_patterns)
+    zones = staticmethod(zones.zones)
+    histograms = staticmethod(statistics.histograms)
+    moments = staticmethod(statistics.moments)

@@ -1,0 +1,48 @@
+"""What a family is, and arithmetic whose bits do not depend on the batch."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufeat.prepare.scene import Scene
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Family:
+    columns: dict[str, str]  # each name's meaning
+    compute: Callable[[Scene], Floats]  # (images, columns); 0/0 is NaN without a warning
+    needs_lesion: bool = False
+
+
+def columns(name: str, meaning: str, **axes: Mapping[Any, str]) -> dict[str, str]:
+    """One column for each combination, last axis fastest: keys fill the name, values the text."""
+    expanded = {}
+    for choice in product(*(axis.items() for axis in axes.values())):
+        keys, phrases = (dict(zip(axes, part, strict=True)) for part in zip(*choice, strict=True))
+        text = meaning.format(**phrases)
+        expanded[name.format(**keys)] = text[0].upper() + text[1:]
+    return expanded
+
+
+def side_by_side(*blocks: NDArray[Any]) -> Floats:
+    return np.concatenate([block.reshape(len(block), -1) for block in blocks], 1, dtype=float)
+
+
+def ratio(top: Any, bottom: Any) -> Floats:
+    return np.where(bottom != 0, top / bottom, np.nan)
+
+
+def total(values: Floats) -> Floats:
+    """The sum over the last axis. NumPy adds in one fixed order only along contiguous memory."""
+    return np.ascontiguousarray(values).sum(axis=-1)
+
+
+def log2(values: NDArray[Any]) -> Floats:
+    """NaN at 0. NumPy rounds logarithms differently on strided memory."""
+    return np.log2(np.ascontiguousarray(np.where(values > 0, values, np.nan), dtype=float))

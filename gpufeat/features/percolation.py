@@ -1,0 +1,29 @@
+"""How long a fire takes to cross the regions at each decile (Kruk et al. 3.2.3)."""
+
+import numpy as np
+
+from gpufeat.backends.planes import Counts
+from gpufeat.features.family import Family, Floats, columns, ratio
+from gpufeat.features.gray_levels import SIDES, beyond, count_masks, gray_percentiles
+from gpufeat.prepare.scene import Scene
+
+
+def fuel_ranges(scene: Scene) -> tuple[Counts, Counts]:
+    """Lowest and highest grey of the (images, 2 sides, 9 deciles) masks that burn."""
+    deciles = scene.shared(gray_percentiles)[:, 9::10]
+    return beyond(np.stack([deciles, deciles], axis=1))
+
+
+def compute(scene: Scene) -> Floats:
+    durations = count_masks(scene.backend.fire_durations, scene.gray, *fuel_ranges(scene))
+    return ratio((durations * np.arange(1, 10)).sum(axis=2), 10 * durations.sum(axis=2))
+
+
+FAMILY = Family(
+    columns(
+        "percolation_{side}",
+        "Mean decile, weighted by the longest fire through the {side} regions",
+        side=SIDES,
+    ),
+    compute,
+)

@@ -1,0 +1,59 @@
+"""The qc_* columns: what was found in each image. They are no inputs of a model."""
+
+import numpy as np
+
+from gpufeat.backends.planes import Planes
+from gpufeat.features.family import Family, Floats, ratio, side_by_side
+from gpufeat.prepare.scene import Scene
+from gpufeat.settings import RECIPES, Settings
+
+
+def _share(scene: Scene, mask: Planes | None) -> Floats:
+    assert mask is not None
+    ones = np.bitwise_count(scene.backend.pack(mask))
+    counts = np.add.reduceat(ones, mask.layout.word_starts()[:-1], dtype=np.int64)
+    return side_by_side(counts / mask.layout.pixels)
+
+
+def _blur(scene: Scene) -> Floats:
+    """What a second smoothing takes from the original's green, over what the first took."""
+    backend, green = scene.backend, scene.original.channel(1)
+    sharp = green.holding(green.data.astype(np.int16) << 3)
+    once = backend.binomial(sharp)
+    losses = []
+    for before, after in ((sharp, once), (once, backend.binomial(once))):
+        loss = backend.xp.clip(backend.xp.abs(before.data - after.data), 0, 255).astype(np.uint8)
+        losses.append(backend.histograms(green.holding(loss))[:, 0, 0] @ np.arange(256))
+    return ratio(losses[1], losses[0])
+
+
+def _lesion_checks(scene: Scene) -> Floats:
+    outlines = scene.lesions.outlines
+    share = outlines.area / scene.gray.layout.pixels
+    return side_by_side(share, outlines.edge_share, _blur(scene), outlines.area == 0)
+
+
+HAIR = Family(
+    {"qc_hair": "Share of the image that was replaced as hair"},
+    lambda scene: _share(scene, scene.hair),
+)
+FRAME = Family(
+    {"qc_frame": "Share of the image that is black frame or vignette"},
+    lambda scene: _share(scene, scene.frame),
+)
+LESION = Family(
+    {
+        "qc_lesion": "Share of the image that is lesion",
+        "qc_edge": "Share of the lesion's outline on the image's edge; 0 if it does not touch",
+        "qc_blur": "Near 0 for a sharp or noisy image, near 1 for a blurred one",
+        "qc_no_lesion": "1 where no lesion was found; its lesion columns are then empty",
+    },
+    _lesion_checks,
+)
+
+
+def quality_checks(settings: Settings, with_lesions: bool) -> list[Family]:
+    """Those whose steps run."""
+    with_frame = with_lesions or (settings.clean and RECIPES[settings.recipe].removes_frame)
+    wanted = ((HAIR, settings.clean), (FRAME, with_frame), (LESION, with_lesions))
+    return [family for family, runs in wanted if runs]

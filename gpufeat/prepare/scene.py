@@ -1,0 +1,116 @@
+"""A batch made ready for description: cleaned, with its frames and lesions found."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufeat.backends.interface import Backend
+from gpufeat.backends.planes import Planes
+from gpufeat.backends.stack import Array
+from gpufeat.prepare.frame import find_frames
+from gpufeat.prepare.hair import remove_hair
+from gpufeat.prepare.levels import percentiles
+from gpufeat.prepare.outline import Outlines, measure_outlines
+from gpufeat.prepare.region_growing import grow_lesions
+from gpufeat.prepare.segment import find_lesions
+from gpufeat.settings import RECIPES, Settings
+
+T = TypeVar("T")
+
+SEGMENTERS = {"contrast": find_lesions, "region_growing": grow_lesions}
+FRAME_FILL_PERCENTILE = 75  # skin is lighter than the lesion
+
+
+@dataclass(frozen=True)
+class Sample:
+    """An image at its working size, as (height, width, 3), and its mask if the user gave one."""
+
+    pixels: NDArray[np.uint8]
+    mask: NDArray[np.bool_] | None = None
+
+
+@dataclass(frozen=True)
+class Lesions:
+    mask: Planes
+    words: NDArray[np.uint32]
+    outlines: Outlines
+
+    def on_host(self) -> list[NDArray[np.bool_]]:
+        layout = self.mask.layout
+        pieces = np.split(self.words.view(np.uint8), 4 * layout.word_starts()[1:-1])
+        return [
+            np.unpackbits(piece.reshape(height, -1), 1, width, "little").view(bool)
+            for piece, (height, width) in zip(pieces, layout.sizes.tolist(), strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`hair`, `frame` and `found` are None where the settings do not call for them."""
+
+    backend: Backend
+    original: Planes
+    rgb: Planes
+    gray: Planes
+    hair: Planes | None
+    frame: Planes | None
+    found: Lesions | None
+    _shared: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def lesions(self) -> Lesions:
+        assert self.found is not None, "prepared without lesions"
+        return self.found
+
+    def shared(self, make: Callable[["Scene"], T]) -> T:
+        """An intermediate that several families use, made once."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        return self._shared[make]
+
+
+def prepare(
+    backend: Backend, settings: Settings, samples: Sequence[Sample], with_lesions: bool
+) -> Scene:
+    recipe = RECIPES[settings.recipe]
+    rgb = original = backend.upload([sample.pixels for sample in samples])
+    layout = rgb.layout
+    hair = frame = lesions = None
+    if settings.clean:
+        rgb = backend.median3(rgb) if recipe.smoothing == "median" else _gaussian(backend, rgb)
+        hair = remove_hair(backend, rgb)
+
+    fills_frame = settings.clean and recipe.removes_frame
+    if fills_frame or with_lesions:
+        thumbnails = backend.thumbnails(rgb)
+        frames = find_frames(backend, thumbnails, layout.sizes)
+        frame = backend.enlarge(frames.astype(np.uint8) * 255, layout)
+        mask = None
+        if settings.given_masks:
+            mask = backend.upload_masks([s.mask for s in samples if s.mask is not None], layout)
+            frame = frame.holding(frame.data & ~mask.data)
+        elif with_lesions:
+            soft = SEGMENTERS[recipe.segmenter](backend, thumbnails, frames, layout.sizes)
+            mask = backend.enlarge(soft, layout)
+        if fills_frame:
+            backend.paint(rgb, frame, _skin_colours(backend, thumbnails, frames))
+        if mask is not None and with_lesions:
+            words = backend.pack(mask)
+            outlines = measure_outlines(words, layout.word_starts(), layout.sizes)
+            lesions = Lesions(mask, words, outlines)
+    return Scene(backend, original, rgb, backend.gray(rgb), hair, frame, lesions)
+
+
+def _gaussian(backend: Backend, rgb: Planes) -> Planes:
+    return rgb.holding(
+        backend.binomial(rgb.holding(rgb.data.astype(np.int16))).data.astype(np.uint8)
+    )
+
+
+def _skin_colours(backend: Backend, thumbnails: Array, frames: Array) -> NDArray[np.int64]:
+    field_of_view = ~frames
+    counts = np.stack([backend.histogram(thumbnails[c], field_of_view) for c in range(3)], axis=1)
+    return percentiles(counts, [FRAME_FILL_PERCENTILE])[..., 0]

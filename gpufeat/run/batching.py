@@ -1,0 +1,97 @@
+"""Forming batches, keeping threads fed, and staying within memory."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
+from threading import Condition, Lock
+from typing import TypeVar
+
+from gpufeat.errors import GpufeatError
+from gpufeat.prepare.scene import Sample
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+LEAST_WEIGHT = 40_000  # thumbnails and counts take memory however small the image is
+
+
+def in_order(pool: Executor, task: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
+    """`pool.map` that takes only `ahead` items more than it has given back."""
+    running: deque[Future[R]] = deque()
+    for item in items:
+        running.append(pool.submit(task, item))
+        while running and (len(running) >= ahead or running[0].done()):
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
+
+
+def weight(sample: Sample | None) -> int:
+    return 0 if sample is None else max(sample.pixels.size // 3, LEAST_WEIGHT)
+
+
+class MemoryGate:
+    """Halves the batch size when memory runs out. An image that still fails gets it all."""
+
+    def __init__(self, batch_pixels: int) -> None:
+        self.batch_pixels = batch_pixels
+        self._turnstile = Lock()
+        self._running = 0
+        self._left = Condition()
+
+    def run(
+        self, work: Callable[[Sequence[int], Sequence[Sample]], None], samples: dict[int, Sample]
+    ) -> None:
+        """Call `work` on keys and their samples, in as many parts as memory needs."""
+        parts = [(list(samples), False)] if samples else []
+        while parts:
+            keys, alone = parts.pop()
+            part = [samples[key] for key in keys]
+            try:
+                with self._alone() if alone else self._among_others():
+                    work(keys, part)
+            except MemoryError:
+                if alone:
+                    height, width, _ = part[0].pixels.shape
+                    raise GpufeatError(
+                        f"One {width}×{height} image does not fit in the free memory. "
+                        "Free some, or use a smaller --size or another --backend."
+                    ) from None
+                self.batch_pixels = min(self.batch_pixels, sum(map(weight, part)) // 2)
+                half = len(keys) // 2
+                parts += [(keys[half:], False), (keys[:half], False)] if half else [(keys, True)]
+
+    @contextmanager
+    def _among_others(self) -> Iterator[None]:
+        with self._turnstile, self._left:
+            self._running += 1
+        try:
+            yield
+        finally:
+            with self._left:
+                self._running -= 1
+                self._left.notify()
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        with self._turnstile:
+            with self._left:
+                self._left.wait_for(lambda: not self._running)
+            yield
+
+
+def batches(
+    loaded: Iterable[tuple[R, Sample | None]], images: int, gate: MemoryGate
+) -> Iterator[list[tuple[R, Sample | None]]]:
+    """Consecutive items, up to a number of images and the gate's current number of pixels."""
+    batch: list[tuple[R, Sample | None]] = []
+    pixels = 0
+    for item in loaded:
+        pixels += weight(item[1])
+        if batch and (len(batch) == images or pixels > gate.batch_pixels):
+            yield batch
+            batch, pixels = [], weight(item[1])
+        batch.append(item)
+    if batch:
+        yield batch

@@ -1,0 +1,119 @@
+"""Images in, rows of values out, on either backend."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufeat.backends.choice import choose_backend
+from gpufeat.backends.interface import Backend
+from gpufeat.errors import GpufeatError
+from gpufeat.features import FAMILIES
+from gpufeat.features.family import Floats
+from gpufeat.features.quality import quality_checks
+from gpufeat.prepare.scene import Sample, prepare
+from gpufeat.run.batching import MemoryGate, batches, in_order
+from gpufeat.settings import Settings
+
+__all__ = ["Chunk", "Engine", "Sample"]
+
+T = TypeVar("T")
+R = TypeVar("R")
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Chunk(Generic[R]):
+    """Consecutive results. An item that gave no sample has NaN values and no mask."""
+
+    records: list[R]
+    values: Floats
+    masks: list[Mask | None]
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Engine:
+    def __init__(
+        self,
+        settings: Settings,
+        backend: str | Backend = "auto",
+        workers: int | None = None,
+        keep_masks: bool = False,
+    ) -> None:
+        if workers is not None and workers < 1:
+            raise GpufeatError(f"--workers must be 1 or more; got {workers}.")
+        self.settings = settings
+        self.workers = workers or usable_cores()
+        self.backend, self.notice = (
+            choose_backend(backend) if isinstance(backend, str) else (backend, None)
+        )
+        self.device = self.backend.name
+        families = [FAMILIES[name] for name in settings.families]
+        self.finds_lesions = any(family.needs_lesion for family in families)
+        self.families = quality_checks(settings, self.finds_lesions) + families
+        self.columns = [name for family in self.families for name in family.columns]
+        self._keep_masks = keep_masks and self.finds_lesions
+        self._lanes = self.backend.lanes or self.workers
+        self._gate = MemoryGate(self.backend.batch_pixels)
+
+    def stream(
+        self, items: Sequence[T], load: Callable[[T], tuple[R, Sample | None]]
+    ) -> Iterator[Chunk[R]]:
+        """Load and describe at the same time, in bounded memory. Chunks keep the items' order."""
+        # Few items are spread over all threads; an unscaled image may be huge, so it goes alone.
+        per_task = 1_500_000 // self.settings.size**2 if self.settings.size else 1
+        per_task = max(1, min(per_task, 16, len(items) // self.workers))
+        per_batch = min(self.backend.batch_images, -(-len(items) // self._lanes))
+        with ExitStack() as stack:
+            loaders = lanes = self._pool(stack, self.workers)
+            if self.backend.lanes:
+                lanes = self._pool(stack, self._lanes)
+            loaded = in_order(
+                loaders,
+                lambda start: [load(item) for item in items[start : start + per_task]],
+                range(0, len(items), per_task),
+                ahead=2 * self.workers,
+            )
+            filled = batches(chain.from_iterable(loaded), per_batch, self._gate)
+            yield from in_order(lanes, self._chunk, filled, ahead=self._lanes + 1)
+
+    @staticmethod
+    def _pool(stack: ExitStack, threads: int) -> ThreadPoolExecutor:
+        pool = ThreadPoolExecutor(threads, "gpufeat")
+        stack.callback(pool.shutdown, cancel_futures=True)
+        return pool
+
+    def _chunk(self, batch: list[tuple[R, Sample | None]]) -> Chunk[R]:
+        values = np.full((len(batch), len(self.columns)), np.nan)
+        masks: list[Mask | None] = [None] * len(batch)
+
+        def describe(rows: Sequence[int], samples: Sequence[Sample]) -> None:
+            values[rows], found = self._describe(samples)
+            for row, mask in zip(rows, found, strict=False):
+                masks[row] = mask
+
+        self._gate.run(describe, {row: s for row, (_, s) in enumerate(batch) if s is not None})
+        return Chunk([record for record, _ in batch], values, masks)
+
+    def _describe(self, samples: Sequence[Sample]) -> tuple[Floats, list[Mask]]:
+        with self.backend.lane(), np.errstate(divide="ignore", invalid="ignore"):
+            scene = prepare(self.backend, self.settings, samples, self.finds_lesions)
+            blocks = []
+            for family in self.families:
+                block = family.compute(scene)
+                if family.needs_lesion:
+                    block = np.where(scene.lesions.outlines.area[:, None] > 0, block, np.nan)
+                blocks.append(block)
+            values = np.hstack(blocks)
+            # One NaN and one zero, so that equal tables are equal in every bit.
+            values = np.where(np.isnan(values), np.nan, values + 0.0)
+            return values, scene.lesions.on_host() if self._keep_masks else []
