@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gpufeat import __version__
+from gpufeat.cli.extract import extract
 from gpufeat.errors import GpufeatError
 
 app = typer.Typer(
@@ -29,6 +30,9 @@ def _root(
     ] = False,
 ) -> None:
     """Dermoscopy descriptors, melanoma evaluation and models. For research, not for diagnosis."""
+
+
+app.command()(extract)
 
 
 def main() -> None:

@@ -23,6 +23,11 @@ def canonical_id(name: str) -> str:
     return _ENDINGS.sub("", _SPREADSHEET_GUARD.sub("", name)).strip()
 
 
+def has_image_extension(name: str) -> bool:
+    _, dot, extension = name.rpartition(".")
+    return bool(dot) and extension.lower() in IMAGE_EXTENSIONS
+
+
 def file_id(path: str) -> str:
     """A table's `id`: the file's stem. A DICOM named by its UID keeps its last number."""
     name = path.replace("\\", "/").rpartition("/")[2]

@@ -6,7 +6,8 @@ import csv
 import json
 import platform
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -131,16 +132,24 @@ def write_parts(
             write_statistics=plain,
             compression=dict.fromkeys(plain, "snappy"),
         ) as writer:
-            for part in parts:
-                writer.write_table(part)
+            _write_behind(parts, writer.write_table)
             writer.add_key_value_metadata({"gpufeat.notes": json.dumps(dict(notes))})
 
 
 def _write_csv(parts: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:
     schema = _rewrite_text(schema.empty_table(), *_GUARD).schema
     with pyarrow.csv.CSVWriter(str(path), schema) as writer:
+        _write_behind(parts, lambda part: writer.write_table(_rewrite_text(part, *_GUARD)))
+
+
+def _write_behind(parts: Iterable[pa.Table], write: Callable[[pa.Table], None]) -> None:
+    """Each part is written while the next is made."""
+    with ThreadPoolExecutor(1) as thread:
+        writing = thread.submit(lambda: None)
         for part in parts:
-            writer.write_table(_rewrite_text(part, *_GUARD))
+            writing.result()
+            writing = thread.submit(write, part)
+        writing.result()
 
 
 def _rewrite_text(part: Any, pattern: str, replacement: str) -> Any:
@@ -226,5 +235,5 @@ def _explaining(path: Path) -> Iterator[None]:
         raise
     except (ValueError, TypeError, KeyError, OSError, pa.ArrowException) as error:
         raise GpufeatError(
-            f"{path} cannot be read as a table ({error}). Name one that `gpufeat extract` wrote."
+            f"{path} cannot be read as a table from `gpufeat extract` ({error})."
         ) from error

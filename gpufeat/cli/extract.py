@@ -1,0 +1,117 @@
+"""gpufeat extract"""
+
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite, Workers
+from gpufeat.cli.progress import progress_bar
+from gpufeat.settings import RECIPES, Settings
+
+if TYPE_CHECKING:
+    from gpufeat.run.archive import Summary
+
+
+def extract(
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="INPUT...", readable=False, help="Images, folders, ZIPs or lists of paths."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="TABLE", help="A .parquet or .csv file.")
+    ],
+    recipe: Annotated[
+        str, typer.Option(metavar="|".join(RECIPES), help="The cleaning, segmenter and families.")
+    ] = "full",
+    features: Annotated[
+        str | None,
+        typer.Option(metavar="ks,glcm,...", help="These families in place of the recipe's."),
+    ] = None,
+    no_clean: Annotated[
+        bool, typer.Option("--no-clean", help="Leave frame, noise and hair as they are.")
+    ] = False,
+    size: Annotated[
+        int, typer.Option(metavar="N", help="Scale the long side to N pixels; 0 does not scale.")
+    ] = 600,
+    fast_decode: Annotated[
+        bool,
+        typer.Option("--fast-decode", help="Let the JPEG decoder shrink. It changes the values."),
+    ] = False,
+    masks: Masks = None,
+    save_masks: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each <id>_segmentation.png here.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    backend: Backend = BackendName.auto,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Describe images, one row each. The same command resumes a run or updates a table."""
+    settings = Settings.of(recipe, features, not no_clean, size, fast_decode, masks is not None)
+    started = time.perf_counter()
+    try:
+        with ExitStack() as stack:
+            from gpufeat.run.archive import extract_to_file
+
+            client = None
+            if scheduler:
+                from gpufeat.run.cluster import connected
+
+                client = stack.enter_context(connected(scheduler))
+                if not client.nthreads():
+                    _say(f"Waiting for a worker to join {scheduler}.")
+            summary = extract_to_file(
+                inputs,
+                output,
+                settings,
+                backend=backend.value,
+                workers=workers,
+                masks=masks,
+                save_masks=save_masks,
+                overwrite=overwrite,
+                client=client,
+                say=_say,
+                progress=stack.enter_context(progress_bar("Extracting")),
+            )
+    except KeyboardInterrupt:
+        _say("Interrupted. The same command goes on from where it was.")
+        raise typer.Exit(130) from None
+    print_summary(summary, output, time.perf_counter() - started)
+    raise typer.Exit(1 if summary.failed else 0)
+
+
+def print_summary(summary: "Summary", output: Path, seconds: float) -> None:
+    from gpufeat.io.find import list_reasons
+
+    rate = f" ({summary.computed / seconds:,.1f} images/s)" if summary.computed else ""
+    kept = summary.rows - summary.computed
+    lines = {
+        "Table": f"{output}, {summary.features} features",
+        "Backend": summary.device,
+        "Images": f"{summary.rows - summary.failed:,} ok, {summary.failed:,} failed",
+        "Computed": f"{summary.computed:,} in {seconds:,.1f} s{rate}",
+        "Kept": kept and f"{kept:,} from earlier runs",
+        "No lesion": summary.no_lesion and f"{summary.no_lesion:,} (their lesion columns are NaN)",
+        "Passed over": list_reasons(summary.passed_over),
+    }
+    for name, text in lines.items():
+        if text:
+            typer.echo(f"{name + ':':13}{typer.format_filename(str(text))}")
+    for row in summary.first_failures:
+        # A name from an archive must not steer the terminal.
+        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in f"{row.path}: {row.error}")
+        typer.echo(f"{'Failed:':13}{text}")
+    if more := summary.failed - len(summary.first_failures):
+        typer.echo(f"{'':13}and {more:,} more: see the table's `error` column")
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)  # rich puts this above the bar

@@ -1,0 +1,180 @@
+"""From a file's bytes to RGB pixels as a viewer shows them. The format is told by content."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+import simplejpeg
+
+from gpufeat.io.geometry import displayed_shape, orient
+from gpufeat.io.limits import MAX_FILE_PIXELS, ImageError, decoding_room
+
+SIGNATURE_BYTES = 132
+
+_ORIENTATION_TAG = 0x0112
+_PILLOW_PLUGINS = {"JPEG": "Jpeg", "PNG": "Png", "BMP": "Bmp", "TIFF": "Tiff", "WebP": "WebP"}
+
+
+class Opened(NamedTuple):
+    """A file whose header has been read."""
+
+    shape: tuple[int, int]  # height and width as displayed
+    orientation: int  # EXIF's, from 1 to 8
+    # Takes the least long side wanted, or 0 for the full size. Only JPEG can make use of it.
+    decode: Callable[[int], np.ndarray]
+    bytes_per_pixel: int  # at the peak of decoding
+
+
+def image_format(data: bytes) -> str | None:
+    if data[128:132] == b"DICM":  # first, since its preamble may be a TIFF header
+        return "DICOM"
+    if data.startswith(b"\xff\xd8\xff"):
+        return "JPEG"
+    if data.startswith(b"\x89PNG\r\n\x1a\n"):
+        return "PNG"
+    if data.startswith(b"BM") and data[15:18] == b"\0\0\0":
+        return "BMP"
+    if data.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
+        return "TIFF"
+    if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
+        return "WebP"
+    return None
+
+
+@contextmanager
+def decoder_errors(data: bytes) -> Iterator[str]:
+    """Yield the format. Decoders raise all kinds of errors on bad bytes: each means the same."""
+    kind = image_format(data)
+    if kind is None:
+        raise ImageError(
+            "not a JPEG, PNG, BMP, TIFF, WebP or DICOM file" if data else "the file is empty"
+        )
+    try:
+        yield kind
+    except ImageError:
+        raise
+    except MemoryError as error:
+        raise ImageError("not enough memory to decode it; try fewer --workers") from error
+    except Exception as error:
+        raise ImageError(f"truncated or corrupt {kind}: {error}") from error
+
+
+def open_image(data: bytes, kind: str) -> Opened:
+    if kind == "JPEG":
+        return open_jpeg(data, _jpeg_orientation(data))
+    if kind == "DICOM":
+        from gpufeat.io.dicom import open_dicom
+
+        return open_dicom(data)
+    return open_with_pillow(data, kind, _pillow_rgb)
+
+
+def decode_image(data: bytes) -> np.ndarray:
+    """The (height, width, 3) uint8 pixels at full size."""
+    with decoder_errors(data) as kind:
+        opened = open_image(data, kind)
+        with decoding_room(opened.shape, opened.bytes_per_pixel):
+            return opened.decode(0)
+
+
+def as_rgb(pixels: np.ndarray) -> np.ndarray:
+    """Grey or colour, 8 or 16 bits, with or without alpha, as 8-bit RGB."""
+    if pixels.dtype.itemsize == 2:
+        pixels = (pixels >> 8).astype(np.uint8)
+    pixels = np.atleast_3d(pixels)
+    if pixels.shape[2] < 3:
+        return np.repeat(pixels[..., :1], 3, axis=2)
+    return np.ascontiguousarray(pixels[..., :3])
+
+
+def open_jpeg(data: bytes, orientation: int) -> Opened:
+    height, width, _, _ = simplejpeg.decode_jpeg_header(data)
+
+    def decode(long_side: int) -> np.ndarray:
+        least = {"min_width" if width >= height else "min_height": long_side}
+        return orient(_decode_jpeg(data, least), orientation)
+
+    shape = displayed_shape((height, width), orientation)
+    return Opened(shape, orientation, decode, 3 if orientation == 1 else 6)
+
+
+def _decode_jpeg(data: bytes, least: dict[str, int]) -> np.ndarray:
+    try:
+        return simplejpeg.decode_jpeg(data, strict=True, **least)
+    except ValueError:
+        # Some cameras put zeros before the end marker. Up to two may belong to the image.
+        body, end, _ = data.rpartition(b"\0\xff\xd9")
+        if not end:
+            raise
+        for zeros in range(3):
+            try:
+                trimmed = body.rstrip(b"\0") + b"\0" * zeros + b"\xff\xd9"
+                return simplejpeg.decode_jpeg(trimmed, strict=True, **least)
+            except ValueError:
+                continue
+        raise
+
+
+def _jpeg_orientation(data: bytes) -> int:
+    """Step over the header's segments, so that Pillow is spared the files without EXIF."""
+    at = 2
+    while at + 4 <= len(data) and data[at] == 0xFF and data[at + 1] != 0xDA:
+        if data[at + 1] == 0xFF:
+            at += 1
+            continue
+        end = at + 2 + (data[at + 2] << 8 | data[at + 3])
+        if data[at + 1] == 0xE1 and data.startswith(b"Exif\0", at + 4):
+            return _exif_orientation(data[at + 10 : end])
+        at = end
+    return 1
+
+
+def _exif_orientation(block: bytes) -> int:
+    from PIL import Image
+
+    exif = Image.Exif()
+    try:
+        exif.load(block)
+        return _known_orientation(exif.get(_ORIENTATION_TAG))
+    except Exception:  # viewers show the pixels as stored when the EXIF block is unreadable
+        return 1
+
+
+def _known_orientation(tag: Any) -> int:
+    return int(tag) if tag in range(1, 9) else 1
+
+
+def open_with_pillow(data: bytes, kind: str, to_array: Callable[[Any], np.ndarray]) -> Opened:
+    from PIL import Image
+
+    # Pillow's own limit is below ours, which is checked before any pixel is decoded.
+    Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_FILE_PIXELS)
+    plugin = _PILLOW_PLUGINS[kind]
+    reader = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
+    if kind == "PNG":
+        reader(io.BytesIO(data)).verify()  # decoding alone does not look at the checksums
+    image = reader(io.BytesIO(data))
+    if kind == "TIFF":  # the one format that Pillow turns by itself
+        orientation, to_apply = _known_orientation(image.getexif().get(_ORIENTATION_TAG)), 1
+    else:
+        orientation = to_apply = _exif_orientation(image.info.get("exif", b""))
+    shape = displayed_shape((image.height, image.width), to_apply)
+
+    def decode(_long_side: int) -> np.ndarray:
+        pixels = to_array(image)
+        image.close()
+        return orient(pixels, to_apply)
+
+    return Opened(shape, orientation, decode, 12)
+
+
+def _pillow_rgb(image: Any) -> np.ndarray:
+    if image.mode in ("F", "I"):
+        raise ImageError("its pixels are floats or signed numbers; save it with 8 or 16 bits")
+    if image.mode not in ("RGB", "RGBA", "L") and not image.mode.startswith("I;16"):
+        image.info.pop("transparency", None)
+        image = image.convert("RGB")
+    return as_rgb(np.asarray(image))

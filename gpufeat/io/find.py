@@ -1,0 +1,105 @@
+"""Which files among a user's inputs are the images to describe."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from gpufeat.errors import GpufeatError
+from gpufeat.io.ids import canonical_id, has_image_extension
+from gpufeat.io.path_lists import read_path_list
+from gpufeat.io.sources import Source
+from gpufeat.io.walk import HIDDEN, holds_image, is_hidden, is_zip, walk_folder, walk_zip
+
+MASKS = "masks"
+OVERLAYS = "superpixel or region maps"
+
+_MASK_NAME = re.compile(r"([_-](segmentation|mask)|^imd\d+_lesion)$", re.IGNORECASE)
+_MASK_FOLDER = re.compile(r"(.*[_ -])?(masks|segmentations|groundtruth)|mask", re.IGNORECASE)
+_OVERLAY_NAME = re.compile(r"_superpixels$|^isic_\d+_attribute_|^imd\d+_r\d+_", re.IGNORECASE)
+_OVERLAY_FOLDER = re.compile(r"imd\d+_roi", re.IGNORECASE)
+
+
+class Found(NamedTuple):
+    images: list[Source]  # in the order of the inputs, each folder and ZIP sorted by name
+    passed_over: Counter[str]  # how many, by the reason
+
+
+def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = None) -> Found:
+    """Search files, folders, ZIPs and lists of paths. What lies under `masks` is no image."""
+    paths = [absolute(path) for path in inputs]
+    missing = [path for path in paths if not os.path.lexists(path)]
+    for path in missing:
+        if len(missing) == len(paths) or not has_image_extension(path):
+            raise GpufeatError(f"There is no file or folder {path}. Check the name.")
+
+    images: list[Source] = []
+    passed_over: Counter[str] = Counter()
+    seen: set[str] = set()
+    masks_root = absolute(masks) + os.sep if masks else None
+    for path in _with_lists_read(paths):
+        apart = masks_root if masks_root and not (path + os.sep).startswith(masks_root) else None
+        for source in expand(path, passed_over, seen):
+            in_masks = apart and (source.file + os.sep).startswith(apart)
+            if reason := MASKS if in_masks else _not_a_photograph(source, path):
+                passed_over[reason] += 1
+            else:
+                images.append(source)
+    images = _without_lesion_masks(images, passed_over)
+    if not images:
+        also = f" (passed over: {list_reasons(passed_over)})" if passed_over else ""
+        raise GpufeatError(
+            f"No images in {', '.join(paths[:3]) or 'an empty list'}{also}. "
+            "Name JPEG, PNG, BMP, TIFF, WebP or DICOM files, or folders or ZIPs that hold them."
+        )
+    return Found(images, passed_over)
+
+
+def absolute(path: str | os.PathLike[str]) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def expand(path: str, passed_over: Counter[str], seen: set[str]) -> Iterator[Source]:
+    if os.path.isdir(path):
+        yield from walk_folder(path, passed_over, seen)
+    elif is_hidden(path.rpartition(os.sep)[2]):
+        passed_over[HIDDEN] += 1
+    elif is_zip(path):
+        yield from walk_zip(path, passed_over)
+    else:
+        yield Source.of_file(path)
+
+
+def list_reasons(passed_over: Counter[str]) -> str:
+    return ", ".join(f"{reason} {count:,}" for reason, count in passed_over.most_common() if count)
+
+
+def _with_lists_read(paths: list[str]) -> Iterator[str]:
+    for path in paths:
+        if is_zip(path) or os.path.isdir(path) or holds_image(Source.of_file(path)):
+            yield path
+        else:
+            yield from map(absolute, read_path_list(Path(path)))
+
+
+def _not_a_photograph(source: Source, root: str) -> str | None:
+    # A folder that the user named is taken at their word, whatever it is called.
+    folders = source.path[len(root) :].replace(os.sep, "/").split("/")
+    folder, name = folders[-2] if len(folders) > 1 else "", source.id
+    if _MASK_NAME.search(name):
+        return MASKS
+    if _OVERLAY_NAME.search(name) or _OVERLAY_FOLDER.fullmatch(folder):
+        return OVERLAYS
+    return MASKS if _MASK_FOLDER.fullmatch(folder) else None
+
+
+def _without_lesion_masks(images: list[Source], passed_over: Counter[str]) -> list[Source]:
+    """`arm_lesion.png` may well be a photograph: it is a mask only if there is an image `arm`."""
+    named = [s for s in images if s.path.lower().endswith(("_lesion.png", "_lesion.bmp"))]
+    ids = {canonical_id(source.id) for source in images} if named else set()
+    masks = {source for source in named if canonical_id(source.id[: -len("_lesion")]) in ids}
+    if masks:
+        passed_over[MASKS] += len(masks)
+    return [source for source in images if source not in masks] if masks else images

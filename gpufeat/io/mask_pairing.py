@@ -1,0 +1,86 @@
+"""Which mask belongs to which image."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from pathlib import Path, PurePath
+
+from gpufeat.errors import GpufeatError
+from gpufeat.io.find import absolute, expand
+from gpufeat.io.ids import canonical_id
+from gpufeat.io.limits import ImageError
+from gpufeat.io.sources import Source
+
+_SUFFIX = re.compile(r"[_-](segmentation|lesion|mask|seg|gt)$", re.IGNORECASE)
+_ISIC_ID = re.compile(r"isic_\d+")
+
+
+def pair_masks(images: list[Source], place: Path, others: list[Source]) -> list[Source]:
+    """A mask for each image. Where there is none for sure, its `problem` says why.
+
+    `others` are known to be photographs, should they lie among the masks.
+    """
+    if not place.exists():
+        raise GpufeatError(f"There is no folder of masks at {place}. Check --masks.")
+    taken = set(others)
+    suffixed, plain = defaultdict(list), defaultdict(list)
+    for mask in expand(absolute(place), Counter(), set()):
+        if mask not in taken:
+            plain[canonical_id(mask.id)].append(mask)
+            if _SUFFIX.search(mask.id):
+                suffixed[canonical_id(_SUFFIX.sub("", mask.id))].append(mask)
+
+    masks = []
+    claims = defaultdict(list)
+    for index, image in enumerate(images):
+        key = canonical_id(image.id)
+        if candidates := suffixed.get(key) or plain.get(key):
+            masks.append(_nearest(image, candidates))
+        else:
+            masks.append(_unpaired(f"missing: none is named for {image.id} in {place}"))
+        # An ISIC id is one photograph in whatever file. Other ids may be several.
+        if not masks[-1].problem and not _ISIC_ID.fullmatch(key):
+            claims[masks[-1]].append(index)
+    for mask, claimants in claims.items():
+        if len(claimants) > 1:
+            for index in _without_right({n: images[n] for n in claimants}, mask):
+                masks[index] = _unpaired(f"{mask.path} may be that of another image with this id")
+    return masks
+
+
+def _unpaired(problem: str) -> Source:
+    return Source("", 0, 0, problem=problem)
+
+
+def _nearest(image: Source, candidates: list[Source]) -> Source:
+    if len(candidates) == 1:
+        return candidates[0]
+    ranks = [
+        (_closeness(image, mask), not mask.path.lower().endswith((".jpg", ".jpeg")))
+        for mask in candidates
+    ]
+    best = max(ranks)
+    first, *rivals = (mask for mask, rank in zip(candidates, ranks, strict=True) if rank == best)
+    for rival in rivals:
+        try:
+            if rival.size != first.size or rival.read() != first.read():
+                return _unpaired(f"{first.path} and {rival.path} differ; keep one under --masks")
+        except ImageError as error:
+            return _unpaired(str(error))
+    return first
+
+
+def _without_right(claimants: dict[int, Source], mask: Source) -> list[int]:
+    """A mask serves the images of one folder: the nearest, if one is."""
+    ranks = {index: _closeness(image, mask) for index, image in claimants.items()}
+    folders = {index: image.path.rpartition(os.sep)[0] for index, image in claimants.items()}
+    best = max(ranks.values())
+    nearest = {folders[index] for index, rank in ranks.items() if rank == best}
+    return [index for index in claimants if nearest != {folders[index]}]
+
+
+def _closeness(image: Source, mask: Source) -> tuple[int, int]:
+    """First the folders that --save-masks mirrors for namesakes, then folder names in common."""
+    parts, folders = PurePath(image.path).parts, PurePath(mask.path).parts[:-1]
+    mirrored = len(os.path.commonprefix([parts[::-1], folders[::-1]]))
+    return mirrored, -len(folders) if mirrored else len(set(parts) & set(folders))

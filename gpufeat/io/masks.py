@@ -1,0 +1,84 @@
+"""Reading a lesion mask, however it was saved, and fitting it to its image."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from gpufeat.io.decode import decoder_errors, open_image, open_with_pillow
+from gpufeat.io.geometry import displayed_shape, orient, resize_mask
+from gpufeat.io.images import Scaled
+from gpufeat.io.limits import ImageError, decoding_room
+
+_ASPECT_TOLERANCE = 0.01
+_LEVELS_SAMPLED = 128  # a side
+
+
+def decode_mask(data: bytes, image: Scaled) -> np.ndarray:
+    """The lesion as booleans, in the shape of the scaled image."""
+    with decoder_errors(data) as kind:
+        if kind in ("JPEG", "DICOM"):
+            opened = open_image(data, kind)
+        else:
+            opened = open_with_pillow(data, kind, _stored_levels)
+        with decoding_room(opened.shape, opened.bytes_per_pixel):
+            return fit_mask(opened.decode(0), image)
+
+
+def fit_mask(levels: np.ndarray, image: Scaled) -> np.ndarray:
+    """The lesion is the brighter of the mask's two tones."""
+    mask = _lesion(_brightness(levels))
+    if not _same_aspect(mask.shape, image.shape):
+        if not _same_aspect(displayed_shape(mask.shape, image.orientation), image.shape):
+            raise ImageError(
+                f"its {mask.shape[1]}×{mask.shape[0]} pixels have another aspect than "
+                f"the image's {image.shape[1]}×{image.shape[0]}"
+            )
+        mask = orient(mask.view(np.uint8), image.orientation).view(bool)
+    return np.ascontiguousarray(resize_mask(mask, image.pixels.shape[:2]))
+
+
+def _stored_levels(image: Any) -> np.ndarray:
+    """All the bits, since a 16-bit mask may hold only 0 and 1; a palette's colours, not indices."""
+    if image.mode == "1":
+        image = image.convert("L")
+    elif image.mode not in ("L", "RGB", "F") and not image.mode.startswith("I"):
+        image = image.convert("RGBA")
+    pixels = np.asarray(image)
+    return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+
+
+def _brightness(levels: np.ndarray) -> np.ndarray:
+    if levels.ndim == 2:
+        return levels
+    if levels.shape[2] < 3:
+        return levels[..., 0]
+    colours = levels if levels.dtype == np.uint8 else levels.astype(np.float32)
+    grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
+    if levels.shape[2] == 4 and np.ptp(alpha := colours[..., 3]):
+        # A cut-out of one colour on a clear ground is drawn by its alpha alone.
+        visible = grey[alpha > 0]
+        return alpha if visible.min() == visible.max() else grey * alpha.astype(np.float32)
+    return grey
+
+
+def _lesion(levels: np.ndarray) -> np.ndarray:
+    low, high = float(levels.min()), float(levels.max())
+    if not np.isfinite(high - low):
+        raise ImageError("it holds values that are not finite")
+    if low == high:
+        return levels > 0
+    sample = levels[
+        :: len(levels) // _LEVELS_SAMPLED + 1, :: levels.shape[1] // _LEVELS_SAMPLED + 1
+    ]
+    margin = (high - low) / 10
+    if np.mean((sample > low + margin) & (sample < high - margin)) > 0.5:
+        raise ImageError("most of it is neither dark nor bright, so it is no mask")
+    middle = (low + high) / 2
+    return levels > (middle if levels.dtype.kind == "f" else int(middle))
+
+
+def _same_aspect(mask: tuple[int, ...], image: tuple[int, int]) -> bool:
+    """Equal but for rounding each side to whole pixels."""
+    across, down = mask[1] * image[0], mask[0] * image[1]
+    return abs(across - down) <= max(_ASPECT_TOLERANCE * across, max(mask), max(image))

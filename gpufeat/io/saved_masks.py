@@ -1,0 +1,62 @@
+"""Writing the lesions that were found, without ever replacing a person's mask.
+
+Each PNG ends in a text chunk with a checksum of the rest and a label of what it was made from.
+"""
+
+import os
+import struct
+import zlib
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from gpufeat.io.atomic import replacing
+from gpufeat.io.geometry import resize_mask
+from gpufeat.io.ids import canonical_id
+from gpufeat.io.limits import decoding_room
+from gpufeat.io.sources import Source
+
+_END_BYTES = 12  # a PNG's closing chunk
+_KEYWORD = b"tEXtSoftware\0gpufeat "
+
+
+def mask_paths(images: list[Source], folder: Path) -> list[str]:
+    """`<id>_segmentation.png`. Namesakes get subfolders that mirror where their paths differ."""
+    namesakes = defaultdict(list)
+    for image in images:
+        namesakes[canonical_id(image.id)].append(image.path)
+    common = {key: os.path.commonpath(paths) for key, paths in namesakes.items() if len(paths) > 1}
+
+    def path_for(image: Source) -> str:
+        start = common.get(canonical_id(image.id))
+        subfolder = os.path.relpath(image.path, start) if start else ""
+        return os.path.join(folder, subfolder, f"{image.id}_segmentation.png")
+
+    return [path_for(image) for image in images]
+
+
+def save_mask(mask: np.ndarray, shape: tuple[int, int], path: str, label: str) -> None:
+    with decoding_room(shape, 2):
+        levels = resize_mask(np.where(mask, np.uint8(255), np.uint8(0)), shape)
+        png = cv2.imencode(".png", levels)[1].tobytes()
+    with replacing(Path(path), sync=False) as partial:
+        partial.write_bytes(_signed(png, label))
+
+
+def saved_label(path: str) -> str | None:
+    """None if there is no file, and "" if it is not ours or has been edited."""
+    try:
+        data = Path(path).read_bytes()
+    except FileNotFoundError:
+        return None
+    before, _, after = data.rpartition(_KEYWORD)
+    label = after[9 : -4 - _END_BYTES].decode("ascii", "ignore")
+    return label if data == _signed(before[:-4] + data[-_END_BYTES:], label) else ""
+
+
+def _signed(png: bytes, label: str) -> bytes:
+    chunk = _KEYWORD + f"{zlib.crc32(png):08x} {label}".encode()
+    framed = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    return png[:-_END_BYTES] + framed + png[-_END_BYTES:]

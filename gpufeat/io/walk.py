@@ -1,0 +1,87 @@
+"""Listing the image files under a folder or in a ZIP, in a stable order."""
+
+import os
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from gpufeat.io.decode import SIGNATURE_BYTES, image_format
+from gpufeat.io.ids import has_image_extension
+from gpufeat.io.sources import Source, cannot_read, open_zip
+
+HIDDEN = "hidden"
+NOT_IMAGES = "not images"
+NESTED_ZIPS = "ZIPs inside a ZIP"
+
+_UTF8_FLAG = 0x800
+
+
+def is_hidden(name: str) -> bool:
+    return (name.startswith(".") and name != ".") or name == "__MACOSX"
+
+
+def is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
+
+
+def holds_image(source: Source) -> bool:
+    """A file named as an image counts, so that a broken one gets its failed row."""
+    if has_image_extension(source.path):
+        return True
+    try:
+        with source.open() as file:
+            return image_format(file.read(SIGNATURE_BYTES)) is not None
+    except Exception:  # neither named as an image nor readable as one
+        return False
+
+
+def walk_folder(folder: str, passed_over: Counter[str], seen: set[str]) -> Iterator[Source]:
+    """Links are followed, but no folder is entered twice. `seen` holds those entered."""
+    if (real := os.path.realpath(folder)) in seen:
+        return
+    seen.add(real)
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name, reverse=True)
+    except OSError as error:
+        yield Source(folder, 0, 0, problem=f"the folder {cannot_read(error)}")
+        return
+    while entries:
+        entry = entries.pop()
+        if is_hidden(entry.name):
+            passed_over[HIDDEN] += 1
+        elif os.path.isdir(entry):
+            yield from walk_folder(entry.path, passed_over, seen)
+        elif is_zip(entry.name):
+            yield from walk_zip(entry.path, passed_over)
+        elif holds_image(source := Source.of_file(entry.path)):
+            yield source
+        else:
+            passed_over[NOT_IMAGES] += 1
+
+
+def walk_zip(file: str, passed_over: Counter[str]) -> Iterator[Source]:
+    try:
+        members = open_zip(file).infolist()
+    except Exception as error:  # zipfile has no one error for a damaged directory
+        yield Source(file, 0, 0, problem=f"the ZIP {cannot_read(error)}; is it whole?")
+        return
+    for name, index in sorted((_member_name(member), n) for n, member in enumerate(members)):
+        if name.endswith("/"):
+            continue
+        source = Source(file, members[index].file_size, members[index].CRC, index, name)
+        if any(map(is_hidden, name.split("/"))):
+            passed_over[HIDDEN] += 1
+        elif holds_image(source):
+            yield source
+        else:
+            passed_over[NESTED_ZIPS if is_zip(name) else NOT_IMAGES] += 1
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    name = member.filename
+    if not member.flag_bits & _UTF8_FLAG:
+        with suppress(UnicodeError):  # macOS and Info-ZIP write UTF-8 without saying so
+            name = name.encode("cp437").decode("utf-8")
+    return name.replace("\\", "/")

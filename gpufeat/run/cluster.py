@@ -1,0 +1,115 @@
+"""The same batches on Dask workers, which read the files from a shared file system."""
+
+import threading
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from gpufeat import __version__
+from gpufeat.backends.choice import find_gpu
+from gpufeat.errors import GpufeatError
+from gpufeat.run.rows import Block, Item
+from gpufeat.run.runner import EngineFacts, Job, LocalRunner
+
+# A batch is a second or two of work, which is what a dead worker costs.
+_GPU_BATCH = 1024
+_CPU_BATCH_PER_THREAD = 16
+_BATCHES_PER_WORKER = 3
+_CONNECT_SECONDS = 15
+
+_engine_turn = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Task:
+    """Opaque to Dask, which would search plain lists and tuples for keys."""
+
+    job: Job
+    items: Sequence[Item]
+    version: str
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise GpufeatError("--scheduler needs Dask: pip install 'gpufeat[dask]'") from error
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise GpufeatError(
+            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
+        ) from error
+    with client:
+        yield client
+
+
+class ClusterRunner:
+    def __init__(self, job: Job, client: Any) -> None:
+        self._job, self._client = job, client
+        with _cluster_errors():
+            facts = self._submit(_facts, ()).result()  # waits for a first worker
+        on_gpu = facts.device != "cpu"
+        self._batch = _GPU_BATCH if on_gpu else _CPU_BATCH_PER_THREAD * facts.workers
+        self.facts: EngineFacts = facts._replace(device=f"{facts.device} on Dask")
+
+    def blocks(self, items: Sequence[Item]) -> Generator[Block, None, None]:
+        flying: deque[Any] = deque()  # dropping a future cancels its task
+        sent = 0
+        while flying or sent < len(items):
+            with _cluster_errors():
+                workers = max(len(self._client.nthreads()), 1)  # they may come and go
+                size = min(self._batch, len(items) // workers + 1)
+                while sent < len(items) and len(flying) < _BATCHES_PER_WORKER * workers:
+                    flying.append(self._submit(_describe, items[sent : sent + size]))
+                    sent += size
+                block = flying.popleft().result()
+            yield block
+
+    def _submit(self, function: Any, items: Sequence[Item]) -> Any:
+        return self._client.submit(function, _Task(self._job, items, __version__), pure=False)
+
+
+@contextmanager
+def _cluster_errors() -> Iterator[None]:
+    try:
+        yield
+    except GpufeatError:
+        raise
+    except Exception as error:
+        raise GpufeatError(
+            f"The Dask cluster failed ({type(error).__name__}: {error}). Check that the scheduler "
+            "is up, and that it and the workers have gpufeat and enough memory; then run again."
+        ) from error
+
+
+def _facts(task: _Task) -> EngineFacts:
+    with _engine_turn:
+        return _runner(task.job, task.version).facts
+
+
+def _describe(task: _Task) -> Block:
+    # One batch at a time: the engine has its own threads.
+    with _engine_turn:
+        blocks = list(_runner(task.job, task.version).blocks(task.items))
+    rows = [row for block in blocks for row in block.rows]
+    return Block(rows, np.concatenate([block.values for block in blocks]))
+
+
+@lru_cache(maxsize=1)
+def _runner(job: Job, version: str) -> LocalRunner:
+    """An engine compiles kernels and owns device memory, so a worker keeps its one."""
+    from distributed import get_worker
+
+    if version != __version__:
+        raise GpufeatError(f"A worker has gpufeat {__version__}. Install {version} on every host.")
+    # A GPU worker has one Dask thread, but needs the host's cores to decode.
+    if job.workers is None and (job.backend == "cpu" or find_gpu()[0] is None):
+        job = replace(job, workers=get_worker().state.nthreads)
+    return LocalRunner(job)
