@@ -36,8 +36,6 @@ class Backend(StackOps, Protocol):
     def upload(self, images: Sequence[NDArray[np.uint8]]) -> Planes:
         """Three planes from (height, width, 3) images."""
 
-    def upload_masks(self, masks: Sequence[NDArray[np.bool_]], layout: Layout) -> Planes: ...
-
     def pack(self, mask: Planes) -> NDArray[np.uint32]:
         """A mask on the host, at `layout.word_starts()`: bit x % 32 of word x // 32 in each row."""
 

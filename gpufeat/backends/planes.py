@@ -1,6 +1,6 @@
 """A ragged batch: images of any sizes, side by side in one flat buffer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,6 +56,12 @@ class Layout:
                 self.offsets[:-1].tolist(), self.sizes.tolist(), strict=True
             )
         ]
+
+    def gather(self, images: Sequence[NDArray[Any]], flat: NDArray[Any]) -> NDArray[Any]:
+        """Copy host images to their places in a host buffer, and return it."""
+        for view, image in zip(self.views(flat), images, strict=True):
+            view[...] = image
+        return flat
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,9 @@ def prepare(
         frame = backend.enlarge(frames.astype(np.uint8) * 255, layout)
         mask = None
         if settings.given_masks:
-            mask = backend.upload_masks([s.mask for s in samples if s.mask is not None], layout)
+            given = [sample.mask for sample in samples if sample.mask is not None]
+            flat = layout.gather(given, np.empty(layout.total, np.uint8))
+            mask = Planes(backend.to_device(flat[None]), layout)
             frame = frame.holding(frame.data & ~mask.data)
         elif with_lesions:
             soft = SEGMENTERS[recipe.segmenter](backend, thumbnails, frames, layout.sizes)

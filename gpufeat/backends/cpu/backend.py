@@ -31,7 +31,6 @@ class CpuBackend(CpuStack):
         return nullcontext()
 
     upload = staticmethod(transfers.upload)
-    upload_masks = staticmethod(transfers.upload_masks)
     pack = staticmethod(transfers.pack)
     gray = staticmethod(cleaning.gray)
     median3 = staticmethod(cleaning.median3)

@@ -19,13 +19,6 @@ def upload(images: Sequence[Pixels]) -> Planes:
     return Planes(data, layout)
 
 
-def upload_masks(masks: Sequence[NDArray[np.bool_]], layout: Layout) -> Planes:
-    data = np.empty((1, layout.total), np.uint8)
-    for view, mask in zip(layout.views(data[0]), masks, strict=True):
-        view[...] = mask
-    return Planes(data, layout)
-
-
 def pack(mask: Planes) -> NDArray[np.uint32]:
     return _pack(mask.data[0], mask.layout.table, mask.layout.word_starts())
 

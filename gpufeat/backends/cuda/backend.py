@@ -1,0 +1,71 @@
+"""The GPU's operations, gathered under the `Backend` interface."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+from gpufeat.backends.cuda import (
+    cleaning,
+    glcm,
+    ks,
+    percolation,
+    pointwise,
+    regions,
+    scales,
+    sfta,
+    stack,
+    statistics,
+    subregion,
+    transfers,
+    zones,
+)
+from gpufeat.backends.cuda.device import Device
+from gpufeat.backends.cuda.launcher import Launcher
+
+LANES = 4  # while one batch waits for a decision on the host, others keep the card busy
+BYTES_PER_PIXEL = 80  # a batch's peak, with room for the pool's fragments
+MAX_BATCH_PIXELS = 44_000_000  # its staging buffer is just under 128 MiB
+
+
+class CudaBackend(Launcher):
+    lanes: int | None = LANES
+    batch_images = 1024
+
+    def __init__(self, device: Device) -> None:
+        super().__init__(device)
+        self.name = f"cuda ({device.name})"
+        self.batch_pixels = min(MAX_BATCH_PIXELS, device.free_bytes() // (LANES * BYTES_PER_PIXEL))
+
+    def lane(self) -> AbstractContextManager[Any]:
+        return self.device.lane()
+
+    upload = transfers.upload
+    pack = transfers.pack
+    gray = cleaning.gray
+    median3 = cleaning.median3
+    extreme = cleaning.extreme
+    trace_lines = cleaning.trace_lines
+    inpaint = cleaning.inpaint
+    paint = cleaning.paint
+    binomial = scales.binomial
+    decimate = scales.decimate
+    thumbnails = scales.thumbnails
+    enlarge = scales.enlarge
+    ring_distances = ks.ring_distances
+    region_changes = subregion.region_changes
+    largest_regions = regions.largest_regions
+    fire_durations = percolation.fire_durations
+    borders = sfta.borders
+    channel_pairs = glcm.channel_pairs
+    masked_pairs = glcm.masked_pairs
+    lab = pointwise.lab
+    local_patterns = pointwise.local_patterns
+    zones = zones.zones
+    histograms = statistics.histograms
+    moments = statistics.moments
+    erode = stack.erode
+    dilate = stack.dilate
+    median = stack.median
+    blur = stack.blur
+    label = stack.label
+    region_sums = stack.region_sums
+    histogram = stack.histogram

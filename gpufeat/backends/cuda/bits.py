@@ -1,0 +1,34 @@
+"""Masks cut from a grey plane, as the bit planes of kernels/bit_planes.cuh."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpufeat.backends.cuda.launcher import WARPS, Launcher, blocks
+from gpufeat.backends.planes import Counts, Planes, starts_of
+from gpufeat.backends.stack import Array
+
+
+@dataclass(frozen=True)
+class BitPlanes:
+    table: Array
+    bits: Array
+    firsts: Array
+    run_counts: Array
+    words: Counts  # in each mask
+    tiles: Counts
+
+
+def threshold(gpu: Launcher, gray: Planes, ranges: Counts) -> BitPlanes:
+    images = ranges[:, 0]
+    sizes = gray.layout.sizes[images]
+    bands, strips = ((sizes + 31) // 32).T
+    words, tiles = strips * sizes[:, 0], strips * bands
+    starts = starts_of(words)[:-1], starts_of(tiles)[:-1]
+    table = gpu.to_device(
+        np.column_stack([gray.layout.offsets[images], sizes, ranges[:, 1:], *starts])
+    )
+    bits, firsts = (gpu.xp.empty(int(words.sum()), dtype) for dtype in (np.uint32, np.int32))
+    run_counts = gpu.xp.zeros(len(ranges), np.int32)
+    gpu.launch("threshold", blocks(tiles, WARPS), gray.data, table, bits, firsts, run_counts)
+    return BitPlanes(table, bits, firsts, run_counts, words, tiles)

@@ -1,0 +1,146 @@
+"""The seam under the CUDA backend: all that it asks of CuPy and cuCIM. Tests emulate it."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from queue import Empty, LifoQueue
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufeat.backends.cuda.sources import Kernel, all_kernels, source_of
+from gpufeat.backends.stack import Array
+
+Grid = tuple[int, int, int]
+
+
+class Device(Protocol):
+    name: str
+    xp: Any
+
+    def free_bytes(self) -> int: ...
+
+    def lane(self) -> AbstractContextManager[Any]:
+        """Puts the thread's work on a stream of its own."""
+
+    def staging(self, size: int) -> NDArray[np.uint8]:
+        """The lane's pinned host buffer. It may be refilled only after a wait."""
+
+    def to_device(self, host: NDArray[Any]) -> Array:
+        """Asynchronous from the staging buffer. Other arrays are free again at once."""
+
+    def to_host(self, array: Array) -> NDArray[Any]:
+        """Waits for the lane's work."""
+
+    def run(self, kernel: Kernel, grid: Grid, arguments: Sequence[Any]) -> None: ...
+
+    def erosion(self, stack: Array, footprint: NDArray[np.bool_]) -> Array: ...
+
+    def dilation(self, stack: Array, footprint: NDArray[np.bool_]) -> Array: ...
+
+    def median(self, stack: Array, size: int) -> Array: ...
+
+
+@cache
+def _module(file: str, _device: int) -> Any:
+    import cupy
+
+    return cupy.RawModule(code=source_of(file), options=("--std=c++17",))
+
+
+@cache
+def _function(name: str, device: int) -> Any:
+    return _module(all_kernels()[name].file, device).get_function(name)
+
+
+class _Lane:
+    def __init__(self, cupy: Any) -> None:
+        self.stream = cupy.cuda.Stream(non_blocking=True)
+        # A blocking event sleeps where a stream would spin, which leaves the core to decoding.
+        self.done = cupy.cuda.Event(block=True, disable_timing=True)
+        self.staging = np.empty(0, np.uint8)
+
+    def wait(self) -> None:
+        self.done.record(self.stream)
+        self.done.synchronize()
+
+
+class CupyDevice:
+    def __init__(self) -> None:
+        import cupy
+        import cupyx
+
+        self.xp = cupy
+        self._pinned = cupyx.empty_pinned
+        self._card = cupy.cuda.Device()
+        self.name = cupy.cuda.runtime.getDeviceProperties(self._card.id)["name"].decode()
+        self._idle: LifoQueue[_Lane] = LifoQueue()
+        self._thread = threading.local()
+
+    def check(self) -> str:
+        """Compile and run one kernel, and return the device's name."""
+        with self.lane():
+            gray = self.xp.empty(4, np.uint8)
+            white = self.to_device(np.full(12, 255, np.uint8))
+            self.run(all_kernels()["to_gray"], (1, 1, 1), (white, np.int32(1), gray))
+            if self.to_host(gray).tolist() != [255] * 4:
+                raise RuntimeError("a test kernel gave a wrong result")
+        return self.name
+
+    def free_bytes(self) -> int:
+        pool = self.xp.get_default_memory_pool()
+        free = int(self._card.mem_info[0] + pool.free_bytes())
+        return min(free, pool.get_limit() or free)
+
+    @contextmanager
+    def lane(self) -> Iterator[None]:
+        self._card.use()
+        try:
+            lane = self._idle.get_nowait()
+        except Empty:
+            lane = _Lane(self.xp)
+        self._thread.lane = lane
+        try:
+            with lane.stream:
+                yield
+        finally:
+            lane.wait()
+            self._idle.put(lane)
+
+    def staging(self, size: int) -> NDArray[np.uint8]:
+        lane = self._thread.lane
+        if len(lane.staging) < size:
+            lane.staging = self._pinned(1 << (size - 1).bit_length(), np.uint8)
+        return lane.staging[:size]
+
+    def to_device(self, host: NDArray[Any]) -> Array:
+        array = self.xp.empty(host.shape, host.dtype)
+        # From pageable memory the driver returns once it has taken its own copy.
+        array.set(np.ascontiguousarray(host), self._thread.lane.stream)
+        return array
+
+    def to_host(self, array: Array) -> NDArray[Any]:
+        host = self._pinned(array.shape, array.dtype)
+        array.get(out=host, blocking=False)
+        self._thread.lane.wait()
+        return host
+
+    def run(self, kernel: Kernel, grid: Grid, arguments: Sequence[Any]) -> None:
+        _function(kernel.name, self._card.id)(grid, (kernel.threads,), tuple(arguments))
+
+    def erosion(self, stack: Array, footprint: NDArray[np.bool_]) -> Array:
+        from cucim.skimage.morphology import erosion
+
+        return erosion(stack, self.to_device(footprint[None]), mode="ignore")
+
+    def dilation(self, stack: Array, footprint: NDArray[np.bool_]) -> Array:
+        from cucim.skimage.morphology import dilation
+
+        return dilation(stack, self.to_device(footprint[None]), mode="ignore")
+
+    def median(self, stack: Array, size: int) -> Array:
+        from cucim.skimage.filters import median
+
+        return median(stack, (1, size, size), mode="nearest", algorithm="sorting")

@@ -1,0 +1,16 @@
+"""Kolmogorov–Smirnov numerators between the rings about each centre."""
+
+import numpy as np
+
+from gpufeat.backends.cuda.launcher import WARPS, Launcher, blocks
+from gpufeat.backends.planes import Counts, Planes
+
+CENTRES_PER_WARP = 16
+
+
+def ring_distances(gpu: Launcher, gray: Planes, rings: Counts) -> Counts:
+    layout = gray.layout
+    sums = gpu.xp.zeros((len(layout), 6), np.int64)
+    grid = blocks(layout.pixels // 100, WARPS * CENTRES_PER_WARP)
+    gpu.launch("ring_distances", grid, gray.data, layout.table, gpu.ints(rings), sums)
+    return gpu.to_host(sums)

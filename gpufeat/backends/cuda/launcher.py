@@ -1,0 +1,68 @@
+"""The one way in which kernels are launched, on a GPU and on the emulator."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufeat.backends.cuda.device import Device, Grid
+from gpufeat.backends.cuda.sources import Parameter, all_kernels
+from gpufeat.backends.planes import Counts, Layout, Planes
+from gpufeat.backends.stack import Array
+
+THREADS, WARPS = 256, 8  # in a block of most kernels
+MAX_GRID = (2**31 - 1, 65_535, 65_535)
+# A grid is as wide as its largest image needs, but kernels loop: this bounds the idle blocks
+# of a batch of mixed sizes, and still fills any card.
+ENOUGH_BLOCKS = 16_384
+
+
+def blocks(work: NDArray[Any], per_block: int, depth: int = 1) -> Grid:
+    """A grid with a row of blocks for each entry of `work`."""
+    wanted = -(-int(work.max()) // per_block)
+    return max(1, min(wanted, ENOUGH_BLOCKS // (len(work) * depth))), len(work), depth
+
+
+def by_rows(layout: Layout, depth: int = 1) -> Grid:
+    return blocks(layout.heights, WARPS, depth)
+
+
+def by_quads(layout: Layout) -> tuple[Grid, int]:
+    """A thread for every four pixels of the whole buffer, and their number."""
+    return (-(-layout.total // (4 * THREADS)), 1, 1), layout.total // 4
+
+
+class Launcher:
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.xp = device.xp
+        self.to_device = device.to_device
+        self.to_host = device.to_host
+
+    def launch(self, name: str, grid: Grid, *arguments: Any) -> None:
+        """Check the arguments against the kernel's signature, and run it."""
+        kernel = all_kernels()[name]
+        if not all(1 <= size <= limit for size, limit in zip(grid, MAX_GRID, strict=True)):
+            raise ValueError(f"{name}: the grid {grid} is outside CUDA's limits")
+        if len(arguments) != len(kernel.parameters):
+            raise TypeError(f"{name} takes {len(kernel.parameters)} arguments")
+        self.device.run(kernel, grid, list(map(self._checked, kernel.parameters, arguments)))
+
+    def _checked(self, parameter: Parameter, value: Any) -> Any:
+        if not parameter.is_array:
+            if not isinstance(value, int):
+                raise TypeError(f"{parameter.name} must be an int")
+            return parameter.dtype.type(value)  # raises if it does not fit
+        if not isinstance(value, self.xp.ndarray):
+            raise TypeError(f"{parameter.name} must be on the device")
+        if value.dtype != parameter.dtype or not value.flags.c_contiguous:
+            raise TypeError(f"{parameter.name} must be contiguous {parameter.dtype}")
+        return value
+
+    def ints(self, host: Counts) -> Array:
+        """A small host table, as int32 on the device."""
+        return self.to_device(host.astype(np.int32))
+
+    def planes(self, layout: Layout, channels: int = 1, dtype: type = np.uint8) -> Planes:
+        """Uninitialised planes."""
+        return Planes(self.xp.empty((channels, layout.total), dtype), layout)

@@ -1,0 +1,69 @@
+"""Regions of bit planes, labelled by runs: their areas and their centres."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpufeat.backends.cuda.bits import BitPlanes, threshold
+from gpufeat.backends.cuda.device import Grid
+from gpufeat.backends.cuda.launcher import THREADS, Launcher, blocks
+from gpufeat.backends.planes import Counts, Planes, starts_of
+from gpufeat.backends.stack import Array
+
+# Noise has 50 times the runs of skin, so masks are labelled in groups of bounded size.
+RUNS_PER_PIXEL, MAX_RUNS = 2, 2**25
+
+
+@dataclass(frozen=True)
+class Forest:
+    """The joined runs of some masks. `arguments` are those that the labeller's kernels share."""
+
+    grid: Grid
+    table: Array
+    node_starts: Array
+    nodes: int
+    arguments: tuple[Array, ...]
+
+
+def label(gpu: Launcher, planes: BitPlanes, masks: slice, runs: Counts, diagonals: bool) -> Forest:
+    """`runs` is at least the number of runs in each of the chosen masks."""
+    starts = starts_of(runs)
+    table, node_starts, nodes = planes.table[masks], gpu.to_device(starts), int(starts[-1]) + 1
+    parents = gpu.xp.full(nodes, -1, np.int32)
+    grid = blocks(planes.words[masks], THREADS)
+    shared = table, planes.bits, planes.firsts, node_starts
+    gpu.launch("join_runs", grid, *shared, int(diagonals), parents)
+    return Forest(grid, table, node_starts, nodes, (*shared, parents))
+
+
+def _groups(gpu: Launcher, planes: BitPlanes, pixels: int) -> Iterator[tuple[slice, Counts]]:
+    runs = gpu.to_host(planes.run_counts).astype(np.int64)
+    starts, limit, first = starts_of(runs), min(RUNS_PER_PIXEL * pixels, MAX_RUNS), 0
+    while first < len(runs):
+        stop = max(first + 1, int(np.searchsorted(starts, starts[first] + limit, "right")) - 1)
+        yield slice(first, stop), runs[first:stop]
+        first = stop
+
+
+def measure(gpu: Launcher, planes: BitPlanes, pixels: int, burnt: Array | None = None) -> Array:
+    """Each mask's largest area. If `burnt` is given, the regions' centres are set in it."""
+    xp = gpu.xp
+    all_largest = xp.zeros(len(planes.words), np.int32)
+    for masks, runs in _groups(gpu, planes, pixels):
+        forest = label(gpu, planes, masks, runs, diagonals=True)
+        measured = *forest.arguments, xp.zeros(forest.nodes, np.int32), all_largest[masks]
+        gpu.launch("measure_areas", forest.grid, *measured)
+        if burnt is not None:
+            sums, nearest = xp.zeros((forest.nodes, 2), np.int64), xp.zeros(forest.nodes, np.uint64)
+            gpu.launch("sum_positions", forest.grid, *measured, sums)
+            gpu.launch("find_centres", forest.grid, *measured, sums, nearest)
+            gpu.launch("ignite", forest.grid, forest.table, forest.node_starts, nearest, burnt)
+            del sums, nearest
+        del forest, measured  # before the next group takes its memory
+    return all_largest
+
+
+def largest_regions(gpu: Launcher, gray: Planes, ranges: Counts) -> Counts:
+    largest = measure(gpu, threshold(gpu, gray, ranges), gray.layout.total)
+    return gpu.to_host(largest).astype(np.int64)

@@ -1,0 +1,41 @@
+"""The binomial pyramid, and the way to thumbnails and back."""
+
+import numpy as np
+
+from gpufeat.backends.cuda.launcher import THREADS, Launcher, blocks, by_rows
+from gpufeat.backends.planes import Layout, Planes
+from gpufeat.backends.stack import THUMBNAIL, Array
+
+
+def binomial(gpu: Launcher, planes: Planes, halve: bool = False) -> Planes:
+    source = planes.layout
+    target = source.halved() if halve else source
+    out = gpu.planes(target, planes.channels, np.int16)
+    gpu.launch(
+        "binomial",
+        by_rows(target, planes.channels),
+        *(planes.data, source.total, source.table, 2 if halve else 1),
+        *(out.data, target.total, target.table),
+    )
+    return out
+
+
+def decimate(gpu: Launcher, plane: Planes) -> Planes:
+    target = plane.layout.halved()
+    out = gpu.planes(target)
+    gpu.launch("decimate", by_rows(target), plane.data, plane.layout.table, out.data, target.table)
+    return out
+
+
+def thumbnails(gpu: Launcher, rgb: Planes) -> Array:
+    layout = rgb.layout
+    out = gpu.xp.empty((3, len(layout), THUMBNAIL, THUMBNAIL), np.uint8)
+    grid = blocks(np.full(len(layout), THUMBNAIL**2), THREADS, 3)
+    gpu.launch("thumbnails", grid, rgb.data, layout.total, layout.table, THUMBNAIL, out)
+    return out
+
+
+def enlarge(gpu: Launcher, stack: Array, layout: Layout) -> Planes:
+    out = gpu.planes(layout)
+    gpu.launch("enlarge", by_rows(layout), stack, THUMBNAIL, layout.table, out.data)
+    return out

@@ -1,0 +1,26 @@
+"""Images into planes, and masks out as bits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufeat.backends.cuda.launcher import Launcher, by_quads, by_rows
+from gpufeat.backends.planes import Layout, Planes
+
+
+def upload(gpu: Launcher, images: Sequence[NDArray[np.uint8]]) -> Planes:
+    layout = Layout(np.array([image.shape[:2] for image in images]), gpu.to_device)
+    staged = gpu.device.staging(3 * layout.total)
+    layout.gather(images, staged.reshape(-1, 3))
+    rgb = gpu.planes(layout, 3)
+    grid, quads = by_quads(layout)
+    gpu.launch("split_channels", grid, gpu.to_device(staged), quads, rgb.data)
+    return rgb
+
+
+def pack(gpu: Launcher, mask: Planes) -> NDArray[np.uint32]:
+    layout, starts = mask.layout, mask.layout.word_starts()
+    words = gpu.xp.empty(int(starts[-1]), np.uint32)
+    gpu.launch("pack_rows", by_rows(layout), mask.data, layout.table, gpu.to_device(starts), words)
+    return gpu.to_host(words)

@@ -1,0 +1,156 @@
+// The labeller. Its nodes are the runs of ones within a word, and a thread takes a word.
+// `firsts` holds each word's first node within its mask, and `node_starts` each mask's first node.
+#include "bit_planes.cuh"
+#include "union_find.cuh"
+
+// A warp votes on the rows of a tile, and numbers the tile's runs.
+KERNEL(256) threshold(const u8* gray, const i64* masks, u32* bits, int* firsts, int* run_counts) {
+    const Plane plane(masks, blockIdx.y);
+    for (int tile = grid_warp(); tile < plane.tiles(); tile += grid_warps()) {
+        const int strip = tile % plane.strips, top = tile / plane.strips * 32, x = 32 * strip + lane();
+        const u8* column = gray + plane.offset + top * plane.width + x;
+        const int rows = x < plane.width ? plane.height - top : 0;
+        u32 word = 0;
+#pragma unroll
+        for (int row = 0; row < 32; ++row) {
+            const int value = row < rows ? column[row * plane.width] : -1;
+            const u32 vote = __ballot_sync(ALL_LANES, value >= plane.low && value <= plane.high);
+            if (row == lane()) word = vote;
+        }
+        const int runs = __popc(run_starts(word)), before = warp_prefix(runs);
+        int first = 0;
+        if (lane() == 31 && before + runs) first = atomicAdd(run_counts + blockIdx.y, before + runs);
+        first = __shfl_sync(ALL_LANES, first, 31);
+        if (top + lane() < plane.height) {
+            bits[plane.index(strip, top + lane())] = word;
+            firsts[plane.index(strip, top + lane())] = first + before;
+        }
+    }
+}
+
+struct Run {
+    int node, strip, y, bit, length;
+    u32 ones;
+
+    INLINE int x() const { return 32 * strip + bit; }
+};
+
+template <typename Visit>
+INLINE void for_each_run(const Plane& plane, const u32* bits, const int* firsts, Visit visit) {
+    for (int index = grid_thread(); index < plane.words(); index += grid_threads()) {
+        u32 word = bits[plane.first_word + index];
+        if (!word) continue;
+        const int strip = index / plane.height, y = index % plane.height;
+        for (int node = firsts[plane.first_word + index]; word; ++node) {
+            const u32 ones = word & ~(word + (word & -word));
+            word ^= ones;
+            visit(Run{node, strip, y, __ffs(ones) - 1, __popc(ones), ones});
+        }
+    }
+}
+
+// Each run joins those that it touches above and in the strip to its left.
+KERNEL(256) join_runs(const i64* masks, const u32* bits, const int* firsts, const i64* node_starts, int diagonals, int* parents) {
+    const Plane plane(masks, blockIdx.y);
+    int* parent = parents + node_starts[blockIdx.y];
+    for_each_run(plane, bits, firsts, [&](const Run run) {
+        const auto join = [&](int strip, int y, u32 word, int bit) {
+            const int before = __popc(run_starts(word) << 31 - bit) - 1;
+            unite(parent, run.node, firsts[plane.index(strip, y)] + before);
+        };
+        const u32 above = plane.word(bits, run.strip, run.y - 1);
+        const u32 reach = diagonals ? run.ones | run.ones << 1 | run.ones >> 1 : run.ones;
+        for (u32 touched = run_starts(above & reach); touched; touched &= touched - 1)
+            join(run.strip, run.y - 1, above, __ffs(touched) - 1);
+        if (run.bit > 0 || run.strip == 0) return;
+        const u32 left = plane.word(bits, run.strip - 1, run.y);
+        const u32 upper_left = plane.word(bits, run.strip - 1, run.y - 1);
+        const u32 lower_left = plane.word(bits, run.strip - 1, run.y + 1);
+        if (left >> 31) {
+            if (!(above & upper_left >> 31)) join(run.strip - 1, run.y, left, 31);  // else the row above did
+        } else if (diagonals) {
+            if (upper_left >> 31) join(run.strip - 1, run.y - 1, upper_left, 31);
+            if (lower_left >> 31) join(run.strip - 1, run.y + 1, lower_left, 31);
+        }
+    });
+}
+
+KERNEL(256) measure_areas(const i64* masks, const u32* bits, const int* firsts, const i64* node_starts, int* parents, int* areas, int* largest) {
+    const i64 start = node_starts[blockIdx.y];
+    int most = 0;
+    for_each_run(Plane(masks, blockIdx.y), bits, firsts, [&](const Run run) {
+        most = max(most, atomicAdd(areas + start + find(parents + start, run.node), run.length) + run.length);
+    });
+    most = warp_max(most);
+    if (lane() == 0 && most) atomicMax(largest + blockIdx.y, most);
+}
+
+// Visits the runs of the regions that could burn longest. A fire lasts at most its area, and in
+// d steps covers at most (2d - 1)^2 pixels.
+template <typename Visit>
+INLINE void for_each_long_burner(const Plane& plane, const u32* bits, const int* firsts, i64 start, int* parents,
+                                 const int* areas, int largest, Visit visit) {
+    for_each_run(plane, bits, firsts, [&](const Run run) {
+        const i64 root = start + find(parents + start, run.node);
+        const i64 span = 2 * areas[root] - 1;
+        if (span * span >= largest) visit(run, root);
+    });
+}
+
+// sums: twice the sum of y, and of x, for each node.
+KERNEL(256) sum_positions(const i64* masks, const u32* bits, const int* firsts, const i64* node_starts, int* parents,
+                          const int* areas, const int* largest, i64* sums) {
+    for_each_long_burner(Plane(masks, blockIdx.y), bits, firsts, node_starts[blockIdx.y], parents, areas,
+                         largest[blockIdx.y], [&](const Run run, i64 root) {
+        add(sums + 2 * root, 2 * run.y * run.length);
+        add(sums + 2 * root + 1, (2 * run.x() + run.length - 1) * run.length);
+    });
+}
+
+// nearest: the least (distance, y, x) from each region's rounded centroid, inverted so that 0 is none.
+KERNEL(256) find_centres(const i64* masks, const u32* bits, const int* firsts, const i64* node_starts, int* parents,
+                         const int* areas, const int* largest, const i64* sums, volatile u64* nearest) {
+    for_each_long_burner(Plane(masks, blockIdx.y), bits, firsts, node_starts[blockIdx.y], parents, areas,
+                         largest[blockIdx.y], [&](const Run run, i64 root) {
+        const i64 area = areas[root];
+        const int centre_y = (sums[2 * root] + area) / (2 * area), centre_x = (sums[2 * root + 1] + area) / (2 * area);
+        const int x = clamp(centre_x, run.x(), run.x() + run.length - 1);
+        const u64 distance = (run.y - centre_y) * (run.y - centre_y) + (x - centre_x) * (x - centre_x);
+        const u64 key = ~(distance << 32 | run.y << 16 | x);
+        if (key > nearest[root]) atomicMax((u64*)nearest + root, key);
+    });
+}
+
+// A thread takes a node.
+KERNEL(256) ignite(const i64* masks, const i64* node_starts, const u64* nearest, u32* burnt) {
+    const Plane plane(masks, blockIdx.y);
+    for (i64 node = node_starts[blockIdx.y] + grid_thread(); node < node_starts[blockIdx.y + 1]; node += grid_threads()) {
+        if (!nearest[node]) continue;
+        const int y = ~nearest[node] >> 16 & 0xffff, x = ~nearest[node] & 0xffff;
+        atomicOr(burnt + plane.index(x >> 5, y), 1u << (x & 31));
+    }
+}
+
+KERNEL(256) sum_weights(const i64* masks, const u32* bits, const int* firsts, const i64* node_starts, int* parents,
+                        const int* weights, int* sums) {
+    const Plane plane(masks, blockIdx.y);
+    const i64 start = node_starts[blockIdx.y];
+    for_each_run(plane, bits, firsts, [&](const Run run) {
+        int sum = 0;
+        for (int k = 0; k < run.length; ++k) sum += weights[plane.offset + run.y * plane.width + run.x() + k];
+        if (sum) atomicAdd(sums + start + find(parents + start, run.node), sum);
+    });
+}
+
+// A thread takes a pixel.
+KERNEL(256) spread_sums(const i64* masks, const u32* bits, const int* firsts, const i64* node_starts, int* parents,
+                        const int* sums, int* out) {
+    const Plane plane(masks, blockIdx.y);
+    const i64 start = node_starts[blockIdx.y];
+    FOR_EACH_PIXEL(plane, y, x) {
+        const i64 index = plane.index(x >> 5, y);
+        const int node = firsts[index] + __popc(run_starts(bits[index]) << 31 - (x & 31)) - 1;
+        const bool set = bits[index] >> (x & 31) & 1;
+        out[plane.offset + y * plane.width + x] = set ? sums[start + find(parents + start, node)] : 0;
+    }
+}

@@ -1,0 +1,27 @@
+// Images into planes, and masks out as bits.
+#include "common.cuh"
+
+// Each thread turns four interleaved pixels into one word of each plane.
+KERNEL(256) split_channels(const u8* interleaved, int quads, u8* planes) {
+    const int quad = grid_thread();
+    if (quad >= quads) return;
+    const u32* source = (const u32*)interleaved + 3ll * quad;
+    const u32 a = source[0], b = source[1], c = source[2];
+    u32* target = (u32*)planes + quad;
+    target[0] = __byte_perm(__byte_perm(a, b, 0x0630), c, 0x5210);
+    target[quads] = __byte_perm(__byte_perm(a, b, 0x0741), c, 0x6210);
+    target[2ll * quads] = __byte_perm(__byte_perm(a, b, 0x0052), c, 0x7410);
+}
+
+// A warp votes on 32 pixels of a row.
+KERNEL(256) pack_rows(const u8* mask, const i64* table, const i64* starts, u32* words) {
+    const Image image(table, blockIdx.y);
+    const int count = (image.width + 31) >> 5;
+    for (int y = grid_warp(); y < image.height; y += grid_warps()) {
+        const u8* row = mask + image.offset + y * image.width;
+        for (int k = 0, x = lane(); k < count; ++k, x += 32) {
+            const u32 word = __ballot_sync(ALL_LANES, x < image.width && row[x]);
+            if (lane() == 0) words[starts[blockIdx.y] + y * count + k] = word;
+        }
+    }
+}

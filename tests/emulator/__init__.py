@@ -1,0 +1,1 @@
+"""Runs the real CUDA backend, kernels and host code, without a GPU."""

@@ -1,0 +1,88 @@
+"""Device arrays that are as strict as CuPy's: bare NumPy would hide a missing transfer."""
+
+import operator
+import weakref
+
+import numpy as np
+
+
+def _operand(value):
+    if isinstance(value, DeviceArray):
+        return value.memory
+    if isinstance(value, np.ndarray | list):
+        raise TypeError("a host array was used as a device operand")
+    return value
+
+
+class DeviceArray:
+    __array_ufunc__ = None
+
+    def __init__(self, memory, xp):
+        self.memory, self._xp = memory, xp
+        self.shape, self.dtype, self.size = memory.shape, memory.dtype, memory.size
+        self.flags = memory.flags
+
+    def __array__(self, *_, **__):
+        raise TypeError("a device array was converted implicitly")
+
+    __bool__ = __int__ = __float__ = __index__ = __array__
+
+    def __len__(self):
+        return len(self.memory)
+
+    def __getitem__(self, index):
+        for part in index if isinstance(index, tuple) else [index]:
+            assert not isinstance(part, DeviceArray | np.ndarray | list), "only slices are allowed"
+        return self._xp.wrap(self.memory[index])
+
+
+def _method(function):
+    def call(self, *arguments, **options):
+        return self._xp.wrap(function(self.memory, *map(_operand, arguments), **options))
+
+    return call
+
+
+for _name in ("astype", "reshape", "view", "copy", "sum", "max"):
+    setattr(DeviceArray, _name, _method(getattr(np.ndarray, _name)))
+for _name in ("eq", "ne", "lt", "le", "gt", "ge", "invert", "neg"):
+    setattr(DeviceArray, f"__{_name}__", _method(getattr(operator, _name)))
+for _name in ("add", "sub", "mul", "floordiv", "mod", "and", "or", "xor", "lshift", "rshift"):
+    for _side in ("", "r"):
+        setattr(DeviceArray, f"__{_side}{_name}__", _method(getattr(np.ndarray, f"__{_side}{_name}__")))
+
+
+class Namespace:
+    """Stands in for the `cupy` module, with a limit on memory."""
+
+    ndarray = DeviceArray
+    FUNCTIONS = ("zeros", "full", "where", "minimum", "maximum", "abs", "clip", "take")
+
+    def __init__(self, limit):
+        self.limit, self.used, self.peak = limit, 0, 0
+
+    def wrap(self, memory):
+        assert memory.dtype.kind in "biu", "floats must stay on the host"
+        if memory.base is None:
+            if self.used + memory.nbytes > self.limit:
+                raise MemoryError
+            self._take(memory.nbytes)
+            weakref.finalize(memory, self._take, -memory.nbytes)
+        return DeviceArray(memory, self)
+
+    def _take(self, size):
+        self.used += size
+        self.peak = max(self.peak, self.used)
+
+    def empty(self, shape, dtype):
+        array = self.wrap(np.empty(shape, dtype))
+        array.memory.view(np.uint8)[...] = 0xA5
+        return array
+
+    def ascontiguousarray(self, array):
+        return array if array.flags.c_contiguous else array.copy()
+
+    def __getattr__(self, name):
+        if name not in self.FUNCTIONS:
+            raise AttributeError(name)
+        return lambda *arguments: self.wrap(getattr(np, name)(*map(_operand, arguments)))
