@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
+from itertools import takewhile
 from pathlib import Path, PurePath
 
 from gpufeat.errors import GpufeatError
@@ -82,5 +83,5 @@ def _without_right(claimants: dict[int, Source], mask: Source) -> list[int]:
 def _closeness(image: Source, mask: Source) -> tuple[int, int]:
     """First the folders that --save-masks mirrors for namesakes, then folder names in common."""
     parts, folders = PurePath(image.path).parts, PurePath(mask.path).parts[:-1]
-    mirrored = len(os.path.commonprefix([parts[::-1], folders[::-1]]))
+    mirrored = sum(takewhile(bool, map(str.__eq__, reversed(parts), reversed(folders))))
     return mirrored, -len(folders) if mirrored else len(set(parts) & set(folders))

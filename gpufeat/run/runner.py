@@ -55,13 +55,13 @@ class LocalRunner:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._engine = Engine(job.settings, job.backend, job.workers, keep_masks=job.saves_masks)
-        self.facts = EngineFacts(
-            *(getattr(self._engine, name, False) for name in EngineFacts._fields)
-        )
+        facts: list[Any] = [getattr(self._engine, name, False) for name in EngineFacts._fields]
+        self.facts = EngineFacts(*facts)
 
     def blocks(self, items: Sequence[Item]) -> Generator[Block, None, None]:
         load = partial(load_item, settings=self._job.settings)
-        with closing(self._engine.stream(items, load)) as chunks:
+        chunks: Any = self._engine.stream(items, load)
+        with closing(chunks):
             if self._job.saves_masks:
                 yield from self._after_saving(chunks, items)
             else:
