@@ -107,13 +107,19 @@ KERNEL(256) sum_positions(const i64* masks, const u32* bits, const int* firsts, 
     });
 }
 
+// Turns the sums into centroids, rounded half up. A thread takes a node.
+KERNEL(256) round_centroids(const int* areas, int nodes, i64* sums) {
+    const int node = grid_thread();
+    if (node >= nodes || !areas[node]) return;
+    for (int axis = 0; axis < 2; ++axis) sums[2 * node + axis] = (sums[2 * node + axis] + areas[node]) / (2 * areas[node]);
+}
+
 // nearest: the least (distance, y, x) from each region's rounded centroid, inverted so that 0 is none.
 KERNEL(256) find_centres(const i64* masks, const u32* bits, const int* firsts, const i64* node_starts, int* parents,
-                         const int* areas, const int* largest, const i64* sums, volatile u64* nearest) {
+                         const int* areas, const int* largest, const i64* centroids, volatile u64* nearest) {
     for_each_long_burner(Plane(masks, blockIdx.y), bits, firsts, node_starts[blockIdx.y], parents, areas,
                          largest[blockIdx.y], [&](const Run run, i64 root) {
-        const i64 area = areas[root];
-        const int centre_y = (sums[2 * root] + area) / (2 * area), centre_x = (sums[2 * root + 1] + area) / (2 * area);
+        const int centre_y = centroids[2 * root], centre_x = centroids[2 * root + 1];
         const int x = clamp(centre_x, run.x(), run.x() + run.length - 1);
         const u64 distance = (run.y - centre_y) * (run.y - centre_y) + (x - centre_x) * (x - centre_x);
         const u64 key = ~(distance << 32 | run.y << 16 | x);

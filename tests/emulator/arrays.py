@@ -49,7 +49,9 @@ for _name in ("eq", "ne", "lt", "le", "gt", "ge", "invert", "neg"):
     setattr(DeviceArray, f"__{_name}__", _method(getattr(operator, _name)))
 for _name in ("add", "sub", "mul", "floordiv", "mod", "and", "or", "xor", "lshift", "rshift"):
     for _side in ("", "r"):
-        setattr(DeviceArray, f"__{_side}{_name}__", _method(getattr(np.ndarray, f"__{_side}{_name}__")))
+        setattr(
+            DeviceArray, f"__{_side}{_name}__", _method(getattr(np.ndarray, f"__{_side}{_name}__"))
+        )
 
 
 class Namespace:

@@ -17,10 +17,11 @@ _ONE_AT_A_TIME = threading.RLock()
 class EmulatedDevice:
     name = "emulated"
 
-    def __init__(self, seed=0, checked=False, memory=2**32, sources=source_of):
+    def __init__(self, checked=(), memory=2**32, sources=None):
+        """`checked` names the files whose accesses are watched; `sources` replaces files' text."""
         self.xp = Namespace(memory)
         self.launched = set()
-        self._seed, self._checked, self._sources = seed, checked, sources
+        self._seed, self._checked, self._sources = 0, checked, sources or {}
         self._staging, self._in_flight = np.empty(0, np.uint8), None
 
     def free_bytes(self):
@@ -56,7 +57,8 @@ class EmulatedDevice:
     def run(self, kernel, grid, arguments):
         self._seed += 1
         self.launched.add(kernel.name)
-        loaded = build.library(kernel.file, self._sources(kernel.file), self._checked)
+        source = self._sources.get(kernel.file) or source_of(kernel.file)
+        loaded = build.library(kernel.file, source, kernel.file in self._checked)
         unwrapped = [a.memory if isinstance(a, DeviceArray) else a for a in arguments]
         build.launch(loaded, kernel, grid, unwrapped, self._seed)
 

@@ -52,15 +52,18 @@ def measure(gpu: Launcher, planes: BitPlanes, pixels: int, burnt: Array | None =
     all_largest = xp.zeros(len(planes.words), np.int32)
     for masks, runs in _groups(gpu, planes, pixels):
         forest = label(gpu, planes, masks, runs, diagonals=True)
-        measured = *forest.arguments, xp.zeros(forest.nodes, np.int32), all_largest[masks]
+        areas = xp.zeros(forest.nodes, np.int32)
+        measured = *forest.arguments, areas, all_largest[masks]
         gpu.launch("measure_areas", forest.grid, *measured)
         if burnt is not None:
             sums, nearest = xp.zeros((forest.nodes, 2), np.int64), xp.zeros(forest.nodes, np.uint64)
             gpu.launch("sum_positions", forest.grid, *measured, sums)
+            by_nodes = -(-forest.nodes // THREADS), 1, 1
+            gpu.launch("round_centroids", by_nodes, areas, forest.nodes, sums)
             gpu.launch("find_centres", forest.grid, *measured, sums, nearest)
             gpu.launch("ignite", forest.grid, forest.table, forest.node_starts, nearest, burnt)
             del sums, nearest
-        del forest, measured  # before the next group takes its memory
+        del forest, areas, measured  # before the next group takes its memory
     return all_largest
 
 

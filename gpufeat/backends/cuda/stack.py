@@ -45,7 +45,9 @@ def label(gpu: Launcher, mask: Array, connectivity: Literal[4, 8]) -> regions.Fo
 
 def region_sums(gpu: Launcher, labels: regions.Forest, weights: Array) -> Array:
     sums, out = gpu.xp.zeros(labels.nodes, np.int32), gpu.xp.empty(weights.shape, np.int32)
-    gpu.launch("sum_weights", labels.grid, *labels.arguments, gpu.xp.ascontiguousarray(weights), sums)
+    gpu.launch(
+        "sum_weights", labels.grid, *labels.arguments, gpu.xp.ascontiguousarray(weights), sums
+    )
     grid = blocks(np.full(weights.shape[0], THUMBNAIL), WARPS)
     gpu.launch("spread_sums", grid, *labels.arguments, sums, out)
     return out

@@ -9,7 +9,9 @@ from gpufeat.backends.planes import Counts, Planes
 BAND = 64  # rows that a thread of `moments` walks
 
 
-def histograms(gpu: Launcher, planes: Planes, zones: Planes | None = None, count: int = 1) -> Counts:
+def histograms(
+    gpu: Launcher, planes: Planes, zones: Planes | None = None, count: int = 1
+) -> Counts:
     assert count <= RINGS, "the kernel's shared memory holds no more"
     layout = planes.layout
     out = gpu.xp.zeros((len(layout), planes.channels, count, 256), np.int32)

@@ -1,0 +1,29 @@
+import pytest
+
+from gpufeat.backends.choice import choose_backend, find_gpu
+
+
+def pytest_addoption(parser):
+    parser.addoption("--rounds", type=int, default=1, help="repeat each GPU comparison")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        name, reason = find_gpu()
+        if not name:
+            pytest.skip(reason or "there is no GPU")
+
+
+@pytest.fixture(params=["emulated", pytest.param("real", marks=pytest.mark.gpu)])
+def cuda(request):
+    """The CUDA backend, on the emulator and on a GPU."""
+    if request.param == "real":
+        return choose_backend("cuda")[0]
+    from tests.emulator.device import emulated_backend
+
+    return emulated_backend()
+
+
+@pytest.fixture
+def rounds(request):
+    return range(request.config.getoption("rounds"))

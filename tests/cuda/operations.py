@@ -1,0 +1,115 @@
+"""Every backend operation on one ragged batch, grouped by the kernel file that does the work."""
+
+import numpy as np
+
+from gpufeat.backends.planes import Planes
+from gpufeat.backends.stack import THUMBNAIL
+from gpufeat.features.ks import RINGS
+from gpufeat.features.lab import to_lab
+from gpufeat.prepare.hair import remove_hair
+from gpufeat.synthetic import draw_hair
+from tests.patterns import clouds, noise, spiral
+
+
+def small_batch():
+    return [draw_hair(clouds(70, 75), 1, 30)[0], noise(17, 33, levels=4), spiral(37, 70)]
+
+
+def _ranges(gray):
+    cuts = [(0, 120), (121, 255), (100, 150), (0, 255), (1, 0)]
+    return np.array([(image, *cut) for image in range(len(gray.layout)) for cut in cuts])
+
+
+def _mask(plane, level):
+    return plane.holding((plane.data > level).astype(np.uint8))
+
+
+def _wide(planes, offset=0):
+    return planes.holding((planes.data.astype(np.int16) - offset) * (16 if offset else 1))
+
+
+def transfers(ops, rgb, gray):
+    return [rgb, ops.pack(_mask(gray, 128))]
+
+
+def cleaning(ops, rgb, gray):
+    smooth = ops.median3(rgb)
+    hair = remove_hair(ops, smooth)
+    ops.paint(smooth, _mask(gray, 180), np.arange(3 * len(rgb.layout)).reshape(-1, 3) % 256)
+    return [gray, hair, smooth]
+
+
+def scales(ops, rgb, gray):
+    signed, small = _wide(rgb, 128), ops.thumbnails(rgb)
+    pyramid = [ops.binomial(signed), ops.binomial(signed, halve=True), ops.decimate(gray)]
+    return [*pyramid, ops.to_host(small), ops.enlarge(small[1], rgb.layout)]
+
+
+def ks(ops, rgb, gray):
+    return [ops.ring_distances(gray, RINGS)]
+
+
+def subregion(ops, rgb, gray):
+    return [ops.region_changes(gray)]
+
+
+def regions(ops, rgb, gray):
+    rng, shape = np.random.default_rng(0), (1, THUMBNAIL, THUMBNAIL)
+    mask = ops.to_device(rng.random(shape) < 0.55)
+    weights = ops.to_device(rng.integers(-9, 99, shape, np.int32))
+    sums = [ops.to_host(ops.region_sums(ops.label(mask, ways), weights)) for ways in (4, 8)]
+    return [*sums, ops.largest_regions(gray, _ranges(gray)), *percolation(ops, rgb, gray)]
+
+
+def percolation(ops, rgb, gray):
+    return [ops.fire_durations(gray, _ranges(gray))]
+
+
+def sfta(ops, rgb, gray):
+    return [ops.borders(gray, _ranges(gray))]
+
+
+def glcm(ops, rgb, gray):
+    return [ops.channel_pairs(rgb), ops.masked_pairs(gray, _mask(rgb.channel(0), 100))]
+
+
+def pointwise(ops, rgb, gray):
+    gains = np.tile([1.3, 1, 0.6], (len(rgb.layout), 1))
+    return [to_lab(ops, _wide(rgb), gains), ops.local_patterns(_wide(gray, 128))]
+
+
+def zones(ops, rgb, gray):
+    count = len(gray.layout)
+    edges = np.tile([-50, -9, -2, 0, 1, 16, 120], (count, 1))
+    axes = np.tile([[3, 1, -100], [-2, 6, -80]], (count, 1, 1))
+    return [ops.zones(_mask(gray, level), _mask(gray, 200), edges, axes) for level in (128, 255)]
+
+
+def statistics(ops, rgb, gray):
+    numbers = gray.holding(gray.data >> 5)
+    counts = [ops.histograms(gray), ops.histograms(rgb, numbers, 6)]
+    return [*counts, ops.moments(_wide(rgb, 128), numbers, 6)]
+
+
+GROUPS = {
+    f"{group.__name__}.cu": group
+    for group in (
+        *(transfers, cleaning, scales, ks, subregion, regions, percolation),
+        *(sfta, glcm, pointwise, zones, statistics),
+    )
+}
+
+
+def results(backend, file, images):
+    with backend.lane():
+        rgb = backend.upload(images)
+        found = []
+        for result in GROUPS[file](backend, rgb, backend.gray(rgb)):
+            is_planes = isinstance(result, Planes)
+            found += result.layout.views(backend.to_host(result.data).T) if is_planes else [result]
+        return found
+
+
+def assert_same(found, expected):
+    for one, other in zip(found, expected, strict=True):
+        np.testing.assert_array_equal(one, other, strict=True)

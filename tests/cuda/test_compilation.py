@@ -1,0 +1,30 @@
+"""Every kernel compiles with NVRTC for old and new cards, and fits a small one."""
+
+import os
+import re
+
+import pytest
+
+from gpufeat.backends.cuda.sources import all_kernels, source_of
+
+if os.environ.get("CI"):
+    from cuda.bindings import nvrtc
+else:
+    nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
+
+
+@pytest.mark.parametrize("architecture", [75, 80, 90, 120])
+@pytest.mark.parametrize("file", sorted({kernel.file for kernel in all_kernels().values()}))
+def test_compiles_without_spills(file, architecture):
+    _, program = nvrtc.nvrtcCreateProgram(source_of(file).encode(), file.encode(), 0, [], [])
+    options = [b"--std=c++17", b"-arch=sm_%d" % architecture, b"--ptxas-options=-v", b"--no-cache"]
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+    text = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    nvrtc.nvrtcGetProgramLog(program, text)
+    log = text.decode()
+    assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log
+
+    compiled = set(re.findall(r"Compiling entry function '(\w+)'", log))
+    assert compiled == {kernel.name for kernel in all_kernels().values() if kernel.file == file}
+    assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}, log
+    assert all(int(size) <= 48 * 1024 for size in re.findall(r"(\d+) bytes smem", log))
