@@ -3,14 +3,16 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 import simplejpeg
 
 from gpufeat.io.geometry import displayed_shape, orient
-from gpufeat.io.limits import MAX_FILE_PIXELS, ImageError, decoding_room
+from gpufeat.io.limits import MAX_FILE_PIXELS, ImageError
 
 SIGNATURE_BYTES = 132
 
@@ -69,15 +71,8 @@ def open_image(data: bytes, kind: str) -> Opened:
         from gpufeat.io.dicom import open_dicom
 
         return open_dicom(data)
-    return open_with_pillow(data, kind, _pillow_rgb)
-
-
-def decode_image(data: bytes) -> np.ndarray:
-    """The (height, width, 3) uint8 pixels at full size."""
-    with decoder_errors(data) as kind:
-        opened = open_image(data, kind)
-        with decoding_room(opened.shape, opened.bytes_per_pixel):
-            return opened.decode(0)
+    to_array = {"PNG": _png_rgb, "TIFF": _tiff_rgb}.get(kind)
+    return open_with_pillow(data, kind, partial(to_array, data) if to_array else _pillow_rgb)
 
 
 def as_rgb(pixels: np.ndarray) -> np.ndarray:
@@ -91,19 +86,29 @@ def as_rgb(pixels: np.ndarray) -> np.ndarray:
 
 
 def open_jpeg(data: bytes, orientation: int) -> Opened:
-    height, width, _, _ = simplejpeg.decode_jpeg_header(data)
+    height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
+    inks = colours in ("CMYK", "YCCK")
 
     def decode(long_side: int) -> np.ndarray:
         least = {"min_width" if width >= height else "min_height": long_side}
-        return orient(_decode_jpeg(data, least), orientation)
+        pixels = _decode_jpeg(data, colorspace="CMYK" if inks else "RGB", **least)
+        return orient(_from_inks(pixels) if inks else pixels, orientation)
 
     shape = displayed_shape((height, width), orientation)
-    return Opened(shape, orientation, decode, 3 if orientation == 1 else 6)
+    return Opened(shape, orientation, decode, 16 if inks else 3 if orientation == 1 else 9)
 
 
-def _decode_jpeg(data: bytes, least: dict[str, int]) -> np.ndarray:
+def _from_inks(inverted: np.ndarray) -> np.ndarray:
+    """Pillow's conversion, which a CMYK TIFF gets too. simplejpeg's own is a level higher."""
+    from PIL import Image
+
+    size = (inverted.shape[1], inverted.shape[0])
+    return _pillow_rgb(Image.frombytes("CMYK", size, inverted.data, "raw", "CMYK;I"))
+
+
+def _decode_jpeg(data: bytes, **options: Any) -> np.ndarray:
     try:
-        return simplejpeg.decode_jpeg(data, strict=True, **least)
+        return simplejpeg.decode_jpeg(data, strict=True, **options)
     except ValueError:
         # Some cameras put zeros before the end marker. Up to two may belong to the image.
         body, end, _ = data.rpartition(b"\0\xff\xd9")
@@ -112,7 +117,7 @@ def _decode_jpeg(data: bytes, least: dict[str, int]) -> np.ndarray:
         for zeros in range(3):
             try:
                 trimmed = body.rstrip(b"\0") + b"\0" * zeros + b"\xff\xd9"
-                return simplejpeg.decode_jpeg(trimmed, strict=True, **least)
+                return simplejpeg.decode_jpeg(trimmed, strict=True, **options)
             except ValueError:
                 continue
         raise
@@ -169,6 +174,28 @@ def open_with_pillow(data: bytes, kind: str, to_array: Callable[[Any], np.ndarra
         return orient(pixels, to_apply)
 
     return Opened(shape, orientation, decode, 12)
+
+
+def _png_rgb(data: bytes, image: Any) -> np.ndarray:
+    pixels = _pillow_rgb(image)
+    # Pillow leaves missing rows black, where libpng objects.
+    if not pixels[-1].any() and cv2.imdecode(np.frombuffer(data, np.uint8), 0) is None:
+        raise ValueError("its last rows are missing")
+    return pixels
+
+
+def _tiff_rgb(data: bytes, image: Any) -> np.ndarray:
+    tags = image.tag_v2.named()
+    wide = max(tags.get("BitsPerSample", (1,))) > 8
+    if wide and tags.get("PlanarConfiguration") == 2 and len(image.getbands()) > 1:
+        raise ImageError("16-bit TIFF in separate planes is not read; save it interleaved")
+    if image.info.get("compression") == "jpeg":  # libtiff fills a damaged piece in silence
+        piece = "Tile" if "TileOffsets" in tags else "Strip"
+        tables = tags.get("JPEGTables", b"\xff\xd8\xff\xd9")[:-2]
+        for at, size in zip(tags[f"{piece}Offsets"], tags[f"{piece}ByteCounts"], strict=True):
+            _decode_jpeg(tables + data[at + 2 : at + size])
+    pixels = _pillow_rgb(image)
+    return ~pixels if wide and tags.get("PhotometricInterpretation") == 0 else pixels
 
 
 def _pillow_rgb(image: Any) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Where an image's bytes are: in a file, or in a member of a ZIP."""
 
 import os
+import re
 import stat
 import threading
 import zipfile
@@ -12,6 +13,7 @@ import xxhash
 from gpufeat.io.ids import file_id
 from gpufeat.io.limits import ImageError, check_file_size
 
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")  # how Python holds a name that is not UTF-8
 _opening = threading.Lock()
 
 
@@ -38,7 +40,7 @@ class Source(NamedTuple):
     def path(self) -> str:
         """As it stands in the table: valid text, even where the name's bytes are not."""
         path = self.file if self.member is None else f"{self.file}/{self.member_name}"
-        return path if path.isascii() else os.fsencode(path).decode("utf-8", "backslashreplace")
+        return path if path.isascii() else _STRAY_BYTE.sub(lambda m: f"%{ord(m[0]) & 255:X}", path)
 
     @property
     def id(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,8 @@ import xxhash
 
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import PART_ROWS, TEXT_COLUMNS
+
+_HEAD_COLUMNS = (*TEXT_COLUMNS, "width", "height")
 
 
 class InMemory(NamedTuple):
@@ -50,7 +52,7 @@ class Block(NamedTuple):
 
 
 def digest(*texts: str) -> int:
-    return xxhash.xxh3_64_intdigest("\0".join(texts).encode())
+    return xxhash.xxh3_64_intdigest("\0".join(texts).encode(errors="surrogateescape"))
 
 
 def source_stamp(source: Source) -> str:
@@ -59,8 +61,7 @@ def source_stamp(source: Source) -> str:
 
 def table_schema(columns: list[str]) -> pa.Schema:
     return pa.schema(
-        [(name, pa.string()) for name in TEXT_COLUMNS]
-        + [("width", pa.int64()), ("height", pa.int64())]
+        [(name, pa.string() if name in TEXT_COLUMNS else pa.int64()) for name in _HEAD_COLUMNS]
         + [(name, pa.float64()) for name in columns]
     )
 
@@ -77,10 +78,22 @@ def table_parts(rows: Iterable[tuple[Row, np.ndarray]], columns: list[str]) -> I
             part.append(row)
         if not part:
             return
-        heads = [
-            pa.array([getattr(row, name) for row in part], schema.field(name).type)
-            for name in schema.names[: -len(columns)]
-        ]
-        flat = pa.array(values[: len(part)].T.flatten())
+        heads = [_column([getattr(row, name) for row in part], name) for name in _HEAD_COLUMNS]
+        flat = _array(pa.float64(), len(part) * len(columns), None, values[: len(part)].T.flatten())
         tails = [flat.slice(n * len(part), len(part)) for n in range(len(columns))]
         yield pa.Table.from_arrays(heads + tails, schema=schema)
+
+
+def _column(cells: list[Any], name: str) -> pa.Array:
+    """Built from buffers: `pa.array` imports pandas, which takes longer than a short run's work."""
+    present = np.packbits([cell is not None for cell in cells], bitorder="little")
+    if name not in TEXT_COLUMNS:
+        return _array(pa.int64(), len(cells), present, np.array([c or 0 for c in cells], np.int64))
+    texts = [(cell or "").encode(errors="replace") for cell in cells]
+    ends = np.cumsum([0, *map(len, texts)], dtype=np.int32)
+    return _array(pa.string(), len(cells), present, ends, b"".join(texts))
+
+
+def _array(kind: pa.DataType, length: int, *buffers: Any) -> pa.Array:
+    wrapped = [None if buffer is None else pa.py_buffer(buffer) for buffer in buffers]
+    return pa.Array.from_buffers(kind, length, wrapped)
