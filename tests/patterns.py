@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.run.engine import Engine, Sample
+from gpufeat.run.timing import describe_all
 from gpufeat.settings import Settings
 
 
@@ -66,5 +67,4 @@ def describe(images, backend="cpu", masks=None, workers=1, **settings):
     """The engine's table of images at their own size."""
     engine = Engine(Settings.of(size=0, given_masks=bool(masks), **settings), backend, workers)
     samples = list(map(Sample, images, masks or [None] * len(images)))
-    chunks = engine.stream(samples, lambda sample: (None, sample))
-    return pd.DataFrame(np.vstack([chunk.values for chunk in chunks]), columns=engine.columns)
+    return pd.DataFrame(describe_all(engine, samples), columns=engine.columns)

@@ -50,10 +50,11 @@ LESION = Family(
     },
     _lesion_checks,
 )
+QUALITY = {"qc_hair": HAIR, "qc_frame": FRAME, "qc_lesion": LESION}
 
 
-def quality_checks(settings: Settings, with_lesions: bool) -> list[Family]:
+def quality_checks(settings: Settings, with_lesions: bool) -> dict[str, Family]:
     """Those whose steps run."""
     with_frame = with_lesions or (settings.clean and RECIPES[settings.recipe].removes_frame)
-    wanted = ((HAIR, settings.clean), (FRAME, with_frame), (LESION, with_lesions))
-    return [family for family, runs in wanted if runs]
+    runs = {"qc_hair": settings.clean, "qc_frame": with_frame, "qc_lesion": with_lesions}
+    return {name: family for name, family in QUALITY.items() if runs[name]}

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,10 +57,10 @@ class Engine:
             choose_backend(backend) if isinstance(backend, str) else (backend, None)
         )
         self.device = self.backend.name
-        families = [FAMILIES[name] for name in settings.families]
-        self.finds_lesions = any(family.needs_lesion for family in families)
-        self.families = quality_checks(settings, self.finds_lesions) + families
-        self.columns = [name for family in self.families for name in family.columns]
+        families = {name: FAMILIES[name] for name in settings.families}
+        self.finds_lesions = any(family.needs_lesion for family in families.values())
+        self.families = quality_checks(settings, self.finds_lesions) | families
+        self.columns = [name for family in self.families.values() for name in family.columns]
         self._keep_masks = keep_masks and self.finds_lesions
         self._lanes = self.backend.lanes or self.workers
         self._gate = MemoryGate(self.backend.batch_pixels)
@@ -105,15 +105,20 @@ class Engine:
         return Chunk([record for record, _ in batch], values, masks)
 
     def _describe(self, samples: Sequence[Sample]) -> tuple[Floats, list[Mask]]:
-        with self.backend.lane(), np.errstate(divide="ignore", invalid="ignore"):
-            scene = prepare(self.backend, self.settings, samples, self.finds_lesions)
-            blocks = []
-            for family in self.families:
-                block = family.compute(scene)
-                if family.needs_lesion:
-                    block = np.where(scene.lesions.outlines.area[:, None] > 0, block, np.nan)
-                blocks.append(block)
+        with self.backend.lane():
+            scene, *blocks = (result for _, result in self.stages(samples))
             values = np.hstack(blocks)
             # One NaN and one zero, so that equal tables are equal in every bit.
             values = np.where(np.isnan(values), np.nan, values + 0.0)
             return values, scene.lesions.on_host() if self._keep_masks else []
+
+    def stages(self, samples: Sequence[Sample]) -> Iterator[tuple[str, Any]]:
+        """One batch, step by step, inside a lane: its scene, then each family's values."""
+        scene = prepare(self.backend, self.settings, samples, self.finds_lesions)
+        yield "prepare", scene
+        for name, family in self.families.items():
+            with np.errstate(divide="ignore", invalid="ignore"):
+                block = family.compute(scene)
+            if family.needs_lesion:
+                block = np.where(scene.lesions.outlines.area[:, None] > 0, block, np.nan)
+            yield name, block

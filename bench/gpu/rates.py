@@ -1,0 +1,79 @@
+"""Images a second: from memory, from files, and by batch and image size."""
+
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
+from pathlib import Path
+
+import simplejpeg
+
+from gpufeat.run.archive import extract_to_file
+from gpufeat.run.engine import Engine, usable_cores
+from gpufeat.run.timing import describe_all, images_per_second
+from gpufeat.settings import RECIPES, Settings
+
+
+def decoded(setup):
+    samples, seconds, results = setup.samples(), setup.scale(2.5, 0), {}
+    for recipe in RECIPES:
+        gpu, cpu = setup.engine(recipe), Engine(Settings.of(recipe), "cpu")
+        results[recipe] = {
+            "device": gpu.device,
+            "cores": cpu.workers,
+            "equal": describe_all(gpu, samples).tobytes() == describe_all(cpu, samples).tobytes(),
+            "gpu": images_per_second(gpu, samples, seconds),
+            "cpu": images_per_second(cpu, samples, seconds),
+        }
+    return results
+
+
+def _decode_all(paths):
+    for path in paths:
+        simplejpeg.decode_jpeg(path.read_bytes())
+
+
+def files(setup):
+    """The whole job: finding, hashing, decoding, describing, checkpoints and the table."""
+    count, cores = setup.scale(30_000, 4), usable_cores()
+    backend, size = setup.scale("cuda", "cpu"), setup.scale(600, 64)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "images")
+        folder.mkdir()
+        paths = [folder / f"{number:06}.jpg" for number in range(count)]
+        originals = setup.paths()
+        for path, original in zip(paths, originals, strict=False):
+            path.write_bytes(original.read_bytes())
+        for path, first in islice(zip(paths, cycle(paths[: len(originals)])), len(originals), None):
+            path.hardlink_to(first)
+
+        started = time.perf_counter()
+        with ThreadPoolExecutor(cores) as pool:
+            list(pool.map(_decode_all, (paths[k : k + 16] for k in range(0, count, 16))))
+        results = {"count": count, "decoding": count / (time.perf_counter() - started)}
+        for recipe in ("kruk2015", "full"):
+            settings = Settings.of(recipe, size=size)
+            for name, inputs in (("warm", paths[:200]), ("timed", [folder])):
+                started = time.perf_counter()
+                table = Path(scratch, f"{recipe}-{name}.parquet")
+                summary = extract_to_file(inputs, table, settings, backend=backend)
+            assert (summary.computed, summary.failed) == (count, 0)
+            results[recipe] = count / (time.perf_counter() - started)
+    return results
+
+
+def scaling(setup):
+    """`full` on both backends: one call on a number of images, and the steady rate by size."""
+    gpu, cpu = setup.engine("full"), Engine(Settings.of("full"), "cpu")
+    results = {"by_count": {}, "by_size": {}}
+    for count in setup.scale((1, 4, 16, 64, 256, 1024), (1, 2)):
+        samples = setup.samples(count)
+        results["by_count"][count] = [
+            max(images_per_second(engine, samples, 0) for _ in range(2)) for engine in (gpu, cpu)
+        ]
+    for size in setup.scale((200, 600, 1500, 3000, 5656), (40, 64)):
+        samples = setup.samples(setup.scale(16, 1), size)
+        results["by_size"][samples[0].pixels.size // 3] = [
+            images_per_second(engine, samples, setup.scale(1, 0)) for engine in (gpu, cpu)
+        ]
+    return results
