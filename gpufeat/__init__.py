@@ -15,6 +15,7 @@ _HOMES = {
     "CFSSelector": "gpufeat.learn.selectors",
     "FCBFSelector": "gpufeat.learn.selectors",
     "evaluate": "gpufeat.learn.evaluation",
+    "write_report": "gpufeat.report.evaluation",
     "train": "gpufeat.learn.training",
     "load_model": "gpufeat.learn.model_file",
 }

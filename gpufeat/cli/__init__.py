@@ -6,7 +6,10 @@ from typing import Annotated
 import typer
 
 from gpufeat import __version__
+from gpufeat.cli.evaluate import evaluate
 from gpufeat.cli.extract import extract
+from gpufeat.cli.predict import predict
+from gpufeat.cli.train import train
 from gpufeat.errors import GpufeatError
 
 app = typer.Typer(
@@ -33,6 +36,9 @@ def _root(
 
 
 app.command()(extract)
+app.command()(evaluate)
+app.command()(train)
+app.command()(predict)
 
 
 def main() -> None:

@@ -1,0 +1,89 @@
+"""The options and the output that evaluate and train share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gpufeat.errors import GpufeatError
+
+if TYPE_CHECKING:
+    from gpufeat.learn.dataset import Dataset
+    from gpufeat.learn.metrics import Figures
+
+_BY_RECIPE = "Default: the recipe's."
+
+Tables = Annotated[
+    list[Path], typer.Argument(metavar="TABLE...", help="Tables from `gpufeat extract`.")
+]
+Labels = Annotated[
+    list[Path],
+    typer.Option(metavar="FILE", help="An archive's label file, or your own. May repeat."),
+]
+Select = Annotated[str | None, typer.Option(metavar="none|fisher|cfs|fcbf", help=_BY_RECIPE)]
+Classifier = Annotated[
+    str | None, typer.Option(metavar="svm|rf|oneclass|logistic", help=_BY_RECIPE)
+]
+Sensitivity = Annotated[
+    float | None,
+    typer.Option(metavar="X", help="Aim the threshold at this. Default: best balanced accuracy."),
+]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides the folds and the sampling.")]
+Folds = Annotated[int, typer.Option(min=2, metavar="N", help="Folds of the cross-validation.")]
+LabelColumn = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The diagnosis column. Default: found.")
+]
+Positive = Annotated[
+    list[str] | None,
+    typer.Option(metavar="VALUE", help="A positive value. May repeat. Default: melanoma."),
+]
+Group = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="Keep this column's equals in one fold too. May repeat."),
+]
+Where = Annotated[
+    str | None,
+    typer.Option(metavar="EXPRESSION", help='A subset by the labels\' columns, as "age < 50".'),
+]
+
+
+def read_and_explain(
+    tables: list[Path],
+    labels: list[Path],
+    label_column: str | None,
+    positive: list[str] | None,
+    group: list[str] | None,
+    where: str | None,
+) -> "Dataset":
+    from gpufeat.learn.dataset import read_dataset
+
+    dataset = read_dataset(
+        tables,
+        labels,
+        label_column=label_column,
+        positive=positive or (),
+        group=group or (),
+        where=where,
+    )
+    print_lines(dataset.summary())
+    return dataset
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        # Text from a user's file must not steer the terminal.
+        typer.echo("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
+
+
+def print_figures(figures: "Figures") -> None:
+    from gpufeat.learn.metrics import TITLES, as_text
+
+    print_lines(f"  {title:32}{as_text(figures[name])}" for name, title in TITLES.items())
+
+
+def check_output(output: Path, overwrite: bool) -> None:
+    if output.is_dir():
+        raise GpufeatError(f"{output} is a folder. Name a file to write.")
+    if output.exists() and not overwrite:
+        raise GpufeatError(f"{output} exists. Name another file, or use --overwrite.")

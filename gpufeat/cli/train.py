@@ -1,0 +1,54 @@
+"""gpufeat train"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gpufeat.cli import learning
+from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
+from gpufeat.cli.progress import progress_bar
+
+
+def train(
+    tables: learning.Tables,
+    labels: learning.Labels,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
+    ],
+    select: learning.Select = None,
+    classifier: learning.Classifier = None,
+    sensitivity: learning.Sensitivity = None,
+    folds: learning.Folds = 10,
+    seed: learning.Seed = 0,
+    label_column: learning.LabelColumn = None,
+    positive: learning.Positive = None,
+    group: learning.Group = None,
+    where: learning.Where = None,
+    backend: Backend = BackendName.auto,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a model on labelled tables. For research, not for diagnosis."""
+    from gpufeat.learn import training
+    from gpufeat.learn.method import Method
+    from gpufeat.learn.model import NOTICE
+
+    learning.check_output(output, overwrite)
+    dataset = learning.read_and_explain(tables, labels, label_column, positive, group, where)
+    with progress_bar("Training", "folds") as progress:
+        model = training.train(
+            dataset,
+            select=select,
+            classifier=classifier,
+            sensitivity=sensitivity,
+            folds=folds,
+            seed=seed,
+            backend=backend.value,
+            workers=workers,
+            progress=progress,
+        )
+    model.save(output)
+    typer.echo(f"\nCross-validation: {Method(**model.about['method']).describe()}")
+    learning.print_figures(model.about["figures"])
+    learning.print_lines([f"Model: {output}, threshold {model.threshold:.3f}. {NOTICE}"])

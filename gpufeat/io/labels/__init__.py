@@ -1,0 +1,1 @@
+"""Label files as archives distribute them and as spreadsheets save them."""

@@ -1,0 +1,87 @@
+"""A model on disk: a ZIP of `model.json` and NumPy arrays. Nothing in it is pickled."""
+
+import io
+import json
+import zipfile
+from dataclasses import is_dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpufeat.errors import GpufeatError
+from gpufeat.io.atomic import replacing
+from gpufeat.learn.model import NOTICE, Model
+from gpufeat.learn.scaling import Scaling
+from gpufeat.learn.scorers import Blend, Kernel, Linear, Predictor, Trees
+from gpufeat.settings import Settings
+
+FORMAT = 1
+MAX_BYTES = 2**30  # unpacked
+
+_KIND = "gpufeat model"
+_PARTS = {part.__name__: part for part in (Predictor, Scaling, Linear, Kernel, Trees, Blend)}
+
+
+def save_model(model: Model, path: Path) -> None:
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+
+        def stored(part: Any) -> dict[str, Any]:
+            if is_dataclass(part):
+                return {"$part": type(part).__name__, **vars(part)}
+            name = f"arrays/{len(archive.filelist)}.npy"
+            with archive.open(name, "w") as member:
+                np.save(member, part, allow_pickle=False)
+            return {"$array": name}
+
+        header = {"kind": _KIND, "format": FORMAT, "notice": NOTICE, **vars(model)}
+        header["settings"] = model.settings.to_dict()
+        text = json.dumps(header, default=stored, indent=1)
+        with archive.open("model.json", "w") as member:
+            member.write(text.encode())
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    """Open a file that `gpufeat train` or `Model.save` wrote, in this release or an earlier one."""
+    if not Path(path).is_file():
+        raise GpufeatError(f"There is no model at {path}. `gpufeat train` writes one.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _read(archive, path)
+    except GpufeatError:
+        raise
+    except Exception as error:  # from the ZIP, zlib, JSON, NumPy or Treelite readers
+        raise GpufeatError(
+            f"{path} is damaged, or is no gpufeat model ({error}). "
+            "Copy it again, or make one with `gpufeat train`."
+        ) from error
+
+
+def _read(archive: zipfile.ZipFile, path: str | PathLike[str]) -> Model:
+    if sum(member.file_size for member in archive.filelist) > MAX_BYTES:
+        raise ValueError("it unpacks to more than 1 GiB")
+    text = archive.read("model.json")
+    header = json.loads(text)
+    if header["kind"] != _KIND:
+        raise ValueError(f"it is a {header['kind']}")
+    if header["format"] > FORMAT:
+        raise GpufeatError(
+            f"{path} has model format {header['format']}, and this release reads up to {FORMAT}. "
+            "Upgrade gpufeat to open it."
+        )
+
+    def restored(part: dict[str, Any]) -> Any:
+        if "$array" in part:
+            # Reading the whole member checks its CRC before anything is parsed.
+            return np.load(io.BytesIO(archive.read(part["$array"])), allow_pickle=False)
+        return _PARTS[part.pop("$part")](**part) if "$part" in part else part
+
+    fields = json.loads(text, object_hook=restored)
+    model = Model(
+        Settings.from_dict(fields["settings"]),
+        *(fields[name] for name in ("columns", "predictor", "long_sides", "seen", "about")),
+    )
+    if not np.isfinite(model.predictor(np.full((1, len(model.columns)), np.nan))).all():
+        raise ValueError("its scores are not numbers")
+    return model

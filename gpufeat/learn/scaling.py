@@ -1,0 +1,64 @@
+"""Filling undefined values and bringing columns to one scale."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Literal, Self
+
+import numpy as np
+
+ScalingName = Literal["standard", "minmax", "rank"]
+
+_QUANTILES = np.linspace(0.005, 0.995, 34)
+_ROWS_FOR_QUANTILES = 4000
+
+
+def _quantiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """(columns, shares) of each column's defined values; 0 for a column that has none."""
+    ordered = np.sort(np.where(np.isfinite(values), values, np.nan).T, axis=1)
+    places = np.maximum(np.isfinite(ordered).sum(axis=1, keepdims=True) - 1, 0) * shares
+    ends = (np.take_along_axis(ordered, way(places).astype(int), 1) for way in (np.floor, np.ceil))
+    return np.nan_to_num(sum(ends) / 2)
+
+
+def fill_undefined(values: np.ndarray) -> np.ndarray:
+    defined = np.isfinite(values)
+    return values if defined.all() else np.where(defined, values, _quantiles(values, np.r_[0.5]).T)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A broken line for each column, level beyond the values that it was fitted to.
+
+    So an image unlike any in training cannot outweigh the other columns with one wild value.
+    """
+
+    medians: np.ndarray  # stand in for undefined values
+    knots: np.ndarray  # (columns, points)
+    levels: np.ndarray  # (columns, points)
+
+    @classmethod
+    def fit(cls, values: np.ndarray, name: ScalingName) -> Self:
+        sample = values[:: -(-len(values) // _ROWS_FOR_QUANTILES)]
+        quantiles = _quantiles(sample, np.r_[0.5, _QUANTILES])
+        medians, knots = quantiles[:, 0], quantiles[:, 1:]
+        if name == "rank":
+            normal = np.array([NormalDist().inv_cdf(share) for share in _QUANTILES])
+            tied = knots[:, :, None] == knots[:, None, :]
+            return cls(medians, knots, (tied * normal).sum(axis=2) / tied.sum(axis=2))
+        filled = np.where(np.isfinite(values), values, medians)
+        knots = np.column_stack([filled.min(axis=0), filled.max(axis=0)])
+        varies = knots[:, 1:] > knots[:, :1]
+        if name == "minmax":
+            return cls(medians, knots, varies * np.r_[0.0, 1.0])
+        spread = np.where(varies, filled.std(axis=0)[:, None], np.inf)
+        return cls(medians, knots, (knots - filled.mean(axis=0)[:, None]) / spread)
+
+    def of_columns(self, columns: np.ndarray) -> Self:
+        return type(self)(self.medians[columns], self.knots[columns], self.levels[columns])
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        scaled = np.empty(values.shape[::-1], np.float32)
+        for n, column in enumerate(values.T):
+            filled = np.where(np.isfinite(column), column, self.medians[n])
+            scaled[n] = np.interp(filled, self.knots[n], self.levels[n])
+        return np.ascontiguousarray(scaled.T)

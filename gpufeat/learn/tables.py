@@ -1,0 +1,85 @@
+"""Feature tables as learning needs them: several as one, and made with the same settings."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from gpufeat.errors import GpufeatError
+from gpufeat.io.tables import feature_columns, read_table
+from gpufeat.settings import Settings
+
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+Sources: TypeAlias = Source | Iterable[Source]
+
+_OPTIONS = {
+    "recipe": "--recipe",
+    "families": "--features",
+    "clean": "cleaning",
+    "size": "--size",
+    "fast_decode": "--fast-decode",
+    "given_masks": "--masks",
+}
+
+
+def as_list(sources: Sources) -> list[Path | pd.DataFrame]:
+    several = [sources] if isinstance(sources, str | PathLike | pd.DataFrame) else sources
+    return [one if isinstance(one, pd.DataFrame) else Path(one) for one in several]
+
+
+def open_table(source: Path | pd.DataFrame) -> tuple[pd.DataFrame, Settings]:
+    name = source if isinstance(source, Path) else "The table"
+    table = read_table(source) if isinstance(source, Path) else source
+    lacking = {"id", "path", "hash", "status", "error", "width", "height"} - set(table)
+    if lacking or not feature_columns(table):
+        raise GpufeatError(
+            f"{name} is no table of features: it lacks {', '.join(sorted(lacking)) or 'them'}. "
+            "Use one that `gpufeat extract` wrote."
+        )
+    if "gpufeat" not in table.attrs:
+        raise GpufeatError(
+            f"{name} does not say which settings made it. Keep a CSV with the .json file that was "
+            "written beside it, and a DataFrame with its `attrs`, or extract it again."
+        )
+    return table, Settings.from_dict(table.attrs["gpufeat"]["settings"])
+
+
+def open_tables(sources: list[Path | pd.DataFrame]) -> tuple[pd.DataFrame, Settings]:
+    """All rows, with the name of their table in a further column, `table`."""
+    if not sources:
+        raise GpufeatError("Name at least one table.")
+    names = [str(s) if isinstance(s, Path) else f"table {n}" for n, s in enumerate(sources, 1)]
+    opened = [open_table(source) for source in sources]
+    first, settings = opened[0]
+    for name, (table, other) in zip(names, opened, strict=True):
+        require_same(other, name, settings, names[0])
+        if odd := set(feature_columns(table)) ^ set(feature_columns(first)):
+            raise GpufeatError(
+                f"Only one of {names[0]} and {name} has the column {min(odd)}. "
+                "Extract both with the same release of gpufeat."
+            )
+    rows = pd.concat([table for table, _ in opened], ignore_index=True)
+    origin = pd.Series(names, name="table").repeat([len(table) for table, _ in opened])
+    rows = rows.drop(columns="table", errors="ignore")
+    return pd.concat([rows, origin.reset_index(drop=True)], axis=1), settings
+
+
+def require_same(found: Settings, name: str, wanted: Settings, owner: str) -> None:
+    differences = [
+        f"{option} is {_shown(getattr(found, field))}, not {_shown(getattr(wanted, field))}"
+        for field, option in _OPTIONS.items()
+        if getattr(found, field) != getattr(wanted, field)
+    ]
+    if differences:
+        raise GpufeatError(
+            f"{name} was made with other settings than {owner}: {'; '.join(differences)}. "
+            "Its values mean something else, so extract it again with the same settings."
+        )
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return ",".join(value) if isinstance(value, tuple) else str(value)

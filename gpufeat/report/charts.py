@@ -1,0 +1,76 @@
+"""The report's charts, as SVG."""
+
+import io
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.metrics import roc_curve
+
+from gpufeat.learn.selectors import FISHER_CUT
+
+_BLUE, _ORANGE, _GREY = "#1f5f99", "#c8551b", "#98a2ad"
+_STYLE: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gpufeat",
+    "font.family": "sans-serif",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+
+
+def _axes(width: float, height: float) -> Axes:
+    return Figure((width, height), layout="constrained").add_subplot()
+
+
+def _svg(axes: Axes) -> bytes:
+    out = io.BytesIO()
+    axes.figure.savefig(out, format="svg", metadata={"Date": None})  # type: ignore[union-attr]
+    return out.getvalue()
+
+
+def _unit_square(across: str, up: str) -> Axes:
+    axes = _axes(3.4, 3.4)
+    axes.plot([0, 1], [0, 1], color=_GREY, linestyle=":", linewidth=1)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=across, ylabel=up, aspect="equal")
+    return axes
+
+
+@matplotlib.rc_context(_STYLE)
+def roc_chart(predictions: pd.DataFrame) -> bytes:
+    axes = _unit_square("1 − specificity", "Sensitivity")
+    for _, rows in predictions.groupby("repeat"):
+        axes.plot(*roc_curve(rows["label"], rows["score"])[:2], color=_BLUE, linewidth=1.3)
+    called = predictions.groupby("label")["predicted"].mean()
+    axes.plot(called[0], called[1], "o", color=_ORANGE, label="At the threshold")
+    axes.legend(loc="lower right")
+    return _svg(axes)
+
+
+@matplotlib.rc_context(_STYLE)
+def calibration_chart(predictions: pd.DataFrame, images: int) -> bytes:
+    axes = _unit_square("Mean score", "Share that is positive")
+    bins = pd.qcut(predictions["score"].rank(method="first"), int(np.clip(images // 25, 2, 10)))
+    means = predictions.groupby(bins, observed=True)[["score", "label"]].mean()
+    axes.plot(means["score"], means["label"], "o-", color=_BLUE, linewidth=1.3, markersize=4)
+    return _svg(axes)
+
+
+@matplotlib.rc_context(_STYLE)
+def fisher_chart(families: dict[str, np.ndarray]) -> bytes:
+    axes = _axes(10, 0.8 + 0.27 * len(families))
+    spread = np.random.default_rng(0)
+    for row, scores in enumerate(families.values()):
+        finite = scores[np.isfinite(scores)]
+        heights = row + spread.uniform(-0.27, 0.27, len(finite))
+        for side, color in ((finite >= FISHER_CUT, _BLUE), (finite < FISHER_CUT, _GREY)):
+            axes.plot(finite[side], heights[side], "o", color=color, markersize=3, alpha=0.75)
+    axes.axvline(FISHER_CUT, color=_ORANGE, linewidth=1)
+    axes.set_yticks(range(len(families)), [f"{n} ({len(s)})" for n, s in families.items()])
+    axes.set(xlabel="Fisher score", ylim=(len(families) - 0.4, -0.6), xlim=(0, None))
+    return _svg(axes)

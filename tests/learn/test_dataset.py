@@ -1,0 +1,104 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpufeat import GpufeatError, load_dataset
+from gpufeat.io.tables import write_table
+from gpufeat.learn.dataset import read_dataset
+from gpufeat.learn.subsets import subgroups
+from tests.learn.tables import study, table_with_ids
+
+
+def labels_of(names, dx, **columns):
+    return pd.DataFrame({"image": list(names), "dx": dx.split(), **columns})
+
+
+def test_only_features_of_usable_rows_are_returned():
+    table, labels = study(12)
+    table.loc[0, "status"] = "failed"
+    table["age"] = 50
+    X, y, groups = load_dataset(table, labels[:-1].sample(frac=1, random_state=0))
+    assert list(X) == [f"glcm_{n}" for n in range(8)]
+    assert list(X.index) == list(y.index) == list(groups.index) == list(table["id"][1:-1])
+    np.testing.assert_array_equal(X, table.filter(like="glcm_")[1:-1])
+    np.testing.assert_array_equal(y, labels["dx"][1:-1] == "mel")
+
+
+def test_links_are_transitive_and_blanks_link_nothing():
+    table = table_with_ids("abcdefg")
+    table.loc[2, "hash"] = table.loc[1, "hash"]
+    labels = labels_of(
+        ["a", "absent", *"bcdefg"],
+        "mel nv nv nv nv nv nv mel",
+        lesion_id=["L1", "L1", "", "", "", "unknown", "unknown", "P1"],
+        Patient=["", "P1", "p1", "", "", "", "", ""],
+        camera=[1, 2, 3, 4, 5, 6, 7, 7],
+    )
+    assert "".join(load_dataset(table, labels)[2]) == "aaadefg"
+    assert "".join(load_dataset(table, labels, group="camera")[2]) == "aaadeff"
+    assert read_dataset(table, labels).counts()["with_ids"] == {"lesion": 2, "patient": 1}
+
+
+def test_different_lesion_ids_for_one_image_are_links():
+    one = labels_of("ab", "mel mel", lesion_id=["X", "X"])
+    other = labels_of("bcd", "mel mel nv", lesion_id=["Y", "Y", "Z"])
+    assert "".join(load_dataset(table_with_ids("abcd"), [one, other])[2]) == "aaad"
+
+
+def test_one_isic_id_counts_once():
+    table = table_with_ids(
+        ["ISIC_0000001", "ISIC_0000001", "ISIC_0000002_downsampled", "ISIC_0000002"]
+    )
+    table.loc[0, "path"] = "/dicom/ISIC_0000001.dcm"
+    dataset = read_dataset([table, table], labels_of(["ISIC_0000001", "ISIC_0000002"], "mel nv"))
+    assert list(dataset.features["glcm_0"]) == [1, 3]
+    assert dataset.left_out == {"further copies of an image": 6}
+
+
+def test_namesakes_need_labels_that_tell_them_apart():
+    table = table_with_ids(["x", "x", "x"])
+    table["path"] = ["/a/left/x.jpg", "/a/right/x.jpg", "/a/right/x.png"]
+    with pytest.raises(GpufeatError, match=r"different files .*/a/left/x.jpg, /a/right/x.jpg"):
+        load_dataset(table, labels_of(["x.jpg", "x.png"], "mel nv"))
+    _, y, groups = load_dataset(table, labels_of(["x.png", "right\\x.jpg", "left/x"], "nv nv mel"))
+    assert list(y) == [1, 0, 0]
+    assert groups.nunique() == 1
+
+
+def test_tables_must_share_their_settings(tmp_path):
+    table, labels = study(12)
+    with pytest.raises(GpufeatError, match="--size is 300, not 600"):
+        load_dataset([table, study(12, size=300)[0]], labels)
+    write_table(table, tmp_path / "table.csv")
+    (tmp_path / "table.csv.json").unlink()
+    with pytest.raises(GpufeatError, match=r"which settings.*\.json"):
+        load_dataset(tmp_path / "table.csv", labels)
+
+
+def test_where_reads_numbers_and_truth_values_and_leaves_out_blanks():
+    table = table_with_ids("abcde")
+    labels = labels_of(
+        "abcde",
+        "mel nv nv nv nv",
+        size_mm=["4,5", "3", "10", "", "2"],
+        biopsy=["True", "True", "True", "True", ""],
+    )
+    assert "".join(load_dataset(table, labels, where="size_mm < 5 and biopsy")[1].index) == "ab"
+    for where, message in (
+        ("age > 5", "no column 'age'"),
+        ("size_mm <", "Write it"),
+        ("dx", "true"),
+    ):
+        with pytest.raises(GpufeatError, match=message):
+            load_dataset(table, labels, where=where)
+
+
+def test_many_numbers_fall_into_quartiles():
+    ages = pd.DataFrame({"age": [*map(str, range(12, 0, -1)), None]})
+    assert subgroups(ages, "Age").value_counts(sort=False).to_dict() == {
+        "1 to 3": 3,
+        "4 to 6": 3,
+        "7 to 9": 3,
+        "10 to 12": 3,
+        "not stated": 1,
+    }

@@ -1,0 +1,125 @@
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from gpufeat import GpufeatError, evaluate, load_model, train
+from gpufeat.io.tables import write_table
+from gpufeat.learn.classifiers import CLASSIFIERS
+from tests.learn.tables import study
+
+QUICK = {"folds": 3, "backend": "cpu", "workers": 1}
+
+pytestmark = pytest.mark.usefixtures("small_searches")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return train(*study(), classifier="logistic", **QUICK)
+
+
+@pytest.fixture
+def saved(model, tmp_path):
+    model.save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+def test_a_saved_model_gives_the_scores_it_gave_before(tmp_path, classifier):
+    model = train(*study(45), classifier=classifier, select="fisher", **QUICK)
+    model.save(tmp_path / "model")
+    unseen = study(seed=1)[0]
+    after = load_model(tmp_path / "model").predict(unseen)
+    pd.testing.assert_frame_equal(after, model.predict(unseen), check_exact=True)
+    assert after["score"].nunique() > 10
+
+
+def test_a_model_carries_the_figures_that_evaluate_reports(saved):
+    reported = evaluate(*study(), classifier="logistic", **QUICK).metrics["figures"]
+    about = load_model(saved).about
+    assert about["figures"]["auc"]["value"] == reported["auc"]["value"]
+    assert about["method"]["engine"] == "scikit-learn"
+
+
+def test_the_file_says_what_it_is_for_and_names_no_image(saved):
+    with zipfile.ZipFile(saved) as archive:
+        assert b"For research, not for diagnosis." in archive.read("model.json")
+        assert not any(b"img" in archive.read(name) for name in archive.namelist())
+
+
+def test_damage_is_refused_or_harmless(model, saved):
+    table, whole = study(6)[0], saved.read_bytes()
+    expected, refused = model.predict(table)["score"], 0
+    for place in np.random.default_rng(0).integers(len(whole), size=100):
+        flipped = whole[:place] + bytes([whole[place] ^ 16]) + whole[place + 1 :]
+        for damaged in (whole[:place], flipped):
+            saved.write_bytes(damaged)
+            try:
+                np.testing.assert_array_equal(load_model(saved).predict(table)["score"], expected)
+            except GpufeatError as error:
+                assert "damaged" in str(error)
+                refused += 1
+    assert refused > 160
+
+
+def test_foreign_and_newer_files_are_refused(tmp_path):
+    (tmp_path / "pickled").write_bytes(pickle.dumps({"weights": [1]}))
+    np.savez(tmp_path / "arrays.npz", weights=[1])
+    with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
+        archive.writestr("model.json", json.dumps({"kind": "gpufeat model", "format": 2}))
+    for name, message in {
+        "pickled": "no gpufeat model",
+        "arrays.npz": "no gpufeat model",
+        "newer": "format 2.*Upgrade",
+        "absent": "There is no model",
+    }.items():
+        with pytest.raises(GpufeatError, match=message):
+            load_model(tmp_path / name)
+
+
+def test_predict_keeps_failed_rows_and_marks_unusual_ones(model, tmp_path):
+    table = study(4)[0]
+    table.loc[0, "status"] = "failed"
+    table["width"], table["height"] = [600, 800, 6000, 200], 150
+    write_table(table[table.columns[::-1]], tmp_path / "table.csv")
+    rows = model.predict(tmp_path / "table.csv")
+    assert list(rows)[:4] == ["id", "status", "score", "predicted"]
+    assert rows.loc[0, ["score", "predicted"]].isna().all()
+    np.testing.assert_allclose(rows["score"], model.predict(table)["score"])
+    assert list(rows["predicted"][1:]) == list(rows["score"][1:] >= model.threshold)
+    assert list(rows["unusual_size"]) == [False, False, True, True]
+
+
+def test_other_settings_are_refused_by_name(model):
+    table, labels = study(size=300, clean=False)
+    message = "cleaning is off, not on; --size is 300, not 600"
+    with pytest.raises(GpufeatError, match=message):
+        model.predict(table)
+    with pytest.raises(GpufeatError, match=message):
+        evaluate(table, labels, model=model)
+    with pytest.raises(GpufeatError, match="such as glcm_2"):
+        model.predict(study()[0].drop(columns="glcm_2"))
+    with pytest.raises(GpufeatError, match="Leave out --masks"):
+        model.predict("images", masks="masks")
+
+
+def test_external_validation_leaves_out_what_overlaps(model):
+    table, labels = study(60, seed=1, prefix="new")
+    table.loc[0, "id"] = labels.loc[0, "image_id"] = "IMG00007_downsampled"
+    table.loc[1, "hash"] = "img-bytes-3"
+    labels.loc[2, "lesion_id"] = "img-lesion5"
+    labels.loc[3, "lesion_id"] = labels.loc[1, "lesion_id"]
+    result = evaluate(table, labels, model=model)
+
+    own = model.predict(table)[4:]
+    assert result.metrics["overlapping"] == 4
+    assert list(result.predictions["id"]) == list(own["id"])
+    assert list(result.predictions["predicted"]) == list(own["predicted"])
+    expected = roc_auc_score(labels["dx"][4:] == "mel", own["score"])
+    assert result.metrics["figures"]["auc"]["value"] == pytest.approx(expected)
+    with pytest.raises(GpufeatError, match="training images: 90"):
+        evaluate(*study(), model=model)
