@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 from gpufeat.jit import compiled
-from gpufeat.prepare.regions import SMALL, opened, per_image, percentile
+from gpufeat.prepare.levels import percentiles
+from gpufeat.prepare.regions import SMALL, opened, per_image
 
+NEVER_SKIN = 40  # levels this low do not count towards the skin's brightness
 BLACK = 0.3  # of the skin's brightness: a straight border is darker
 DIM = 0.55  # likewise, all that lies outside a vignette
 RIM = 2.0  # thumbnail pixels by which a vignette's soft rim reaches into the lit field
@@ -22,21 +24,16 @@ def find_frames(ops: StackOps, thumbs: Array, sizes: NDArray[np.integer]) -> Arr
     """A bool stack of the frames of (3, n, T, T) thumbnails, whose images have (n, 2) `sizes`."""
     value = ops.xp.maximum(ops.xp.maximum(thumbs[0], thumbs[1]), thumbs[2])
     value = opened(ops, value, SMALL)  # drops captions printed on the frame
-    skin = percentile(ops.histogram(value, value > 40), 75)
+    skin = percentiles(ops.histogram(value, value > NEVER_SKIN), [75])[:, 0]
     light = (value >= per_image(ops, BLACK * skin, np.uint8)).astype(np.uint8)
     light = light + (value >= per_image(ops, DIM * skin, np.uint8)).astype(np.uint8)
     first, last = _fields(ops.to_host(light), sizes[:, 0] / sizes[:, 1])
-    return outside_spans(ops, first, last)
-
-
-def outside_spans(ops: StackOps, first: NDArray[np.int16], last: NDArray[np.int16]) -> Array:
-    """The pixels before `first` or after `last`, which give a column for each image and row."""
     columns = ops.to_device(np.arange(THUMBNAIL, dtype=np.int16))
     return (columns < ops.to_device(first[..., None])) | (columns > ops.to_device(last[..., None]))
 
 
 @compiled
-def row_spans(plane: Array, level: int) -> tuple[Array, Array]:
+def _row_spans(plane: Array, level: int) -> tuple[Array, Array]:
     """Each row's first and last column that reaches a level; THUMBNAIL and -1 where none does."""
     first, last = np.empty(THUMBNAIL, np.int16), np.empty(THUMBNAIL, np.int16)
     for y in range(THUMBNAIL):
@@ -68,7 +65,7 @@ def _fields(light: Array, aspects: Array) -> tuple[Array, Array]:
 
 @compiled
 def _inside_borders(light: Array) -> tuple[int, int, int, int]:
-    first, last = row_spans(light, 1)
+    first, last = _row_spans(light, 1)
     top, bottom, left, right = THUMBNAIL, -1, THUMBNAIL, -1
     for y in range(THUMBNAIL):
         if last[y] >= 0:
@@ -83,7 +80,7 @@ def _vignette(
     light: Array, aspect: float, top: int, bottom: int, left: int, right: int
 ) -> tuple[float, float, float]:
     """Centre and radius, in columns, of the circle around the lit pixels that fits them best."""
-    first, last = row_spans(light, 2)
+    first, last = _row_spans(light, 2)
     best, best_x, best_y, best_radius = 0.0, THUMBNAIL // 2, THUMBNAIL // 2, np.inf
     if max(first[top], first[bottom]) <= left and min(last[top], last[bottom]) >= right:
         return best_x, best_y, best_radius

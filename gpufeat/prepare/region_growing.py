@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 from gpufeat.prepare import regions
-from gpufeat.prepare.regions import LARGE, SMALL, per_image, percentile
+from gpufeat.prepare.levels import percentiles
+from gpufeat.prepare.regions import LARGE, SMALL, per_image
 
 TOLERANCE = 0.14  # of the seed's grey level
 PATCH = 12  # the seed's depth along the diagonal, in thumbnail pixels
@@ -32,7 +33,7 @@ def _seed(ops: StackOps, grey: Array, field: Array) -> tuple[Array, NDArray[np.i
             outwards = field.astype(np.int16) * ops.to_device(rows[:, None] + columns)
             patch = field & (outwards > outwards.max(axis=(1, 2))[:, None, None] - PATCH)
             patches.append(patch)
-            levels.append(percentile(ops.histogram(grey, patch), 50))
+            levels.append(percentiles(ops.histogram(grey, patch), [50])[:, 0])
     brightest = np.argmax(levels, axis=0)
     seed = patches[0]
     for corner in range(1, 4):

@@ -13,13 +13,14 @@ def disc(radius: int) -> NDArray[np.bool_]:
     return x * x + y * y <= radius * (radius + 1)
 
 
-SMALL, LARGE = disc(2), disc(5)
+SMALL, MEDIUM, LARGE = disc(2), disc(4), disc(5)
 
 # Pixel centres, from -1 at one edge to 1 at the other.
 AXIS = (2 * np.arange(THUMBNAIL) + 1) / THUMBNAIL - 1
 RADIUS_SQUARED = AXIS[:, None] ** 2 + AXIS**2
 CENTRALITY = (1 + 255 * np.maximum(1 - RADIUS_SQUARED / 1.2, 0) ** 4).astype(np.int32)
 EDGE = np.pad(np.zeros((THUMBNAIL - 2, THUMBNAIL - 2), np.bool_), 1, constant_values=True)
+RASTER_ORDER = np.arange(1, EDGE.size + 1, dtype=np.int16).reshape(EDGE.shape)
 
 
 def per_image(ops: StackOps, values: NDArray[Any], dtype: type) -> Array:
@@ -27,18 +28,8 @@ def per_image(ops: StackOps, values: NDArray[Any], dtype: type) -> Array:
     return ops.to_device(values.astype(dtype)[:, None, None])
 
 
-def percentile(counts: NDArray[np.int64], percent: int) -> NDArray[np.intp]:
-    """For each histogram, the lowest level that `percent` of it does not exceed; 0 if empty."""
-    below = counts.cumsum(axis=1)
-    return (100 * below >= percent * below[:, -1:]).argmax(axis=1)
-
-
 def opened(ops: StackOps, stack: Array, footprint: NDArray[np.bool_]) -> Array:
     return ops.dilate(ops.erode(stack, footprint), footprint)
-
-
-def closed(ops: StackOps, stack: Array, footprint: NDArray[np.bool_]) -> Array:
-    return ops.erode(ops.dilate(stack, footprint), footprint)
 
 
 def reaching(ops: StackOps, mask: Array, seeds: Array) -> Array:
@@ -50,18 +41,14 @@ def filled(ops: StackOps, mask: Array) -> Array:
     return ~reaching(ops, ~mask, ops.to_device(EDGE))
 
 
-def heaviest(ops: StackOps, mask: Array, weights: Array) -> Array:
-    """The region with the largest positive sum of weights; of equals, the last in raster order."""
+def most_central(ops: StackOps, mask: Array) -> Array:
+    """The region with the most pixels near the centre; of equals, the last in raster order."""
     labels = ops.label(mask, 4)
-    sums = ops.region_sums(labels, weights)
-    best = (sums == sums.max(axis=(1, 2))[:, None, None]) & (sums > 0)
-    order = ops.to_device(np.arange(1, EDGE.size + 1, dtype=np.int16).reshape(EDGE.shape))
+    sums = ops.region_sums(labels, mask.astype(np.int32) * ops.to_device(CENTRALITY))
+    best = mask & (sums == sums.max(axis=(1, 2))[:, None, None])
+    order = ops.to_device(RASTER_ORDER)
     last = order == (best.astype(np.int16) * order).max(axis=(1, 2))[:, None, None]
     return ops.region_sums(labels, last.astype(np.int32)) > 0
-
-
-def most_central(ops: StackOps, mask: Array) -> Array:
-    return heaviest(ops, mask, mask.astype(np.int32) * ops.to_device(CENTRALITY))
 
 
 def soft_outline(ops: StackOps, mask: Array) -> Array:

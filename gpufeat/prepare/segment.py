@@ -1,46 +1,96 @@
-"""The default segmenter: the central region that is darker than a fitted model of the skin."""
+"""The default segmenter: fit the skin, locate the lesion, and cut at a share of its contrast."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.backends.stack import Array, StackOps
+from gpufeat.jit import compiled
 from gpufeat.prepare import regions
-from gpufeat.prepare.regions import AXIS, LARGE, SMALL, per_image, percentile
-from gpufeat.prepare.skin import fit_skin
+from gpufeat.prepare.locate import contrast_mixes, locate_lesions, skin_weights
+from gpufeat.prepare.markers import find_markers
+from gpufeat.prepare.regions import AXIS, LARGE, MEDIUM, RADIUS_SQUARED, SMALL, per_image
+from gpufeat.prepare.skin import BOWL, GRID, fit_skins
 
-GRID = slice(2, None, 4)
-P = {"start": 0.6, "width": 0.06, "bright": 0.3, "tilt": 0.05, "curve": 0.05, "wr": -0.2, "wg": 0.2}
-P |= {"f1": 0.4, "f2": 0.35, "base": 4.0, "pc": 70}
+MIN_CONTRAST = 13  # levels, on skin of skin.BRIGHTNESS: anything fainter is no lesion
+# A cut is a factor times a power of the lesion's contrast.
+ROUGH_CUT = 0.68
+CUT = 0.53
+CUT_POWER = 0.9  # under 1, since experts include the pale rim of a dark lesion
+CUT_RANGE = 1.15  # the share of itself by which the cut may move towards a steep border
+
+CORE, ON_ELLIPSE, AROUND = 16, 25, 64  # squared distances from the located centre
+
+# Until the lesion is located, skin is looked for away from the centre.
+PERIPHERY = np.minimum(RADIUS_SQUARED[GRID, GRID], 0.6)
 
 
 def find_lesions(ops: StackOps, thumbs: Array, frames: Array, sizes: NDArray[np.integer]) -> Array:
     """Soft uint8 masks of (3, n, T, T) thumbnails: 128 or more is lesion, and all 0 is none."""
     planes = [ops.median(thumbs[channel], 5) for channel in range(3)]
     field = ~ops.dilate(frames, SMALL)
-    samples = np.stack([ops.to_host(plane[:, GRID, GRID]) for plane in planes])
-    prior = ops.to_host(field[:, GRID, GRID]) * np.minimum(regions.RADIUS_SQUARED[GRID, GRID], 0.8)
-    tuning = np.array([P[name] for name in ("start", "width", "bright", "tilt", "curve")])
-    surfaces, _ = fit_skin(samples, prior, AXIS[GRID].copy(), tuning)
-    mix = np.array([P["wr"], P["wg"], 1 - P["wr"] - P["wg"]])
-    contrast = _contrast(ops, planes, surfaces, mix) * field.astype(np.uint8)
-    centre = field & ops.to_device(regions.RADIUS_SQUARED < 0.4)
-    level = percentile(ops.histogram(contrast, centre), 95)
-    rough = contrast > per_image(ops, P["base"] + P["f1"] * level, np.uint8)
-    rough = regions.most_central(ops, regions.opened(ops, rough, SMALL))
-    level = percentile(ops.histogram(contrast, rough), int(P["pc"]))
-    mask = contrast > per_image(ops, P["base"] + P["f2"] * level, np.uint8)
-    mask = regions.reaching(ops, regions.opened(ops, mask, SMALL), rough)
-    mask = ops.dilate(regions.closed(ops, mask, LARGE), SMALL)
+    samples = np.stack([ops.to_host(plane[:, GRID, GRID]) for plane in planes], axis=1)
+    skins = fit_skins(samples, ops.to_host(field[:, GRID, GRID]) * PERIPHERY, tolerance=0.065)
+
+    field = field & ~find_markers(ops, planes, frames, skins)
+    usable = ops.to_host(field[:, GRID, GRID])
+    ellipses = locate_lesions(samples, usable, skins)
+    skins = fit_skins(samples, skin_weights(usable, ellipses), tolerance=0.1)
+    mixes, levels = contrast_mixes(samples, usable, skins, ellipses)
+
+    contrast = _contrast(ops, planes, skins, mixes) * field.astype(np.uint8)
+    reach = _reach(ops, ellipses)
+    cuts = _cuts(ops.histogram(contrast, field & (reach < AROUND)), levels)
+    mask = regions.opened(ops, contrast > per_image(ops, cuts, np.uint8), SMALL)
+    mask = regions.reaching(ops, mask, reach < CORE)
+    # A closing that leaves a margin of one pixel, as experts do.
+    mask = ops.erode(ops.dilate(mask, LARGE), MEDIUM)
     return regions.soft_outline(ops, mask & ~frames)
 
 
-def _contrast(ops: StackOps, planes: list[Array], surfaces: Array, mix: Array) -> Array:
-    weights = np.rint(256 * mix * 200 / (surfaces[:, :, 0].mean(axis=1, keepdims=True) + 20))
-    skin = sum(weights[:, channel, None] * surfaces[:, channel] for channel in range(3))
-    level, across, down, curve = (skin[:, term, None] for term in range(4))
-    columns = (level + across * AXIS + curve * (AXIS**2 - 0.8)).astype(np.int32)
-    rows = (down * AXIS + curve * AXIS**2).astype(np.int32)
-    darker = ops.to_device(columns[:, None, :]) + ops.to_device(rows[:, :, None])
+def _contrast(ops: StackOps, planes: list[Array], skins: Array, mixes: Array) -> Array:
+    """How far a mix of R, G and B lies below the same mix of the skin, as uint8."""
+    weights = np.rint(256 * mixes)
+    red, green, blue = (weights[:, channel, None] * skins[:, channel] for channel in range(3))
+    level, across, down, bowl = (red + green + blue).T[:, :, None]
+    columns = 128 + level + across * AXIS + bowl * (AXIS**2 - BOWL)
+    darker = _outer_sum(ops, down * AXIS + bowl * AXIS**2, columns, np.int32)
     for channel, plane in enumerate(planes):
         darker = darker - plane.astype(np.int32) * per_image(ops, weights[:, channel], np.int32)
     return ops.xp.clip(darker >> 8, 0, 255).astype(np.uint8)
+
+
+def _reach(ops: StackOps, ellipses: Array) -> Array:
+    """The squared distance from each ellipse's centre, capped far away."""
+    x, y, rx, ry = ellipses.T[:, :, None]
+    rows, columns = (
+        np.minimum(ON_ELLIPSE * t * t, 127) for t in ((AXIS - y) / ry, (AXIS - x) / rx)
+    )
+    return _outer_sum(ops, rows, columns, np.uint8)
+
+
+def _outer_sum(ops: StackOps, rows: Array, columns: Array, dtype: type) -> Array:
+    """The stack of an (n, T) term for each row plus one for each column."""
+    down, across = rows.astype(dtype)[:, :, None], columns.astype(dtype)[:, None, :]
+    return ops.to_device(down) + ops.to_device(across)
+
+
+@compiled
+def _cuts(histograms: Array, levels: Array) -> Array:
+    """Thresholds, from the contrasts around each ellipse and the mean contrast within it."""
+    cuts = np.full(len(levels), 255)
+    for image in range(len(levels)):
+        counts = histograms[image]
+        lowest = min(int(ROUGH_CUT * levels[image] ** CUT_POWER), 254) + 1
+        above = counts[lowest:].cumsum()
+        median = lowest + np.searchsorted(above, above[-1] / 2)
+        if median < MIN_CONTRAST:
+            continue
+        # Few pixels have the contrasts at which the border is steep: move towards those.
+        guess, total, moment = CUT * median**CUT_POWER, 0.0, 0.0
+        for level in range(min(int((1 + CUT_RANGE) * guess) + 1, 256)):
+            crowd = 5.0 + counts[max(level - 2, 0) : level + 3].sum()
+            weight = (1 - ((level / guess - 1) / CUT_RANGE) ** 2) ** 2 / crowd**1.5
+            total += weight
+            moment += weight * level
+        cuts[image] = int(moment / total)
+    return cuts

@@ -1,70 +1,89 @@
-"""The colour of healthy skin under uneven light, fitted on the host to a grid of samples."""
+"""Healthy skin under uneven light, fitted on the host to a grid of each thumbnail's pixels.
+
+A skin is (3, 4): for R, G and B, the factors of 1, x, y and the bowl x² + y² − BOWL.
+"""
 
 import numpy as np
 
 from gpufeat.backends.stack import Array
-from gpufeat.jit import compiled
+from gpufeat.jit import compiled, inlined
+from gpufeat.prepare.regions import AXIS
 
-TERMS = 4  # 1, x, y and x² + y²
+GRID = slice(2, None, 4)
+GRID_AXIS = AXIS[GRID].copy()
+SIDE = len(GRID_AXIS)
+
+BOWL = 0.8  # x² + y² where skin is usually seen, so that the first factor is its colour
+BRIGHTNESS = 200  # differences from the skin are scaled as if it were this bright
+TURNS = 4
+# Stiff enough that the surface cannot bend down into a large lesion.
+STIFFNESS = np.array([0.0, 0.05, 0.05, 0.03])
 
 
 @compiled
-def fit_skin(samples: Array, weights: Array, axis: Array, tuning: Array) -> tuple[Array, Array]:
-    """(n, 3, TERMS) surfaces and (n,) spreads of (3, n, g, g) samples with (n, g, g) weights."""
-    count = len(weights)
-    surfaces, spreads = np.zeros((count, 3, TERMS)), np.zeros(count)
-    for image in range(count):
-        spreads[image] = _fit(samples[:, image], weights[image], axis, surfaces[image], tuning)
-    return surfaces, spreads
+def fit_skins(samples: Array, weights: Array, tolerance: float) -> Array:
+    """The skins of (n, 3, SIDE, SIDE) samples, by reweighted least squares.
 
-
-@compiled
-def _fit(samples: Array, prior: Array, axis: Array, surface: Array, tuning: Array) -> float:
-    start, width, bright, tilt, curve = tuning
-    counts = np.zeros((3, 256))
-    for y in range(len(axis)):
-        for x in range(len(axis)):
-            for channel in range(3):
-                counts[channel, samples[channel, y, x]] += prior[y, x]
-    for channel in range(3):
-        below = counts[channel].cumsum()
-        surface[channel, 0] = np.searchsorted(below, start * below[-1])
-    spread = 0.0
-    for turn in range(4):
-        scale = width * (surface[1, 0] + 10) * (2.0 if turn == 0 else 1.0)
-        system = np.zeros((TERMS, TERMS + 3))
-        spread = 0.0
-        for y in range(len(axis)):
-            for x in range(len(axis)):
-                if prior[y, x] == 0:
-                    continue
-                terms = (1.0, axis[x], axis[y], axis[x] ** 2 + axis[y] ** 2 - 0.8)
-                error = 0.0
-                for channel in range(3):
-                    darker = -float(samples[channel, y, x])
-                    for term in range(TERMS):
-                        darker += surface[channel, term] * terms[term]
-                    error += darker * darker * (1.0 if darker > 0 else bright)
-                weight = prior[y, x] / (1 + error / (3 * scale * scale)) ** 2
-                spread += weight * error
-                for row in range(TERMS):
-                    for term in range(TERMS):
-                        system[row, term] += weight * terms[row] * terms[term]
-                    for channel in range(3):
-                        system[row, TERMS + channel] += weight * terms[row] * samples[channel, y, x]
-        system[0, 0] += 1e-9
-        total = system[0, 0]
-        spread = np.sqrt(spread / total / 3)
-        system[1, 1] += tilt * total
-        system[2, 2] += tilt * total
-        system[3, 3] += curve * total
-        for row in range(TERMS):
-            for other in range(TERMS):
-                if other != row:
-                    factor = system[other, row] / system[row, row]
-                    for term in range(TERMS + 3):
-                        system[other, term] -= factor * system[row, term]
+    A sample that misses the surface by `tolerance` of its brightness counts a quarter.
+    """
+    skins = np.zeros((len(samples), 3, 4))
+    for image in range(len(samples)):
+        sample, weight, skin = samples[image], weights[image], skins[image]
+        counts = np.zeros((3, 256))
         for channel in range(3):
-            for term in range(TERMS):
-                surface[channel, term] = system[term, TERMS + channel] / system[term, term]
-    return spread
+            for y in range(SIDE):
+                for x in range(SIDE):
+                    counts[channel, sample[channel, y, x]] += weight[y, x]
+            below = counts[channel].cumsum()
+            skin[channel, 0] = np.searchsorted(below, 0.7 * below[-1])
+        for turn in range(TURNS):
+            _refit(sample, weight, skin, tolerance * (2 if turn == 0 else 1))
+    return skins
+
+
+@inlined
+def gain(skin: Array) -> float:
+    return BRIGHTNESS / (max((skin[0, 0] + skin[1, 0] + skin[2, 0]) / 3, 0.0) + 20)
+
+
+@inlined
+def shortfall(sample: Array, skin: Array, channel: int, y: int, x: int) -> float:
+    """By how many levels a sample is darker than the skin."""
+    u, v = GRID_AXIS[x], GRID_AXIS[y]
+    plane = skin[channel, 0] + skin[channel, 1] * u + skin[channel, 2] * v
+    return plane + skin[channel, 3] * (u * u + v * v - BOWL) - sample[channel, y, x]
+
+
+@compiled
+def _refit(sample: Array, prior: Array, skin: Array, tolerance: float) -> None:
+    scale = gain(skin) ** 2 / (3 * (tolerance * BRIGHTNESS) ** 2)
+    system = np.zeros((4, 7))  # the normal equations, with a right side for each channel
+    weights = np.empty(SIDE)
+    for y in range(SIDE):
+        for x in range(SIDE):
+            error = 0.0
+            for channel in range(3):
+                darker = shortfall(sample, skin, channel, y, x)
+                error += darker * darker * (1.0 if darker > 0 else 0.3)  # lighter is likelier skin
+            weights[x] = prior[y, x] / (1 + error * scale) ** 2
+        v = GRID_AXIS[y]
+        for x in range(SIDE):
+            u = GRID_AXIS[x]
+            red, green, blue = sample[0, y, x], sample[1, y, x], sample[2, y, x]
+            terms = (1.0, u, v, u * u + v * v - BOWL, float(red), float(green), float(blue))
+            for row in range(4):
+                for column in range(7):
+                    system[row, column] += weights[x] * terms[row] * terms[column]
+    total = system[0, 0]
+    if total == 0:
+        return
+    for row in range(4):
+        system[row, row] += STIFFNESS[row] * total
+    for row in range(4):
+        for other in range(4):
+            factor = 0.0 if other == row else system[other, row] / system[row, row]
+            for column in range(7):
+                system[other, column] -= factor * system[row, column]
+    for channel in range(3):
+        for row in range(4):
+            skin[channel, row] = system[row, 4 + channel] / system[row, row]
