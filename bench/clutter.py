@@ -1,10 +1,12 @@
 """Makes a dermoscopy image harder to segment: a small, pale lesion among drawn objects."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Image = NDArray[np.float32]  # R, G, B from 0 to 255
+Image = NDArray[Any]  # of floats: R, G, B from 0 to 255
 Mask = NDArray[np.bool_]
 
 INKS = [(95, 60, 150), (130, 85, 170), (50, 60, 140), (70, 110, 170), (45, 40, 60)]

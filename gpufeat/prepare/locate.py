@@ -32,11 +32,10 @@ def locate_lesions(samples: Array, usable: Array, skins: Array) -> Array:
     central. Shadows and things that reach in from the edge have no light surround.
     """
     ellipses = np.zeros((len(samples), 4))
-    ellipses[:, 2:] = 0.5
     middle = SIDE // 2
     for image in range(len(samples)):
         darkness, seen = _summed_areas(samples[image], usable[image], skins[image])
-        best = 0.0
+        best, found = 0.0, (middle, middle, middle // 2, middle // 2)
         for box in range(len(BOXES)):
             rx, ry = BOXES[box, 0], BOXES[box, 1]
             step, ring = 1 if rx < 4 else 2, 1 + (rx + ry) // 4
@@ -53,7 +52,9 @@ def locate_lesions(samples: Array, usable: Array, skins: Array) -> Array:
                     contrast = inside / (4 * rx * ry) - around / (count + 1)
                     if contrast > needed:
                         best = contrast * bonus / (1 + away) ** 2
-                        ellipses[image] = x / middle - 1, y / middle - 1, rx / middle, ry / middle
+                        found = x, y, rx, ry
+        for term in range(4):
+            ellipses[image, term] = found[term] / middle - (term < 2)
     return ellipses
 
 
@@ -83,12 +84,12 @@ def contrast_mixes(
                     count += 1
                     for channel in range(3):
                         darker[channel] += shortfall(sample, skin, channel, y, x)
-        positive = np.maximum(darker, 1e-3)
+        positive = max(darker[0], 1e-3), max(darker[1], 1e-3), max(darker[2], 1e-3)
         for channel in range(3):
-            share = positive[channel] / positive.sum()
+            share = positive[channel] / sum(positive)
             mixes[image, channel] = (BASE_MIX[channel] + OWN_COLOUR * share) * gain(skin)
             levels[image] += mixes[image, channel] * darker[channel] / max(count, 1)
-    return mixes, np.maximum(levels, 0.0)
+    return mixes, levels
 
 
 @compiled

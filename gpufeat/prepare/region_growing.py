@@ -8,7 +8,7 @@ from gpufeat.prepare import regions
 from gpufeat.prepare.levels import percentiles
 from gpufeat.prepare.regions import LARGE, SMALL, per_image
 
-TOLERANCE = 0.14  # of the seed's grey level
+TOLERANCE = 0.15  # of the seed's grey level
 PATCH = 12  # the seed's depth along the diagonal, in thumbnail pixels
 
 

@@ -9,7 +9,7 @@ from gpufeat.prepare import regions
 from gpufeat.prepare.locate import contrast_mixes, locate_lesions, skin_weights
 from gpufeat.prepare.markers import find_markers
 from gpufeat.prepare.regions import AXIS, LARGE, MEDIUM, RADIUS_SQUARED, SMALL, per_image
-from gpufeat.prepare.skin import BOWL, GRID, fit_skins
+from gpufeat.prepare.skin import BOWL, GRID, fit_skins, quantile
 
 MIN_CONTRAST = 13  # levels, on skin of skin.BRIGHTNESS: anything fainter is no lesion
 # A cut is a factor times a power of the lesion's contrast.
@@ -77,20 +77,22 @@ def _outer_sum(ops: StackOps, rows: Array, columns: Array, dtype: type) -> Array
 @compiled
 def _cuts(histograms: Array, levels: Array) -> Array:
     """Thresholds, from the contrasts around each ellipse and the mean contrast within it."""
-    cuts = np.full(len(levels), 255)
+    cuts = np.zeros(len(levels))
     for image in range(len(levels)):
         counts = histograms[image]
-        lowest = min(int(ROUGH_CUT * levels[image] ** CUT_POWER), 254) + 1
-        above = counts[lowest:].cumsum()
-        median = lowest + np.searchsorted(above, above[-1] / 2)
+        lowest = min(int(ROUGH_CUT * max(levels[image], 0.0) ** CUT_POWER), 254) + 1
+        median = quantile(counts, lowest, 0.5)
         if median < MIN_CONTRAST:
+            cuts[image] = 255
             continue
         # Few pixels have the contrasts at which the border is steep: move towards those.
         guess, total, moment = CUT * median**CUT_POWER, 0.0, 0.0
         for level in range(min(int((1 + CUT_RANGE) * guess) + 1, 256)):
-            crowd = 5.0 + counts[max(level - 2, 0) : level + 3].sum()
-            weight = (1 - ((level / guess - 1) / CUT_RANGE) ** 2) ** 2 / crowd**1.5
+            crowd = 5.0
+            for nearby in range(max(level - 2, 0), min(level + 3, 256)):
+                crowd += counts[nearby]
+            weight = (1 - ((level / guess - 1) / CUT_RANGE) ** 2) ** 2 / (crowd * np.sqrt(crowd))
             total += weight
             moment += weight * level
-        cuts[image] = int(moment / total)
+        cuts[image] = moment / total
     return cuts

@@ -16,6 +16,7 @@ SIDE = len(GRID_AXIS)
 BOWL = 0.8  # x² + y² where skin is usually seen, so that the first factor is its colour
 BRIGHTNESS = 200  # differences from the skin are scaled as if it were this bright
 TURNS = 4
+STEP = 2  # a quarter of the grid is plenty for four factors
 # Stiff enough that the surface cannot bend down into a large lesion.
 STIFFNESS = np.array([0.0, 0.05, 0.05, 0.03])
 
@@ -29,16 +30,28 @@ def fit_skins(samples: Array, weights: Array, tolerance: float) -> Array:
     skins = np.zeros((len(samples), 3, 4))
     for image in range(len(samples)):
         sample, weight, skin = samples[image], weights[image], skins[image]
-        counts = np.zeros((3, 256))
         for channel in range(3):
-            for y in range(SIDE):
-                for x in range(SIDE):
-                    counts[channel, sample[channel, y, x]] += weight[y, x]
-            below = counts[channel].cumsum()
-            skin[channel, 0] = np.searchsorted(below, 0.7 * below[-1])
+            counts = np.zeros(256)
+            for y in range(0, SIDE, STEP):
+                for x in range(0, SIDE, STEP):
+                    counts[sample[channel, y, x]] += weight[y, x]
+            skin[channel, 0] = quantile(counts, 0, 0.7)
         for turn in range(TURNS):
             _refit(sample, weight, skin, tolerance * (2 if turn == 0 else 1))
     return skins
+
+
+@inlined
+def quantile(counts: Array, lowest: int, share: float) -> int:
+    """The level at which the counts from `lowest` on reach a share of their sum."""
+    left = 0.0
+    for level in range(lowest, len(counts)):
+        left += share * counts[level]
+    for level in range(lowest, len(counts)):
+        left -= counts[level]
+        if left <= 0:
+            break
+    return level
 
 
 @inlined
@@ -58,22 +71,19 @@ def shortfall(sample: Array, skin: Array, channel: int, y: int, x: int) -> float
 def _refit(sample: Array, prior: Array, skin: Array, tolerance: float) -> None:
     scale = gain(skin) ** 2 / (3 * (tolerance * BRIGHTNESS) ** 2)
     system = np.zeros((4, 7))  # the normal equations, with a right side for each channel
-    weights = np.empty(SIDE)
-    for y in range(SIDE):
-        for x in range(SIDE):
+    for y in range(0, SIDE, STEP):
+        for x in range(0, SIDE, STEP):
             error = 0.0
             for channel in range(3):
                 darker = shortfall(sample, skin, channel, y, x)
                 error += darker * darker * (1.0 if darker > 0 else 0.3)  # lighter is likelier skin
-            weights[x] = prior[y, x] / (1 + error * scale) ** 2
-        v = GRID_AXIS[y]
-        for x in range(SIDE):
-            u = GRID_AXIS[x]
+            weight = prior[y, x] / (1 + error * scale) ** 2
+            u, v = GRID_AXIS[x], GRID_AXIS[y]
             red, green, blue = sample[0, y, x], sample[1, y, x], sample[2, y, x]
             terms = (1.0, u, v, u * u + v * v - BOWL, float(red), float(green), float(blue))
             for row in range(4):
                 for column in range(7):
-                    system[row, column] += weights[x] * terms[row] * terms[column]
+                    system[row, column] += weight * terms[row] * terms[column]
     total = system[0, 0]
     if total == 0:
         return
