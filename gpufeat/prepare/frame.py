@@ -93,7 +93,12 @@ def _vignette(
                 squared = 0.0
                 for y in range(top, bottom + 1):
                     if last[y] >= 0:
-                        across = max(cx - first[y], last[y] - cx)
+                        # A lit corner has no rim to lose.
+                        spare = 2 * RIM if y in (top, bottom) else 0.0
+                        across = max(
+                            cx - first[y] + spare * (first[y] <= left),
+                            last[y] - cx + spare * (last[y] >= right),
+                        )
                         squared = max(squared, across * across + ((y - cy) * aspect) ** 2)
                 cut, arc, fitting = 0.0, 0, 0
                 for y in range(top, bottom + 1):

@@ -7,26 +7,25 @@ from gpufeat.prepare.regions import EDGE, MEDIUM, RADIUS_SQUARED, SMALL, per_ima
 from gpufeat.prepare.skin import BRIGHTNESS
 
 # In levels of colours that are scaled to make the skin a grey of BRIGHTNESS.
-COLD = 25  # blue or green over red
-VIOLET = 32  # blue over green
+COLD = 30  # blue or green over red, or blue over green
 VIVID_RED = 110
-FLAT = 20  # grey levels across a small disc
+FLAT = 10  # grey levels across a small disc
 
-# A region is kept if a tenth of it is central: lesions can be blue or orange too.
-CENTRAL = np.where(RADIUS_SQUARED < 0.09, 10, -1).astype(np.int32)
+# Lesions can be blue or orange too, so a region's central pixels vote for keeping it.
+CENTRAL = (80 * np.maximum(1 - RADIUS_SQUARED / 0.04, 0) ** 2).astype(np.int32) - 1
 
 
 def find_markers(ops: StackOps, planes: list[Array], frames: Array, skins: Array) -> Array:
     """A bool stack, from smoothed R, G and B stacks and their (n, 3, 4) fitted skins."""
     xp = ops.xp
-    balance = np.minimum(64 * BRIGHTNESS / (np.maximum(skins[:, :, 0], 0) + 10), 127)
+    balance = 64 * BRIGHTNESS / (np.maximum(skins[:, :, 0], 0) + 10)
     red, green, blue = (
-        (plane.astype(np.int16) * per_image(ops, balance[:, channel], np.int16)) >> 6
+        (plane.astype(np.int32) * per_image(ops, balance[:, channel], np.int32)) >> 6
         for channel, plane in enumerate(planes)
     )
     central = ops.to_device(CENTRAL)
 
-    cold = (xp.maximum(green, blue) - red > COLD) | (blue - green > VIOLET)
+    cold = (xp.maximum(green, blue) - red > COLD) | (blue - green > COLD)
     cold = cold & (xp.maximum(planes[1], planes[2]) > planes[0])
     cold = ops.region_sums(ops.label(cold, 4), cold.astype(np.int32) * central) < 0
 
@@ -34,6 +33,6 @@ def find_markers(ops: StackOps, planes: list[Array], frames: Array, skins: Array
     warm = (red > VIVID_RED) & (blue * 16 < red * 9)
     warm = warm & (ops.dilate(planes[1], SMALL) - ops.erode(planes[1], SMALL) < FLAT)
     edge = ops.dilate(frames, MEDIUM) | ops.to_device(EDGE)
-    votes = edge.astype(np.int32) - 10 * xp.maximum(central, 0)
+    votes = edge.astype(np.int32) - xp.maximum(central, 0)
     warm = ops.region_sums(ops.label(warm, 4), votes) > 10
     return ops.dilate(cold | warm, MEDIUM)

@@ -17,7 +17,7 @@ BOWL = 0.8  # x² + y² where skin is usually seen, so that the first factor is 
 BRIGHTNESS = 200  # differences from the skin are scaled as if it were this bright
 TURNS = 4
 STEP = 2  # a quarter of the grid is plenty for four factors
-# Stiff enough that the surface cannot bend down into a large lesion.
+# The worse a surface fits, the stiffer it is: it follows the light, but not a large lesion.
 STIFFNESS = np.array([0.0, 0.05, 0.05, 0.03])
 
 
@@ -71,6 +71,7 @@ def shortfall(sample: Array, skin: Array, channel: int, y: int, x: int) -> float
 def _refit(sample: Array, prior: Array, skin: Array, tolerance: float) -> None:
     scale = gain(skin) ** 2 / (3 * (tolerance * BRIGHTNESS) ** 2)
     system = np.zeros((4, 7))  # the normal equations, with a right side for each channel
+    misfit = 0.0
     for y in range(0, SIDE, STEP):
         for x in range(0, SIDE, STEP):
             error = 0.0
@@ -78,6 +79,7 @@ def _refit(sample: Array, prior: Array, skin: Array, tolerance: float) -> None:
                 darker = shortfall(sample, skin, channel, y, x)
                 error += darker * darker * (1.0 if darker > 0 else 0.3)  # lighter is likelier skin
             weight = prior[y, x] / (1 + error * scale) ** 2
+            misfit += weight * error
             u, v = GRID_AXIS[x], GRID_AXIS[y]
             red, green, blue = sample[0, y, x], sample[1, y, x], sample[2, y, x]
             terms = (1.0, u, v, u * u + v * v - BOWL, float(red), float(green), float(blue))
@@ -88,7 +90,7 @@ def _refit(sample: Array, prior: Array, skin: Array, tolerance: float) -> None:
     if total == 0:
         return
     for row in range(4):
-        system[row, row] += STIFFNESS[row] * total
+        system[row, row] += STIFFNESS[row] * (0.1 * total + 2 * misfit * scale)
     for row in range(4):
         for other in range(4):
             factor = 0.0 if other == row else system[other, row] / system[row, row]
