@@ -79,9 +79,9 @@ def kills(work: Path, options: list[str], count: int = 20_000) -> None:
         else:
             while saved() == before and process.poll() is None:
                 time.sleep(0.005)
-            time.sleep(rng.uniform(0, (whole - idle) / KILLS))
+            time.sleep(rng.uniform(0, (whole - idle) / KILLS / 2))
         process.kill()
-        if process.wait() != -9:
+        if process.wait() != -9 or table.exists():
             sys.exit(f"The run ended before kill {kill + 1}: give a larger --count.")
         print(f"kill {kill + 1:2}: the checkpoint has {saved():,} bytes")
     extract(images, table, options)
@@ -103,10 +103,14 @@ def growth(work: Path, options: list[str], count: int = 100_000) -> None:
 
 def large(work: Path, options: list[str], count: int = 64) -> None:
     images = draw(work / "images", range(1), (4000, 6000))
-    (first,) = images.iterdir()
-    for number in range(1, count):
-        (images / f"{number}.jpg").hardlink_to(first)
-    print(f"{count} images of 24 MP {extract(images, work / 'large.parquet', options)}")
+    (jpeg,) = images.iterdir()
+    cv2.imwrite(str(bmp := jpeg.with_suffix(".bmp")), cv2.imread(str(jpeg)))
+    for file in (jpeg, bmp):
+        (folder := work / file.suffix[1:]).mkdir()
+        for number in range(count):
+            (folder / f"{number}{file.suffix}").hardlink_to(file)
+        cost = extract(folder, folder.with_suffix(".parquet"), options)
+        print(f"{count} {file.suffix} files of 24 MP {cost}")
 
 
 def white(work: Path, options: list[str], count: int = MAX_PIXELS) -> None:

@@ -66,7 +66,7 @@ def decoder_errors(data: bytes) -> Iterator[str]:
 
 def open_image(data: bytes, kind: str) -> Opened:
     if kind == "JPEG":
-        return open_jpeg(data, _jpeg_orientation(data))
+        return open_jpeg(data)
     if kind == "DICOM":
         from gpufeat.io.dicom import open_dicom
 
@@ -85,7 +85,8 @@ def as_rgb(pixels: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(pixels[..., :3])
 
 
-def open_jpeg(data: bytes, orientation: int) -> Opened:
+def open_jpeg(data: bytes) -> Opened:
+    orientation, progressive = _jpeg_marks(data)
     height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
     inks = colours in ("CMYK", "YCCK")
 
@@ -95,7 +96,8 @@ def open_jpeg(data: bytes, orientation: int) -> Opened:
         return orient(_from_inks(pixels) if inks else pixels, orientation)
 
     shape = displayed_shape((height, width), orientation)
-    return Opened(shape, orientation, decode, 16 if inks else 3 if orientation == 1 else 9)
+    peak = 16 if inks else 9 if progressive or orientation > 1 else 3
+    return Opened(shape, orientation, decode, peak)
 
 
 def _from_inks(inverted: np.ndarray) -> np.ndarray:
@@ -123,18 +125,16 @@ def _decode_jpeg(data: bytes, **options: Any) -> np.ndarray:
         raise
 
 
-def _jpeg_orientation(data: bytes) -> int:
-    """Step over the header's segments, so that Pillow is spared the files without EXIF."""
-    at = 2
-    while at + 4 <= len(data) and data[at] == 0xFF and data[at + 1] != 0xDA:
-        if data[at + 1] == 0xFF:
-            at += 1
-            continue
-        end = at + 2 + (data[at + 2] << 8 | data[at + 3])
-        if data[at + 1] == 0xE1 and data.startswith(b"Exif\0", at + 4):
-            return _exif_orientation(data[at + 10 : end])
+def _jpeg_marks(data: bytes) -> tuple[int, bool]:
+    """Its orientation, and whether it is progressive. Pillow is spared the files without EXIF."""
+    at, orientation, progressive = 2, 0, False
+    while at + 4 <= len(data) and data[at] == 0xFF and (marker := data[at + 1]) != 0xDA:
+        end = at + 1 if marker == 0xFF else at + 2 + (data[at + 2] << 8 | data[at + 3])
+        if marker == 0xE1 and not orientation and data.startswith(b"Exif\0", at + 4):
+            orientation = _exif_orientation(data[at + 10 : end])
+        progressive |= marker == 0xC2
         at = end
-    return 1
+    return orientation or 1, progressive
 
 
 def _exif_orientation(block: bytes) -> int:

@@ -25,7 +25,7 @@ def open_dicom(data: bytes) -> Opened:
 
     # pydicom's JPEG decoders forgive damage, and round colours differently from a JPEG file's.
     frames = int(dataset.get("NumberOfFrames") or 1)
-    jpeg = open_jpeg(get_frame(dataset.PixelData, 0, number_of_frames=frames), 1)
+    jpeg = open_jpeg(get_frame(dataset.PixelData, 0, number_of_frames=frames))
     if dataset.PhotometricInterpretation.startswith(("YBR", "MONOCHROME2")):
         return jpeg
 

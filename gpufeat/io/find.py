@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,15 +12,24 @@ from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import canonical_id, has_image_extension
 from gpufeat.io.path_lists import read_path_list
 from gpufeat.io.sources import Source
-from gpufeat.io.walk import HIDDEN, holds_image, is_hidden, is_zip, walk_folder, walk_zip
+from gpufeat.io.walk import (
+    HIDDEN,
+    NOT_IMAGES,
+    holds_image,
+    is_hidden,
+    is_zip,
+    walk_folder,
+    walk_zip,
+)
 
 MASKS = "masks"
 OVERLAYS = "superpixel or region maps"
 
-_MASK_NAME = re.compile(r"([_-](segmentation|mask)|^imd\d+_lesion)$", re.IGNORECASE)
-_MASK_FOLDER = re.compile(r"(.*[_ -])?(masks|segmentations|groundtruth)|mask", re.IGNORECASE)
-_OVERLAY_NAME = re.compile(r"_superpixels$|^isic_\d+_attribute_|^imd\d+_r\d+_", re.IGNORECASE)
-_OVERLAY_FOLDER = re.compile(r"imd\d+_roi", re.IGNORECASE)
+_MASK_ENDINGS = ("_segmentation", "-segmentation", "_mask", "-mask")
+_MASK_FOLDER = re.compile(r"(.*[_ -])?(masks|segmentations|groundtruth)|mask")
+_OVERLAY_NAME = re.compile(r"isic_\d+_attribute_|imd\d+_r\d+_")
+_PH2_MASK = re.compile(r"imd\d+_lesion")
+_PH2_ROI = re.compile(r"imd\d+_roi")
 
 
 class Found(NamedTuple):
@@ -68,8 +78,10 @@ def expand(path: str, passed_over: Counter[str], seen: set[str]) -> Iterator[Sou
         passed_over[HIDDEN] += 1
     elif is_zip(path):
         yield from walk_zip(path, passed_over)
+    elif (source := Source.of_file(path)).problem or holds_image(source):
+        yield source
     else:
-        yield Source.of_file(path)
+        passed_over[NOT_IMAGES] += 1
 
 
 def list_reasons(passed_over: Counter[str]) -> str:
@@ -86,13 +98,19 @@ def _with_lists_read(paths: list[str]) -> Iterator[str]:
 
 def _not_a_photograph(source: Source, root: str) -> str | None:
     # A folder that the user named is taken at their word, whatever it is called.
-    folders = source.path[len(root) :].replace(os.sep, "/").split("/")
-    folder, name = folders[-2] if len(folders) > 1 else "", source.id
-    if _MASK_NAME.search(name):
+    below = source.path[len(root) :].replace(os.sep, "/")
+    name = source.id.lower()
+    if name.endswith(_MASK_ENDINGS) or _PH2_MASK.fullmatch(name):
         return MASKS
-    if _OVERLAY_NAME.search(name) or _OVERLAY_FOLDER.fullmatch(folder):
+    if name.endswith("_superpixels") or _OVERLAY_NAME.match(name):
         return OVERLAYS
-    return MASKS if _MASK_FOLDER.fullmatch(folder) else None
+    return _kind_of_folder(below.rpartition("/")[0])
+
+
+@lru_cache(maxsize=1)
+def _kind_of_folder(path: str) -> str | None:
+    name = path.rpartition("/")[2].lower()
+    return MASKS if _MASK_FOLDER.fullmatch(name) else OVERLAYS if _PH2_ROI.fullmatch(name) else None
 
 
 def _without_lesion_masks(images: list[Source], passed_over: Counter[str]) -> list[Source]:

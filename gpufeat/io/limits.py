@@ -9,42 +9,56 @@ from gpufeat.errors import GpufeatError
 MAX_FILE_BYTES = 512 * 2**20
 MAX_FILE_PIXELS = 200_000_000
 
-_DECODING_BYTES = 1_000_000_000
 _UNCOUNTED_BYTES = 8_000_000
-
-_released = threading.Condition()
-_in_use = 0
 
 
 class ImageError(GpufeatError):
     """One image cannot be described. It becomes a failed row, and the rest go on."""
 
 
+class _Room:
+    """Large jobs take turns within a number of bytes, however many threads run."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = self._free = capacity
+        self._released = threading.Condition()
+
+    def taken(self, size: int) -> AbstractContextManager[None]:
+        return nullcontext() if size < _UNCOUNTED_BYTES else self._held(min(size, self._capacity))
+
+    @contextmanager
+    def _held(self, size: int) -> Iterator[None]:
+        with self._released:
+            self._released.wait_for(lambda: size <= self._free)
+            self._free -= size
+        try:
+            yield
+        finally:
+            with self._released:
+                self._free += size
+                self._released.notify_all()
+
+
+_files, _pixels = _Room(300_000_000), _Room(1_000_000_000)
+
+
 def check_file_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
-        raise ImageError(f"the file has {size / 2**20:.0f} MB; the limit is {MAX_FILE_BYTES >> 20}")
+        raise ImageError(
+            f"its {size:,} bytes are past the limit of {MAX_FILE_BYTES >> 20} MB for a file"
+        )
+
+
+def file_room(size: int) -> AbstractContextManager[None]:
+    """Memory for a file's bytes. Take it before `decoding_room`, never inside."""
+    return _files.taken(size)
 
 
 def decoding_room(shape: tuple[int, int], bytes_per_pixel: int) -> AbstractContextManager[None]:
-    """Refuse an image past the limit, and let large ones take turns however many threads run."""
+    """Memory for an image's pixels, or ImageError if it is past the limit."""
     height, width = shape
     if height * width > MAX_FILE_PIXELS:
         raise ImageError(
             f"{width}×{height} pixels is past the limit of {MAX_FILE_PIXELS // 10**6} megapixels"
         )
-    needed = height * width * bytes_per_pixel
-    return nullcontext() if needed < _UNCOUNTED_BYTES else _reserved(min(needed, _DECODING_BYTES))
-
-
-@contextmanager
-def _reserved(needed: int) -> Iterator[None]:
-    global _in_use
-    with _released:
-        _released.wait_for(lambda: _in_use + needed <= _DECODING_BYTES)
-        _in_use += needed
-    try:
-        yield
-    finally:
-        with _released:
-            _in_use -= needed
-            _released.notify_all()
+    return _pixels.taken(height * width * bytes_per_pixel)

@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from pathlib import Path
@@ -50,7 +51,12 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 
 def _located(base: Path, cell: str) -> str:
-    return os.path.join(base, os.path.expanduser(cell.replace("\\", "/")))
+    path = os.path.join(base, os.path.expanduser(cell.replace("\\", "/")))
+    if path.isascii():
+        return path
+    # An accent has two encodings, and the list may have the one that the disk does not.
+    forms = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
+    return next(filter(os.path.lexists, forms), path)
 
 
 def _layout(lines: list[str], path: Path) -> tuple[Path, str, int]:
@@ -79,7 +85,8 @@ def _layout(lines: list[str], path: Path) -> tuple[Path, str, int]:
     if layout is None:
         raise GpufeatError(
             f"{path} was read as a list of paths, but names no image that exists. Paths must be "
-            "absolute, or relative to the list or the current folder, with their extensions."
+            "absolute, or relative to the list or the current folder, with their extensions. "
+            "If it is no list, leave it out."
         )
     if len(rivals) > 1:
         numbers = " and ".join(str(index + 1) for index in rivals)

@@ -51,7 +51,7 @@ def walk_folder(folder: str, passed_over: Counter[str], seen: set[str]) -> Itera
         entry = entries.pop()
         if is_hidden(entry.name):
             passed_over[HIDDEN] += 1
-        elif os.path.isdir(entry):
+        elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
             yield from walk_folder(entry.path, passed_over, seen)
         elif is_zip(entry.name):
             yield from walk_zip(entry.path, passed_over)

@@ -4,7 +4,7 @@ import numpy as np
 import xxhash
 
 from gpufeat.io.images import Scaled, scale_array, scale_bytes
-from gpufeat.io.limits import ImageError
+from gpufeat.io.limits import ImageError, file_room
 from gpufeat.io.masks import decode_mask, fit_mask
 from gpufeat.io.sources import Source, content_hash
 from gpufeat.run.engine import Sample
@@ -19,9 +19,12 @@ def load_item(item: Item, settings: Settings) -> tuple[Row, Sample | None]:
     mask_digest = 0
     try:
         if isinstance(image, Source):
-            path, data = image.path, image.read()
-            hashed = content_hash(data)
-            scaled = scale_bytes(data, settings.size, settings.fast_decode)
+            path = image.path
+            with file_room(image.size):
+                data = image.read()
+                hashed = content_hash(data)
+                scaled = scale_bytes(data, settings.size, settings.fast_decode)
+                del data
         else:
             hashed = content_hash(np.ascontiguousarray(image.pixels))
             scaled = scale_array(image.pixels, settings.size)
@@ -43,8 +46,9 @@ def _load_mask(mask: Source | np.ndarray | None, image: Scaled) -> tuple[np.ndar
     try:
         if not isinstance(mask, Source):
             return fit_mask(mask, image), 0
-        data = mask.read()
-        return decode_mask(data, image), digest_of_mask(data)
+        with file_room(mask.size):
+            data = mask.read()
+            return decode_mask(data, image), digest_of_mask(data)
     except ImageError as error:
         name = f" {mask.path}" if isinstance(mask, Source) and mask.file else ""
         raise ImageError(f"mask{name}: {error}") from error

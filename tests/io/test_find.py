@@ -111,6 +111,13 @@ def test_lists_as_people_save_them(listed, tmp_path, form):
     assert names(listed(LISTS[form]), tmp_path) == ["i/a, b.png", "i/gone.png", "i/c.png"]
 
 
+def test_a_list_with_decomposed_accents_and_other_files(listed, tmp_path):
+    put(tmp_path / "l\u00e9sion.png", PNG)
+    found = listed("le\u0301sion.png\nlist.csv\n")
+    assert names(found, tmp_path) == ["l\u00e9sion.png"]
+    assert found.passed_over == {"not images": 1}
+
+
 def test_a_list_relative_to_the_current_folder(listed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert names(listed("./i/c.png\n", "lists/a.txt"), tmp_path) == ["i/c.png"]
