@@ -8,6 +8,7 @@ import typer
 from gpufeat import __version__
 from gpufeat.cli.evaluate import evaluate
 from gpufeat.cli.extract import extract
+from gpufeat.cli.inspect import inspect
 from gpufeat.cli.predict import predict
 from gpufeat.cli.train import train
 from gpufeat.errors import GpufeatError
@@ -36,6 +37,7 @@ def _root(
 
 
 app.command()(extract)
+app.command()(inspect)
 app.command()(evaluate)
 app.command()(train)
 app.command()(predict)

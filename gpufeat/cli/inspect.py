@@ -1,0 +1,53 @@
+"""gpufeat inspect"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gpufeat.cli.learning import print_lines
+from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite
+from gpufeat.cli.progress import progress_bar
+from gpufeat.settings import RECIPES, Settings
+
+
+def inspect(
+    images: Annotated[
+        list[Path],
+        typer.Argument(metavar="IMAGE...", readable=False, help="Images, folders or ZIPs."),
+    ],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="PNG", help="One picture, or a folder for one each."
+        ),
+    ],
+    recipe: Annotated[
+        str, typer.Option(metavar="|".join(RECIPES), help="As for extract.")
+    ] = "full",
+    features: Annotated[
+        str | None, typer.Option(metavar="sfta,shape,...", help="As for extract.")
+    ] = None,
+    no_clean: Annotated[bool, typer.Option("--no-clean", help="As for extract.")] = False,
+    size: Annotated[int, typer.Option(metavar="N", help="As for extract.")] = 600,
+    fast_decode: Annotated[bool, typer.Option("--fast-decode", help="As for extract.")] = False,
+    masks: Masks = None,
+    backend: Backend = BackendName.auto,
+    overwrite: Overwrite = False,
+) -> None:
+    """Draw what cleaning, segmentation and the descriptors saw in each image."""
+    settings = Settings.of(recipe, features, not no_clean, size, fast_decode, masks is not None)
+
+    from gpufeat.report.inspection_files import write_inspections
+    from gpufeat.run.engine import Engine
+
+    engine = Engine(settings, backend.value)
+    if engine.notice:
+        typer.echo(engine.notice, err=True)
+    with progress_bar("Drawing") as progress:
+        files, failures = write_inspections(images, output, engine, masks, overwrite, progress)
+    if files:
+        what = files[0] if len(files) == 1 else f"{len(files):,} pictures in {output}"
+        print_lines([f"Wrote {what}"])
+    print_lines(f"Failed: {row.path}: {row.error}" for row in failures)
+    raise typer.Exit(0 if not failures else 1 if files else 2)
