@@ -8,7 +8,7 @@ typedef long long i64;
 typedef unsigned long long u64;
 
 // The launcher reads a kernel's block size and argument types from its signature.
-#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, 1024 / threads)
 #define INLINE __device__ __forceinline__
 
 constexpr u32 ALL_LANES = 0xffffffffu;

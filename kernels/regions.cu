@@ -3,31 +3,6 @@
 #include "bit_planes.cuh"
 #include "union_find.cuh"
 
-// A warp votes on the rows of a tile, and numbers the tile's runs.
-KERNEL(256) threshold(const u8* gray, const i64* masks, u32* bits, int* firsts, int* run_counts) {
-    const Plane plane(masks, blockIdx.y);
-    for (int tile = grid_warp(); tile < plane.tiles(); tile += grid_warps()) {
-        const int strip = tile % plane.strips, top = tile / plane.strips * 32, x = 32 * strip + lane();
-        const u8* column = gray + plane.offset + top * plane.width + x;
-        const int rows = x < plane.width ? plane.height - top : 0;
-        u32 word = 0;
-#pragma unroll
-        for (int row = 0; row < 32; ++row) {
-            const int value = row < rows ? column[row * plane.width] : -1;
-            const u32 vote = __ballot_sync(ALL_LANES, value >= plane.low && value <= plane.high);
-            if (row == lane()) word = vote;
-        }
-        const int runs = __popc(run_starts(word)), before = warp_prefix(runs);
-        int first = 0;
-        if (lane() == 31 && before + runs) first = atomicAdd(run_counts + blockIdx.y, before + runs);
-        first = __shfl_sync(ALL_LANES, first, 31);
-        if (top + lane() < plane.height) {
-            bits[plane.index(strip, top + lane())] = word;
-            firsts[plane.index(strip, top + lane())] = first + before;
-        }
-    }
-}
-
 struct Run {
     int node, strip, y, bit, length;
     u32 ones;
@@ -75,12 +50,21 @@ KERNEL(256) join_runs(const i64* masks, const u32* bits, const int* firsts, cons
     });
 }
 
+// One region often holds most runs, and atomics on one address queue up. So a thread keeps the
+// sums of one region to itself, until it meets one that looks larger.
 KERNEL(256) measure_areas(const i64* masks, const u32* bits, const int* firsts, const i64* node_starts, int* parents, int* areas, int* largest) {
     const i64 start = node_starts[blockIdx.y];
-    int most = 0;
+    int most = 0, kept = 0, area = 0;
+    const auto hand_in = [&](int root, int pixels) {
+        if (pixels) most = max(most, atomicAdd(areas + start + root, pixels) + pixels);
+    };
     for_each_run(Plane(masks, blockIdx.y), bits, firsts, [&](const Run run) {
-        most = max(most, atomicAdd(areas + start + find(parents + start, run.node), run.length) + run.length);
+        const int root = find(parents + start, run.node);
+        if (root == kept) area += run.length;
+        else if (run.length <= area) hand_in(root, run.length);
+        else hand_in(kept, area), kept = root, area = run.length;
     });
+    hand_in(kept, area);
     most = warp_max(most);
     if (lane() == 0 && most) atomicMax(largest + blockIdx.y, most);
 }
@@ -100,11 +84,17 @@ INLINE void for_each_long_burner(const Plane& plane, const u32* bits, const int*
 // sums: twice the sum of y, and of x, for each node.
 KERNEL(256) sum_positions(const i64* masks, const u32* bits, const int* firsts, const i64* node_starts, int* parents,
                           const int* areas, const int* largest, i64* sums) {
+    i64 kept = -1, down = 0, across = 0;
+    const auto hand_in = [&] {
+        if (kept >= 0) add(sums + 2 * kept, down), add(sums + 2 * kept + 1, across);
+    };
     for_each_long_burner(Plane(masks, blockIdx.y), bits, firsts, node_starts[blockIdx.y], parents, areas,
                          largest[blockIdx.y], [&](const Run run, i64 root) {
-        add(sums + 2 * root, 2 * run.y * run.length);
-        add(sums + 2 * root + 1, (2 * run.x() + run.length - 1) * run.length);
+        if (root != kept) hand_in(), kept = root, down = across = 0;
+        down += 2 * run.y * run.length;
+        across += (2 * run.x() + run.length - 1) * run.length;
     });
+    hand_in();
 }
 
 // Turns the sums into centroids, rounded half up. A thread takes a node.

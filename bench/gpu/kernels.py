@@ -50,7 +50,7 @@ def _profile(setup, recipe, samples):
         setattr(device, name, timed(getattr(device, name), f"cuCIM {name}"))
     with device.lane():
         list(engine.stages(samples))
-        block = device.xp.empty(setup.scale(2**30, 2**20), np.uint8)
+        block = device.xp.empty(setup.scale(2**27, 2**17), np.int64)
         for _ in range(2):
             timed(lambda array: array.copy(), "copy")(block)
     *calls, _, (_, start, stop, copied) = calls

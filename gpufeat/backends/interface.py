@@ -15,6 +15,7 @@ from gpufeat.backends.planes import Counts, Layout, Planes
 from gpufeat.backends.stack import Array, StackOps
 
 BOX_LEVELS = 16  # boxes of side 1, 2, 4 ... 32,768
+RIDGE_TAPS = 3
 SECTORS = 8
 RINGS = 8
 NO_ZONE = 255
@@ -39,25 +40,31 @@ class Backend(StackOps, Protocol):
     def pack(self, mask: Planes) -> NDArray[np.uint32]:
         """A mask on the host, at `layout.word_starts()`: bit x % 32 of word x // 32 in each row."""
 
-    # Cleaning. `taps` are (dy, dx) pairs, which each image multiplies by its entry in `steps`.
+    # Cleaning. Each image multiplies all distances by its entry in `steps`.
 
     def gray(self, rgb: Planes) -> Planes: ...
 
     def median3(self, planes: Planes) -> Planes:
         """The 3×3 median of uint8, with the edge repeated."""
 
-    def extreme(self, plane: Planes, taps: Counts, steps: Counts, largest: bool) -> Planes:
-        """Maximum or minimum of uint8 over symmetric taps, ignoring those outside the image."""
+    def extreme(self, plane: Planes, radius: int, steps: Counts, largest: bool) -> Planes:
+        """Maximum or minimum of uint8 over a square of radius 1 or 2, within the image."""
+
+    def ridges(self, gray: Planes, sides: Planes, steps: Counts, scale: Counts) -> Planes:
+        """How far each pixel lies below both its sides, along the best of 4 axes, or else 0.
+
+        A side is the largest of `sides` at 1 to RIDGE_TAPS steps, inside the image. The depth is
+        measured on `scale`, a rising table of 256 levels.
+        """
 
     def trace_lines(
-        self, ridges: Planes, lines: Counts, steps: Counts, floor: int, misses: int, contrast: int
-    ) -> Planes:
-        """The mask of long thin ridges.
+        self, ridges: Planes, lines: Counts, steps: Counts, depth: int, contrast: int, marks: Planes
+    ) -> None:
+        """Set in `marks` the pixels of unbroken straight ridges.
 
-        `lines` is (directions, 3, taps, 2): a line and its two flanks. About a pixel of value
-        v >= floor, a tap hits if it reaches max(floor, v // 3); outside the image is 0. A line
-        with at most `misses` misses, whose sum is at least `contrast` / 16 times its stronger
-        flank's, marks its centre and the taps that hit.
+        `lines` is (directions, 3, taps, 2): the (dy, dx) of a line and of its two flanks. About a
+        pixel of value v >= depth, every tap of the line must reach max(depth, v // 3), and their
+        sum `contrast` / 16 times the stronger flank's. Outside the image is 0.
         """
 
     def inpaint(self, rgb: Planes, holes: Planes, steps: Counts, reach: int) -> None:

@@ -12,7 +12,7 @@ SIDES = {"above": "lighter", "below": "darker"}
 
 
 def gray_histograms(scene: Scene) -> Counts:
-    return scene.backend.histograms(scene.gray)[:, 0, 0]
+    return scene.backend.histograms(scene.gray).reshape(-1, 256)
 
 
 def gray_percentiles(scene: Scene) -> Counts:

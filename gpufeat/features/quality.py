@@ -10,9 +10,7 @@ from gpufeat.settings import RECIPES, Settings
 
 def _share(scene: Scene, mask: Planes | None) -> Floats:
     assert mask is not None
-    ones = np.bitwise_count(scene.backend.pack(mask))
-    counts = np.add.reduceat(ones, mask.layout.word_starts()[:-1], dtype=np.int64)
-    return side_by_side(counts / mask.layout.pixels)
+    return scene.backend.histograms(mask)[:, 0, :, 1] / mask.layout.pixels[:, None]
 
 
 def _blur(scene: Scene) -> Floats:

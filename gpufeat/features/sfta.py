@@ -8,28 +8,52 @@ from gpufeat.backends.interface import BOX_LEVELS
 from gpufeat.backends.planes import Counts
 from gpufeat.features.family import Family, Floats, columns, log2, ratio, side_by_side, total
 from gpufeat.features.gray_levels import count_masks, gray_histograms
+from gpufeat.jit import compiled
 from gpufeat.prepare.scene import Scene
 
-_BINS = np.arange(256)
+
+@compiled
+def _best_splits(histograms: Counts, first: Counts, stop: Counts) -> tuple[Counts, Counts, Counts]:
+    """Between-class variance is gap² / balance. Both are 0 except at the splits close to the
+    best. The last result tells in which rows those differ by more than empty bins."""
+    gaps, balances = np.zeros_like(histograms), np.zeros_like(histograms)
+    doubtful, between = np.zeros(len(histograms), np.int64), np.zeros(256)
+    for row in range(len(histograms)):
+        count = total_moment = weight = moment = 0
+        levels = range(max(first[row], 0), min(stop[row], 256))
+        for level in levels:
+            count += histograms[row, level]
+            total_moment += histograms[row, level] * level
+        best, leader = 0.0, 0
+        for level in levels:
+            weight += histograms[row, level]
+            moment += histograms[row, level] * level
+            gaps[row, level] = total_moment * weight - count * moment
+            balances[row, level] = weight * (count - weight)
+            between[level] = float(gaps[row, level]) ** 2 / max(balances[row, level], 1)
+            best = max(best, between[level])
+        for level in levels:
+            if between[level] < best * (1 - 1e-12):
+                gaps[row, level] = balances[row, level] = 0
+            elif leader:
+                doubtful[row] |= histograms[row, level] > 0
+            else:
+                leader = balances[row, level]
+    return gaps, balances, doubtful
 
 
 def _otsu(histograms: Counts, low: Floats, high: Floats) -> Floats:
     """One step of Costa's recursive Otsu, on bins numbered from 1. Exact ties are averaged."""
     first = np.ceil(low).astype(np.int64) - 1
-    counts = histograms * ((first[:, None] <= _BINS) & (np.ceil(high)[:, None] > _BINS))
-    weight, moment = counts.cumsum(axis=1), (counts * _BINS).cumsum(axis=1)
-    gap = moment[:, -1:] * weight - weight[:, -1:] * moment
-    balance = weight * (weight[:, -1:] - weight)
-    between = np.square(gap, dtype=float) / np.maximum(balance, 1)
-    best = (balance > 0) & (between >= between.max(axis=1, keepdims=True) * (1 - 1e-12))
+    gaps, balances, doubtful = _best_splits(histograms, first, np.ceil(high).astype(np.int64))
+    best = balances > 0
     # Floats cannot tell whether different splits tie. That is rare, so settle it exactly.
-    lightest = weight[np.arange(len(weight)), best.argmax(axis=1)]
-    for row in np.flatnonzero((best & (weight != lightest[:, None])).any(axis=1)):
+    for row in np.flatnonzero(doubtful):
         close = np.flatnonzero(best[row])
-        exact = np.array([Fraction(int(gap[row, k]) ** 2, int(balance[row, k])) for k in close])
+        exact = np.array([Fraction(int(gaps[row, k]) ** 2, int(balances[row, k])) for k in close])
         best[row, close] = exact == exact.max()
-    ties = best.sum(axis=1)
-    split = ((best * _BINS).sum(axis=1) - ties * first) / np.maximum(ties, 1)
+    ties = np.count_nonzero(best, axis=1)
+    split = (best @ np.arange(256) - ties * first) / np.maximum(ties, 1)
     return np.where(low >= high, 0, np.where(ties > 0, low + 1 + split, low))
 
 

@@ -26,16 +26,14 @@ STRANDS = (
     Strand(radius=28, directions=32, depth=12, contrast=24),  # in a crowd, but longer than pigment
 )
 FLANK_DISTANCE = 4
-SIDE_DISTANCES = (0, 4, 8, 12)  # hair as wide as the last is found
+SIDE_SPACING = 4  # hair up to RIDGE_TAPS times as wide is found
 TANGLE_DEPTH = 30
-TANGLE_TAPS = 3 * np.mgrid[-2:3, -2:3].reshape(2, -1).T.copy()
+TANGLE_RADIUS, TANGLE_SPACING = 2, 3
 INPAINT_REACH = 10
 
 # Hair takes away a share of the light, so in logarithms it is as deep on a lesion as on skin.
 # The offset keeps the noise of black pixels from counting.
-_LOG_GRAY = np.rint(255 * np.log1p(np.arange(256) / 60) / np.log1p(255 / 60)).astype(np.uint8)
-_SIDES = [np.outer(SIDE_DISTANCES, way) for way in ((0, 1), (1, 0), (1, 1), (1, -1))]
-_SQUARE = np.mgrid[-1:2, -1:2].reshape(2, -1).T.copy()
+_LOG_GRAY = np.rint(255 * np.log1p(np.arange(256) / 60) / np.log1p(255 / 60)).astype(np.int64)
 
 
 def _lines(strand: Strand) -> Counts:
@@ -55,34 +53,19 @@ def strides(layout: Layout) -> Counts:
     return np.maximum((layout.sizes.max(axis=1) + 300) // 600, 1)
 
 
-def _ridges(backend: Backend, gray: Planes, steps: Counts) -> Planes:
-    """How much darker each pixel is than both its sides, in the direction where that is most.
-
-    A closing would do much the same, but it finds a ridge wherever a vignette meets the edge.
-    """
-    xp = backend.xp
-    light = gray.holding(xp.take(backend.to_device(_LOG_GRAY), gray.data))
-    # Glints, scales and a scanner's bright border are too thin to count as a side.
-    broad = backend.extreme(light, _SQUARE, steps, False)
-    bridged = light.data
-    for taps in _SIDES:
-        sides = (backend.extreme(broad, side, steps, True).data for side in (taps, -taps))
-        bridged = xp.maximum(bridged, xp.minimum(*sides))
-    return gray.holding(bridged - light.data)
-
-
 def find_hair(backend: Backend, gray: Planes) -> Planes:
     steps = strides(gray.layout)
-    ridges = _ridges(backend, gray, steps)
-    alone, long = (
-        backend.trace_lines(ridges, lines, steps, strand.depth, 0, strand.contrast).data
-        for strand, lines in _LINES.items()
-    )
-    strands = gray.holding(alone | long)
+    # Glints, scales and a scanner's bright border are too thin to count as a side. A closing
+    # would do much the same as `ridges`, but finds one wherever a vignette meets the edge.
+    broad = backend.extreme(gray, 1, steps, False)
+    ridges = backend.ridges(gray, broad, SIDE_SPACING * steps, _LOG_GRAY)
+    strands = gray.holding(backend.xp.zeros(gray.data.shape, np.uint8))
+    for strand, lines in _LINES.items():
+        backend.trace_lines(ridges, lines, steps, strand.depth, strand.contrast, strands)
     # Crossings and curls are no straight lines, but they are deep, and next to one.
-    nearby = backend.extreme(strands, TANGLE_TAPS, steps, True)
-    hair = gray.holding(strands.data | (nearby.data & (ridges.data >= TANGLE_DEPTH)))
-    return backend.extreme(hair, _SQUARE, steps, True)
+    nearby = backend.extreme(strands, TANGLE_RADIUS, TANGLE_SPACING * steps, True)
+    hair = gray.holding(backend.xp.where(ridges.data >= TANGLE_DEPTH, nearby.data, strands.data))
+    return backend.extreme(hair, 1, steps, True)
 
 
 def remove_hair(backend: Backend, rgb: Planes) -> Planes:

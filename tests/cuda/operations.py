@@ -33,10 +33,17 @@ def transfers(ops, rgb, gray):
 
 
 def cleaning(ops, rgb, gray):
-    smooth = ops.median3(rgb)
-    hair = remove_hair(ops, smooth)
+    smooth, steps = ops.median3(rgb), np.arange(len(rgb.layout)) % 3 * 4 + 1
     ops.paint(smooth, _mask(gray, 180), np.arange(3 * len(rgb.layout)).reshape(-1, 3) % 256)
-    return [gray, hair, smooth]
+    return [gray, smooth, ops.extreme(gray, 1, steps, False), ops.extreme(gray, 2, steps, True)]
+
+
+def hair(ops, rgb, gray):
+    return [remove_hair(ops, rgb), rgb]
+
+
+def bits(ops, rgb, gray):
+    return [ops.largest_regions(gray, _ranges(gray))]
 
 
 def scales(ops, rgb, gray):
@@ -58,7 +65,7 @@ def regions(ops, rgb, gray):
     mask = ops.to_device(rng.random(shape) < 0.55)
     weights = ops.to_device(rng.integers(-9, 99, shape, np.int32))
     sums = [ops.to_host(ops.region_sums(ops.label(mask, ways), weights)) for ways in (4, 8)]
-    return [*sums, ops.largest_regions(gray, _ranges(gray)), *percolation(ops, rgb, gray)]
+    return [*sums, *bits(ops, rgb, gray), *percolation(ops, rgb, gray)]
 
 
 def percolation(ops, rgb, gray):
@@ -94,7 +101,7 @@ def statistics(ops, rgb, gray):
 GROUPS = {
     f"{group.__name__}.cu": group
     for group in (
-        *(transfers, cleaning, scales, ks, subregion, regions, percolation),
+        *(transfers, cleaning, hair, bits, scales, ks, subregion, regions, percolation),
         *(sfta, glcm, pointwise, zones, statistics),
     )
 }

@@ -4,7 +4,7 @@
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(threads, blocks)
 #define __shared__ static __attribute__((section("block_shared")))
 
 struct Dim { unsigned x, y, z; };
@@ -44,9 +44,8 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned choice) {
     return word;
 }
 
-inline unsigned __fns(unsigned word, unsigned, int nth) {
-    while (--nth) word &= word - 1;
-    return __ffs(word) - 1;
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+    return ((unsigned long long)high << 32 | low) >> (shift & 31);
 }
 
 template <typename Combine> unsigned each_byte(unsigned a, unsigned b, Combine combine) {

@@ -6,6 +6,7 @@ from typing import Any
 from gpufeat.backends.cpu import (
     cleaning,
     glcm,
+    hair,
     ks,
     percolation,
     pointwise,
@@ -35,8 +36,9 @@ class CpuBackend(CpuStack):
     gray = staticmethod(cleaning.gray)
     median3 = staticmethod(cleaning.median3)
     extreme = staticmethod(cleaning.extreme)
-    trace_lines = staticmethod(cleaning.trace_lines)
-    inpaint = staticmethod(cleaning.inpaint)
+    ridges = staticmethod(hair.ridges)
+    trace_lines = staticmethod(hair.trace_lines)
+    inpaint = staticmethod(hair.inpaint)
     paint = staticmethod(cleaning.paint)
     binomial = staticmethod(scales.binomial)
     decimate = staticmethod(scales.decimate)

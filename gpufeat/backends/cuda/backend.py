@@ -6,6 +6,7 @@ from typing import Any
 from gpufeat.backends.cuda import (
     cleaning,
     glcm,
+    hair,
     ks,
     percolation,
     pointwise,
@@ -21,7 +22,7 @@ from gpufeat.backends.cuda import (
 from gpufeat.backends.cuda.device import Device
 from gpufeat.backends.cuda.launcher import Launcher
 
-LANES = 4  # while one batch waits for a decision on the host, others keep the card busy
+LANES = 6  # while one batch waits for a decision on the host, others keep the card busy
 BYTES_PER_PIXEL = 80  # a batch's peak, with room for the pool's fragments
 MAX_BATCH_PIXELS = 44_000_000  # its staging buffer is just under 128 MiB
 
@@ -43,8 +44,9 @@ class CudaBackend(Launcher):
     gray = cleaning.gray
     median3 = cleaning.median3
     extreme = cleaning.extreme
-    trace_lines = cleaning.trace_lines
-    inpaint = cleaning.inpaint
+    ridges = hair.ridges
+    trace_lines = hair.trace_lines
+    inpaint = hair.inpaint
     paint = cleaning.paint
     binomial = scales.binomial
     decimate = scales.decimate

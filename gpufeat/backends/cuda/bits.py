@@ -30,5 +30,7 @@ def threshold(gpu: Launcher, gray: Planes, ranges: Counts) -> BitPlanes:
     )
     bits, firsts = (gpu.xp.empty(int(words.sum()), dtype) for dtype in (np.uint32, np.int32))
     run_counts = gpu.xp.zeros(len(ranges), np.int32)
-    gpu.launch("threshold", blocks(tiles, WARPS), gray.data, table, bits, firsts, run_counts)
+    first_masks = np.flatnonzero(np.diff(images, prepend=-1, append=-1))
+    grid = blocks(tiles[first_masks[:-1]], WARPS)
+    gpu.launch("threshold", grid, gray.data, table, gpu.ints(first_masks), bits, firsts, run_counts)
     return BitPlanes(table, bits, firsts, run_counts, words, tiles)

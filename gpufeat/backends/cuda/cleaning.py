@@ -1,6 +1,4 @@
-"""Grey, median, and the steps of hair and frame removal."""
-
-import numpy as np
+"""Grey, filters and painting."""
 
 from gpufeat.backends.cuda.launcher import THREADS, Launcher, blocks, by_quads, by_rows
 from gpufeat.backends.planes import Counts, Planes
@@ -20,34 +18,11 @@ def median3(gpu: Launcher, planes: Planes) -> Planes:
     return out
 
 
-def extreme(gpu: Launcher, plane: Planes, taps: Counts, steps: Counts, largest: bool) -> Planes:
+def extreme(gpu: Launcher, plane: Planes, radius: int, steps: Counts, largest: bool) -> Planes:
     layout, out = plane.layout, gpu.planes(plane.layout)
-    footprint = gpu.ints(taps), len(taps), gpu.ints(steps)
-    flip = 0 if largest else 255
-    gpu.launch("extreme", by_rows(layout), plane.data, layout.table, *footprint, flip, out.data)
+    square = radius, gpu.ints(steps), 0 if largest else 255
+    gpu.launch("extreme", by_rows(layout), plane.data, layout.table, *square, out.data)
     return out
-
-
-def trace_lines(
-    gpu: Launcher,
-    ridges: Planes,
-    lines: Counts,
-    steps: Counts,
-    floor: int,
-    misses: int,
-    contrast: int,
-) -> Planes:
-    layout, marks = ridges.layout, gpu.xp.zeros(ridges.data.shape, np.uint8)
-    shapes = gpu.ints(lines), len(lines), lines.shape[2], gpu.ints(steps)
-    rule = floor, misses, contrast
-    gpu.launch("trace_lines", by_rows(layout), ridges.data, layout.table, *shapes, *rule, marks)
-    return ridges.holding(marks)
-
-
-def inpaint(gpu: Launcher, rgb: Planes, holes: Planes, steps: Counts, reach: int) -> None:
-    layout = rgb.layout
-    images = rgb.data, layout.total, holes.data, layout.table
-    gpu.launch("inpaint", by_rows(layout), *images, gpu.ints(steps), reach)
 
 
 def paint(gpu: Launcher, rgb: Planes, where: Planes, colours: Counts) -> None:

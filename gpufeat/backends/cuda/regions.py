@@ -13,6 +13,7 @@ from gpufeat.backends.stack import Array
 
 # Noise has 50 times the runs of skin, so masks are labelled in groups of bounded size.
 RUNS_PER_PIXEL, MAX_RUNS = 2, 2**25
+WORDS_PER_THREAD = 8
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def label(gpu: Launcher, planes: BitPlanes, masks: slice, runs: Counts, diagonal
     starts = starts_of(runs)
     table, node_starts, nodes = planes.table[masks], gpu.to_device(starts), int(starts[-1]) + 1
     parents = gpu.xp.full(nodes, -1, np.int32)
-    grid = blocks(planes.words[masks], THREADS)
+    grid = blocks(planes.words[masks], WORDS_PER_THREAD * THREADS)
     shared = table, planes.bits, planes.firsts, node_starts
     gpu.launch("join_runs", grid, *shared, int(diagonals), parents)
     return Forest(grid, table, node_starts, nodes, (*shared, parents))
