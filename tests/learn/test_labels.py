@@ -48,6 +48,7 @@ def valued(yes, no, header="image,label"):
         "Our study\nExported:,2 May\n\n" + CLEAN + "\nTotal,4\n",
         "sep=;\n" + valued("1.0", "0.0").replace(",", ";").replace(".", ","),
         CLEAN + CLEAN,
+        valued("1.0E+00", "0E-01"),
         valued("malignant", "benign", "photo,verdict"),
         valued("TRUE", "FALSE", ",melanoma"),
         valued("Melanoma in situ", "Basal cell carcinoma"),
@@ -62,7 +63,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(read, content):
     assert read(content) == EXPECTED
 
 
-@pytest.mark.parametrize("unknown", ["", "unknown", "N/A", "?", "NaN", "-", "malignant"])
+@pytest.mark.parametrize("unknown", ["", "unknown", "N/A", "?", "NaN", "-", "#REF!", "malignant"])
 def test_an_unknown_label_is_not_benign(read, unknown):
     assert read(CLEAN.replace("a4,nevus", f"a4,{unknown}")) == {"a1": 1, "a2": 0, "a3": 1}
 
@@ -97,6 +98,26 @@ def test_options_settle_an_ambiguous_file(read):
     assert read(content, label_column="second", positive=1) == {"a1": 0, "a2": 1, "a4": 0}
     with pytest.raises(GpufeatError, match="no column 'third'"):
         read(content, label_column="third")
+
+
+def test_positive_values_match_however_they_are_spelled(read):
+    content = "a1,Mélanome\na2,grain\na3,me\N{COMBINING ACUTE ACCENT}lanome\na4,grain\n"
+    assert read(content, positive="mélanome") == EXPECTED
+    content = "a1,MEL\na2,wart\na3,Melanoma in situ\na4,wart\n"
+    assert read(content, positive="melanoma") == EXPECTED
+
+
+def test_one_files_code_does_not_turn_anothers_melanomas_negative(read):
+    files = "a1,2\na2,0\n", "a3,mel\na4,nv\n"
+    with pytest.raises(GpufeatError, match="'mel' would count as negative"):
+        read(*files, positive=2)
+    assert read(*files, positive=["2", "mel"]) == EXPECTED
+
+
+def test_ids_that_a_spreadsheet_changed_still_join(read):
+    content = "id,label\n7,1\n100,0\nleft\N{NO-BREAK SPACE}arm,1\n8,1\n"
+    ids = ["007", "100", "left arm", "08", "008"]
+    assert read(content, ids=ids) == {"007": 1, "100": 0, "left arm": 1}
 
 
 def test_numbered_images_are_not_confused_with_row_numbers(read):

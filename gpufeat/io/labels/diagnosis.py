@@ -1,6 +1,6 @@
 """Which column of a sheet holds the diagnosis, and which of its values are positive."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +19,7 @@ from gpufeat.io.labels.vocabulary import (
     plain,
 )
 
+_ANY_MELANOMA = {"melanoma", "mel"}
 _PH2_CODES = {"0": "Common Nevus", "1": "Atypical Nevus", "2": "Melanoma"}
 
 
@@ -53,7 +54,7 @@ def _counted(values: pd.Series) -> str:
     return some((f"{value or 'blank'} ({count:,})" for value, count in counts), 8) or "none"
 
 
-def _each(values: pd.Series, function: object) -> pd.Series:
+def _each(values: pd.Series, function: Callable[[str], object]) -> pd.Series:
     distinct = pd.Series(values.unique(), values.unique())
     return values.map(distinct.map(function))
 
@@ -114,7 +115,7 @@ def _by_content(sheet: Sheet, positive: list[str]) -> list[str]:
 
 def _column(sheet: Sheet, name: str, positive: list[str]) -> Reading:
     values, title = sheet.rows[name], f"column {sheet.titles[name]!r}"
-    if name == "clinical diagnosis" and sheet.ids.str.fullmatch(r"(?i)imd\d+").all():
+    if name == "clinical diagnosis" and sheet.ids.str.fullmatch(r"(?i)imd\d+").any():
         codes = _each(values, plain)
         if set(codes) <= {*_PH2_CODES, ""} and not set(positive) & set(_PH2_CODES):
             return _interpret(title, codes.replace(_PH2_CODES), positive)
@@ -122,18 +123,10 @@ def _column(sheet: Sheet, name: str, positive: list[str]) -> Reading:
 
 
 def _interpret(title: str, values: pd.Series, positive: list[str]) -> Reading:
+    if positive:
+        return _as_told(title, values, positive)
     meanings = {value: meaning(value) for value in values.unique()}
     present = set(meanings.values())
-    if positive:
-        # Beside 0 and 1, -1 is the usual code for "not known".
-        unknown = {"-1"} if Meaning.NO in present else set()
-        labels = {
-            value: float(plain(value) in positive)
-            for value in meanings
-            if plain(value) in positive or not (is_missing(value) or plain(value) in unknown)
-        }
-        return Reading(title, values, values.map(labels).astype(float))
-
     sides = {Meaning.MELANOMA: 1, Meaning.OTHER_CANCER: 0, Meaning.BENIGN: 0}
     if not present & set(sides):
         sides = {Meaning.YES: 1, Meaning.NO: 0}
@@ -149,6 +142,25 @@ def _interpret(title: str, values: pd.Series, positive: list[str]) -> Reading:
             "Name each positive one with --positive, or another column with --label-column."
         )
     return Reading(title, values, values.map(meanings).map(by_meaning).astype(float), doubt)
+
+
+def _as_told(title: str, values: pd.Series, positive: list[str]) -> Reading:
+    texts, meanings = _each(values, plain), _each(values, meaning)
+    found = texts.isin(positive)
+    if _ANY_MELANOMA & set(positive):
+        found |= meanings == Meaning.MELANOMA
+    # Beside 0 and 1, -1 is the usual code for "not known".
+    unknown = (meanings == Meaning.MISSING) | ((texts == "-1") & (texts == "0").any())
+    # One file's code for melanoma must not turn another file's melanomas negative.
+    suspects = values[meanings.isin([Meaning.MELANOMA, Meaning.MALIGNANT, Meaning.YES])]
+    other_question = set(map(meaning, positive)) <= {Meaning.OTHER_CANCER, Meaning.BENIGN}
+    doubt = None
+    if len(suspects) and not found.any() and not other_question:
+        doubt = (
+            f"no value of {title} is one that --positive names, so {suspects.iloc[0]!r} would "
+            f"count as negative. Its values are {_counted(values)}. Add theirs with --positive."
+        )
+    return Reading(title, values, found.astype(float).where(found | ~unknown), doubt)
 
 
 def _ticked_columns(sheet: Sheet) -> list[str]:
@@ -187,8 +199,10 @@ def _hierarchy(sheet: Sheet, positive: list[str]) -> Reading:
     names = [name for depth in range(1, 6) if (name := f"diagnosis {depth}") in sheet.rows]
     levels = pd.DataFrame({name: _each(sheet.rows[name], plain) for name in names})
     top, kind = levels["diagnosis 1"], levels["diagnosis 2"]
-    if positive:
+    if set(positive) - _ANY_MELANOMA:
         hits = levels.isin(positive)
+        if _ANY_MELANOMA & set(positive):
+            hits["diagnosis 2"] |= kind.str.contains("melanoma")
         found, depth = hits.any(axis=1), hits.any(axis=0).idxmax()
         other_branch = ~top.isin(top[found]) & top.isin(["benign", "malignant"])
         ruled_out = ~_each(levels[depth], is_missing) | other_branch

@@ -1,7 +1,8 @@
 """Finding the ids, the header and the rows among a label file's cells."""
 
 import re
-from collections.abc import Set
+from collections import Counter
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,9 +30,10 @@ class Sheet:
 
 def find_rows(path: Path | None, name: str, cells: pd.DataFrame, images: Set[str]) -> Sheet | None:
     """The table within `cells`, or None if it names none of `images` (canonical ids)."""
-    if (column := _id_column(name, cells, images)) is None:
+    as_id = _id_reader(images)
+    if (column := _id_column(name, cells, images, as_id)) is None:
         return None
-    ids = cells[column].map(canonical_id)
+    ids = cells[column].map(as_id)
     known = ids.map(images.__contains__).astype(bool)
     patterns = ids.str.replace(r"\d+", "0", regex=True)
     like_an_id = patterns.isin(set(patterns[known]))
@@ -48,22 +50,40 @@ def find_rows(path: Path | None, name: str, cells: pd.DataFrame, images: Set[str
     return Sheet(path, name, rows, titles, rows.columns[cells.columns.get_loc(column)], ids[keep])
 
 
+def _id_reader(images: Set[str]) -> Callable[[str], str]:
+    """Spreadsheets drop leading zeros and pick up no-break spaces. Undo that where it is safe."""
+
+    def loose(key: str) -> str:
+        return key.lstrip("0") if key.isdigit() else key.replace("\N{NO-BREAK SPACE}", " ")
+
+    alike = Counter(map(loose, images))
+    meant = {loose(key): key for key in images if alike[loose(key)] == 1}
+
+    def as_id(cell: str) -> str:
+        key = canonical_id(cell)
+        return meant.get(loose(key), key) if key else key
+
+    return as_id
+
+
 def _names_ids(cell: str) -> bool:
     return plain(cell) in ID_COLUMNS and not cell.endswith(":")
 
 
-def _id_column(name: str, cells: pd.DataFrame, images: Set[str]) -> int | None:
+def _id_column(
+    name: str, cells: pd.DataFrame, images: Set[str], as_id: Callable[[str], str]
+) -> int | None:
     top = cells.head(_HEADER_WITHIN)
     named = [column for column in cells if top[column].map(_names_ids).any()]
     for candidates in (named, cells.columns):
-        found = {c: images & set(map(canonical_id, cells[c].unique())) for c in candidates}
+        found = {c: images & set(map(as_id, cells[c].unique())) for c in candidates}
         most = max(map(len, found.values()), default=0)
         if not most:
             continue
         best = [column for column in candidates if len(found[column]) == most]
         # Numbered patients can pass for numbered images.
         best = [c for c in best if not top[c].map(plain).map(is_link_column).any()] or best
-        ids = [cells[column].map(canonical_id) for column in best]
+        ids = [cells[column].map(as_id) for column in best]
         if any(
             (ids[0].isin(images) & other.isin(images) & (other != ids[0])).any() for other in ids
         ):

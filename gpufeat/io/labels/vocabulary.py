@@ -1,6 +1,8 @@
 """What the words in a label file mean."""
 
 import re
+import unicodedata
+from decimal import Decimal
 from enum import Enum
 
 
@@ -17,9 +19,9 @@ class Meaning(Enum):
 
 def plain(text: str) -> str:
     """A name or value without its letter case, punctuation or needless decimals."""
-    text = text.strip().casefold()
-    if number := re.fullmatch(r"\+?(-?\d+)(?:[.,]0*|([.,]\d+))?", text):
-        return number[1] + (number[2] or "").replace(",", ".")
+    text = unicodedata.normalize("NFKC", text).strip().casefold()
+    if re.fullmatch(r"[+-]?\d+([.,]\d*)?(e[+-]\d\d)?", text):
+        return f"{Decimal(text.replace(',', '.')).normalize():f}"
     return " ".join(re.findall(r"[^\W_]+|\?", text))
 
 
@@ -41,7 +43,8 @@ SOURCE_COLUMNS = ("attribution", "dataset", "source", "clinic", "hospital", "cen
 _MISSING = _phrases(
     ", ?, na, n a, nan, null, none, nil, unknown, unk, missing, pending, tbd, not available, "
     "not known, not recorded, no diagnosis, unlabeled, unlabelled, undetermined, indeterminate, "
-    "indeterminate benign, indeterminate malignant, uncertain, unsure, unclear, inconclusive"
+    "indeterminate benign, indeterminate malignant, uncertain, unsure, unclear, inconclusive, "
+    "div 0, ref, value, name ?, num"  # a spreadsheet's errors
 )
 _EXACT = {
     Meaning.YES: _phrases("1, true, yes, y, x, positive, pos"),
