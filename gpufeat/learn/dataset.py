@@ -12,7 +12,7 @@ from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.labels.diagnosis import some
 from gpufeat.io.labels.reader import read_labels
-from gpufeat.io.labels.vocabulary import SOURCE_COLUMNS
+from gpufeat.io.labels.vocabulary import SOURCE_COLUMNS, is_missing, plain
 from gpufeat.io.tables import feature_columns
 from gpufeat.learn.joining import agreed_labels, distinct_images, owners
 from gpufeat.learn.links import find_links
@@ -110,13 +110,11 @@ def read_dataset(
         source=_sources(images, details),
     )
     unnamed = ~images.index.isin(owner)
-    kind = details.reindex(columns=["image type"])["image type"].astype("string")
+    kind = details.reindex(columns=["image type"])["image type"].astype("string").fillna("")
     reasons = {
         f"not in the labels ({some(images['id'][unnamed], 3)})": unnamed,
         "diagnosis missing or unknown": images["label"].isna(),
-        "not dermoscopic": ~kind.fillna("dermoscopic")
-        .str.contains("derm", case=False)
-        .astype(bool),
+        "not dermoscopic": ~kind.map(_may_be_dermoscopic).astype(bool),
         "outside --where": ~satisfying(details, where) if where else False,
     }
     wanted = pd.Series(True, images.index)
@@ -196,6 +194,10 @@ def _identities(table: pd.DataFrame) -> pd.DataFrame:
         height=table["height"].astype(float),
         no_lesion=table.get("qc_no_lesion", 0) == 1,
     )
+
+
+def _may_be_dermoscopic(image_type: str) -> bool:
+    return is_missing(image_type) or "derm" in plain(image_type)
 
 
 def _sources(images: pd.DataFrame, details: pd.DataFrame) -> pd.Series:
