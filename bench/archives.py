@@ -114,10 +114,12 @@ def large(work: Path, options: list[str], count: int = 64) -> None:
 
 
 def white(work: Path, options: list[str], count: int = MAX_PIXELS) -> None:
-    """Every sum is at its largest on the largest white image, and its means are a small one's."""
+    """Every sum is at its largest on the largest white image, all lesion. Only sizes may differ."""
+    (images := work / "white").mkdir()
     for name, side in (("large", int(count**0.5)), ("small", 512)):
-        cv2.imwrite(str(work / "first" / f"{name}.png"), np.full((side, side), 255, np.uint8))
-    cost = extract(work / "first", work / "white.parquet", [*options, "--size", "0"])
+        for file in (f"{name}.png", f"{name}_mask.png"):
+            cv2.imwrite(str(images / file), np.full((side, side), 255, np.uint8))
+    cost = extract(images, work / "white.parquet", [*options, "--size=0", f"--masks={images}"])
     table = read_table(work / "white.parquet").set_index("id")
     big, small = (
         table.loc[name, feature_columns(table)].astype(float) for name in ("large", "small")

@@ -16,6 +16,8 @@ from gpufeat.io.limits import MAX_FILE_PIXELS, ImageError
 
 SIGNATURE_BYTES = 132
 
+_STRIP_PIXELS = 500_000
+_PILLOW_BLOCK_BYTES = 1 << 28
 _ORIENTATION_TAG = 0x0112
 _PILLOW_PLUGINS = {"JPEG": "Jpeg", "PNG": "Png", "BMP": "Bmp", "TIFF": "Tiff", "WebP": "WebP"}
 
@@ -157,6 +159,8 @@ def open_with_pillow(data: bytes, kind: str, to_array: Callable[[Any], np.ndarra
 
     # Pillow's own limit is below ours, which is checked before any pixel is decoded.
     Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_FILE_PIXELS)
+    # The allocator keeps smaller blocks for each thread, where it gives large ones back.
+    Image.core.set_block_size(_PILLOW_BLOCK_BYTES)
     plugin = _PILLOW_PLUGINS[kind]
     reader = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
     if kind == "PNG":
@@ -201,7 +205,13 @@ def _tiff_rgb(data: bytes, image: Any) -> np.ndarray:
 def _pillow_rgb(image: Any) -> np.ndarray:
     if image.mode in ("F", "I"):
         raise ImageError("its pixels are floats or signed numbers; save it with 8 or 16 bits")
-    if image.mode not in ("RGB", "RGBA", "L") and not image.mode.startswith("I;16"):
-        image.info.pop("transparency", None)
-        image = image.convert("RGB")
-    return as_rgb(np.asarray(image))
+    image.info.pop("transparency", None)
+    as_stored = image.mode in ("RGB", "RGBA", "L") or image.mode.startswith("I;16")
+    image.load()
+    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    # In strips, since Pillow's way to NumPy holds two more copies of what it is given.
+    rows = _STRIP_PIXELS // image.width + 1
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        pixels[top : top + rows] = as_rgb(np.asarray(strip if as_stored else strip.convert("RGB")))
+    return pixels

@@ -39,7 +39,7 @@ class _Room:
                 self._released.notify_all()
 
 
-_files, _pixels = _Room(300_000_000), _Room(1_000_000_000)
+_files, _pixels = _Room(300_000_000), _Room(1_200_000_000)
 
 
 def check_file_size(size: int) -> None:

@@ -1,5 +1,6 @@
 """The same batches on Dask workers, which read the files from a shared file system."""
 
+import logging
 import threading
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
@@ -40,6 +41,8 @@ def connected(address: str) -> Iterator[Any]:
         from distributed import Client
     except ImportError as error:
         raise GpufeatError("--scheduler needs Dask: pip install 'gpufeat[dask]'") from error
+    # Dask logs a lost connection with pages of traceback; our error says it in a line.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -82,6 +82,11 @@ def test_pixels_equal_pillows(name):
     np.testing.assert_array_equal(decoded(OTHERS[name]), by_pillow(OTHERS[name]))
 
 
+def test_an_image_of_several_strips():
+    pixels = np.random.default_rng(0).integers(0, 256, (1300, 900, 3), np.uint8)
+    np.testing.assert_array_equal(decoded(encoded(pixels, "BMP")), pixels)
+
+
 def test_a_dicom_equals_the_jpeg_in_it():
     np.testing.assert_array_equal(decoded(EVERY_FORMAT["dicom jpeg"]), by_pillow(JPEG))
 
@@ -196,11 +201,11 @@ def test_large_images_take_turns():
     entered = Event()
 
     def second():
-        with limits.decoding_room((10_000, 20_000), 3):
+        with limits.decoding_room((10_000, 20_000), 4):
             entered.set()
 
     with ThreadPoolExecutor(1) as pool:
-        with limits.decoding_room((10_000, 20_000), 3):
+        with limits.decoding_room((10_000, 20_000), 4):
             pool.submit(second)
             assert not entered.wait(0.05)
         assert entered.wait(30)

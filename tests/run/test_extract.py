@@ -9,7 +9,7 @@ import gpufeat
 from gpufeat.errors import GpufeatError
 from gpufeat.io.tables import feature_columns, read_table
 from gpufeat.run.extract import extract_each
-from gpufeat.settings import Settings
+from gpufeat.settings import MAX_PIXELS, Settings
 from tests import baseline
 from tests.image_files import encoded, fill, picture, put
 from tests.io.test_decode import EVERY_FORMAT, LOSSLESS
@@ -67,6 +67,16 @@ def test_files_and_arrays_give_the_same_features(tmp_path):
 def test_wrong_arrays_are_refused(given, cause):
     with pytest.raises(GpufeatError, match=cause):
         gpufeat.extract(given, **QUICK)
+
+
+def test_no_sum_overflows_on_the_largest_white_image():
+    side = int(MAX_PIXELS**0.5)
+    images = [np.full((n, n), 255, np.uint8) for n in (64, side)]
+    families = "ks,subregion,percolation,sfta,glcm,variegation,lesion_glcm"
+    frame = gpufeat.extract(images, masks=images, **QUICK | {"size": 0, "features": families})
+    small, large = values(frame)
+    np.testing.assert_allclose(large, small, rtol=1e-9, atol=1e-12)
+    assert (large == 255).sum() >= 3  # the lesion's mean colour
 
 
 def test_copies_merge_and_namesakes_stay(tmp_path):
