@@ -16,7 +16,7 @@ NEVER_SKIN = 40  # levels this low do not count towards the skin's brightness
 BLACK = 0.3  # of the skin's brightness: a straight border is darker
 DIM = 0.55  # likewise, all that lies outside a vignette
 RIM = 2.0  # thumbnail pixels by which a vignette's soft rim reaches into the lit field
-OFF_CENTRE = 16  # thumbnail pixels by which a vignette's centre may miss the image's
+FIRST_STEP = 8  # of the search for a vignette's centre, which reaches 23 thumbnail pixels
 MIN_FIT = 0.5  # share of the circle along which the lit field must run
 
 
@@ -84,10 +84,10 @@ def _vignette(
     best, best_x, best_y, best_radius = 0.0, THUMBNAIL // 2, THUMBNAIL // 2, np.inf
     if max(first[top], first[bottom]) <= left and min(last[top], last[bottom]) >= right:
         return best_x, best_y, best_radius
-    step = OFF_CENTRE // 2
+    step = FIRST_STEP
     while step:
         around_x, around_y = best_x, best_y
-        span = 2 if step == OFF_CENTRE // 2 else 1
+        span = 2 if step == FIRST_STEP else 1
         for cy in range(around_y - span * step, around_y + span * step + 1, step):
             for cx in range(around_x - span * step, around_x + span * step + 1, step):
                 squared = 0.0

@@ -18,6 +18,8 @@ CUT = 0.53
 CUT_POWER = 0.9  # under 1, since experts include the pale rim of a dark lesion
 CUT_RANGE = 1.15  # the share of itself by which the cut may move towards a steep border
 
+WIDE = 0.55  # past this radius the fitted skin is partly lesion, and the cut is lowered
+
 CORE, ON_ELLIPSE, AROUND = 16, 25, 64  # squared distances from the located centre
 
 # Until the lesion is located, skin is looked for away from the centre.
@@ -29,7 +31,7 @@ def find_lesions(ops: StackOps, thumbs: Array, frames: Array, sizes: NDArray[np.
     planes = [ops.median(thumbs[channel], 5) for channel in range(3)]
     field = ~ops.dilate(frames, SMALL)
     samples = np.stack([ops.to_host(plane[:, GRID, GRID]) for plane in planes], axis=1)
-    skins = fit_skins(samples, ops.to_host(field[:, GRID, GRID]) * PERIPHERY, tolerance=0.065)
+    skins = fit_skins(samples, ops.to_host(field[:, GRID, GRID]) * PERIPHERY, tolerance=0.05)
 
     field = field & ~find_markers(ops, planes, frames, skins)
     usable = ops.to_host(field[:, GRID, GRID])
@@ -39,7 +41,7 @@ def find_lesions(ops: StackOps, thumbs: Array, frames: Array, sizes: NDArray[np.
 
     contrast = _contrast(ops, planes, skins, mixes) * field.astype(np.uint8)
     reach = _reach(ops, ellipses)
-    cuts = _cuts(ops.histogram(contrast, field & (reach < AROUND)), levels)
+    cuts = _cuts(ops.histogram(contrast, field & (reach < AROUND)), levels, ellipses)
     mask = regions.opened(ops, contrast > per_image(ops, cuts, np.uint8), SMALL)
     mask = regions.reaching(ops, mask, reach < CORE)
     # A closing that leaves a margin of one pixel, as experts do.
@@ -75,7 +77,7 @@ def _outer_sum(ops: StackOps, rows: Array, columns: Array, dtype: type) -> Array
 
 
 @compiled
-def _cuts(histograms: Array, levels: Array) -> Array:
+def _cuts(histograms: Array, levels: Array, ellipses: Array) -> Array:
     """Thresholds, from the contrasts around each ellipse and the mean contrast within it."""
     cuts = np.zeros(len(levels))
     for image in range(len(levels)):
@@ -94,5 +96,6 @@ def _cuts(histograms: Array, levels: Array) -> Array:
             weight = (1 - ((level / guess - 1) / CUT_RANGE) ** 2) ** 2 / (crowd * np.sqrt(crowd))
             total += weight
             moment += weight * level
-        cuts[image] = moment / total
+        radius = np.sqrt(ellipses[image, 2] * ellipses[image, 3])
+        cuts[image] = moment / total * min(1 + WIDE - radius, 1.0)
     return cuts

@@ -35,7 +35,7 @@ def fit_skins(samples: Array, weights: Array, tolerance: float) -> Array:
             for y in range(0, SIDE, STEP):
                 for x in range(0, SIDE, STEP):
                     counts[sample[channel, y, x]] += weight[y, x]
-            skin[channel, 0] = quantile(counts, 0, 0.7)
+            skin[channel, 0] = quantile(counts, 0, 0.8)
         for turn in range(TURNS):
             _refit(sample, weight, skin, tolerance * (2 if turn == 0 else 1))
     return skins
@@ -90,7 +90,7 @@ def _refit(sample: Array, prior: Array, skin: Array, tolerance: float) -> None:
     if total == 0:
         return
     for row in range(4):
-        system[row, row] += STIFFNESS[row] * (0.1 * total + 2 * misfit * scale)
+        system[row, row] += STIFFNESS[row] * (0.1 * total + 3 * misfit * scale)
     for row in range(4):
         for other in range(4):
             factor = 0.0 if other == row else system[other, row] / system[row, row]
