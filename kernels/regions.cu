@@ -24,18 +24,36 @@ INLINE void for_each_run(const Plane& plane, const u32* bits, const int* firsts,
     }
 }
 
-// Each run joins those that it touches above and in the strip to its left.
+// The node of the run that holds a bit of a word.
+INLINE int node_at(const Plane& plane, const int* firsts, int strip, int y, u32 word, int bit) {
+    return firsts[plane.index(strip, y)] + __popc(run_starts(word) << 31 - bit) - 1;
+}
+
+// One bit for each run of the word above that a run touches.
+INLINE u32 touched_above(const Run& run, u32 above, int diagonals) {
+    return run_starts(above & (diagonals ? run.ones | run.ones << 1 | run.ones >> 1 : run.ones));
+}
+
+// Most links need no atomic: a run's parent is the first run that it touches above.
+KERNEL(256) point_upwards(const i64* masks, const u32* bits, const int* firsts, const i64* node_starts, int diagonals, int* parents) {
+    const Plane plane(masks, blockIdx.y);
+    for_each_run(plane, bits, firsts, [&](const Run run) {
+        const u32 above = plane.word(bits, run.strip, run.y - 1), touched = touched_above(run, above, diagonals);
+        parents[node_starts[blockIdx.y] + run.node] =
+            touched ? node_at(plane, firsts, run.strip, run.y - 1, above, __ffs(touched) - 1) : -1;
+    });
+}
+
+// Each run joins the others that it touches above, and those in the strip to its left.
 KERNEL(256) join_runs(const i64* masks, const u32* bits, const int* firsts, const i64* node_starts, int diagonals, int* parents) {
     const Plane plane(masks, blockIdx.y);
     int* parent = parents + node_starts[blockIdx.y];
     for_each_run(plane, bits, firsts, [&](const Run run) {
         const auto join = [&](int strip, int y, u32 word, int bit) {
-            const int before = __popc(run_starts(word) << 31 - bit) - 1;
-            unite(parent, run.node, firsts[plane.index(strip, y)] + before);
+            unite(parent, run.node, node_at(plane, firsts, strip, y, word, bit));
         };
         const u32 above = plane.word(bits, run.strip, run.y - 1);
-        const u32 reach = diagonals ? run.ones | run.ones << 1 | run.ones >> 1 : run.ones;
-        for (u32 touched = run_starts(above & reach); touched; touched &= touched - 1)
+        for (u32 touched = touched_above(run, above, diagonals); touched &= touched - 1;)
             join(run.strip, run.y - 1, above, __ffs(touched) - 1);
         if (run.bit > 0 || run.strip == 0) return;
         const u32 left = plane.word(bits, run.strip - 1, run.y);
@@ -144,9 +162,8 @@ KERNEL(256) spread_sums(const i64* masks, const u32* bits, const int* firsts, co
     const Plane plane(masks, blockIdx.y);
     const i64 start = node_starts[blockIdx.y];
     FOR_EACH_PIXEL(plane, y, x) {
-        const i64 index = plane.index(x >> 5, y);
-        const int node = firsts[index] + __popc(run_starts(bits[index]) << 31 - (x & 31)) - 1;
-        const bool set = bits[index] >> (x & 31) & 1;
-        out[plane.offset + y * plane.width + x] = set ? sums[start + find(parents + start, node)] : 0;
+        const u32 word = bits[plane.index(x >> 5, y)];
+        out[plane.offset + y * plane.width + x] =
+            word >> (x & 31) & 1 ? sums[start + find(parents + start, node_at(plane, firsts, x >> 5, y, word, x & 31))] : 0;
     }
 }

@@ -1,6 +1,6 @@
 """A ragged batch: images of any sizes, side by side in one flat buffer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,12 +57,6 @@ class Layout:
             )
         ]
 
-    def gather(self, images: Sequence[NDArray[Any]], flat: NDArray[Any]) -> NDArray[Any]:
-        """Copy host images to their places in a host buffer, and return it."""
-        for view, image in zip(self.views(flat), images, strict=True):
-            view[...] = image
-        return flat
-
 
 @dataclass(frozen=True)
 class Planes:
@@ -81,3 +75,12 @@ class Planes:
     def holding(self, data: Array) -> "Planes":
         """Other values in the same layout, such as the result of array arithmetic on `data`."""
         return Planes(data, self.layout)
+
+
+def groups(starts: Counts, limit: int) -> Iterator[slice]:
+    """Consecutive pieces that together stay within a limit; a larger one goes alone."""
+    first = 0
+    while first < len(starts) - 1:
+        stop = max(first + 1, int(np.searchsorted(starts, starts[first] + limit, "right")) - 1)
+        yield slice(first, stop)
+        first = stop

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.gather import gather
 from gpufeat.backends.interface import Backend
 from gpufeat.backends.planes import Planes
 from gpufeat.backends.stack import Array
@@ -91,7 +92,8 @@ def prepare(
         mask = None
         if settings.given_masks:
             given = [sample.mask for sample in samples if sample.mask is not None]
-            flat = layout.gather(given, np.empty(layout.total, np.uint8))
+            flat = np.empty(layout.total, np.uint8)
+            gather(given, layout.offsets[:-1], flat)
             mask = Planes(backend.to_device(flat[None]), layout)
             frame = frame.holding(frame.data & ~mask.data)
         elif with_lesions:

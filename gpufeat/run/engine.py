@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,6 +27,9 @@ __all__ = ["Chunk", "Engine", "Sample"]
 T = TypeVar("T")
 R = TypeVar("R")
 Mask = NDArray[np.bool_]
+
+LOADERS_PER_CORE = 1.5
+TASKS_AHEAD = 8
 
 
 @dataclass(frozen=True)
@@ -74,14 +78,20 @@ class Engine:
         per_task = max(1, min(per_task, 16, len(items) // self.workers))
         per_batch = min(self.backend.batch_images, -(-len(items) // self._lanes))
         with ExitStack() as stack:
-            loaders = lanes = self._pool(stack, self.workers)
+            # The threads are ours to count. OpenCV's own would only compete with them.
+            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(0)
             if self.backend.lanes:
+                # Spare loaders keep the cores busy while others queue for the GIL.
+                loaders = self._pool(stack, round(LOADERS_PER_CORE * self.workers))
                 lanes = self._pool(stack, self._lanes)
+            else:
+                loaders = lanes = self._pool(stack, self.workers)
             loaded = in_order(
                 loaders,
                 lambda start: [load(item) for item in items[start : start + per_task]],
                 range(0, len(items), per_task),
-                ahead=2 * self.workers,
+                ahead=(TASKS_AHEAD if self.backend.lanes and per_task > 1 else 2) * self.workers,
             )
             filled = batches(chain.from_iterable(loaded), per_batch, self._gate)
             yield from in_order(lanes, self._chunk, filled, ahead=self._lanes + 1)

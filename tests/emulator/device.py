@@ -22,7 +22,7 @@ class EmulatedDevice:
         self.xp = Namespace(memory)
         self.launched = set()
         self._seed, self._checked, self._sources = 0, checked, sources or {}
-        self._staging, self._in_flight = np.empty(0, np.uint8), None
+        self._in_flight = []
 
     def free_bytes(self):
         return self.xp.limit
@@ -36,18 +36,19 @@ class EmulatedDevice:
                 self._wait()
 
     def _wait(self):
-        sent, self._in_flight = self._in_flight, None
-        assert sent is None or (sent == self._staging).all(), "staging was refilled too early"
+        """Copies from pinned memory arrive as late as they may."""
+        for target, pinned in self._in_flight:
+            target.memory[...] = pinned
+        self._in_flight.clear()
 
-    def staging(self, size):
-        assert self._in_flight is None, "staging was asked for while its copy was under way"
-        self._staging = np.full(size, 0x5A, np.uint8)
-        return self._staging
+    @contextmanager
+    def staged(self, target):
+        pinned = np.full(target.size, 0x5A, np.uint8)
+        yield pinned
+        self._in_flight.append((target, pinned))
 
     def to_device(self, host):
         assert isinstance(host, np.ndarray)
-        if host is self._staging:
-            self._in_flight = host.copy()
         return self.xp.wrap(np.array(host, order="C"))
 
     def to_host(self, array):
@@ -55,6 +56,7 @@ class EmulatedDevice:
         return np.array(array.memory, order="C")
 
     def run(self, kernel, grid, arguments):
+        self._wait()
         self._seed += 1
         self.launched.add(kernel.name)
         source = self._sources.get(kernel.file) or source_of(kernel.file)

@@ -24,7 +24,9 @@ from gpufeat.backends.cuda.launcher import Launcher
 
 LANES = 6  # while one batch waits for a decision on the host, others keep the card busy
 BYTES_PER_PIXEL = 80  # a batch's peak, with room for the pool's fragments
-MAX_BATCH_PIXELS = 44_000_000  # its staging buffer is just under 128 MiB
+MAX_BATCH_PIXELS = (
+    110_000_000  # the host's cost is by the batch, but it holds a batch for each lane
+)
 
 
 class CudaBackend(Launcher):

@@ -25,11 +25,11 @@ class Device(Protocol):
     def lane(self) -> AbstractContextManager[Any]:
         """Puts the thread's work on a stream of its own."""
 
-    def staging(self, size: int) -> NDArray[np.uint8]:
-        """The lane's pinned host buffer. It may be refilled only after a wait."""
+    def staged(self, target: Array) -> AbstractContextManager[NDArray[np.uint8]]:
+        """Pinned bytes to fill. They are then copied to `target` while the host goes on."""
 
     def to_device(self, host: NDArray[Any]) -> Array:
-        """Asynchronous from the staging buffer. Other arrays are free again at once."""
+        """For small arrays."""
 
     def to_host(self, array: Array) -> NDArray[Any]:
         """Waits for the lane's work."""
@@ -59,8 +59,8 @@ class _Lane:
     def __init__(self, cupy: Any) -> None:
         self.stream = cupy.cuda.Stream(non_blocking=True)
         # A blocking event sleeps where a stream would spin, which leaves the core to decoding.
-        self.done = cupy.cuda.Event(block=True, disable_timing=True)
-        self.staging = np.empty(0, np.uint8)
+        self.done, *sent = (cupy.cuda.Event(block=True, disable_timing=True) for _ in range(3))
+        self.buffers = [(np.empty(0, np.uint8), event) for event in sent]
 
     def wait(self) -> None:
         self.done.record(self.stream)
@@ -109,11 +109,18 @@ class CupyDevice:
             lane.wait()
             self._idle.put(lane)
 
-    def staging(self, size: int) -> NDArray[np.uint8]:
+    @contextmanager
+    def staged(self, target: Array) -> Iterator[NDArray[np.uint8]]:
         lane = self._thread.lane
-        if len(lane.staging) < size:
-            lane.staging = self._pinned(1 << (size - 1).bit_length(), np.uint8)
-        return lane.staging[:size]
+        lane.buffers.reverse()  # one is filled while the other is on its way
+        pinned, sent = lane.buffers[0]
+        sent.synchronize()
+        if len(pinned) < target.size:
+            pinned = self._pinned(1 << (target.size - 1).bit_length(), np.uint8)
+            lane.buffers[0] = pinned, sent
+        yield pinned[: target.size]
+        target.set(pinned[: target.size], lane.stream)
+        sent.record(lane.stream)
 
     def to_device(self, host: NDArray[Any]) -> Array:
         array = self.xp.empty(host.shape, host.dtype)

@@ -1,6 +1,5 @@
 """Regions of bit planes, labelled by runs: their areas and their centres."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from gpufeat.backends.cuda.bits import BitPlanes, threshold
 from gpufeat.backends.cuda.device import Grid
 from gpufeat.backends.cuda.launcher import THREADS, Launcher, blocks
-from gpufeat.backends.planes import Counts, Planes, starts_of
+from gpufeat.backends.planes import Counts, Planes, groups, starts_of
 from gpufeat.backends.stack import Array
 
 # Noise has 50 times the runs of skin, so masks are labelled in groups of bounded size.
@@ -31,28 +30,21 @@ def label(gpu: Launcher, planes: BitPlanes, masks: slice, runs: Counts, diagonal
     """`runs` is at least the number of runs in each of the chosen masks."""
     starts = starts_of(runs)
     table, node_starts, nodes = planes.table[masks], gpu.to_device(starts), int(starts[-1]) + 1
-    parents = gpu.xp.full(nodes, -1, np.int32)
+    parents = gpu.xp.empty(nodes, np.int32)
     grid = blocks(planes.words[masks], WORDS_PER_THREAD * THREADS)
     shared = table, planes.bits, planes.firsts, node_starts
-    gpu.launch("join_runs", grid, *shared, int(diagonals), parents)
+    for kernel in ("point_upwards", "join_runs"):
+        gpu.launch(kernel, grid, *shared, int(diagonals), parents)
     return Forest(grid, table, node_starts, nodes, (*shared, parents))
-
-
-def _groups(gpu: Launcher, planes: BitPlanes, pixels: int) -> Iterator[tuple[slice, Counts]]:
-    runs = gpu.to_host(planes.run_counts).astype(np.int64)
-    starts, limit, first = starts_of(runs), min(RUNS_PER_PIXEL * pixels, MAX_RUNS), 0
-    while first < len(runs):
-        stop = max(first + 1, int(np.searchsorted(starts, starts[first] + limit, "right")) - 1)
-        yield slice(first, stop), runs[first:stop]
-        first = stop
 
 
 def measure(gpu: Launcher, planes: BitPlanes, pixels: int, burnt: Array | None = None) -> Array:
     """Each mask's largest area. If `burnt` is given, the regions' centres are set in it."""
     xp = gpu.xp
     all_largest = xp.zeros(len(planes.words), np.int32)
-    for masks, runs in _groups(gpu, planes, pixels):
-        forest = label(gpu, planes, masks, runs, diagonals=True)
+    runs = gpu.to_host(planes.run_counts).astype(np.int64)
+    for masks in groups(starts_of(runs), min(RUNS_PER_PIXEL * pixels, MAX_RUNS)):
+        forest = label(gpu, planes, masks, runs[masks], diagonals=True)
         areas = xp.zeros(forest.nodes, np.int32)
         measured = *forest.arguments, areas, all_largest[masks]
         gpu.launch("measure_areas", forest.grid, *measured)

@@ -6,16 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.backends.cuda.launcher import Launcher, by_quads, by_rows
-from gpufeat.backends.planes import Layout, Planes
+from gpufeat.backends.gather import gather
+from gpufeat.backends.planes import Layout, Planes, groups
+
+STAGING_BYTES = 2**25  # pinned memory is slow to get, so a batch goes through it in pieces
 
 
 def upload(gpu: Launcher, images: Sequence[NDArray[np.uint8]]) -> Planes:
     layout = Layout(np.array([image.shape[:2] for image in images]), gpu.to_device)
-    staged = gpu.device.staging(3 * layout.total)
-    layout.gather(images, staged.reshape(-1, 3))
+    starts, interleaved = 3 * layout.offsets, gpu.xp.empty(3 * layout.total, np.uint8)
+    for part in groups(starts, STAGING_BYTES):
+        first, stop = int(starts[part.start]), int(starts[part.stop])
+        with gpu.device.staged(interleaved[first:stop]) as pinned:
+            gather(images[part], starts[part] - first, pinned)
     rgb = gpu.planes(layout, 3)
     grid, quads = by_quads(layout)
-    gpu.launch("split_channels", grid, gpu.to_device(staged), quads, rgb.data)
+    gpu.launch("split_channels", grid, interleaved, quads, rgb.data)
     return rgb
 
 
