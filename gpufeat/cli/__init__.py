@@ -6,8 +6,12 @@ from typing import Annotated
 import typer
 
 from gpufeat import __version__
+from gpufeat.cli.bench import bench
+from gpufeat.cli.demo import demo
+from gpufeat.cli.doctor import doctor
 from gpufeat.cli.evaluate import evaluate
 from gpufeat.cli.extract import extract
+from gpufeat.cli.features import features
 from gpufeat.cli.inspect import inspect
 from gpufeat.cli.predict import predict
 from gpufeat.cli.train import train
@@ -36,11 +40,15 @@ def _root(
     """Dermoscopy descriptors, melanoma evaluation and models. For research, not for diagnosis."""
 
 
+app.command()(demo)
 app.command()(extract)
 app.command()(inspect)
 app.command()(evaluate)
 app.command()(train)
 app.command()(predict)
+app.command()(features)
+app.command()(doctor)
+app.command()(bench)
 
 
 def main() -> None:

@@ -11,6 +11,8 @@ from gpufeat.features import (
     variegation,
 )
 from gpufeat.features.family import Family
+from gpufeat.features.quality import quality_checks
+from gpufeat.settings import Settings
 
 FAMILIES: dict[str, Family] = {
     "ks": ks.FAMILY,
@@ -22,3 +24,13 @@ FAMILIES: dict[str, Family] = {
     "variegation": variegation.FAMILY,
     "lesion_glcm": lesion_glcm.FAMILY,
 }
+
+
+def needs_lesions(settings: Settings) -> bool:
+    return any(FAMILIES[name].needs_lesion for name in settings.families)
+
+
+def table_families(settings: Settings) -> dict[str, Family]:
+    """What a table holds, in its order: the quality checks, then the features."""
+    features = {name: FAMILIES[name] for name in settings.families}
+    return quality_checks(settings, needs_lesions(settings)) | features

@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 from gpufeat.backends.choice import choose_backend
 from gpufeat.backends.interface import Backend
 from gpufeat.errors import GpufeatError
-from gpufeat.features import FAMILIES
+from gpufeat.features import needs_lesions, table_families
 from gpufeat.features.family import Floats
-from gpufeat.features.quality import quality_checks
 from gpufeat.prepare.scene import Sample, prepare
 from gpufeat.run.batching import MemoryGate, batches, in_order
 from gpufeat.settings import Settings
@@ -61,9 +60,8 @@ class Engine:
             choose_backend(backend) if isinstance(backend, str) else (backend, None)
         )
         self.device = self.backend.name
-        families = {name: FAMILIES[name] for name in settings.families}
-        self.finds_lesions = any(family.needs_lesion for family in families.values())
-        self.families = quality_checks(settings, self.finds_lesions) | families
+        self.finds_lesions = needs_lesions(settings)
+        self.families = table_families(settings)
         self.columns = [name for family in self.families.values() for name in family.columns]
         self._keep_masks = keep_masks and self.finds_lesions
         self._lanes = self.backend.lanes or self.workers

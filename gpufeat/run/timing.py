@@ -1,30 +1,45 @@
 """Timing the engine on images in memory, for `gpufeat bench` and the scripts in bench/."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gpufeat.features.family import Floats
 from gpufeat.run.engine import Engine, Sample
 
+T = TypeVar("T")
+
+
+def _loaded(sample: Sample) -> tuple[None, Sample]:
+    return None, sample
+
 
 def describe_all(engine: Engine, samples: Sequence[Sample]) -> Floats:
-    chunks = engine.stream(samples, lambda sample: (None, sample))
-    return np.vstack([chunk.values for chunk in chunks])
+    return np.vstack([chunk.values for chunk in engine.stream(samples, _loaded)])
 
 
 def images_per_second(engine: Engine, samples: Sequence[Sample], seconds: float = 2) -> float:
-    """The steady rate on all of the engine's threads: the samples repeat until a run is long."""
-    describe_all(engine, samples)
-    work = list(samples)
+    return steady_rate(engine, samples, _loaded, seconds)
+
+
+def steady_rate(
+    engine: Engine,
+    items: Sequence[T],
+    load: Callable[[T], tuple[Any, Sample | None]],
+    seconds: float = 2,
+) -> float:
+    """Images a second on all of the engine's threads: the items repeat until a run is long."""
+    work, warm = list(items), False
     while True:
         started = time.perf_counter()
-        describe_all(engine, work)
+        count = sum(len(chunk.records) for chunk in engine.stream(work, load))
         elapsed = time.perf_counter() - started
-        if elapsed >= seconds:
-            return len(work) / elapsed
+        if warm and elapsed >= seconds:
+            return count / elapsed
         work *= min(int(1.3 * seconds / elapsed) + 1, 16)
+        warm = True
 
 
 def stage_seconds(engine: Engine, samples: Sequence[Sample]) -> dict[str, float]:

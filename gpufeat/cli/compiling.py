@@ -1,0 +1,12 @@
+"""The first run's notice."""
+
+import sys
+from contextlib import AbstractContextManager
+from typing import Any
+
+
+def compile_notice() -> AbstractContextManager[Any]:
+    from gpufeat.jit import on_first_compilation
+
+    message = "Compiling for this machine. Only the first run waits for it, up to a minute."
+    return on_first_compilation(lambda: print(message, file=sys.stderr, flush=True))
