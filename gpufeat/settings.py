@@ -17,13 +17,13 @@ MAX_SIZE = 8_000
 class Recipe:
     removes_frame: bool
     smoothing: Literal["median", "gaussian"]
-    segmenter: Literal["contrast", "region_growing"]  # runs only if a family needs the lesion
+    segmenter: Literal["contrast", "region_growing"]
     families: tuple[str, ...]
 
 
 _KRUK = ("ks", "subregion", "percolation", "sfta", "glcm")
 _JAWOREK = ("shape", "variegation", "lesion_glcm")
-_OURS = ()
+_OURS = ("color", "asymmetry", "lbp", "bands")
 
 RECIPES = {
     "full": Recipe(True, "median", "contrast", _KRUK + _JAWOREK + _OURS),

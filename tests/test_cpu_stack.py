@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from gpufeat.backends.cpu.stack import CpuStack
+from gpufeat.backends.cpu.backend import CpuBackend
 from gpufeat.prepare.regions import LARGE, SMALL
 
-ops = CpuStack()
+ops = CpuBackend()
 
 
 def noise(high, dtype, low=0):
     """Strided, as a slice of another stack is."""
-    return np.random.default_rng(high).integers(low, high, (3, 37, 82)).astype(dtype)[:, :, ::2]
+    return np.random.default_rng(high).integers(low, high, (3, 36, 88)).astype(dtype)[:, :, ::2]
 
 
 @pytest.mark.parametrize("footprint", [SMALL, LARGE, np.ones((1, 5), bool)])
@@ -38,13 +38,12 @@ def test_blur_is_the_rounded_binomial_mean_over_all_of_int16():
     assert np.array_equal(ops.blur(stack), expected)
 
 
-@pytest.mark.parametrize("connectivity", [4, 8])
-def test_region_sums_stay_within_an_image(connectivity):
+def test_region_sums_stay_within_an_image():
     mask, weights = noise(2, bool), noise(1000, np.int32, low=-1000)
-    sums = ops.region_sums(ops.label(mask, connectivity), weights)
+    sums = ops.region_sums(ops.label(mask), weights)
     assert sums.dtype == np.int32
     for plane, weight, found in zip(mask, weights, sums, strict=True):
-        labels, _ = ndimage.label(plane, ndimage.generate_binary_structure(2, connectivity // 4))
+        labels, _ = ndimage.label(plane)
         assert np.array_equal(found, ndimage.sum_labels(weight, labels, labels) * plane)
 
 

@@ -4,7 +4,7 @@ import pytest
 from scipy import ndimage
 
 from bench import segmentation as bench
-from gpufeat.backends.cpu.stack import CpuStack
+from gpufeat.backends.cpu.backend import CpuBackend
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.prepare.frame import find_frames
 from gpufeat.prepare.region_growing import grow_lesions
@@ -17,7 +17,7 @@ from gpufeat.settings import Settings
 from tests.emulator.device import emulated_backend
 from tests.shared_data import DATA, needs_data
 
-ops = CpuStack()
+ops = CpuBackend()
 both_segmenters = pytest.mark.parametrize("segmenter", [find_lesions, grow_lesions])
 
 SKIN, BROWN, TAN, BLACK = (220, 175, 155), (120, 70, 45), (205, 150, 120), (8, 6, 6)
@@ -52,7 +52,7 @@ def frame_of(image):
 
 def lesion_of(image, segmenter=find_lesions):
     thumbs, sizes = stacked([image])
-    return segmenter(ops, thumbs, find_frames(ops, thumbs, sizes), sizes)[0]
+    return segmenter(ops, thumbs, find_frames(ops, thumbs, sizes))[0]
 
 
 def dice(soft, truth):
@@ -191,20 +191,20 @@ def varied_batch():
 @both_segmenters
 def test_an_image_does_not_depend_on_its_batch(segmenter):
     thumbs, sizes = varied_batch()
-    together = segmenter(ops, thumbs, find_frames(ops, thumbs, sizes), sizes)
+    together = segmenter(ops, thumbs, find_frames(ops, thumbs, sizes))
     for index, expected in enumerate(together):
         one, size = thumbs[:, [index]], sizes[[index]]
-        assert np.array_equal(segmenter(ops, one, find_frames(ops, one, size), size)[0], expected)
+        assert np.array_equal(segmenter(ops, one, find_frames(ops, one, size))[0], expected)
 
 
 @both_segmenters
 def test_the_cuda_backend_finds_the_same(segmenter):
     thumbs, sizes = varied_batch()
-    expected = segmenter(ops, thumbs, find_frames(ops, thumbs, sizes), sizes)
+    expected = segmenter(ops, thumbs, find_frames(ops, thumbs, sizes))
     gpu = emulated_backend()
     with gpu.lane():
         sent = gpu.to_device(thumbs)
-        found = gpu.to_host(segmenter(gpu, sent, find_frames(gpu, sent, sizes), sizes))
+        found = gpu.to_host(segmenter(gpu, sent, find_frames(gpu, sent, sizes)))
     assert found.dtype == np.uint8
     assert np.array_equal(found, expected)
 

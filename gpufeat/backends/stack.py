@@ -1,6 +1,6 @@
 """Operations on a stack of thumbnails, on which frames and lesions are found."""
 
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ class StackOps(Protocol):
     """A stack is an (images, THUMBNAIL, THUMBNAIL) array; no operation mixes its images.
 
     Shared code may also use integer and boolean operators, `astype`, slices, `sum` and `max`
-    over `axis=(1, 2)`, and `xp.where`, `minimum`, `maximum`, `abs`, `clip` and `take`.
+    over `axis=(1, 2)`, and `xp.where`, `minimum`, `maximum`, `abs`, `clip` and `zeros`.
     Floats stay on the host.
     """
 
@@ -31,14 +31,14 @@ class StackOps(Protocol):
     def dilate(self, stack: Array, footprint: NDArray[np.bool_]) -> Array:
         """Maximum, likewise."""
 
-    def median(self, stack: Array, size: Literal[3, 5]) -> Array:
-        """Median of uint8 over a square, with the edge repeated."""
+    def median(self, stack: Array, size: int) -> Array:
+        """Median of uint8 over a square of side 3 or 5, with the edge repeated."""
 
     def blur(self, stack: Array) -> Array:
         """The 5×5 binomial mean of int16, `(sum + 128) >> 8`, with the edge repeated."""
 
-    def label(self, mask: Array, connectivity: Literal[4, 8]) -> Array:
-        """The regions of a bool stack, in a form that only `region_sums` reads."""
+    def label(self, mask: Array) -> Array:
+        """The 4-connected regions of a bool stack, in a form that only `region_sums` reads."""
 
     def region_sums(self, labels: Array, weights: Array) -> Array:
         """For each pixel, the int32 sum of an int32 stack over its region; 0 outside regions."""

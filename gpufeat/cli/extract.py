@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite, Workers
 from gpufeat.cli.progress import progress_bar
 from gpufeat.settings import RECIPES, Settings
@@ -61,6 +62,7 @@ def extract(
         with ExitStack() as stack:
             from gpufeat.run.archive import extract_to_file
 
+            stack.enter_context(compile_notice())
             client = None
             if scheduler:
                 from gpufeat.run.cluster import connected

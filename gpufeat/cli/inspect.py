@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.learning import print_lines
 from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite
 from gpufeat.cli.progress import progress_bar
@@ -44,7 +45,7 @@ def inspect(
     engine = Engine(settings, backend.value)
     if engine.notice:
         typer.echo(engine.notice, err=True)
-    with progress_bar("Drawing") as progress:
+    with compile_notice(), progress_bar("Drawing") as progress:
         files, failures = write_inspections(images, output, engine, masks, overwrite, progress)
     if files:
         what = files[0] if len(files) == 1 else f"{len(files):,} pictures in {output}"

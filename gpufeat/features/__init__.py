@@ -1,8 +1,12 @@
 """The descriptor families. Each turns a backend's counts into named columns."""
 
 from gpufeat.features import (
+    asymmetry,
+    bands,
+    color,
     glcm,
     ks,
+    lbp,
     lesion_glcm,
     percolation,
     sfta,
@@ -23,6 +27,10 @@ FAMILIES: dict[str, Family] = {
     "shape": shape.FAMILY,
     "variegation": variegation.FAMILY,
     "lesion_glcm": lesion_glcm.FAMILY,
+    "color": color.FAMILY,
+    "asymmetry": asymmetry.FAMILY,
+    "lbp": lbp.FAMILY,
+    "bands": bands.FAMILY,
 }
 
 

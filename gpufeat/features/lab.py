@@ -4,10 +4,15 @@ import numpy as np
 
 from gpufeat.backends.interface import CUBE_ROOT_BITS, Backend
 from gpufeat.backends.planes import Planes
-from gpufeat.features.family import Floats
+from gpufeat.features.family import Floats, log2
 
 UNIT = 32  # steps in one unit of L, a or b
 CHANNELS = {"l": "lightness", "a": "redness (a*)", "b": "yellowness (b*)"}
+PAIRS = {
+    "la": "lightness and redness",
+    "lb": "lightness and yellowness",
+    "ab": "redness and yellowness",
+}
 
 _WHITE = 1 << CUBE_ROOT_BITS
 _CODE = np.arange(256) / 255
@@ -26,3 +31,8 @@ def to_lab(backend: Backend, rgb: Planes, gains: Floats) -> Planes:
     """Lab of int16 sRGB, after each image's linear R, G and B are multiplied by its `gains`."""
     linear = np.minimum(np.rint(gains[..., None] * LINEAR), _WHITE).astype(np.int64)
     return backend.lab(rgb, linear, _MATRIX, _ROOTS)
+
+
+def log_units(steps: Floats) -> Floats:
+    """The logarithm of a size in Lab units. Half a step is added, so that 0 has one too."""
+    return log2((steps + 0.5) / UNIT)

@@ -46,3 +46,7 @@ class Moments:
         mean, variance = self.mean(), self.variance()
         central = self._mean_of(13) - mean * (3 * variance + mean * mean)
         return ratio(central, variance * np.sqrt(variance))
+
+    def over(self, zones: slice) -> "Moments":
+        """Of a range of zones together, which are the last axis but one."""
+        return Moments(self.sums[..., zones, :].sum(axis=-2))

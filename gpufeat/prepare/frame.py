@@ -32,6 +32,11 @@ def find_frames(ops: StackOps, thumbs: Array, sizes: NDArray[np.integer]) -> Arr
     return (columns < ops.to_device(first[..., None])) | (columns > ops.to_device(last[..., None]))
 
 
+def with_rims(ops: StackOps, frames: Array) -> Array:
+    """Frames as soft uint8 masks, grown over the last dim pixels that would show as a ring."""
+    return ops.blur(ops.dilate(frames, SMALL).astype(np.int16) * 255).astype(np.uint8)
+
+
 @compiled
 def _row_spans(plane: Array, level: int) -> tuple[Array, Array]:
     """Each row's first and last column that reaches a level; THUMBNAIL and -1 where none does."""

@@ -27,12 +27,12 @@ def find_markers(ops: StackOps, planes: list[Array], frames: Array, skins: Array
 
     cold = (xp.maximum(green, blue) - red > COLD) | (blue - green > COLD)
     cold = cold & (xp.maximum(planes[1], planes[2]) > planes[0])
-    cold = ops.region_sums(ops.label(cold, 4), cold.astype(np.int32) * central) < 0
+    cold = ops.region_sums(ops.label(cold), cold.astype(np.int32) * central) < 0
 
     # Red, orange and yellow are also a lesion's colours, so these must be flat and reach the edge.
     warm = (red > VIVID_RED) & (blue * 16 < red * 9)
     warm = warm & (ops.dilate(planes[1], SMALL) - ops.erode(planes[1], SMALL) < FLAT)
     edge = ops.dilate(frames, MEDIUM) | ops.to_device(EDGE)
     votes = edge.astype(np.int32) - xp.maximum(central, 0)
-    warm = ops.region_sums(ops.label(warm, 4), votes) > 10
+    warm = ops.region_sums(ops.label(warm), votes) > 10
     return ops.dilate(cold | warm, MEDIUM)

@@ -12,7 +12,7 @@ TOLERANCE = 0.15  # of the seed's grey level
 PATCH = 12  # the seed's depth along the diagonal, in thumbnail pixels
 
 
-def grow_lesions(ops: StackOps, thumbs: Array, frames: Array, sizes: NDArray[np.integer]) -> Array:
+def grow_lesions(ops: StackOps, thumbs: Array, frames: Array) -> Array:
     """Soft masks, as `segment.find_lesions` gives them."""
     red, green, blue = (thumbs[channel].astype(np.int32) for channel in range(3))
     grey = ((299 * red + 587 * green + 114 * blue + 500) // 1000).astype(np.uint8)

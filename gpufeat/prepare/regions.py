@@ -34,7 +34,7 @@ def opened(ops: StackOps, stack: Array, footprint: NDArray[np.bool_]) -> Array:
 
 def reaching(ops: StackOps, mask: Array, seeds: Array) -> Array:
     """The 4-connected regions of a mask that hold a seed."""
-    return ops.region_sums(ops.label(mask, 4), (mask & seeds).astype(np.int32)) > 0
+    return ops.region_sums(ops.label(mask), (mask & seeds).astype(np.int32)) > 0
 
 
 def filled(ops: StackOps, mask: Array) -> Array:
@@ -43,7 +43,7 @@ def filled(ops: StackOps, mask: Array) -> Array:
 
 def most_central(ops: StackOps, mask: Array) -> Array:
     """The region with the most pixels near the centre; of equals, the last in raster order."""
-    labels = ops.label(mask, 4)
+    labels = ops.label(mask)
     sums = ops.region_sums(labels, mask.astype(np.int32) * ops.to_device(CENTRALITY))
     best = mask & (sums == sums.max(axis=(1, 2))[:, None, None])
     order = ops.to_device(RASTER_ORDER)

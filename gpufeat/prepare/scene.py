@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.gather import gather
 from gpufeat.backends.interface import Backend
-from gpufeat.backends.planes import Planes
+from gpufeat.backends.planes import Layout, Planes
 from gpufeat.backends.stack import Array
-from gpufeat.prepare.frame import find_frames
+from gpufeat.prepare.frame import find_frames, with_rims
 from gpufeat.prepare.hair import remove_hair
 from gpufeat.prepare.levels import percentiles
 from gpufeat.prepare.outline import Outlines, measure_outlines
@@ -22,7 +22,6 @@ from gpufeat.settings import RECIPES, Settings
 T = TypeVar("T")
 
 SEGMENTERS = {"contrast": find_lesions, "region_growing": grow_lesions}
-FRAME_FILL_PERCENTILE = 75  # skin is lighter than the lesion
 
 
 @dataclass(frozen=True)
@@ -88,24 +87,27 @@ def prepare(
     if fills_frame or with_lesions:
         thumbnails = backend.thumbnails(rgb)
         frames = find_frames(backend, thumbnails, layout.sizes)
-        frame = backend.enlarge(frames.astype(np.uint8) * 255, layout)
-        mask = None
         if settings.given_masks:
-            given = [sample.mask for sample in samples if sample.mask is not None]
-            flat = np.empty(layout.total, np.uint8)
-            gather(given, layout.offsets[:-1], flat)
-            mask = Planes(backend.to_device(flat[None]), layout)
-            frame = frame.holding(frame.data & ~mask.data)
-        elif with_lesions:
-            soft = SEGMENTERS[recipe.segmenter](backend, thumbnails, frames, layout.sizes)
+            mask = _upload_masks(backend, samples, layout)
+        else:
+            soft = SEGMENTERS[recipe.segmenter](backend, thumbnails, frames)
             mask = backend.enlarge(soft, layout)
+        rimmed = with_rims(backend, frames)
+        frame = backend.enlarge(rimmed, layout)
+        frame = frame.holding(frame.data & ~mask.data)
         if fills_frame:
-            backend.paint(rgb, frame, _skin_colours(backend, thumbnails, frames))
-        if mask is not None and with_lesions:
+            backend.paint(rgb, frame, _colours_beside(backend, thumbnails, rimmed))
+        if with_lesions:
             words = backend.pack(mask)
             outlines = measure_outlines(words, layout.word_starts(), layout.sizes)
             lesions = Lesions(mask, words, outlines)
     return Scene(backend, original, rgb, backend.gray(rgb), hair, frame, lesions)
+
+
+def _upload_masks(backend: Backend, samples: Sequence[Sample], layout: Layout) -> Planes:
+    flat = np.empty(layout.total, np.uint8)
+    gather([s.mask for s in samples if s.mask is not None], layout.offsets[:-1], flat)
+    return Planes(backend.to_device(flat[None]), layout)
 
 
 def _gaussian(backend: Backend, rgb: Planes) -> Planes:
@@ -114,7 +116,8 @@ def _gaussian(backend: Backend, rgb: Planes) -> Planes:
     )
 
 
-def _skin_colours(backend: Backend, thumbnails: Array, frames: Array) -> NDArray[np.int64]:
-    field_of_view = ~frames
-    counts = np.stack([backend.histogram(thumbnails[c], field_of_view) for c in range(3)], axis=1)
-    return percentiles(counts, [FRAME_FILL_PERCENTILE])[..., 0]
+def _colours_beside(backend: Backend, thumbnails: Array, rimmed: Array) -> NDArray[np.int64]:
+    """The median colour just inside each frame. Any other would draw a ring of its own."""
+    beside = (rimmed > 0) & (rimmed < 128)
+    counts = np.stack([backend.histogram(thumbnails[c], beside) for c in range(3)], axis=1)
+    return percentiles(counts, [50])[..., 0]

@@ -1,7 +1,6 @@
 """The default segmenter: fit the skin, locate the lesion, and cut at a share of its contrast."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpufeat.backends.stack import Array, StackOps
 from gpufeat.jit import compiled
@@ -26,7 +25,7 @@ CORE, ON_ELLIPSE, AROUND = 16, 25, 64  # squared distances from the located cent
 PERIPHERY = np.minimum(RADIUS_SQUARED[GRID, GRID], 0.6)
 
 
-def find_lesions(ops: StackOps, thumbs: Array, frames: Array, sizes: NDArray[np.integer]) -> Array:
+def find_lesions(ops: StackOps, thumbs: Array, frames: Array) -> Array:
     """Soft uint8 masks of (3, n, T, T) thumbnails: 128 or more is lesion, and all 0 is none."""
     planes = [ops.median(thumbs[channel], 5) for channel in range(3)]
     field = ~ops.dilate(frames, SMALL)

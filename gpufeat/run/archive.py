@@ -90,8 +90,6 @@ def extract_to_file(
                 parts = read_parts(output, [_NO_LESION])
                 summary.no_lesion = sum(part.column(0).to_pylist().count(1) for part in parts)
         else:
-            if todo and facts.needs_compiling:
-                say("Compiling for this machine. Only the first run waits for it.")
             with (
                 closing(_checkpointed(runner, todo, earlier, notes, progress)) as fresh,
                 earlier.values(kept) as fetch,

@@ -28,7 +28,6 @@ class EngineFacts(NamedTuple):
     workers: int
     columns: list[str]
     finds_lesions: bool
-    needs_compiling: bool
 
 
 class Runner(Protocol):
@@ -55,8 +54,7 @@ class LocalRunner:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._engine = Engine(job.settings, job.backend, job.workers, keep_masks=job.saves_masks)
-        facts: list[Any] = [getattr(self._engine, name, False) for name in EngineFacts._fields]
-        self.facts = EngineFacts(*facts)
+        self.facts = EngineFacts(*(getattr(self._engine, name) for name in EngineFacts._fields))
 
     def blocks(self, items: Sequence[Item]) -> Generator[Block, None, None]:
         load = partial(load_item, settings=self._job.settings)

@@ -64,8 +64,8 @@ def regions(ops, rgb, gray):
     rng, shape = np.random.default_rng(0), (1, THUMBNAIL, THUMBNAIL)
     mask = ops.to_device(rng.random(shape) < 0.55)
     weights = ops.to_device(rng.integers(-9, 99, shape, np.int32))
-    sums = [ops.to_host(ops.region_sums(ops.label(mask, ways), weights)) for ways in (4, 8)]
-    return [*sums, *bits(ops, rgb, gray), *percolation(ops, rgb, gray)]
+    sums = ops.to_host(ops.region_sums(ops.label(mask), weights))
+    return [sums, *bits(ops, rgb, gray), *percolation(ops, rgb, gray)]
 
 
 def percolation(ops, rgb, gray):

@@ -58,7 +58,7 @@ class Namespace:
     """Stands in for the `cupy` module, with a limit on memory."""
 
     ndarray = DeviceArray
-    FUNCTIONS = ("zeros", "full", "where", "minimum", "maximum", "abs", "clip", "take")
+    FUNCTIONS = ("zeros", "full", "where", "minimum", "maximum", "abs", "clip")
 
     def __init__(self, limit):
         self.limit, self.used, self.peak = limit, 0, 0

@@ -3,6 +3,9 @@
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import numpy as np
+
+from gpufeat.backends import stack_planes
 from gpufeat.backends.cpu import (
     cleaning,
     glcm,
@@ -13,16 +16,17 @@ from gpufeat.backends.cpu import (
     regions,
     scales,
     sfta,
+    stack,
     statistics,
     subregion,
     transfers,
     zones,
 )
-from gpufeat.backends.cpu.stack import CpuStack
 
 
-class CpuBackend(CpuStack):
+class CpuBackend:
     name = "cpu"
+    xp: Any = np
     lanes: int | None = None
     # Enough to spread the cost of NumPy's calls, and little enough to stay in the cache.
     batch_images = 64
@@ -31,6 +35,7 @@ class CpuBackend(CpuStack):
     def lane(self) -> AbstractContextManager[Any]:
         return nullcontext()
 
+    to_device = to_host = staticmethod(np.ascontiguousarray)
     upload = staticmethod(transfers.upload)
     pack = staticmethod(transfers.pack)
     gray = staticmethod(cleaning.gray)
@@ -56,3 +61,10 @@ class CpuBackend(CpuStack):
     zones = staticmethod(zones.zones)
     histograms = staticmethod(statistics.histograms)
     moments = staticmethod(statistics.moments)
+    erode = staticmethod(stack.erode)
+    dilate = staticmethod(stack.dilate)
+    median = staticmethod(stack.median)
+    label = staticmethod(stack.label)
+    region_sums = staticmethod(stack.region_sums)
+    blur = stack_planes.blur
+    histogram = stack_planes.histogram

@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
+from gpufeat.backends import stack_planes
 from gpufeat.backends.cuda import (
     cleaning,
     glcm,
@@ -69,7 +70,7 @@ class CudaBackend(Launcher):
     erode = stack.erode
     dilate = stack.dilate
     median = stack.median
-    blur = stack.blur
+    blur = stack_planes.blur
     label = stack.label
     region_sums = stack.region_sums
-    histogram = stack.histogram
+    histogram = stack_planes.histogram

@@ -1,0 +1,154 @@
+"""The lesion's colours: as photographed, and balanced so that the skin beside it is grey."""
+
+import numpy as np
+
+from gpufeat.backends.interface import RINGS
+from gpufeat.backends.planes import Planes
+from gpufeat.features.family import Family, Floats, columns, log2, side_by_side, total
+from gpufeat.features.lab import CHANNELS, LINEAR, PAIRS, UNIT, log_units, to_lab
+from gpufeat.features.moments import Moments
+from gpufeat.features.pyramid import (
+    CORE,
+    LESION,
+    RIM,
+    SKIN,
+    by_ring,
+    half_rgb,
+    lab_levels,
+    lesion_levels,
+    ring_levels,
+)
+from gpufeat.prepare.levels import percentiles
+from gpufeat.prepare.scene import Scene
+
+PERCENTS = (1, 5, 25, 50, 75, 95, 99)
+LEAST_PIXELS = 20  # for a median or a mean that says anything
+# The palette's cells in balanced Lab, where skin is (76, 0, 0): first edge, width and number.
+PALETTE = {"l": (22, 12, 5), "a": (-4, 6, 4), "b": (-10, 7, 4)}
+_LOWEST = np.array([[0], [-40], [-55]])  # of the 256 half-unit bins that percentiles come from
+
+
+def _balanced(scene: Scene) -> Planes:
+    """Lab under the light that makes the skin's median grey. With no skin in view, the lesion's
+    90th percentile stands in for it."""
+    rgb = scene.shared(half_rgb)
+    rings = scene.shared(ring_levels)[0]
+    counts = scene.backend.histograms(rgb.holding(rgb.data.astype(np.uint8)), rings, SKIN.stop)
+    skin, lesion = counts[:, :, SKIN].sum(axis=2), counts[:, :, LESION].sum(axis=2)
+    has_skin = skin.sum(axis=2, keepdims=True) >= LEAST_PIXELS
+    reference = np.where(has_skin, percentiles(skin, [50]), percentiles(lesion, [90]))[..., 0]
+    return to_lab(scene.backend, rgb, LINEAR[-1] / 2 / np.maximum(LINEAR[reference], 16))
+
+
+def _spread(rings: Moments) -> list[Floats]:
+    lesion, rise = rings.over(LESION), rings.over(CORE).mean() - rings.over(RIM).mean()
+    return [lesion.sd() / UNIT, lesion.skew(), rise / UNIT, lesion.correlation()]
+
+
+def _distribution(scene: Scene, lab: Planes) -> list[Floats]:
+    backend, lesion = scene.backend, scene.shared(lesion_levels)[0]
+    half_units = (lab.data - backend.to_device((_LOWEST * UNIT).astype(np.int16))) // (UNIT // 2)
+    fine = lab.holding(backend.xp.clip(half_units, 0, 255).astype(np.uint8))
+    levels = (percentiles(backend.histograms(fine, lesion)[:, :, 0], PERCENTS) + 0.5) / 2 + _LOWEST
+
+    tone, red, yellow = (
+        backend.xp.clip((lab.channel(k).data - first * UNIT) // (width * UNIT), 0, count - 1)
+        for k, (first, width, count) in enumerate(PALETTE.values())
+    )
+    cells = lab.holding((tone * 16 + red * 4 + yellow).astype(np.uint8))
+    counts = backend.histograms(cells, lesion)[:, 0, 0, :80]
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    colours = [(shares > least).sum(axis=1) for least in (0.01, 0.05)]
+    entropy = -total(np.where(counts > 0, shares * log2(shares), 0))
+
+    tones = lab.holding(backend.xp.where(lesion.data == 0, tone, RINGS).astype(np.uint8))
+    by_tone = Moments(backend.moments(lab, tones, PALETTE["l"][2]))
+    hues = np.dstack([by_tone.mean()[..., 1:] / UNIT, log_units(by_tone.sd()[..., 1:])])
+    hues = np.where(by_tone.count >= LEAST_PIXELS, hues, np.nan)
+    return [levels, np.sqrt(shares), *colours, entropy, hues]
+
+
+def compute(scene: Scene) -> Floats:
+    raw, balanced = by_ring(scene, scene.shared(lab_levels)[0]), _balanced(scene)
+    return side_by_side(
+        raw.over(LESION).mean() / UNIT,
+        raw.over(SKIN).mean() / UNIT,
+        np.diff(raw.mean()[:, :6], axis=1) / UNIT,
+        *_spread(raw),
+        *_spread(by_ring(scene, balanced)),
+        *_distribution(scene, balanced),
+    )
+
+
+def _cells(channel: str) -> dict[int, str]:
+    first, width, count = PALETTE[channel]
+    edges = [first + width * k for k in range(1, count)]
+    between = [f"{low} to {low + width}" for low in edges[:-1]]
+    return dict(enumerate([f"under {edges[0]}", *between, f"over {edges[-1]}"], 1))
+
+
+def _spread_columns(name: str, phrase: str) -> dict[str, str]:
+    measures = {"sd": "SD", "skew": "skew", "core_less_rim": "core's mean less the rim's,"}
+    return columns(
+        f"color_{name}_{{measure}}_{{channel}}",
+        f"{{measure}} of the lesion's {{channel}}, {phrase}",
+        measure=measures,
+        channel=CHANNELS,
+    ) | columns(
+        f"color_{name}_correlation_{{pair}}",
+        f"correlation of the lesion's {{pair}}, {phrase}",
+        pair=PAIRS,
+    )
+
+
+FAMILY = Family(
+    columns(
+        "color_{zone}_mean_{channel}",
+        "mean {channel} of {zone}, as photographed",
+        zone={"lesion": "the lesion", "skin": "the nearby skin"},
+        channel=CHANNELS,
+    )
+    | columns(
+        "color_step_{step}_{channel}",
+        "rise in {channel} {step}",
+        step={
+            1: "from the inner to the outer core",
+            2: "from the outer core to the inner rim",
+            3: "from the inner to the outer rim",
+            4: "across the border",
+            5: "from the halo to the skin",
+        },
+        channel=CHANNELS,
+    )
+    | _spread_columns("raw", "as photographed")
+    | _spread_columns("balanced", "balanced")
+    | columns(
+        "color_{channel}_p{percent}",
+        "percentile {percent} of the lesion's balanced {channel}",
+        channel=CHANNELS,
+        percent={percent: str(percent) for percent in PERCENTS},
+    )
+    | columns(
+        "color_palette_l{l}_a{a}_b{b}",
+        "root of the lesion's share with balanced L {l}, a {a} and b {b}",
+        **{channel: _cells(channel) for channel in PALETTE},
+    )
+    | {
+        "color_count_1": "Number of palette colours that cover over 1% of the lesion",
+        "color_count_5": "Number of palette colours that cover over 5% of the lesion",
+        "color_entropy": "Entropy of the lesion's palette colours, in bits",
+    }
+    | columns(
+        "color_tone{tone}_{measure}",
+        "{measure} in the lesion's parts with balanced L {tone}",
+        tone=_cells("l"),
+        measure={
+            "mean_a": "mean redness",
+            "mean_b": "mean yellowness",
+            "sd_a": "log SD of redness",
+            "sd_b": "log SD of yellowness",
+        },
+    ),
+    compute,
+    needs_lesion=True,
+)
