@@ -14,7 +14,7 @@ INLINE u64 window_row(const Plane& plane, const u32* bits, int strip, int y) {
 INLINE u64 widen(u64 row) { return row | row << 1 | row >> 1; }
 
 // queues: for each tile the round for which it was last queued, then two lists of tiles.
-KERNEL(512) burn(const i64* masks, const u32* bits, u32* burnt, u32* updates, int* queues, int* durations) {
+KERNEL(256) burn(const i64* masks, const u32* bits, u32* burnt, u32* updates, int* queues, int* durations) {
     __shared__ int lengths[2];
     const Plane plane(masks, blockIdx.y);
     const int tiles = plane.tiles(), warps = blockDim.x >> 5;

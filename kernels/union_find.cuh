@@ -1,13 +1,14 @@
 // Lock-free union-find. A root's parent is -1, and a root is only ever linked to a smaller one.
-// Paths are halved without atomics: whatever is written or read is an ancestor.
+// Paths are halved without atomics, and read through the L1 cache, which may be stale: whatever
+// is seen is an ancestor, and only the compare-and-swap has to know the truth.
 #pragma once
 #include "common.cuh"
 
-INLINE int find(volatile int* parent, int node) {
-    for (int above = parent[node]; above >= 0; above = parent[node]) {
-        const int further = parent[above];
+INLINE int find(int* parent, int node) {
+    for (int above = __ldca(parent + node); above >= 0; above = __ldca(parent + node)) {
+        const int further = __ldca(parent + above);
         if (further < 0) return above;
-        parent[node] = further;
+        __stwb(parent + node, further);
         node = further;
     }
     return node;
@@ -19,6 +20,9 @@ INLINE bool unite(int* parent, int a, int b) {
         a = find(parent, a);
         b = find(parent, b);
         if (a == b) return false;
-        if (atomicCAS(parent + max(a, b), -1, min(a, b)) == -1) return true;
+        const int smaller = min(a, b);
+        a = atomicCAS(parent + max(a, b), -1, smaller);
+        if (a == -1) return true;
+        b = smaller;
     }
 }

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import carray, types
+from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -18,20 +19,19 @@ def gather(images: Sequence[NDArray[Any]], offsets: Counts, flat: NDArray[np.uin
     pieces = np.array([(image.ctypes.data, image.nbytes) for image in whole], np.int64)
     if (offsets + pieces[:, 1] > len(flat)).any():
         raise ValueError("the images do not fit in the buffer")
-    _gather(pieces, offsets, flat)
+    _gather(pieces, flat.ctypes.data + offsets)
 
 
 @intrinsic
-def _pointer(_typing: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.inttoptr(args[0], context.get_value_type(signature.return_type))
+def _memcpy(_typing: Any, target: Any, source: Any, size: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        to, start = (builder.inttoptr(address, cgutils.voidptr_t) for address in args[:2])
+        cgutils.raw_memcpy(builder, to, start, args[2], 1)
 
-    return types.CPointer(types.uint8)(types.int64), generate
+    return types.void(types.int64, types.int64, types.int64), generate
 
 
 @compiled
-def _gather(pieces: Counts, offsets: Counts, flat: NDArray[np.uint8]) -> None:
+def _gather(pieces: Counts, targets: Counts) -> None:
     for k in range(len(pieces)):
-        source, target = carray(_pointer(pieces[k, 0]), pieces[k, 1]), flat[offsets[k] :]
-        for byte in range(len(source)):
-            target[byte] = source[byte]
+        _memcpy(targets[k], pieces[k, 0], pieces[k, 1])

@@ -32,9 +32,12 @@ def _balanced(scene: Scene) -> Planes:
     """Lab under the light that makes the skin's median grey. With no skin in view, the lesion's
     90th percentile stands in for it."""
     rgb = scene.shared(half_rgb)
-    rings = scene.shared(ring_levels)[0]
-    counts = scene.backend.histograms(rgb.holding(rgb.data.astype(np.uint8)), rings, SKIN.stop)
-    skin, lesion = counts[:, :, SKIN].sum(axis=2), counts[:, :, LESION].sum(axis=2)
+    rings, narrow = scene.shared(ring_levels)[0], rgb.holding(rgb.data.astype(np.uint8))
+    beside = rings.holding((rings.data - SKIN.start) // (SKIN.stop - SKIN.start))  # wraps round
+    skin, lesion = (
+        scene.backend.histograms(narrow, zones)[:, :, 0]
+        for zones in (beside, scene.shared(lesion_levels)[0])
+    )
     has_skin = skin.sum(axis=2, keepdims=True) >= LEAST_PIXELS
     reference = np.where(has_skin, percentiles(skin, [50]), percentiles(lesion, [90]))[..., 0]
     return to_lab(scene.backend, rgb, LINEAR[-1] / 2 / np.maximum(LINEAR[reference], 16))

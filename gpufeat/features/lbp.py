@@ -2,30 +2,36 @@
 
 import numpy as np
 
+from gpufeat.backends.planes import Counts
 from gpufeat.features.family import Family, Floats, columns, side_by_side
 from gpufeat.features.lab import CHANNELS
 from gpufeat.features.pyramid import SCALES, lab_levels, lesion_levels
+from gpufeat.jit import compiled
 from gpufeat.prepare.scene import Scene
 
 LEVELS = {"l": 4, "a": 2, "b": 2}
 
 _BITS = np.arange(256)[:, None] >> np.arange(8) & 1
 CLASS_OF = np.where((np.roll(_BITS, 1, axis=1) != _BITS).sum(axis=1) <= 2, _BITS.sum(axis=1), 9)
-_BY_CLASS = np.argsort(CLASS_OF)
-_CLASS_STARTS = np.searchsorted(CLASS_OF[_BY_CLASS], np.arange(10))
+
+
+@compiled
+def _by_class(codes: Counts, class_of: Counts) -> Counts:
+    counts = np.zeros((len(codes), 10), np.int64)
+    for image, code in np.ndindex(codes.shape):
+        counts[image, class_of[code]] += codes[image, code]
+    return counts
 
 
 def compute(scene: Scene) -> Floats:
     backend, labs, lesions = scene.backend, scene.shared(lab_levels), scene.shared(lesion_levels)
-    codes = np.hstack(
-        [
-            backend.histograms(backend.local_patterns(labs[level].channel(k)), lesions[level])[:, 0]
-            for k, levels in enumerate(LEVELS.values())
-            for level in range(levels)
-        ]
-    )
-    counts = np.add.reduceat(codes[..., _BY_CLASS], _CLASS_STARTS, axis=2)
-    return side_by_side(counts / counts.sum(axis=2, keepdims=True))
+    shares = []
+    for channel, levels in enumerate(LEVELS.values()):
+        for lab, lesion in zip(labs[:levels], lesions, strict=False):
+            codes = backend.histograms(backend.local_patterns(lab.channel(channel)), lesion)
+            counts = _by_class(codes.reshape(-1, 256), CLASS_OF)
+            shares.append(counts / counts.sum(axis=1, keepdims=True))
+    return side_by_side(*shares)
 
 
 _PATTERNS = ["a peak", "a ridge's end", "a ridge's corner", "the high side of an edge", "an edge"]

@@ -64,7 +64,7 @@ class Engine:
         self.families = table_families(settings)
         self.columns = [name for family in self.families.values() for name in family.columns]
         self._keep_masks = keep_masks and self.finds_lesions
-        self._lanes = self.backend.lanes or self.workers
+        self._lanes = min(self.backend.lanes or self.workers, self.workers + 2)
         self._gate = MemoryGate(self.backend.batch_pixels)
 
     def stream(

@@ -25,6 +25,9 @@ inline int abs(int value) { return value < 0 ? -value : value; }
 inline int __popc(unsigned word) { return __builtin_popcount(word); }
 inline int __ffs(unsigned word) { return __builtin_ffs(word); }
 
+inline int __ldca(const int* address) { return *(const volatile int*)address; }
+inline void __stwb(int* address, int value) { *(volatile int*)address = value; }
+
 template <typename T> UNCHECKED T from_lane(T value, int source) {
     const unsigned long long* values = exchange(value);
     return source >= 0 && source < 32 ? T(values[source]) : value;

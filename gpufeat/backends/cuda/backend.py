@@ -23,21 +23,22 @@ from gpufeat.backends.cuda import (
 from gpufeat.backends.cuda.device import Device
 from gpufeat.backends.cuda.launcher import Launcher
 
-LANES = 6  # while one batch waits for a decision on the host, others keep the card busy
+# While some batches wait for decisions on the host, others keep the card busy.
+MIN_LANES, MAX_LANES = 3, 10
 BYTES_PER_PIXEL = 80  # a batch's peak, with room for the pool's fragments
-MAX_BATCH_PIXELS = (
-    110_000_000  # the host's cost is by the batch, but it holds a batch for each lane
-)
+MAX_BATCH_PIXELS = 80_000_000  # the host's cost is by the batch, but it holds one for each lane
 
 
 class CudaBackend(Launcher):
-    lanes: int | None = LANES
     batch_images = 1024
 
     def __init__(self, device: Device) -> None:
         super().__init__(device)
         self.name = f"cuda ({device.name})"
-        self.batch_pixels = min(MAX_BATCH_PIXELS, device.free_bytes() // (LANES * BYTES_PER_PIXEL))
+        room = device.free_bytes() // BYTES_PER_PIXEL
+        lanes = min(max(room // MAX_BATCH_PIXELS, MIN_LANES), MAX_LANES)
+        self.lanes: int | None = lanes
+        self.batch_pixels = min(room // lanes, MAX_BATCH_PIXELS)
 
     def lane(self) -> AbstractContextManager[Any]:
         return self.device.lane()
