@@ -1,6 +1,7 @@
 """From a file's bytes to RGB pixels as a viewer shows them. The format is told by content."""
 
 import io
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -18,6 +19,7 @@ SIGNATURE_BYTES = 132
 
 _STRIP_PIXELS = 500_000
 _PILLOW_BLOCK_BYTES = 1 << 28
+_FRAME = struct.Struct(">xB3xHHB")
 _ORIENTATION_TAG = 0x0112
 _PILLOW_PLUGINS = {"JPEG": "Jpeg", "PNG": "Png", "BMP": "Bmp", "TIFF": "Tiff", "WebP": "WebP"}
 
@@ -88,9 +90,13 @@ def as_rgb(pixels: np.ndarray) -> np.ndarray:
 
 
 def open_jpeg(data: bytes) -> Opened:
-    orientation, progressive = _jpeg_marks(data)
-    height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
-    inks = colours in ("CMYK", "YCCK")
+    orientation, frame = _jpeg_marks(data)
+    if len(frame) >= _FRAME.size:
+        marker, height, width, channels = _FRAME.unpack_from(frame)
+        progressive, inks = marker == 0xC2, channels == 4
+    else:  # an odd header: the decoder reads it, or says what is wrong
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
+        progressive, inks = True, colours in ("CMYK", "YCCK")
 
     def decode(long_side: int) -> np.ndarray:
         least = {"min_width" if width >= height else "min_height": long_side}
@@ -127,16 +133,17 @@ def _decode_jpeg(data: bytes, **options: Any) -> np.ndarray:
         raise
 
 
-def _jpeg_marks(data: bytes) -> tuple[int, bool]:
-    """Its orientation, and whether it is progressive. Pillow is spared the files without EXIF."""
-    at, orientation, progressive = 2, 0, False
+def _jpeg_marks(data: bytes) -> tuple[int, bytes]:
+    """Its orientation and frame header. A library would parse far more, and let go of the GIL."""
+    at, orientation, frame = 2, 0, b""
     while at + 4 <= len(data) and data[at] == 0xFF and (marker := data[at + 1]) != 0xDA:
         end = at + 1 if marker == 0xFF else at + 2 + (data[at + 2] << 8 | data[at + 3])
         if marker == 0xE1 and not orientation and data.startswith(b"Exif\0", at + 4):
             orientation = _exif_orientation(data[at + 10 : end])
-        progressive |= marker == 0xC2
+        if marker in (0xC0, 0xC1, 0xC2) and not frame:
+            frame = data[at:end]
         at = end
-    return orientation or 1, progressive
+    return orientation or 1, frame
 
 
 def _exif_orientation(block: bytes) -> int:

@@ -6,6 +6,7 @@ import stat
 import threading
 import zipfile
 from functools import lru_cache
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import xxhash
@@ -14,6 +15,7 @@ from gpufeat.io.ids import file_id
 from gpufeat.io.limits import ImageError, check_file_size
 
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")  # how Python holds a name that is not UTF-8
+_HASHED_WITH_GIL = 2**15
 _opening = threading.Lock()
 
 
@@ -57,18 +59,36 @@ class Source(NamedTuple):
     def read(self) -> bytes:
         check_file_size(self.size)
         try:
-            with self.open() as file:
-                # A member gives no more than its ZIP's directory declared.
-                return file.read(-1 if self.member is None else self.size + 1)
+            if self.member is None and not self.problem:
+                return _read_file(self.file, self.size)
+            with self.open() as member:  # gives no more than its ZIP's directory declared
+                return member.read(self.size + 1)
         except ImageError:
             raise
         except Exception as error:  # a ZIP adds its decompressors' own errors
             raise ImageError(cannot_read(error)) from error
 
 
+# Many threads load at once, and each call that lets go of the GIL has to queue for it again.
+# On 16 cores that costs more than the calls' work, so the next two functions make few.
+
+
+def _read_file(path: str, size: int) -> bytes:
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        data = os.read(descriptor, size + 1)
+    finally:
+        os.close(descriptor)
+    return data if len(data) == size else Path(path).read_bytes()  # a short read, or it changed
+
+
 def content_hash(data: Any) -> str:
     """XXH3-128 in hex, as `xxhsum -H2` prints it."""
-    return xxhash.xxh3_128_hexdigest(data)
+    view, hasher = memoryview(data).cast("B"), xxhash.xxh3_128()
+    piece = _HASHED_WITH_GIL if len(view) <= 16 * _HASHED_WITH_GIL else len(view)
+    for start in range(0, len(view), piece):
+        hasher.update(view[start : start + piece])
+    return hasher.hexdigest()
 
 
 def cannot_read(error: Exception) -> str:

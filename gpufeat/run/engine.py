@@ -27,8 +27,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 Mask = NDArray[np.bool_]
 
-LOADERS_PER_CORE = 1.5
-TASKS_AHEAD = 8
+CORES_PER_SPARE = 12
+PIXELS_PER_TASK = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Engine:
     ) -> Iterator[Chunk[R]]:
         """Load and describe at the same time, in bounded memory. Chunks keep the items' order."""
         # Few items are spread over all threads; an unscaled image may be huge, so it goes alone.
-        per_task = 1_500_000 // self.settings.size**2 if self.settings.size else 1
+        per_task = PIXELS_PER_TASK // self.settings.size**2 if self.settings.size else 1
         per_task = max(1, min(per_task, 16, len(items) // self.workers))
         per_batch = min(self.backend.batch_images, -(-len(items) // self._lanes))
         with ExitStack() as stack:
@@ -80,8 +80,8 @@ class Engine:
             stack.callback(cv2.setNumThreads, cv2.getNumThreads())
             cv2.setNumThreads(0)
             if self.backend.lanes:
-                # Spare loaders keep the cores busy while others queue for the GIL.
-                loaders = self._pool(stack, round(LOADERS_PER_CORE * self.workers))
+                # A thread that holds the GIL must never wait for a core, so many cores spare one.
+                loaders = self._pool(stack, self.workers - self.workers // CORES_PER_SPARE)
                 lanes = self._pool(stack, self._lanes)
             else:
                 loaders = lanes = self._pool(stack, self.workers)
@@ -89,7 +89,7 @@ class Engine:
                 loaders,
                 lambda start: [load(item) for item in items[start : start + per_task]],
                 range(0, len(items), per_task),
-                ahead=(TASKS_AHEAD if self.backend.lanes and per_task > 1 else 2) * self.workers,
+                ahead=(4 if self.backend.lanes and per_task > 1 else 2) * self.workers,
             )
             filled = batches(chain.from_iterable(loaded), per_batch, self._gate)
             yield from in_order(lanes, self._chunk, filled, ahead=self._lanes + 1)
