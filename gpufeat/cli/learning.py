@@ -23,7 +23,7 @@ Labels = Annotated[
 ]
 Select = Annotated[str | None, typer.Option(metavar="none|fisher|cfs|fcbf", help=_BY_RECIPE)]
 Classifier = Annotated[
-    str | None, typer.Option(metavar="svm|rf|oneclass|logistic", help=_BY_RECIPE)
+    str | None, typer.Option(metavar="blend|svm|rf|oneclass|logistic", help=_BY_RECIPE)
 ]
 Sensitivity = Annotated[
     float | None,

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import treelite
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterGrid
 
 from gpufeat.learn.engines import EngineName
-from gpufeat.learn.scorers import Linear, Scorer, Trees
+from gpufeat.learn.scorers import Blend, Linear, Scorer
 from gpufeat.learn.svm import Choices, fit_one_class_svms, fit_svms
+from gpufeat.learn.trees import fit_boosted_trees, fit_forests
 
-_ROWS_FOR_A_TREE = 4000
+ROWS_FOR_BOOSTING = 1000  # with fewer, trees added nothing on the development sets
 
 
 @dataclass(frozen=True)
@@ -29,32 +28,6 @@ class Classifier:
         return list(ParameterGrid(self.grid))
 
 
-def _as_trees(model: treelite.Model) -> Trees:
-    return Trees(np.frombuffer(model.serialize_bytes(), np.uint8))
-
-
-def _fit_forests(
-    scaled: np.ndarray, labels: np.ndarray, choices: Choices, engine: EngineName, seed: int
-) -> list[Scorer]:
-    fixed = {
-        "max_features": "sqrt",
-        "max_samples": min(1.0, _ROWS_FOR_A_TREE / len(scaled)),
-        "class_weight": "balanced",
-        "random_state": seed,
-    }
-
-    def grow(choice: dict[str, Any]) -> treelite.Model:
-        if engine == "cuML":
-            import cuml
-
-            forest = cuml.ensemble.RandomForestClassifier(**fixed, **choice)
-            return forest.fit(scaled, labels).as_treelite()
-        forest = RandomForestClassifier(**fixed, **choice)
-        return treelite.sklearn.import_model(forest.fit(scaled, labels))
-
-    return [_as_trees(grow(choice)) for choice in choices]
-
-
 def _fit_logistic(
     scaled: np.ndarray, labels: np.ndarray, choices: Choices, engine: EngineName, seed: int
 ) -> list[Scorer]:
@@ -66,10 +39,31 @@ def _fit_logistic(
     return fitted
 
 
+def _fit_blends(
+    scaled: np.ndarray, labels: np.ndarray, choices: Choices, engine: EngineName, seed: int
+) -> list[Scorer]:
+    """Nothing is tuned: on a few hundred images, tuning follows the noise."""
+    (choice,) = choices
+    # More rows can fill a narrower kernel.
+    kernel = {"C": choice["svm_C"], "gamma": len(scaled) ** 0.25 / 10}
+    (svm,) = fit_svms(scaled, labels, [kernel], engine, seed)
+    (line,) = _fit_logistic(scaled, labels, [{"C": choice["logistic_C"]}], engine, seed)
+    shares = [(svm, 0.5), (line, 0.5)]
+    if len(scaled) >= ROWS_FOR_BOOSTING:
+        trees = fit_boosted_trees(scaled, labels, choice["rounds"], seed)
+        shares = [(svm, 0.4), (line, 0.2), (trees, 0.4)]
+    sample = scaled[:: len(scaled) // 1000 + 1]
+    weights = [share / max(float(member(sample).std()), 1e-6) for member, share in shares]
+    return [Blend([member for member, _ in shares], weights)]
+
+
 CLASSIFIERS = {
+    "blend": Classifier(
+        "blended classifier", _fit_blends, {"svm_C": [2], "logistic_C": [0.005], "rounds": [200]}, True
+    ),
     "svm": Classifier("SVM", fit_svms, {"C": [0.5, 2, 8, 32], "gamma": [0.1, 0.4, 1.6]}, True),
     "rf": Classifier(
-        "random forest", _fit_forests, {"n_estimators": [200], "min_samples_leaf": [2]}, True
+        "random forest", fit_forests, {"n_estimators": [200], "min_samples_leaf": [2]}, True
     ),
     "oneclass": Classifier(
         "one-class SVM", fit_one_class_svms, {"class": [0, 1], "gamma": [0.25, 1, 4], "nu": [0.2]}

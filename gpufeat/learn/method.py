@@ -12,7 +12,7 @@ from gpufeat.learn.selectors import SELECTORS
 SELECTIONS = ("none", *SELECTORS)
 
 _DEFAULTS: dict[str, tuple[ScalingName, str, str]] = {
-    "full": ("rank", "none", "svm"),
+    "full": ("rank", "none", "blend"),
     "kruk2015": ("standard", "fisher", "svm"),
     "jaworek2016": ("minmax", "cfs", "svm"),
 }
