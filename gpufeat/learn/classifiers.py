@@ -59,7 +59,10 @@ def _fit_blends(
 
 CLASSIFIERS = {
     "blend": Classifier(
-        "blended classifier", _fit_blends, {"svm_C": [2], "logistic_C": [0.005], "rounds": [200]}, True
+        "blended classifier",
+        _fit_blends,
+        {"svm_C": [2], "logistic_C": [0.005], "rounds": [200]},
+        True,
     ),
     "svm": Classifier("SVM", fit_svms, {"C": [0.5, 2, 8, 32], "gamma": [0.1, 0.4, 1.6]}, True),
     "rf": Classifier(

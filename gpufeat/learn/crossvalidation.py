@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from gpufeat.learn.metrics import Figures, Ranking, figures_with_intervals
 
 Progress = Callable[[int, int], None]  # fits done, fits in all
 
+_ROWS_WORTH_A_PROCESS = 5000  # over all folds; fewer are done before one has started
 _ROWS_IN_FLIGHT = 400_000  # each fit holds a few copies of its rows
 
 
@@ -56,24 +58,38 @@ def cross_validate(
         for _ in methods
     ]
 
-    def run(method: Method, result: CrossValidation, repeat: int, fold: int) -> tuple[Any, ...]:
-        held = splits[repeat] == fold
-        predictor, tuned = fit(values, labels, groups, ~held, method)
-        result.scores[repeat, held] = scores = predictor(values[held])
-        result.predicted[repeat, held] = scores >= predictor.threshold
-        return result, predictor.selected, tuned
-
-    jobs = [(*pair, *fold) for pair in zip(methods, results, strict=True) for fold in folds]
-    threads = min(workers or cpu_count(), max(2, _ROWS_IN_FLIGHT // len(values)))
-    if any(method.engine == "cuML" for method in methods):
-        threads = 1
+    jobs = list(product(zip(methods, results, strict=True), folds))
     report = progress or (lambda done, total: None)
     report(0, len(jobs))
+    pool = Parallel(_processes(methods, splits, workers), return_as="generator")
+    outcomes = pool(
+        delayed(_one_fold)(values, labels, groups, splits[repeat] == fold, method)
+        for (method, _), (repeat, fold) in jobs
+    )
+    for done, (scores, threshold, selected, tuned) in enumerate(outcomes):
+        (_, result), (repeat, fold) = jobs[done]
+        held = splits[repeat] == fold
+        result.scores[repeat, held], result.predicted[repeat, held] = scores, scores >= threshold
+        result.selected[selected] += 1 / len(folds)
+        result.tuned.append(tuned)
+        report(done + 1, len(jobs))
+    return results
+
+
+def _processes(methods: list[Method], splits: np.ndarray, workers: int | None) -> int:
+    """Not threads: much of a fit holds the GIL, and scikit-learn swaps global warning filters."""
+    folds = (splits.max() + 1) * len(splits)
+    rows = splits.shape[1]
+    brief = folds * rows < _ROWS_WORTH_A_PROCESS and all(m.classifier != "rf" for m in methods)
+    if brief or any(method.engine == "cuML" for method in methods):
+        return 1
+    return int(min(workers or cpu_count(), folds * len(methods), max(2, _ROWS_IN_FLIGHT // rows)))
+
+
+def _one_fold(
+    values: np.ndarray, labels: np.ndarray, groups: np.ndarray, held: np.ndarray, method: Method
+) -> tuple[np.ndarray, float, np.ndarray, dict[str, Any]]:
     # One core for each fit: the scores then do not depend on the number of workers.
     with threadpool_limits(1):
-        pool = Parallel(threads, backend="threading", return_as="generator")
-        for done, (result, selected, tuned) in enumerate(pool(delayed(run)(*j) for j in jobs), 1):
-            result.selected[selected] += 1 / len(folds)
-            result.tuned.append(tuned)
-            report(done, len(jobs))
-    return results
+        predictor, tuned = fit(values, labels, groups, ~held, method)
+        return predictor(values[held]), predictor.threshold, predictor.selected, tuned

@@ -109,7 +109,7 @@ def _validate(model: Model, dataset: Dataset, arguments: dict[str, Any]) -> Eval
     overlapping = np.isin(dataset.groups, seen)
     scores = model.score(dataset.features, dataset.settings)[None, ~overlapping]
     reason = "sharing an id, file, lesion or patient with the model's training images"
-    dataset = dataset.without(overlapping, reason)
+    dataset = dataset.without(overlapping, reason) if overlapping.any() else dataset
     require_both_classes(dataset, "Validate on images that the model has not been trained on.")
     particular = {
         "kind": "external validation",

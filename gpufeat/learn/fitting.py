@@ -20,6 +20,7 @@ from gpufeat.learn.selectors import SELECTORS
 from gpufeat.learn.svm import Choices
 
 TUNING_ROWS = 2000
+ENOUGH_HELD_OUT = 300  # of each class, to place the calibration and the threshold
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,12 @@ def fit(
     choices = CLASSIFIERS[method.classifier].choices
     if len(choices) > 1 and len(rows.labels) > TUNING_ROWS:
         sample = _tuning_sample(rows, method.seed)
-        choices = [choices[_best(_held_out(sample, method, choices), sample.labels)]]
-    margins = _held_out(rows, method, choices)
-    best = _best(margins, rows.labels)
-    slope, intercept = _calibrate(margins[best], rows.labels)
+        choices = [choices[_best(*_held_out(sample, method, choices, len(sample.labels)))]]
+    margins, truth = _held_out(rows, method, choices, ENOUGH_HELD_OUT)
+    best = _best(margins, truth)
+    slope, intercept = _calibrate(margins[best], truth)
     scores = sigmoid(slope * margins[best] + intercept)
-    threshold = Ranking(rows.labels, scores).threshold(method.sensitivity)
+    threshold = Ranking(truth, scores).threshold(method.sensitivity)
     selected, scaling, (scorer,) = _fit_once(rows, method, [choices[best]])
     return Predictor(selected, scaling, scorer, slope, intercept, threshold), choices[best]
 
@@ -68,8 +69,13 @@ def _fit_once(
     return selected, scaling.of_columns(selected), scorers
 
 
-def _held_out(rows: _Rows, method: Method, choices: Choices) -> np.ndarray:
-    """(choices, rows) of margins, each from a classifier that saw nothing of the row's group."""
+def _held_out(
+    rows: _Rows, method: Method, choices: Choices, enough: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """(choices, rows) of margins from classifiers that did not see the row's group, and labels.
+
+    It stops at the fold that brings each class to `enough` rows.
+    """
     wanted = 5 if len(rows.labels) < 1000 else 3
     folds = min(wanted, groups_in_rarer_class(rows.labels, rows.groups))
     fold_of = assign_folds(rows.labels, rows.groups, folds, method.seed)
@@ -79,7 +85,10 @@ def _held_out(rows: _Rows, method: Method, choices: Choices) -> np.ndarray:
         selected, scaling, scorers = _fit_once(rows[~held], method, choices)
         scaled = scaling(rows.table[np.ix_(rows.numbers[held], selected)])
         margins[:, held] = [scorer(scaled) for scorer in scorers]
-    return margins
+        scored = fold_of <= fold
+        if np.bincount(rows.labels[scored]).min() >= enough:
+            break
+    return margins[:, scored], rows.labels[scored]
 
 
 def _tuning_sample(rows: _Rows, seed: int) -> _Rows:

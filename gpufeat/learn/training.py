@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from gpufeat.learn.crossvalidation import Progress, cross_validate
 from gpufeat.learn.dataset import Dataset, as_dataset
@@ -38,9 +39,10 @@ def train(
     splits = outer_folds(dataset.labels, dataset.groups, folds, 1, seed)
     (result,) = cross_validate(dataset, [method], splits, workers, progress)
     everything = np.ones(len(dataset.labels), bool)
-    predictor, tuned = fit(
-        dataset.features.to_numpy(), dataset.labels, dataset.groups, everything, method
-    )
+    with threadpool_limits(1):  # as in the folds, so that the model does not depend on the cores
+        predictor, tuned = fit(
+            dataset.features.to_numpy(), dataset.labels, dataset.groups, everything, method
+        )
 
     long_sides = dataset.images[["width", "height"]].max(axis=1)
     links = dataset.links[dataset.links["group"].isin(dataset.groups)]

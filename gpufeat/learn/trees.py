@@ -50,7 +50,11 @@ def fit_boosted_trees(scaled: np.ndarray, labels: np.ndarray, rounds: int, seed:
     draw = np.random.default_rng(seed)
     weights = compute_sample_weight("balanced", labels)
     trees = ExtraTreesRegressor(
-        max_leaf_nodes=20, max_features=0.12, min_samples_leaf=10, warm_start=True, random_state=seed
+        max_leaf_nodes=20,
+        max_features=0.12,
+        min_samples_leaf=10,
+        warm_start=True,
+        random_state=seed,
     )
     logits = np.zeros(len(labels))
     for count in range(1, rounds + 1):

@@ -48,7 +48,8 @@ def test_figures_follow_from_the_predictions_and_groups_stay_in_one_fold():
     assert steps == [(done, 6) for done in range(7)]
 
 
-def test_the_seed_decides_the_result_and_the_workers_do_not():
+def test_the_seed_decides_the_result_and_the_workers_do_not(monkeypatch):
+    monkeypatch.setattr("gpufeat.learn.crossvalidation._ROWS_WORTH_A_PROCESS", 0)
     one, two, other = (
         evaluate(*study(), **QUICK | options).predictions
         for options in ({}, {"workers": 2}, {"seed": 1})

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 from sklearn import metrics, preprocessing
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.svm import SVC
 
 from gpufeat.learn import svm
@@ -15,6 +15,7 @@ from gpufeat.learn.method import Method
 from gpufeat.learn.metrics import Ranking, figures_with_intervals
 from gpufeat.learn.scaling import Scaling
 from gpufeat.learn.timing import time_classifiers
+from gpufeat.learn.trees import fit_boosted_trees
 
 
 def ring(rows, seed=0):
@@ -102,6 +103,16 @@ def test_the_stored_svm_and_forest_score_as_scikit_learns_own():
     np.testing.assert_allclose(stored(unseen), own.fit(X, y).predict_proba(unseen)[:, 1], atol=1e-6)
 
 
+def test_boosting_learns_a_curve_as_well_as_scikit_learns():
+    draw = np.random.default_rng(0)
+    X = draw.normal(size=(3000, 20)).astype(np.float32)
+    y = (X[:, 0] ** 2 + X[:, 2] + draw.normal(size=3000) / 2 > 2).astype(int)
+    ours = fit_boosted_trees(X[:2000], y[:2000], 200, 0)(X[2000:])
+    theirs = HistGradientBoostingClassifier().fit(X[:2000], y[:2000]).decision_function(X[2000:])
+    reference = metrics.roc_auc_score(y[2000:], theirs)
+    assert metrics.roc_auc_score(y[2000:], ours) > reference - 0.03 > 0.9
+
+
 def test_a_large_table_gets_a_bounded_svm_that_follows_the_exact_one(monkeypatch):
     (X, y), (unseen, _) = ring(1500), ring(300, 1)
     arguments = X, y, [{"C": 2, "gamma": 1}], "scikit-learn", 0
@@ -127,10 +138,10 @@ def test_nothing_is_learned_from_rows_outside_the_training_fold(select):
 
 
 def test_scores_are_calibrated_and_the_threshold_keeps_its_sensitivity_on_new_rows(monkeypatch):
-    monkeypatch.setattr("gpufeat.learn.fitting.TUNING_ROWS", 300)
-    (X, y), (unseen, truth) = ring(1200), ring(4000, 1)
+    monkeypatch.setattr("gpufeat.learn.fitting.TUNING_ROWS", 600)
+    (X, y), (unseen, truth) = ring(3000), ring(4000, 1)
     method = Method.of("full", classifier="svm", sensitivity=0.9, backend="cpu")
-    predictor = fit(X, y, np.arange(1200), np.ones(1200, bool), method)[0]
+    predictor = fit(X, y, np.arange(3000), np.ones(3000, bool), method)[0]
     scores = predictor(unseen)
     assert np.mean(scores[truth == 1] >= predictor.threshold) == pytest.approx(0.9, abs=0.04)
     for side in (scores < 0.3, scores >= 0.3):

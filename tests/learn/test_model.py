@@ -1,6 +1,7 @@
 import json
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from gpufeat import GpufeatError, evaluate, load_model, train
 from gpufeat.io.tables import write_table
 from gpufeat.learn.classifiers import CLASSIFIERS
-from tests.learn.tables import study
+from tests.learn.tables import study, table_of
 
 QUICK = {"folds": 3, "backend": "cpu", "workers": 1}
 
@@ -29,13 +30,34 @@ def saved(model, tmp_path):
 
 
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
-def test_a_saved_model_gives_the_scores_it_gave_before(tmp_path, classifier):
+def test_a_saved_model_gives_the_scores_it_gave_before(tmp_path, monkeypatch, classifier):
+    monkeypatch.setattr("gpufeat.learn.classifiers.ROWS_FOR_BOOSTING", 0)
     model = train(*study(45), classifier=classifier, select="fisher", **QUICK)
     model.save(tmp_path / "model")
     unseen = study(seed=1)[0]
     after = load_model(tmp_path / "model").predict(unseen)
     pd.testing.assert_frame_equal(after, model.predict(unseen), check_exact=True)
     assert after["score"].nunique() > 10
+
+
+def test_a_format_1_file_gives_its_recorded_scores():
+    """Never write these files again: they stand for the models that users keep.
+
+    The model is a blend of an SVM, a line and trees, trained on `study(200, features="glcm")`.
+    """
+    folder = Path(__file__).parent / "format1"
+    recorded = pd.read_csv(folder / "scores.csv")
+    values = recorded.filter(like="glcm_").to_numpy()
+    table = table_of(values, list(recorded["id"]), prefix="new", features="glcm")
+    model = load_model(folder / "synthetic.model")
+    rows = model.predict(table)
+    np.testing.assert_allclose(rows["score"], recorded["score"], rtol=1e-6)
+    assert list(rows["predicted"]) == list(recorded["predicted"])
+    # One training id, and one training lesion.
+    assert (
+        evaluate(table, recorded[["id", "dx", "lesion_id"]], model=model).metrics["overlapping"]
+        == 2
+    )
 
 
 def test_a_model_carries_the_figures_that_evaluate_reports(saved):
