@@ -7,7 +7,8 @@ typedef unsigned int u32;
 typedef long long i64;
 typedef unsigned long long u64;
 
-// The launcher reads a kernel's block size and argument types from its signature.
+// The launcher reads a kernel's block size and argument types from its signature. The second
+// bound allows 64 registers a thread, so that the compiler does not spill to save a few.
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, 1024 / threads)
 #define INLINE __device__ __forceinline__
 

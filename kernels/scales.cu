@@ -1,21 +1,31 @@
-// The binomial pyramid, and the way to thumbnails and back. A thread takes an output pixel, and
-// blockIdx.z is the channel.
+// The binomial pyramid, and the way to thumbnails and back. Unless a kernel says otherwise a
+// thread takes an output pixel. blockIdx.z is the channel.
 #include "common.cuh"
 
+constexpr int BAND = 16;
+
+// A thread walks down a piece of a column, and keeps the last five rows' sums in registers.
 KERNEL(256) binomial(const i16* planes, i64 total, const i64* table, int stride, i16* out, i64 out_total, const i64* out_table) {
     const Image source(table, blockIdx.y), target(out_table, blockIdx.y);
     const i16* plane = planes + blockIdx.z * total + source.offset;
-    FOR_EACH_PIXEL(target, y, x) {
-        const int weights[5] = {1, 4, 6, 4, 1};
-        int sum = 128;
+    i16* smooth = out + blockIdx.z * out_total + target.offset;
+    const int pieces = target.width * ((target.height + BAND - 1) / BAND);
+    for (int piece = grid_thread(); piece < pieces; piece += grid_threads()) {
+        const int top = piece / target.width * BAND, x = piece % target.width;
+        int columns[5];
 #pragma unroll
-        for (int dy = 0; dy < 5; ++dy) {
-            const i16* row = plane + clamp(y * stride + dy - 2, 0, source.height - 1) * source.width;
-#pragma unroll
-            for (int dx = 0; dx < 5; ++dx)
-                sum += weights[dy] * weights[dx] * row[clamp(x * stride + dx - 2, 0, source.width - 1)];
+        for (int k = 0; k < 5; ++k) columns[k] = clamp(x * stride + k - 2, 0, source.width - 1);
+        const auto across = [&](int y) {
+            const i16* row = plane + clamp(y, 0, source.height - 1) * source.width;
+            return row[columns[0]] + 4 * (row[columns[1]] + row[columns[3]]) + 6 * row[columns[2]] + row[columns[4]];
+        };
+        int a = across(top * stride - 2), b = across(top * stride - 1), c = across(top * stride), d = across(top * stride + 1);
+        for (int y = top; y < min(top + BAND, target.height); ++y) {
+            const int e = across(y * stride + 2);
+            smooth[y * target.width + x] = a + 4 * (b + d) + 6 * c + e + 128 >> 8;
+            if (stride == 1) a = b, b = c, c = d, d = e;
+            else a = c, b = d, c = e, d = across(2 * y + 3);
         }
-        out[blockIdx.z * out_total + target.offset + y * target.width + x] = sum >> 8;
     }
 }
 

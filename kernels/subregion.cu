@@ -29,16 +29,20 @@ KERNEL(256) point_uphill(const u8* gray, i64 total, const i64* table, u8* compar
         const int p = y * image.width + x, value = plane[p];
         const u32 inside = neighbours_inside(image, y, x);
         u32 higher = 0;
+        int highest = 0, lowest = 1 << 16;  // pointing at these keeps the walks short
 #pragma unroll
         for (int bit = 0; bit < 8; ++bit) {
+            if (!(inside >> bit & 1)) continue;
             const bool earlier = bit >= 1 && bit <= 4;  // of two equal pixels it is the higher
-            if (inside >> bit & 1) higher |= u32(plane[p + neighbour(bit, image.width)] + earlier > value) << bit;
+            const int rank = 2 * plane[p + neighbour(bit, image.width)] + earlier;
+            higher |= u32(rank > 2 * value) << bit;
+            highest = max(highest, 8 * rank + bit), lowest = min(lowest, 8 * rank + bit);
         }
         comparisons[image.offset + p] = higher;
 #pragma unroll
         for (int side = 0; side < 2; ++side) {
             const u32 beyond = side ? higher ^ inside : higher;
-            parents[side * total + image.offset + p] = beyond ? p + neighbour(__ffs(beyond) - 1, image.width) : -1;
+            parents[side * total + image.offset + p] = beyond ? p + neighbour((side ? lowest : highest) & 7, image.width) : -1;
             const int links = __popc(groups_of(beyond)) - 1;
             if (!beyond || links > 0) atomicAdd(counters + (beyond ? 512 : 0) + 256 * side + value, max(links, 1));
         }

@@ -22,7 +22,7 @@ class HostClock:
 
 
 def profile(setup):
-    samples = setup.samples(setup.scale(400, 2))
+    samples = setup.samples(setup.scale(290, 2))
     return {recipe: _profile(setup, recipe, samples) for recipe in ("kruk2015", "full")}
 
 

@@ -56,7 +56,7 @@ class Player:
 
 def host_share(setup):
     """Thread time bounds the work; wall time on many threads bounds the part that holds the GIL."""
-    samples, results = setup.samples(setup.scale(400, 8)), {}
+    samples, results = setup.samples(setup.scale(290, 8)), {}
     for recipe in ("kruk2015", "full"):
         settings, recorder = Settings.of(recipe), Recorder()
         list(Engine(settings, recorder).stages(samples))

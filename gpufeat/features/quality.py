@@ -4,6 +4,7 @@ import numpy as np
 
 from gpufeat.backends.planes import Planes
 from gpufeat.features.family import Family, Floats, ratio, side_by_side
+from gpufeat.features.pyramid import half_rgb
 from gpufeat.prepare.scene import Scene
 from gpufeat.settings import RECIPES, Settings
 
@@ -14,9 +15,9 @@ def _share(scene: Scene, mask: Planes | None) -> Floats:
 
 
 def _blur(scene: Scene) -> Floats:
-    """What a second smoothing takes from the original's green, over what the first took."""
-    backend, green = scene.backend, scene.original.channel(1)
-    sharp = green.holding(green.data.astype(np.int16) << 3)
+    """What a second smoothing takes from green at half size, over what the first took."""
+    backend, green = scene.backend, scene.shared(half_rgb).channel(1)
+    sharp = green.holding(green.data << 3)
     once = backend.binomial(sharp)
     losses = []
     for before, after in ((sharp, once), (once, backend.binomial(once))):
@@ -43,7 +44,7 @@ LESION = Family(
     {
         "qc_lesion": "Share of the image that is lesion",
         "qc_edge": "Share of the lesion's outline on the image's edge; 0 if it does not touch",
-        "qc_blur": "Near 0 for a sharp or noisy image, near 1 for a blurred one",
+        "qc_blur": "From about 0.3 for a sharp or noisy image towards 1 for a blurred one",
         "qc_no_lesion": "1 where no lesion was found; its lesion columns are then empty",
     },
     _lesion_checks,

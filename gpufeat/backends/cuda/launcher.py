@@ -27,6 +27,10 @@ def by_rows(layout: Layout, depth: int = 1) -> Grid:
     return blocks(layout.heights, WARPS, depth)
 
 
+def by_column_pieces(layout: Layout, rows: int, depth: int = 1) -> Grid:
+    return blocks(layout.widths * -(-layout.heights // rows), THREADS, depth)
+
+
 def by_quads(layout: Layout) -> tuple[Grid, int]:
     """A thread for every four pixels of the whole buffer, and their number."""
     return (-(-layout.total // (4 * THREADS)), 1, 1), layout.total // 4

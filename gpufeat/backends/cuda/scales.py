@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from gpufeat.backends.cuda.launcher import THREADS, Launcher, blocks, by_rows
+from gpufeat.backends.cuda.launcher import THREADS, Launcher, blocks, by_column_pieces, by_rows
 from gpufeat.backends.planes import Layout, Planes
 from gpufeat.backends.stack import THUMBNAIL, Array
+
+BAND = 16  # rows that a thread of `binomial` walks
 
 
 def binomial(gpu: Launcher, planes: Planes, halve: bool = False) -> Planes:
@@ -13,7 +15,7 @@ def binomial(gpu: Launcher, planes: Planes, halve: bool = False) -> Planes:
     out = gpu.planes(target, planes.channels, np.int16)
     gpu.launch(
         "binomial",
-        by_rows(target, planes.channels),
+        by_column_pieces(target, BAND, planes.channels),
         *(planes.data, source.total, source.table, 2 if halve else 1),
         *(out.data, target.total, target.table),
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpufeat.backends.cuda.launcher import THREADS, Launcher, blocks
+from gpufeat.backends.cuda.launcher import THREADS, Launcher, blocks, by_column_pieces
 from gpufeat.backends.interface import MOMENTS, RINGS
 from gpufeat.backends.planes import Counts, Planes
 
@@ -24,6 +24,6 @@ def histograms(
 def moments(gpu: Launcher, planes: Planes, zones: Planes, count: int) -> Counts:
     layout = planes.layout
     out = gpu.xp.zeros((len(layout), count, MOMENTS), np.int64)
-    grid = blocks(layout.widths * -(-layout.heights // BAND), THREADS)
+    grid = by_column_pieces(layout, BAND)
     gpu.launch("moments", grid, planes.data, layout.total, zones.data, layout.table, count, out)
     return gpu.to_host(out)
