@@ -5,7 +5,11 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import numba
+from numba import extending
 from numba.core import event
+
+# Callers leave out the typing context, which Numba's annotations do not say.
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 
 def compiled(function: Callable[..., Any]) -> Any:

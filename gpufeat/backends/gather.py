@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from gpufeat.backends.planes import Counts
-from gpufeat.jit import compiled
+from gpufeat.jit import compiled, intrinsic
 
 
 def gather(images: Sequence[NDArray[Any]], offsets: Counts, flat: NDArray[np.uint8]) -> None:

@@ -1,4 +1,4 @@
-"""Band-pass detail of Lab at five scales: how strong, how spotty, and how its colours go together."""
+"""Band-pass detail of Lab at five scales: how strong, how spotty, and in which colours."""
 
 import numpy as np
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpufeat.backends.planes import Planes
-from gpufeat.features.family import Family, Floats, ratio, side_by_side
+from gpufeat.features.family import Family, Floats, side_by_side
 from gpufeat.features.pyramid import half_rgb
 from gpufeat.prepare.scene import Scene
 from gpufeat.settings import RECIPES, Settings
@@ -15,15 +15,12 @@ def _share(scene: Scene, mask: Planes | None) -> Floats:
 
 
 def _blur(scene: Scene) -> Floats:
-    """What a second smoothing takes from green at half size, over what the first took."""
+    """1 / (1 + d), where d is the mean detail that smoothing takes from green at half size."""
     backend, green = scene.backend, scene.shared(half_rgb).channel(1)
-    sharp = green.holding(green.data << 3)
-    once = backend.binomial(sharp)
-    losses = []
-    for before, after in ((sharp, once), (once, backend.binomial(once))):
-        loss = backend.xp.clip(backend.xp.abs(before.data - after.data), 0, 255).astype(np.uint8)
-        losses.append(backend.histograms(green.holding(loss))[:, 0, 0] @ np.arange(256))
-    return ratio(losses[1], losses[0])
+    eighths = green.holding(green.data << 3)
+    detail = backend.xp.clip(backend.xp.abs(eighths.data - backend.binomial(eighths).data), 0, 255)
+    counts = backend.histograms(green.holding(detail.astype(np.uint8)))[:, 0, 0]
+    return 1 / (1 + counts @ np.arange(256) / (8 * green.layout.pixels))
 
 
 def _lesion_checks(scene: Scene) -> Floats:
@@ -44,7 +41,7 @@ LESION = Family(
     {
         "qc_lesion": "Share of the image that is lesion",
         "qc_edge": "Share of the lesion's outline on the image's edge; 0 if it does not touch",
-        "qc_blur": "From about 0.3 for a sharp or noisy image towards 1 for a blurred one",
+        "qc_blur": "Lack of fine detail: low if sharp, towards 1 if blurred or plain",
         "qc_no_lesion": "1 where no lesion was found; its lesion columns are then empty",
     },
     _lesion_checks,

@@ -52,7 +52,6 @@ class Scene:
     """`hair`, `frame` and `found` are None where the settings do not call for them."""
 
     backend: Backend
-    original: Planes
     rgb: Planes
     gray: Planes
     hair: Planes | None
@@ -76,7 +75,7 @@ def prepare(
     backend: Backend, settings: Settings, samples: Sequence[Sample], with_lesions: bool
 ) -> Scene:
     recipe = RECIPES[settings.recipe]
-    rgb = original = backend.upload([sample.pixels for sample in samples])
+    rgb = backend.upload([sample.pixels for sample in samples])
     layout = rgb.layout
     hair = frame = lesions = None
     if settings.clean:
@@ -101,7 +100,7 @@ def prepare(
             words = backend.pack(mask)
             outlines = measure_outlines(words, layout.word_starts(), layout.sizes)
             lesions = Lesions(mask, words, outlines)
-    return Scene(backend, original, rgb, backend.gray(rgb), hair, frame, lesions)
+    return Scene(backend, rgb, backend.gray(rgb), hair, frame, lesions)
 
 
 def _upload_masks(backend: Backend, samples: Sequence[Sample], layout: Layout) -> Planes:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from threading import Condition, Lock
+from time import monotonic
 from typing import TypeVar
 
 from gpufeat.errors import GpufeatError
@@ -13,6 +14,7 @@ from gpufeat.prepare.scene import Sample
 T = TypeVar("T")
 R = TypeVar("R")
 
+FILLING_SECONDS = 1  # slow files go on in small batches, so that little is lost in a crash
 LEAST_WEIGHT = 40_000  # thumbnails and counts take memory however small the image is
 
 
@@ -86,12 +88,12 @@ def batches(
 ) -> Iterator[list[tuple[R, Sample | None]]]:
     """Consecutive items, up to a number of images and the gate's current number of pixels."""
     batch: list[tuple[R, Sample | None]] = []
-    pixels = 0
+    pixels, due = 0, monotonic() + FILLING_SECONDS
     for item in loaded:
         pixels += weight(item[1])
-        if batch and (len(batch) == images or pixels > gate.batch_pixels):
+        if batch and (len(batch) == images or pixels > gate.batch_pixels or monotonic() > due):
             yield batch
-            batch, pixels = [], weight(item[1])
+            batch, pixels, due = [], weight(item[1]), monotonic() + FILLING_SECONDS
         batch.append(item)
     if batch:
         yield batch

@@ -27,7 +27,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 Mask = NDArray[np.bool_]
 
-CORES_PER_SPARE = 12
+CORES_PER_SPARE = 8
 PIXELS_PER_TASK = 3_000_000
 
 
@@ -80,7 +80,7 @@ class Engine:
             stack.callback(cv2.setNumThreads, cv2.getNumThreads())
             cv2.setNumThreads(0)
             if self.backend.lanes:
-                # A thread that holds the GIL must never wait for a core, so many cores spare one.
+                # A thread that holds the GIL must never wait for a core, so some cores are spared.
                 loaders = self._pool(stack, self.workers - self.workers // CORES_PER_SPARE)
                 lanes = self._pool(stack, self._lanes)
             else:

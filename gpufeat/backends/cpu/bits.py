@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from gpufeat.backends.planes import Counts
-from gpufeat.jit import compiled, inlined
+from gpufeat.jit import compiled, inlined, intrinsic
 
 Pixels = NDArray[np.uint8]
 Words = NDArray[np.uint64]

@@ -107,7 +107,7 @@ def _trace_lines(
                     alive[k] &= _shifted(words, k, bits)
             for k in range(len(alive)):
                 word, tap = alive[k], 4
-                while word and tap < offsets.shape[1]:
+                while word and tap < len(offsets[0]):
                     offset = offsets[0, tap]
                     word &= _shifted(deep, first + k + (offset >> 6), np.uint64(offset & 63))
                     tap += 1
@@ -124,7 +124,7 @@ def _trace_lines(
 
 @inlined
 def _is_strand(ridges: Pixels, centre: int, offsets: Counts, contrast: int) -> bool:
-    least, line, left, right = 255, 0, 0, 0
+    least, line, left, right = np.int64(255), np.int64(0), 0, 0
     for t in range(offsets.shape[1]):
         value = np.int64(ridges[np.uint64(centre + offsets[0, t])])
         least, line = min(least, value), line + value
@@ -162,7 +162,7 @@ def _fill(
                 break
             at = np.uint64(offset + row * width + column)
             if not holes[at]:
-                weight = np.int64(np.uint32(724 if dy and dx else 1024) // np.uint32(distance))
+                weight = int(np.uint32(724 if dy and dx else 1024) // np.uint32(distance))
                 red += weight * rgb[0, at]
                 green += weight * rgb[1, at]
                 blue += weight * rgb[2, at]

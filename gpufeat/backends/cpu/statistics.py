@@ -57,7 +57,7 @@ def _moments(data: Values, zones: Pixels, table: Counts, count: int) -> Counts:
             sums = out[i, zone]
             sums[0] += np.int64(at - start)
             for channel, other in ((0, 1), (1, 2), (2, 0)):
-                plain = square = product = size = cube = 0
+                plain = square = product = size = cube = np.int64(0)
                 for p in range(start, at):
                     value = np.int64(data[channel, p])
                     plain += value

@@ -151,8 +151,8 @@ def _merge(links: Indices, parent: Indices, downwards: bool, changes: Counts) ->
     for k in range(len(links)):
         order[cursor[links[k, 0] ^ flip]] = k
         cursor[links[k, 0] ^ flip] += 1
-    for k in order:
-        a, b = find(parent, links[k, 1]), find(parent, links[k, 2])
+    for link in order:
+        a, b = find(parent, links[link, 1]), find(parent, links[link, 2])
         if a != b:
             parent[max(a, b)] = min(a, b)
-            changes[links[k, 0]] -= 1
+            changes[links[link, 0]] -= 1

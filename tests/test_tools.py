@@ -1,0 +1,74 @@
+"""The commands that need no data: demo, features, doctor and bench."""
+
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import gpufeat
+from gpufeat.backends.cuda.sources import source_of
+from gpufeat.cli import app
+from gpufeat.errors import GpufeatError
+from gpufeat.run.self_test import self_test
+from tests import baseline
+from tests.patterns import noise
+
+
+def run(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def test_the_demo_ends_in_a_report_and_a_model(tmp_path):
+    assert "synthetic" in run("demo", "-o", tmp_path)
+    table = pd.read_parquet(tmp_path / "features.parquet")
+    assert (table["status"] == "ok").sum() == 120
+    metrics = json.loads((tmp_path / "report" / "metrics.json").read_text())
+    assert metrics["figures"]["auc"]["value"] > 0.7
+    assert (tmp_path / "inspect.png").stat().st_size > 0
+    assert 0 < gpufeat.load_model(tmp_path / "model.gpufeat").threshold < 1
+
+
+def test_the_demo_leaves_other_files_alone(tmp_path):
+    (tmp_path / "labels.csv").write_text("mine")
+    with pytest.raises(GpufeatError, match="--overwrite"):
+        run("demo", "-o", tmp_path)
+    assert (tmp_path / "labels.csv").read_text() == "mine"
+
+
+def test_features_lists_the_columns_with_meanings():
+    lines = [
+        line.split(maxsplit=1) for line in run("features", "--recipe", "kruk2015").splitlines()
+    ]
+    assert [name for name, _ in lines] == ["qc_hair", *baseline.describe(noise(20, 20))]
+    meanings = [line.split(maxsplit=1)[1] for line in run("features").splitlines()]
+    assert len(set(meanings)) == len(meanings)
+
+
+def test_doctor_tests_the_cpu():
+    assert "Test cpu:  passed" in run("doctor")
+
+
+def test_the_self_test_passes(cuda):
+    assert self_test(cuda) is None
+
+
+def test_the_self_test_notices_a_wrong_kernel():
+    from tests.emulator.device import emulated_backend
+
+    wrong = {"glcm.cu": source_of("glcm.cu").replace("2 - direction", "direction - 2")}
+    assert "differs" in self_test(emulated_backend(sources=wrong))
+
+
+def test_bench_reports_each_stage():
+    output = run("bench", "--recipe", "kruk2015", "--size", 40)
+    assert all(word in output for word in ("prepare", "percolation", "from files", "svm on"))
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, gpufeat.cli; print(*{'numpy', 'numba', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
