@@ -118,7 +118,7 @@ def _trace_lines(
                         y, x = divmod(centre - origin, pitch)
                         at = table[i, 0] + y * width + x
                         marks[at] = 1
-                        for t in range(offsets.shape[1]):
+                        for t in range(len(offsets[0])):
                             marks[at + (line[0, t, 0] * width + line[0, t, 1]) * steps[i]] = 1
 
 
