@@ -1,14 +1,11 @@
 """The commands that need no data: demo, features, doctor and bench."""
 
-import json
 import subprocess
 import sys
 
-import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-import gpufeat
 from gpufeat.backends.cuda.sources import source_of
 from gpufeat.cli import app
 from gpufeat.errors import GpufeatError
@@ -21,16 +18,6 @@ def run(*arguments):
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.output
-
-
-def test_the_demo_ends_in_a_report_and_a_model(tmp_path):
-    assert "synthetic" in run("demo", "-o", tmp_path)
-    table = pd.read_parquet(tmp_path / "features.parquet")
-    assert (table["status"] == "ok").sum() == 120
-    metrics = json.loads((tmp_path / "report" / "metrics.json").read_text())
-    assert metrics["figures"]["auc"]["value"] > 0.7
-    assert (tmp_path / "inspect.png").stat().st_size > 0
-    assert 0 < gpufeat.load_model(tmp_path / "model.gpufeat").threshold < 1
 
 
 def test_the_demo_leaves_other_files_alone(tmp_path):

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from gpufeat.cli.compiling import compile_notice
-from gpufeat.cli.options import Workers
-from gpufeat.settings import RECIPES, Settings
+from gpufeat.cli.options import Recipe, Size, Workers
+from gpufeat.settings import Settings
 
 
 def bench(
@@ -15,10 +15,8 @@ def bench(
         list[Path] | None,
         typer.Argument(metavar="[INPUT]...", readable=False, help="Default: synthetic images."),
     ] = None,
-    recipe: Annotated[
-        str, typer.Option(metavar="|".join(RECIPES), help="As for extract.")
-    ] = "full",
-    size: Annotated[int, typer.Option(metavar="N", help="As for extract.")] = 600,
+    recipe: Recipe = "full",
+    size: Size = 600,
     workers: Workers = None,
 ) -> None:
     """Time the CPU against the GPU, stage by stage and end to end, and compare their tables."""

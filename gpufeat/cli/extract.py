@@ -9,9 +9,21 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpufeat.cli.compiling import compile_notice
-from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite, Workers
+from gpufeat.cli.learning import print_lines
+from gpufeat.cli.options import (
+    Backend,
+    BackendName,
+    FastDecode,
+    Features,
+    Masks,
+    NoClean,
+    Overwrite,
+    Recipe,
+    Size,
+    Workers,
+)
 from gpufeat.cli.progress import progress_bar
-from gpufeat.settings import RECIPES, Settings
+from gpufeat.settings import Settings
 
 if TYPE_CHECKING:
     from gpufeat.run.archive import Summary
@@ -27,23 +39,11 @@ def extract(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="TABLE", help="A .parquet or .csv file.")
     ],
-    recipe: Annotated[
-        str, typer.Option(metavar="|".join(RECIPES), help="The cleaning, segmenter and families.")
-    ] = "full",
-    features: Annotated[
-        str | None,
-        typer.Option(metavar="ks,glcm,...", help="These families in place of the recipe's."),
-    ] = None,
-    no_clean: Annotated[
-        bool, typer.Option("--no-clean", help="Leave frame, noise and hair as they are.")
-    ] = False,
-    size: Annotated[
-        int, typer.Option(metavar="N", help="Scale the long side to N pixels; 0 does not scale.")
-    ] = 600,
-    fast_decode: Annotated[
-        bool,
-        typer.Option("--fast-decode", help="Let the JPEG decoder shrink. It changes the values."),
-    ] = False,
+    recipe: Recipe = "full",
+    features: Features = None,
+    no_clean: NoClean = False,
+    size: Size = 600,
+    fast_decode: FastDecode = False,
     masks: Masks = None,
     save_masks: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write each <id>_segmentation.png here.")
@@ -107,10 +107,7 @@ def print_summary(summary: "Summary", output: Path, seconds: float) -> None:
     for name, text in lines.items():
         if text:
             typer.echo(f"{name + ':':13}{typer.format_filename(str(text))}")
-    for row in summary.first_failures:
-        # A name from an archive must not steer the terminal.
-        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in f"{row.path}: {row.error}")
-        typer.echo(f"{'Failed:':13}{text}")
+    print_lines(f"{'Failed:':13}{row.path}: {row.error}" for row in summary.first_failures)
     if more := summary.failed - len(summary.first_failures):
         typer.echo(f"{'':13}and {more:,} more: see the table's `error` column")
 

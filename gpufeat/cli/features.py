@@ -1,19 +1,14 @@
 """gpufeat features"""
 
-from typing import Annotated
-
 import typer
 
-from gpufeat.settings import RECIPES, Settings
+from gpufeat.cli.options import Features, Recipe
+from gpufeat.settings import Settings
 
 
 def features(
-    recipe: Annotated[
-        str, typer.Option(metavar="|".join(RECIPES), help="List this recipe's columns.")
-    ] = "full",
-    features: Annotated[
-        str | None, typer.Option(metavar="ks,glcm,...", help="List these families' columns.")
-    ] = None,
+    recipe: Recipe = "full",
+    features: Features = None,
 ) -> None:
     """List the table's columns and what each one means."""
     settings = Settings.of(recipe, features)

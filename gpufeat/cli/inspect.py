@@ -7,9 +7,19 @@ import typer
 
 from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.learning import print_lines
-from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite
+from gpufeat.cli.options import (
+    Backend,
+    BackendName,
+    FastDecode,
+    Features,
+    Masks,
+    NoClean,
+    Overwrite,
+    Recipe,
+    Size,
+)
 from gpufeat.cli.progress import progress_bar
-from gpufeat.settings import RECIPES, Settings
+from gpufeat.settings import Settings
 
 
 def inspect(
@@ -23,15 +33,11 @@ def inspect(
             "--output", "-o", metavar="PNG", help="One picture, or a folder for one each."
         ),
     ],
-    recipe: Annotated[
-        str, typer.Option(metavar="|".join(RECIPES), help="As for extract.")
-    ] = "full",
-    features: Annotated[
-        str | None, typer.Option(metavar="sfta,shape,...", help="As for extract.")
-    ] = None,
-    no_clean: Annotated[bool, typer.Option("--no-clean", help="As for extract.")] = False,
-    size: Annotated[int, typer.Option(metavar="N", help="As for extract.")] = 600,
-    fast_decode: Annotated[bool, typer.Option("--fast-decode", help="As for extract.")] = False,
+    recipe: Recipe = "full",
+    features: Features = None,
+    no_clean: NoClean = False,
+    size: Size = 600,
+    fast_decode: FastDecode = False,
     masks: Masks = None,
     backend: Backend = BackendName.auto,
     overwrite: Overwrite = False,

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from gpufeat.settings import RECIPES
+
 
 class BackendName(StrEnum):
     auto = "auto"
@@ -25,4 +27,19 @@ Overwrite = Annotated[
 Masks = Annotated[
     Path | None,
     typer.Option(metavar="PATH", help="A folder or ZIP of lesion masks, paired by id."),
+]
+Recipe = Annotated[
+    str, typer.Option(metavar="|".join(RECIPES), help="The cleaning, segmenter and families.")
+]
+Features = Annotated[
+    str | None, typer.Option(metavar="ks,glcm,...", help="These families in place of the recipe's.")
+]
+NoClean = Annotated[
+    bool, typer.Option("--no-clean", help="Leave frame, noise and hair as they are.")
+]
+Size = Annotated[
+    int, typer.Option(metavar="N", help="Scale the long side to N pixels; 0 does not scale.")
+]
+FastDecode = Annotated[
+    bool, typer.Option("--fast-decode", help="Let the JPEG decoder shrink. It changes the values.")
 ]
