@@ -48,6 +48,7 @@ def evaluate(
     from gpufeat.report.evaluation import check_folder, write_report
 
     check_folder(output, overwrite)
+    learning.check_writable(output)
     dataset = learning.read_and_explain(tables, labels, label_column, positive, group, where)
     with progress_bar("Evaluating", "folds") as progress:
         result = evaluation.evaluate(

@@ -1,5 +1,6 @@
 """The options and the output that evaluate and train share."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -87,3 +88,11 @@ def check_output(output: Path, overwrite: bool) -> None:
         raise GpufeatError(f"{output} is a folder. Name a file to write.")
     if output.exists() and not overwrite:
         raise GpufeatError(f"{output} exists. Name another file, or use --overwrite.")
+    check_writable(output.parent)
+
+
+def check_writable(folder: Path) -> None:
+    """Before the work, not after it."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise GpufeatError(f"Cannot write in {existing}. Name another place with -o.")

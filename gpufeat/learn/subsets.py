@@ -20,7 +20,15 @@ def _typed(column: pd.Series) -> pd.Series:
     if len(stated) and truths.notna().all():
         return truths.reindex(column.index).astype("boolean")
     numbers = pd.to_numeric(stated.str.replace(",", "."), errors="coerce")
-    return numbers.reindex(column.index) if numbers.notna().all() else column
+    if numbers.isna().any():
+        return column
+    commas = stated[stated.str.contains(",")]
+    if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+        raise GpufeatError(
+            f"In the labels' column {column.name!r}, the comma of {commas.iloc[0]} may mark "
+            "thousands or decimals. Write its numbers without commas."
+        )
+    return numbers.reindex(column.index)
 
 
 def satisfying(details: pd.DataFrame, where: str) -> pd.Series:

@@ -38,6 +38,9 @@ def open_table(source: Path | pd.DataFrame) -> tuple[pd.DataFrame, Settings]:
             f"{name} is no table of features: it lacks {', '.join(sorted(lacking)) or 'them'}. "
             "Use one that `gpufeat extract` wrote."
         )
+    types = table.dtypes[feature_columns(table)]
+    if text := [column for column, kind in types.items() if kind.kind not in "fiub"]:
+        raise GpufeatError(f"{name} has text in the feature column {text[0]}. Extract it again.")
     if "gpufeat" not in table.attrs:
         raise GpufeatError(
             f"{name} does not say which settings made it. Keep a CSV with the .json file that was "

@@ -21,12 +21,9 @@ def _stored(model: treelite.Model) -> Trees:
 def fit_forests(
     scaled: np.ndarray, labels: np.ndarray, choices: Choices, engine: EngineName, seed: int
 ) -> list[Scorer]:
-    fixed = {
-        "max_features": "sqrt",
-        "max_samples": min(1.0, _ROWS_FOR_A_TREE / len(scaled)),
-        "class_weight": "balanced",
-        "random_state": seed,
-    }
+    fixed = {"max_features": "sqrt", "class_weight": "balanced", "random_state": seed}
+    if len(scaled) > _ROWS_FOR_A_TREE:
+        fixed["max_samples"] = _ROWS_FOR_A_TREE / len(scaled)
 
     def grow(choice: dict[str, Any]) -> treelite.Model:
         if engine == "cuML":

@@ -124,6 +124,7 @@ def test_from_images_to_a_model_and_back(run, images):
     write(table[:12], labels)
     assert run(f"train {LEARN} -o model --sensitivity 0.95")[0] == 0
     assert run(f"train {LEARN} -o model")[0] == 2
+    assert "Cannot write in model" in run(f"train {LEARN} -o model/inside")[1]
 
     Path("images/broken.jpg").write_bytes(b"no image")
     assert run("predict model images -o scores.csv --backend cpu")[0] == 1

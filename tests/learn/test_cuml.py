@@ -46,6 +46,7 @@ def test_cuml_reads_our_parameters_as_scikit_learn_does(monkeypatch, name):
 
     monkeypatch.setattr(cuml.svm.SVC, "fit", fit_svm)
     monkeypatch.setattr(cuml.ensemble.RandomForestClassifier, "fit", fit_forest)
+    monkeypatch.setattr("gpufeat.learn.trees._ROWS_FOR_A_TREE", 60)
     X = np.random.default_rng(0).normal(size=(90, 4)).astype(np.float32)
     y = (X[:, 0] * X[:, 1] > 0.3).astype(int)
     classifier = CLASSIFIERS[name]

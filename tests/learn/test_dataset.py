@@ -93,6 +93,12 @@ def test_where_reads_numbers_and_truth_values_and_leaves_out_blanks():
             load_dataset(table, labels, where=where)
 
 
+def test_a_comma_that_may_mark_thousands_is_not_guessed():
+    labels = labels_of("ab", "mel nv", width=["1,024", "600"])
+    with pytest.raises(GpufeatError, match="1,024 may mark thousands"):
+        load_dataset(table_with_ids("ab"), labels, where="width > 500")
+
+
 def test_many_numbers_fall_into_quartiles():
     ages = pd.DataFrame({"age": [*map(str, range(12, 0, -1)), None]})
     assert subgroups(ages, "Age").value_counts(sort=False).to_dict() == {

@@ -99,7 +99,7 @@ def test_the_stored_svm_and_forest_score_as_scikit_learns_own():
     np.testing.assert_allclose(stored(unseen), own.decision_function(unseen), atol=5e-3)
 
     (stored,) = CLASSIFIERS["rf"].fit(X, y, [{"n_estimators": 9}], "scikit-learn", 0)
-    own = RandomForestClassifier(9, max_samples=1.0, class_weight="balanced", random_state=0)
+    own = RandomForestClassifier(9, class_weight="balanced", random_state=0)
     np.testing.assert_allclose(stored(unseen), own.fit(X, y).predict_proba(unseen)[:, 1], atol=1e-6)
 
 

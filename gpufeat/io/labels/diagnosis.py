@@ -61,9 +61,9 @@ def _each(values: pd.Series, function: Callable[[str], object]) -> pd.Series:
 
 def read_diagnoses(sheet: Sheet, column: str | None, positive: Sequence[str]) -> Reading:
     readings = _candidates(sheet, column and plain(column), [plain(value) for value in positive])
-    sound = [reading for reading in readings if not reading.doubt]
     if positive:
-        readings = sound = [reading for reading in sound if reading.labels.any()] or sound
+        readings = [reading for reading in readings if reading.labels.any()] or readings
+    sound = [reading for reading in readings if not reading.doubt]
     if not sound:
         raise GpufeatError(f"In {sheet.name}, {readings[0].doubt}")
     for other in readings:
