@@ -52,7 +52,9 @@ def against_baseline(images):
 def against_itself(images):
     times = {recipe: ours_ms(images, recipe=recipe) for recipe in RECIPES}
     print(
-        "| With cleaning | ms an image | Against `kruk2015` | 2 cores against 1 |\n|---|---|---|---|"
+        "| With cleaning | ms an image | Against `kruk2015` | 2 cores against 1 |",
+        "|---" * 4 + "|",
+        sep="\n",
     )
     for recipe, ms in times.items():
         gain = ms / ours_ms(images * 4, 2, recipe=recipe)
@@ -106,9 +108,7 @@ if __name__ == "__main__":
         for path, image in [pair for pair in loaded if 0.26e6 < pair[1].size / 3 < 0.8e6][:EACH]:
             paths.append(path)
             images.append(image)
-    print(
-        f"{len(images)} images, {np.mean([image.size for image in images]) / 3e6:.2f} MP on average\n"
-    )
+    print(f"{len(images)} images, {np.mean([i.size for i in images]) / 3e6:.2f} MP on average\n")
     describe_all(Engine(Settings.of(), "cpu"), [Sample(images[0])])
     against_baseline(images)
     against_itself(images)

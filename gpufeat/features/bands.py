@@ -1,45 +1,32 @@
 """Band-pass detail of Lab at five scales: how strong, how spotty, and in which colours."""
 
+from itertools import compress
+
 import numpy as np
 
 from gpufeat.features.family import Family, Floats, columns, ratio, side_by_side
 from gpufeat.features.lab import CHANNELS, PAIRS, log_units
 from gpufeat.features.moments import Moments
-from gpufeat.features.pyramid import (
-    CORE,
-    LESION,
-    RIM,
-    SCALES,
-    SKIN,
-    band_levels,
-    by_ring,
-    in_lesion,
-)
+from gpufeat.features.pyramid import CORE, LESION, RIM, SCALES, SKIN, by_ring, lab_levels
 from gpufeat.prepare.scene import Scene
 
 
-def _patchiness(scene: Scene) -> list[Floats]:
-    """How the finest detail's strength itself varies from place to place."""
-    backend, finest = scene.backend, scene.shared(band_levels)[0]
-    strength = backend.binomial(finest.holding(backend.xp.abs(finest.data) * 2), halve=True)
-    lesion = in_lesion(scene, backend.binomial(strength), level=1)
-    return [ratio(lesion.sd(), lesion.mean()), lesion.skew(), lesion.correlation()]
-
-
 def compute(scene: Scene) -> Floats:
-    bands = enumerate(scene.shared(band_levels))
-    rings = Moments(np.stack([by_ring(scene, band, level).sums for level, band in bands], axis=1))
+    sums = []
+    for level, lab in enumerate(scene.shared(lab_levels)):
+        band = lab.holding(lab.data - scene.backend.binomial(lab).data)
+        sums.append(by_ring(scene, band, level).sums)
+    rings = Moments(np.stack(sums, axis=1))
     lesion = rings.over(LESION)
     return side_by_side(
         *(log_units(rings.over(zone).magnitude()) for zone in (CORE, RIM, SKIN)),
         lesion.skew(),
         ratio(lesion.magnitude(), lesion.sd()),
         lesion.correlation(),
-        *_patchiness(scene),
-    )
+    )[:, _STEADY]
 
 
-FAMILY = Family(
+_COLUMNS = (
     columns(
         "bands_{zone}_{scale}_{channel}",
         "log strength of {channel} detail at {scale} in {zone}",
@@ -65,17 +52,8 @@ FAMILY = Family(
         scale=SCALES,
         pair=PAIRS,
     )
-    | columns(
-        "bands_patchiness_{measure}_{channel}",
-        "{measure} over the lesion of the local strength of the finest {channel} detail",
-        measure={"cv": "SD/mean", "skew": "skew"},
-        channel=CHANNELS,
-    )
-    | columns(
-        "bands_patchiness_correlation_{pair}",
-        "correlation over the lesion of the finest detail's local strength in {pair}",
-        pair=PAIRS,
-    ),
-    compute,
-    needs_lesion=True,
 )
+# The finest colour detail tells more of how a JPEG was saved than of the lesion.
+_STEADY = ["_2_" not in name or name.endswith("_l") for name in _COLUMNS]
+
+FAMILY = Family(dict(compress(_COLUMNS.items(), _STEADY)), compute, needs_lesion=True)

@@ -9,7 +9,8 @@ from gpufeat.features.pyramid import SCALES, lab_levels, lesion_levels
 from gpufeat.jit import compiled
 from gpufeat.prepare.scene import Scene
 
-LEVELS = {"l": 4, "a": 2, "b": 2}
+# Finer patterns of colour tell more of how a JPEG was saved than of the lesion.
+LEVELS = {"l": slice(0, 4), "a": slice(2, 3), "b": slice(2, 3)}
 
 _BITS = np.arange(256)[:, None] >> np.arange(8) & 1
 CLASS_OF = np.where((np.roll(_BITS, 1, axis=1) != _BITS).sum(axis=1) <= 2, _BITS.sum(axis=1), 9)
@@ -27,7 +28,7 @@ def compute(scene: Scene) -> Floats:
     backend, labs, lesions = scene.backend, scene.shared(lab_levels), scene.shared(lesion_levels)
     shares = []
     for channel, levels in enumerate(LEVELS.values()):
-        for lab, lesion in zip(labs[:levels], lesions, strict=False):
+        for lab, lesion in zip(labs[levels], lesions[levels], strict=True):
             codes = backend.histograms(backend.local_patterns(lab.channel(channel)), lesion)
             counts = _by_class(codes.reshape(-1, 256), CLASS_OF)
             shares.append(counts / counts.sum(axis=1, keepdims=True))
@@ -44,7 +45,7 @@ FAMILY = Family(
         for name, meaning in columns(
             f"lbp_{channel}_{{scale}}_{{pattern}}",
             f"share of the lesion where {CHANNELS[channel]} at {{scale}} forms {{pattern}}",
-            scale=dict(list(SCALES.items())[:levels]),
+            scale=dict(list(SCALES.items())[levels]),
             pattern=dict(enumerate([*_PATTERNS, "no simple pattern"])),
         ).items()
     },

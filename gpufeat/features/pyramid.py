@@ -35,12 +35,6 @@ def lab_levels(scene: Scene) -> list[Planes]:
     return levels
 
 
-def band_levels(scene: Scene) -> list[Planes]:
-    """The detail that one more smoothing takes from each level."""
-    levels = scene.shared(lab_levels)
-    return [lab.holding(lab.data - scene.backend.binomial(lab).data) for lab in levels]
-
-
 def cell_zones(scene: Scene) -> Planes:
     """Rings cut into sectors, at the first level."""
     backend, outlines = scene.backend, scene.lesions.outlines
@@ -77,7 +71,3 @@ def lesion_levels(scene: Scene) -> list[Planes]:
 
 def by_ring(scene: Scene, planes: Planes, level: int = 0) -> Moments:
     return Moments(scene.backend.moments(planes, scene.shared(ring_levels)[level], RINGS))
-
-
-def in_lesion(scene: Scene, planes: Planes, level: int = 0) -> Moments:
-    return Moments(scene.backend.moments(planes, scene.shared(lesion_levels)[level], 1)[:, 0])
