@@ -34,7 +34,9 @@ def gpu_tests(setup):
 
 def sanitizers(setup):
     def run(tool):
-        under = setup.scale(["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"], [])
+        # Importing cuCIM makes one failed driver call. Any of ours would raise in CuPy.
+        flags = ["--tool", tool, "--error-exitcode", "1", "--report-api-errors", "no"]
+        under = setup.scale(["compute-sanitizer", *flags], [])
         tests = ["test_each_operation", "test_a_ragged_batch"][: 2 if tool == "memcheck" else 1]
         return _pytest(setup, *(f"tests/cuda/test_equality.py::{t}" for t in tests), under=under)
 

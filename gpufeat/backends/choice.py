@@ -41,9 +41,9 @@ def find_gpu() -> tuple[str | None, str | None]:
         if find_spec(module) is None:
             return None, f"{package} is not installed; run {mend}"
     try:
-        from gpufeat.backends.cuda.device import CupyDevice
+        from gpufeat.backends.cuda.device import current_device
 
-        return CupyDevice().check(), None
+        return current_device().check(), None
     except Exception as error:  # a broken CUDA install fails in many ways, and each is a reason
         return None, f"{type(error).__name__}: {str(error).strip()}; try {mend}"
 
@@ -55,9 +55,9 @@ def choose_backend(wanted: str) -> tuple[Backend, str | None]:
     name, reason = (None, None) if wanted == "cpu" else find_gpu()
     if name:
         from gpufeat.backends.cuda.backend import CudaBackend
-        from gpufeat.backends.cuda.device import CupyDevice
+        from gpufeat.backends.cuda.device import current_device
 
-        return CudaBackend(CupyDevice()), None
+        return CudaBackend(current_device()), None
     if wanted == "cuda":
         raise GpufeatError(
             f"The CUDA backend cannot run: {reason or 'no NVIDIA GPU was found'}. "

@@ -24,9 +24,9 @@ from gpufeat.backends.cuda.device import Device
 from gpufeat.backends.cuda.launcher import Launcher
 
 # While some batches wait for decisions on the host, others keep the card busy.
-MIN_LANES, MAX_LANES = 3, 10
+MIN_LANES, MAX_LANES = 3, 8
 BYTES_PER_PIXEL = 80  # a batch's peak, with room for the pool's fragments
-MAX_BATCH_PIXELS = 80_000_000  # the host's cost is by the batch, but it holds one for each lane
+MAX_BATCH_PIXELS = 160_000_000  # the host's cost is by the batch, but it holds one for each lane
 
 
 class CudaBackend(Launcher):

@@ -67,14 +67,26 @@ class _Lane:
         self.done.synchronize()
 
 
+def current_device() -> "CupyDevice":
+    import cupy
+
+    return _device(cupy.cuda.Device().id)
+
+
+@cache
+def _device(number: int) -> "CupyDevice":
+    """One for each card: CuPy pools memory by stream, so new streams could not reuse it."""
+    return CupyDevice(number)
+
+
 class CupyDevice:
-    def __init__(self) -> None:
+    def __init__(self, number: int) -> None:
         import cupy
         import cupyx
 
         self.xp = cupy
         self._pinned = cupyx.empty_pinned
-        self._card = cupy.cuda.Device()
+        self._card = cupy.cuda.Device(number)
         self.name = cupy.cuda.runtime.getDeviceProperties(self._card.id)["name"].decode()
         self._idle: LifoQueue[_Lane] = LifoQueue()
         self._thread = threading.local()
