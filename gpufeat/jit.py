@@ -1,7 +1,11 @@
 """The one way in which the project compiles Python loops."""
 
+import hashlib
+import os
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -10,11 +14,41 @@ from numba.core import event
 
 # Callers leave out the typing context, which Numba's annotations do not say.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
+_config: Any = numba.config
+
+
+@cache
+def _cache_folder() -> str | None:
+    """Named for all the code that is compiled: Numba itself would miss a change to a constant
+    or a helper in another file. None if nothing can be written."""
+    package, digest = Path(__file__).parent, hashlib.sha256()
+    for pattern in (
+        "jit.py",
+        "backends/*.py",
+        "backends/cpu/*.py",
+        "prepare/*.py",
+        "features/*.py",
+    ):
+        for path in sorted(package.glob(pattern)):
+            digest.update(path.read_bytes())
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    for base in (_config.CACHE_DIR or home, package / "__pycache__"):
+        folder = Path(base, "gpufeat", digest.hexdigest()[:16])
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return str(folder)
+    return None
 
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile on first use, cache on disk, and run without the GIL. 0/0 is NaN, as in NumPy."""
-    return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+    folder, theirs = _cache_folder(), _config.CACHE_DIR
+    _config.CACHE_DIR = folder  # read only now, so the caller's own functions keep theirs
+    try:
+        return numba.njit(nogil=True, cache=bool(folder), error_model="numpy")(function)
+    finally:
+        _config.CACHE_DIR = theirs
 
 
 def inlined(function: Callable[..., Any]) -> Any:

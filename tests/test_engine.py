@@ -1,10 +1,19 @@
 """Batching and the choice of backend."""
 
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+import gpufeat
 from gpufeat.backends import choice
 from gpufeat.errors import GpufeatError
+from gpufeat.run.batching import LEAST_WEIGHT, MemoryGate
 from gpufeat.run.engine import Engine, Sample
 from gpufeat.run.timing import describe_all
 from gpufeat.settings import Settings
@@ -70,3 +79,51 @@ def test_an_unusable_gpu_is_explained(machine, driver, packages, reason):
     with pytest.raises(GpufeatError, match=reason) as refusal:
         choice.choose_backend("cuda")
     assert notice.removeprefix("A GPU is there but unusable: ") in str(refusal.value)
+
+
+def test_the_batch_size_halves_and_grows_back():
+    gate, samples, done = (
+        MemoryGate(8 * LEAST_WEIGHT),
+        dict.fromkeys(range(8), Sample(noise(17, 17))),
+        [],
+    )
+
+    def cramped(keys, _):
+        if len(keys) > 2:
+            raise MemoryError
+        done.extend(keys)
+
+    gate.run(cramped, samples)
+    assert done == list(range(8))
+    assert gate.batch_pixels < 3 * LEAST_WEIGHT
+    for _ in range(30):
+        gate.run(lambda *_: None, samples)
+    assert gate.batch_pixels == 8 * LEAST_WEIGHT
+
+
+def test_huge_images_are_described_a_few_at_a_time():
+    engine, running, most = Engine(Settings.of(size=0), "cpu", 16), set(), []
+    huge = Sample(np.broadcast_to(np.uint8(0), (8000, 8000, 3)))
+
+    def pretend(batch):
+        running.add(batch[0][0])
+        most.append(len(running))
+        time.sleep(0.01)
+        running.remove(batch[0][0])
+
+    engine._chunk = pretend
+    assert len(list(engine.stream(range(30), lambda number: (number, huge)))) == 30
+    assert max(most) <= 2
+
+
+def test_the_compile_cache_follows_every_compiled_file(tmp_path):
+    package = tmp_path / "gpufeat"
+    shutil.copytree(Path(gpufeat.__file__).parent, package, ignore=shutil.ignore_patterns("__py*"))
+    command = [sys.executable, "-c", "import gpufeat.jit as jit; print(jit._cache_folder())"]
+    places = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}}
+    before = subprocess.check_output(command, **places)
+    with (package / "backends" / "interface.py").open("a") as file:
+        file.write("RINGS = 7\n")
+    assert subprocess.check_output(command, **places) != before
+    users = {p.parent.name for p in package.rglob("*.py") if "@compiled" in p.read_text()}
+    assert users == {"backends", "cpu", "prepare", "features"}

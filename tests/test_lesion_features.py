@@ -159,3 +159,9 @@ def test_some_families_alone_have_their_values_in_the_whole():
         names = list(family.columns)
         assert describe(images, features=name)[names].equals(whole[names])
         assert all(column.startswith(f"{name}_") for column in names)
+
+
+def test_a_mask_that_halving_loses_has_no_colours():
+    mask = np.zeros((201, 241), bool)
+    mask[51, 20:200] = True
+    assert row_of(clouds(201, 241), mask, "color").filter(regex="^color_(?!skin|step)").isna().all()

@@ -9,6 +9,8 @@ chart.png and the log. --emulate tries the flow on the emulator: its timings mea
 
 import argparse
 import json
+import os
+import signal
 import subprocess
 import sys
 import time
@@ -47,13 +49,15 @@ with (options.output / "log.txt").open("w") as log:
     for stage in options.only:
         command = [sys.executable, "-m", "bench.gpu", *sys.argv[1:], "--stage", stage]
         limit, started = None if options.emulate else STAGES[stage][1], time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, process_group=0)
         try:
-            done = subprocess.run(
-                command, stdout=subprocess.PIPE, stderr=log, timeout=limit, check=True
-            )
-            results[stage] = json.loads(done.stdout.splitlines()[-1])
-        except subprocess.SubprocessError as error:
-            results[stage] = {"failed": f"{type(error).__name__}; see log.txt"}
+            printed, _ = process.communicate(timeout=limit)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)  # its children too, or they spoil later timings
+        if process.wait():
+            results[stage] = {"failed": f"status {process.returncode}; see log.txt"}
+        else:
+            results[stage] = json.loads(printed.splitlines()[-1])
         print(f"{stage}: {time.perf_counter() - started:.0f} s", flush=True)
         (options.output / "results.json").write_text(json.dumps(results, indent=1))
 text = tables.write(results, options.output)

@@ -48,7 +48,7 @@ def _spread(rings: Moments) -> list[Floats]:
     return [lesion.sd() / UNIT, lesion.skew(), rise / UNIT, lesion.correlation()]
 
 
-def _distribution(scene: Scene, lab: Planes) -> list[Floats]:
+def _distribution(scene: Scene, lab: Planes) -> Floats:
     backend, lesion = scene.backend, scene.shared(lesion_levels)[0]
     half_units = (lab.data - backend.to_device((_LOWEST * UNIT).astype(np.int16))) // (UNIT // 2)
     fine = lab.holding(backend.xp.clip(half_units, 0, 255).astype(np.uint8))
@@ -68,7 +68,10 @@ def _distribution(scene: Scene, lab: Planes) -> list[Floats]:
     by_tone = Moments(backend.moments(lab, tones, PALETTE["l"][2]))
     hues = np.dstack([by_tone.mean()[..., 1:] / UNIT, log_units(by_tone.sd()[..., 1:])])
     hues = np.where(by_tone.count >= LEAST_PIXELS, hues, np.nan)
-    return [levels, np.sqrt(shares), *colours, entropy, hues]
+    values = side_by_side(levels, np.sqrt(shares), *colours, entropy, hues)
+    return np.where(
+        counts.any(axis=1, keepdims=True), values, np.nan
+    )  # halving can lose a thin mask
 
 
 def compute(scene: Scene) -> Floats:
@@ -79,7 +82,7 @@ def compute(scene: Scene) -> Floats:
         np.diff(raw.mean()[:, :6], axis=1) / UNIT,
         *_spread(raw),
         *_spread(by_ring(scene, balanced)),
-        *_distribution(scene, balanced),
+        _distribution(scene, balanced),
     )
 
 

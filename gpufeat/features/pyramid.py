@@ -9,6 +9,7 @@ from gpufeat.backends.interface import RINGS, SECTORS
 from gpufeat.backends.planes import Planes
 from gpufeat.features.lab import to_lab
 from gpufeat.features.moments import Moments
+from gpufeat.prepare.outline import SHAPE_COLUMNS
 from gpufeat.prepare.scene import Scene
 
 # Each level by the size of its pixels, in pixels of the working size.
@@ -39,7 +40,8 @@ def cell_zones(scene: Scene) -> Planes:
     """Rings cut into sectors, at the first level."""
     backend, outlines = scene.backend, scene.lesions.outlines
     assert scene.frame is not None
-    radius = np.nan_to_num(outlines.area / outlines.perimeter)  # in half-size pixels
+    area = outlines.shape[:, list(SHAPE_COLUMNS).index("area")]
+    radius = np.nan_to_num(area / outlines.perimeter)  # in half-size pixels
     distances = RING_EDGES * np.minimum(radius, _MAX_RADIUS)[:, None]
     edges = np.floor(distances * abs(distances)).astype(np.int64)
     # Along and across the major axis, in shares of each axis: sectors then have like areas.

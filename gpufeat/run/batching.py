@@ -18,12 +18,14 @@ FILLING_SECONDS = 1  # slow files go on in small batches, so that little is lost
 LEAST_WEIGHT = 40_000  # thumbnails and counts take memory however small the image is
 
 
-def in_order(pool: Executor, task: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
-    """`pool.map` that takes only `ahead` items more than it has given back."""
+def in_order(
+    pool: Executor, task: Callable[[T], R], items: Iterable[T], ahead: Callable[[], int]
+) -> Iterator[R]:
+    """`pool.map` that takes only `ahead()` items more than it has given back."""
     running: deque[Future[R]] = deque()
     for item in items:
         running.append(pool.submit(task, item))
-        while running and (len(running) >= ahead or running[0].done()):
+        while running and (len(running) >= ahead() or running[0].done()):
             yield running.popleft().result()
     while running:
         yield running.popleft().result()
@@ -34,10 +36,14 @@ def weight(sample: Sample | None) -> int:
 
 
 class MemoryGate:
-    """Halves the batch size when memory runs out. An image that still fails gets it all."""
+    """Halves the batch size when memory runs out, and lets it grow back slowly.
+
+    An image that fails by itself is tried once more, with no other batch running.
+    """
 
     def __init__(self, batch_pixels: int) -> None:
-        self.batch_pixels = batch_pixels
+        self.batch_pixels = self._planned_pixels = batch_pixels
+        self.heaviest = LEAST_WEIGHT  # of the images so far
         self._turnstile = Lock()
         self._running = 0
         self._left = Condition()
@@ -53,6 +59,7 @@ class MemoryGate:
             try:
                 with self._alone() if alone else self._among_others():
                     work(keys, part)
+                self.batch_pixels = min(self.batch_pixels * 17 // 16, self._planned_pixels)
             except MemoryError:
                 if alone:
                     height, width, _ = part[0].pixels.shape
@@ -63,6 +70,10 @@ class MemoryGate:
                 self.batch_pixels = min(self.batch_pixels, sum(map(weight, part)) // 2)
                 half = len(keys) // 2
                 parts += [(keys[half:], False), (keys[:half], False)] if half else [(keys, True)]
+
+    def at_once(self, wanted: int, pixels: int) -> int:
+        """Fewer tasks than wanted if images as large as any so far would pass `pixels`."""
+        return min(wanted, max(pixels // self.heaviest, 2))
 
     @contextmanager
     def _among_others(self) -> Iterator[None]:
@@ -90,10 +101,11 @@ def batches(
     batch: list[tuple[R, Sample | None]] = []
     pixels, due = 0, monotonic() + FILLING_SECONDS
     for item in loaded:
-        pixels += weight(item[1])
+        heft = weight(item[1])
+        pixels, gate.heaviest = pixels + heft, max(gate.heaviest, heft)
         if batch and (len(batch) == images or pixels > gate.batch_pixels or monotonic() > due):
             yield batch
-            batch, pixels, due = [], weight(item[1]), monotonic() + FILLING_SECONDS
+            batch, pixels, due = [], heft, monotonic() + FILLING_SECONDS
         batch.append(item)
     if batch:
         yield batch

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
@@ -29,6 +30,8 @@ Mask = NDArray[np.bool_]
 
 CORES_PER_SPARE = 8
 PIXELS_PER_TASK = 3_000_000
+# These bind only on very large images: about 1.5 GB and 4 GB, however many cores there are.
+PIXELS_LOADED_AHEAD, PIXELS_DESCRIBED_AT_ONCE = 500_000_000, 160_000_000
 
 
 @dataclass(frozen=True)
@@ -75,10 +78,12 @@ class Engine:
         per_task = PIXELS_PER_TASK // self.settings.size**2 if self.settings.size else 1
         per_task = max(1, min(per_task, 16, len(items) // self.workers))
         per_batch = min(self.backend.batch_images, -(-len(items) // self._lanes))
+        tasks_ahead = (4 if self.backend.lanes and per_task > 1 else 2) * self.workers
         with ExitStack() as stack:
             # The threads are ours to count. OpenCV's own would only compete with them.
-            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
-            cv2.setNumThreads(0)
+            if (theirs := cv2.getNumThreads()) > 1:
+                cv2.setNumThreads(0)
+                stack.callback(cv2.setNumThreads, theirs)
             if self.backend.lanes:
                 # A thread that holds the GIL must never wait for a core, so some cores are spared.
                 loaders = self._pool(stack, self.workers - self.workers // CORES_PER_SPARE)
@@ -89,15 +94,16 @@ class Engine:
                 loaders,
                 lambda start: [load(item) for item in items[start : start + per_task]],
                 range(0, len(items), per_task),
-                ahead=(4 if self.backend.lanes and per_task > 1 else 2) * self.workers,
+                partial(self._gate.at_once, tasks_ahead, PIXELS_LOADED_AHEAD),
             )
             filled = batches(chain.from_iterable(loaded), per_batch, self._gate)
-            yield from in_order(lanes, self._chunk, filled, ahead=self._lanes + 1)
+            ahead = partial(self._gate.at_once, self._lanes + 1, PIXELS_DESCRIBED_AT_ONCE)
+            yield from in_order(lanes, self._chunk, filled, ahead)
 
     @staticmethod
     def _pool(stack: ExitStack, threads: int) -> ThreadPoolExecutor:
         pool = ThreadPoolExecutor(threads, "gpufeat")
-        stack.callback(pool.shutdown, cancel_futures=True)
+        stack.callback(pool.shutdown, wait=False, cancel_futures=True)  # Ctrl-C need not wait
         return pool
 
     def _chunk(self, batch: list[tuple[R, Sample | None]]) -> Chunk[R]:

@@ -27,6 +27,9 @@ class EmulatedDevice:
     def free_bytes(self):
         return self.xp.limit
 
+    def release(self):
+        """Nothing is pooled."""
+
     @contextmanager
     def lane(self):
         with _ONE_AT_A_TIME:

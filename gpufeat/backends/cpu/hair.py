@@ -45,7 +45,7 @@ def _ridges(
             for x in range(width):
                 line[x] = row[x]
             for axis in (1, pitch - 1, pitch, pitch + 1):
-                way = axis * steps[i]
+                way = axis * steps[i]  # the three taps are written out, so that the loop vectorises
                 a, b, c = (
                     padded[start + way :],
                     padded[start + 2 * way :],

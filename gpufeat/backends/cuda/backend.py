@@ -1,5 +1,6 @@
 """The GPU's operations, gathered under the `Backend` interface."""
 
+import weakref
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -35,6 +36,7 @@ class CudaBackend(Launcher):
     def __init__(self, device: Device) -> None:
         super().__init__(device)
         self.name = f"cuda ({device.name})"
+        weakref.finalize(self, device.release).atexit = False
         room = device.free_bytes() // BYTES_PER_PIXEL
         lanes = min(max(room // MAX_BATCH_PIXELS, MIN_LANES), MAX_LANES)
         self.lanes: int | None = lanes

@@ -15,12 +15,17 @@ from gpufeat.backends.stack import Array
 
 Grid = tuple[int, int, int]
 
+_OUT_OF_MEMORY = 2  # the status, in the driver and in the runtime
+
 
 class Device(Protocol):
     name: str
     xp: Any
 
     def free_bytes(self) -> int: ...
+
+    def release(self) -> None:
+        """Give the pool's idle memory back to the card."""
 
     def lane(self) -> AbstractContextManager[Any]:
         """Puts the thread's work on a stream of its own."""
@@ -29,7 +34,7 @@ class Device(Protocol):
         """Pinned bytes to fill. They are then copied to `target` while the host goes on."""
 
     def to_device(self, host: NDArray[Any]) -> Array:
-        """For small arrays."""
+        """From ordinary memory, which is slower than `staged`."""
 
     def to_host(self, array: Array) -> NDArray[Any]:
         """Waits for the lane's work."""
@@ -85,6 +90,7 @@ class CupyDevice:
         import cupyx
 
         self.xp = cupy
+        self._pool = cupy.get_default_memory_pool()
         self._pinned = cupyx.empty_pinned
         self._card = cupy.cuda.Device(number)
         self.name = cupy.cuda.runtime.getDeviceProperties(self._card.id)["name"].decode()
@@ -92,22 +98,25 @@ class CupyDevice:
         self._thread = threading.local()
 
     def check(self) -> str:
-        """Compile and run one kernel, and return the device's name."""
+        """Run one kernel and one cuCIM filter, and return the device's name."""
         with self.lane():
-            gray = self.xp.empty(4, np.uint8)
+            gray = self.xp.empty((1, 2, 2), np.uint8)
             white = self.to_device(np.full(12, 255, np.uint8))
             self.run(all_kernels()["to_gray"], (1, 1, 1), (white, np.int32(1), gray))
-            if self.to_host(gray).tolist() != [255] * 4:
+            if not (self.to_host(self.erosion(gray, np.eye(3, dtype=bool))) == 255).all():
                 raise RuntimeError("a test kernel gave a wrong result")
         return self.name
 
     def free_bytes(self) -> int:
-        pool = self.xp.get_default_memory_pool()
-        free = int(self._card.mem_info[0] + pool.free_bytes())
-        return min(free, pool.get_limit() or free)
+        free = int(self._card.mem_info[0] + self._pool.free_bytes())
+        return min(free, self._pool.get_limit() or free)
+
+    def release(self) -> None:
+        self._pool.free_all_blocks()
 
     @contextmanager
     def lane(self) -> Iterator[None]:
+        cuda = self.xp.cuda
         self._card.use()
         try:
             lane = self._idle.get_nowait()
@@ -115,8 +124,13 @@ class CupyDevice:
             lane = _Lane(self.xp)
         self._thread.lane = lane
         try:
-            with lane.stream:
+            # The pool is named, since importing cuML replaces CuPy's allocator with a slow one.
+            with lane.stream, cuda.using_allocator(self._pool.malloc):
                 yield
+        except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError) as error:
+            if error.status != _OUT_OF_MEMORY:
+                raise
+            raise MemoryError(str(error)) from error
         finally:
             lane.wait()
             self._idle.put(lane)
