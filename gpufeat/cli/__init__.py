@@ -13,6 +13,7 @@ from gpufeat.cli.evaluate import evaluate
 from gpufeat.cli.extract import extract
 from gpufeat.cli.features import features
 from gpufeat.cli.inspect import inspect
+from gpufeat.cli.output import echo
 from gpufeat.cli.predict import predict
 from gpufeat.cli.train import train
 from gpufeat.errors import GpufeatError
@@ -27,7 +28,7 @@ app = typer.Typer(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        typer.echo(f"gpufeat {__version__}")
+        echo(f"gpufeat {__version__}")
         raise typer.Exit
 
 
@@ -55,5 +56,8 @@ def main() -> None:
     try:
         app()
     except (GpufeatError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}. Check the path and its permissions."
+        echo(f"Error: {message}", err=True)
         sys.exit(2)

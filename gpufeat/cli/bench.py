@@ -7,13 +7,14 @@ import typer
 
 from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Recipe, Size, Workers
+from gpufeat.cli.output import echo
 from gpufeat.settings import Settings
 
 
 def bench(
     inputs: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[INPUT]...", readable=False, help="Default: synthetic images."),
+        typer.Argument(metavar="INPUT", readable=False, help="Default: synthetic images."),
     ] = None,
     recipe: Recipe = "full",
     size: Size = 600,
@@ -28,26 +29,26 @@ def bench(
 
     gpu, reason = find_gpu()
     if not gpu:
-        typer.echo(f"Timing the CPU alone: {reason or 'no GPU was found'}.")
+        echo(f"Timing the CPU alone: {reason or 'no GPU was found'}.")
     with compile_notice():
         results = benchmark(inputs or [], settings, ["cpu", "cuda"] if gpu else ["cpu"], workers)
 
     def line(name: str, cells: list[Any]) -> None:
-        typer.echo(f"{name:34}" + "".join(f"{cell:>12}" for cell in cells))
+        echo(f"{name:34}" + "".join(f"{cell:>12}" for cell in cells))
 
     first = results[0]
     kind = "images" if inputs else "synthetic images"
-    typer.echo(f"{recipe} on {first.images} {kind}: {', '.join(r.device for r in results)}\n")
+    echo(f"{recipe} on {first.images} {kind}: {', '.join(r.device for r in results)}\n")
     line("ms an image, on one thread", [result.device.split()[0] for result in results])
     for stage in first.stages:
         line(f"  {stage}", [f"{1e3 * result.stages[stage]:.3f}" for result in results])
-    typer.echo(f"images/s, on {first.workers} cores")
+    echo(f"images/s, on {first.workers} cores")
     line("  from memory", [f"{result.from_memory:,.0f}" for result in results])
     line("  from files", [f"{result.from_files:,.0f}" for result in results])
-    typer.echo("seconds to fit 2,000 rows")
+    echo("seconds to fit 2,000 rows")
     for (classifier, engine), seconds in time_classifiers().items():
         line(f"  {classifier} on {engine}", [""] * (engine == "cuML") + [f"{seconds:.2f}"])
     if gpu:
         equal = results[0].table == results[1].table
-        typer.echo("\nThe tables are equal, bit for bit." if equal else "\nTHE TABLES DIFFER.")
+        echo("\nThe tables are equal, bit for bit." if equal else "\nTHE TABLES DIFFER.")
         raise typer.Exit(0 if equal else 2)

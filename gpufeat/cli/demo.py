@@ -9,6 +9,7 @@ from gpufeat.cli.evaluate import evaluate
 from gpufeat.cli.extract import extract
 from gpufeat.cli.inspect import inspect
 from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
+from gpufeat.cli.output import check_writable, echo
 from gpufeat.cli.train import train
 from gpufeat.errors import GpufeatError
 
@@ -27,12 +28,13 @@ def demo(
     """Draw synthetic lesions, and take them to a table, a report and a model. Needs no data."""
     from gpufeat.synthetic.archive import write_archive
 
+    check_writable(output)
     note = output / "SYNTHETIC.txt"
     if output.exists() and any(output.iterdir()) and not (note.exists() or overwrite):
         raise GpufeatError(f"{output} holds other files. Name another folder, or use --overwrite.")
     output.mkdir(parents=True, exist_ok=True)
     note.write_text(_NOTE, "utf-8")
-    typer.echo(f"Drawing {IMAGES} synthetic lesions. Their figures say nothing about real skin.")
+    echo(f"Drawing {IMAGES} synthetic lesions. Their figures say nothing about real skin.")
     images, labels = write_archive(output, IMAGES)
     table, picture, model = (
         output / name for name in ("features.parquet", "inspect.png", "model.gpufeat")
@@ -59,7 +61,7 @@ def demo(
         ),
     }
     for command, step in steps.items():
-        typer.echo(f"\n$ gpufeat {command}")
+        echo(f"\n$ gpufeat {command}")
         try:
             step()
         except typer.Exit as ended:

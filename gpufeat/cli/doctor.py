@@ -7,6 +7,7 @@ import typer
 
 from gpufeat import __version__
 from gpufeat.cli.compiling import compile_notice
+from gpufeat.cli.output import echo
 
 _REQUIRED = ("numpy", "numba", "opencv-python-headless", "simplejpeg", "pyarrow", "scikit-learn")
 
@@ -23,7 +24,7 @@ def doctor() -> None:
     from gpufeat.run.self_test import self_test
 
     def say(name: str, text: str) -> None:
-        typer.echo(f"{name + ':':11}{text}")
+        echo(f"{name + ':':11}{text}")
 
     say("gpufeat", f"{__version__} on Python {platform.python_version()}, {usable_cores()} cores")
     say("Libraries", ", ".join(filter(None, map(_version, _REQUIRED))))

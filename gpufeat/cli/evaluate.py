@@ -7,6 +7,7 @@ import typer
 
 from gpufeat.cli import learning
 from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
+from gpufeat.cli.output import check_writable, echo, print_lines
 from gpufeat.cli.progress import progress_bar
 
 
@@ -48,7 +49,7 @@ def evaluate(
     from gpufeat.report.evaluation import check_folder, write_report
 
     check_folder(output, overwrite)
-    learning.check_writable(output)
+    check_writable(output)
     dataset = learning.read_and_explain(tables, labels, label_column, positive, group, where)
     with progress_bar("Evaluating", "folds") as progress:
         result = evaluation.evaluate(
@@ -67,9 +68,9 @@ def evaluate(
             progress=progress,
         )
     page = write_report(result, output, overwrite)
-    typer.echo(f"\n{result.metrics['kind'].capitalize()}: {result.method.describe()}")
+    echo(f"\n{result.metrics['kind'].capitalize()}: {result.method.describe()}")
     learning.print_figures(result.metrics["figures"])
-    learning.print_lines([*_further_lines(result.metrics), f"Report: {page}"])
+    print_lines([*_further_lines(result.metrics), f"Report: {page}"])
 
 
 def _further_lines(metrics: dict[str, Any]) -> list[str]:

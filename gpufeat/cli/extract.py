@@ -1,6 +1,5 @@
 """gpufeat extract"""
 
-import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpufeat.cli.compiling import compile_notice
-from gpufeat.cli.learning import print_lines
 from gpufeat.cli.options import (
     Backend,
     BackendName,
@@ -22,6 +20,7 @@ from gpufeat.cli.options import (
     Size,
     Workers,
 )
+from gpufeat.cli.output import check_writable, echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.settings import Settings
 
@@ -33,7 +32,7 @@ def extract(
     inputs: Annotated[
         list[Path],
         typer.Argument(
-            metavar="INPUT...", readable=False, help="Images, folders, ZIPs or lists of paths."
+            metavar="INPUT", readable=False, help="Images, folders, ZIPs or lists of paths."
         ),
     ],
     output: Annotated[
@@ -57,6 +56,9 @@ def extract(
 ) -> None:
     """Describe images, one row each. The same command resumes a run or updates a table."""
     settings = Settings.of(recipe, features, not no_clean, size, fast_decode, masks is not None)
+    check_writable(output.parent)
+    if save_masks:
+        check_writable(save_masks, "--save-masks")
     started = time.perf_counter()
     try:
         with ExitStack() as stack:
@@ -106,11 +108,11 @@ def print_summary(summary: "Summary", output: Path, seconds: float) -> None:
     }
     for name, text in lines.items():
         if text:
-            typer.echo(f"{name + ':':13}{typer.format_filename(str(text))}")
+            echo(f"{name + ':':13}{typer.format_filename(str(text))}")
     print_lines(f"{'Failed:':13}{row.path}: {row.error}" for row in summary.first_failures)
     if more := summary.failed - len(summary.first_failures):
-        typer.echo(f"{'':13}and {more:,} more: see the table's `error` column")
+        echo(f"{'':13}and {more:,} more: see the table's `error` column")
 
 
 def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)  # rich puts this above the bar
+    echo(message, err=True)

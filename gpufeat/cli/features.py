@@ -1,8 +1,7 @@
 """gpufeat features"""
 
-import typer
-
 from gpufeat.cli.options import Features, Recipe
+from gpufeat.cli.output import echo
 from gpufeat.settings import Settings
 
 
@@ -18,4 +17,4 @@ def features(
     families = table_families(settings).values()
     meanings = {name: text for family in families for name, text in family.columns.items()}
     width = max(map(len, meanings)) + 2
-    typer.echo("\n".join(f"{name:{width}}{text}" for name, text in meanings.items()))
+    echo("\n".join(f"{name:{width}}{text}" for name, text in meanings.items()))

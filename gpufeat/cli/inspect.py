@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from gpufeat.cli.compiling import compile_notice
-from gpufeat.cli.learning import print_lines
 from gpufeat.cli.options import (
     Backend,
     BackendName,
@@ -18,6 +17,7 @@ from gpufeat.cli.options import (
     Recipe,
     Size,
 )
+from gpufeat.cli.output import check_writable, echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.settings import Settings
 
@@ -25,7 +25,7 @@ from gpufeat.settings import Settings
 def inspect(
     images: Annotated[
         list[Path],
-        typer.Argument(metavar="IMAGE...", readable=False, help="Images, folders or ZIPs."),
+        typer.Argument(metavar="IMAGE", readable=False, help="Images, folders or ZIPs."),
     ],
     output: Annotated[
         Path,
@@ -44,13 +44,14 @@ def inspect(
 ) -> None:
     """Draw what cleaning, segmentation and the descriptors saw in each image."""
     settings = Settings.of(recipe, features, not no_clean, size, fast_decode, masks is not None)
+    check_writable(output if output.is_dir() else output.parent)
 
     from gpufeat.report.inspection_files import write_inspections
     from gpufeat.run.engine import Engine
 
     engine = Engine(settings, backend.value)
     if engine.notice:
-        typer.echo(engine.notice, err=True)
+        echo(engine.notice, err=True)
     with compile_notice(), progress_bar("Drawing") as progress:
         files, failures = write_inspections(images, output, engine, masks, overwrite, progress)
     if files:

@@ -1,13 +1,11 @@
 """The options and the output that evaluate and train share."""
 
-import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gpufeat.errors import GpufeatError
+from gpufeat.cli.output import print_lines
 
 if TYPE_CHECKING:
     from gpufeat.learn.dataset import Dataset
@@ -16,7 +14,7 @@ if TYPE_CHECKING:
 _BY_RECIPE = "Default: the recipe's."
 
 Tables = Annotated[
-    list[Path], typer.Argument(metavar="TABLE...", help="Tables from `gpufeat extract`.")
+    list[Path], typer.Argument(metavar="TABLE", help="Tables from `gpufeat extract`.")
 ]
 Labels = Annotated[
     list[Path],
@@ -71,28 +69,7 @@ def read_and_explain(
     return dataset
 
 
-def print_lines(lines: Iterable[str]) -> None:
-    for line in lines:
-        # Text from a user's file must not steer the terminal.
-        typer.echo("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
-
-
 def print_figures(figures: "Figures") -> None:
     from gpufeat.learn.metrics import TITLES, as_text
 
     print_lines(f"  {title:32}{as_text(figures[name])}" for name, title in TITLES.items())
-
-
-def check_output(output: Path, overwrite: bool) -> None:
-    if output.is_dir():
-        raise GpufeatError(f"{output} is a folder. Name a file to write.")
-    if output.exists() and not overwrite:
-        raise GpufeatError(f"{output} exists. Name another file, or use --overwrite.")
-    check_writable(output.parent)
-
-
-def check_writable(folder: Path) -> None:
-    """Before the work, not after it."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise GpufeatError(f"Cannot write in {existing}. Name another place with -o.")

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from gpufeat.cli.learning import check_output, print_lines
+from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite, Workers
+from gpufeat.cli.output import check_output, print_lines
 from gpufeat.cli.progress import progress_bar
 
 
@@ -15,7 +16,7 @@ def predict(
     inputs: Annotated[
         list[Path],
         typer.Argument(
-            metavar="INPUT...", readable=False, help="Images, folders, ZIPs or lists; or a table."
+            metavar="INPUT", readable=False, help="Images, folders, ZIPs or lists; or a table."
         ),
     ],
     output: Annotated[
@@ -32,9 +33,9 @@ def predict(
     from gpufeat.learn.model_file import load_model
 
     is_csv(output)  # a wrong name is said before the work
-    check_output(output, overwrite)
+    check_output(output, overwrite, [model, *inputs])
     loaded = load_model(model)
-    with progress_bar("Extracting") as progress:
+    with compile_notice(), progress_bar("Extracting") as progress:
         rows = loaded.predict(
             inputs, masks=masks, backend=backend.value, workers=workers, progress=progress
         )

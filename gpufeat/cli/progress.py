@@ -1,10 +1,11 @@
 """Progress on standard error: a bar on a terminal, and a line now and then in a log."""
 
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+
+from gpufeat.cli.output import echo
 
 _LOG_SECONDS = 30
 
@@ -38,7 +39,7 @@ def progress_bar(label: str, unit: str = "images") -> Iterator[Callable[[int, in
         bar.update(task, description=state)
         if bar.disable and time.monotonic() - logged >= _LOG_SECONDS:
             logged = time.monotonic()
-            print(f"{label} {state}", file=sys.stderr, flush=True)
+            echo(f"{label} {state}", err=True)
 
     with bar:
         yield update

@@ -7,6 +7,7 @@ import typer
 
 from gpufeat.cli import learning
 from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
+from gpufeat.cli.output import check_output, echo, print_lines
 from gpufeat.cli.progress import progress_bar
 
 
@@ -34,7 +35,7 @@ def train(
     from gpufeat.learn.method import Method
     from gpufeat.learn.model import NOTICE
 
-    learning.check_output(output, overwrite)
+    check_output(output, overwrite, [*tables, *labels])
     dataset = learning.read_and_explain(tables, labels, label_column, positive, group, where)
     with progress_bar("Training", "folds") as progress:
         model = training.train(
@@ -49,6 +50,6 @@ def train(
             progress=progress,
         )
     model.save(output)
-    typer.echo(f"\nCross-validation: {Method(**model.about['method']).describe()}")
+    echo(f"\nCross-validation: {Method(**model.about['method']).describe()}")
     learning.print_figures(model.about["figures"])
-    learning.print_lines([f"Model: {output}, threshold {model.threshold:.3f}. {NOTICE}"])
+    print_lines([f"Model: {output}, threshold {model.threshold:.3f}. {NOTICE}"])

@@ -44,6 +44,11 @@ def check_array(array: np.ndarray, name: str, any_numbers: bool) -> None:
         raise GpufeatError(
             f"{name} is of {array.dtype}. Bring it to 0–255 and use .astype('uint8')."
         )
+    if not any_numbers and array.dtype.itemsize == 2 and 0 < array.max() < 256:
+        raise GpufeatError(
+            f"{name} is of uint16 but has no value above 255, so it would be read as black. "
+            "Use .astype('uint8')."
+        )
 
 
 def scale_array(pixels: np.ndarray, size: int) -> Scaled:

@@ -31,6 +31,7 @@ PART_ROWS = 4096
 TEXT_COLUMNS = ("id", "path", "hash", "status", "error")
 
 _FEATURE_PREFIXES = tuple(f"{family}_" for family in RECIPES["full"].families)
+_BLANKS = ["", "NA", "#N/A"]  # as we, R and spreadsheets write them
 _ATTRS_KEY = b"PANDAS_ATTRS"  # where plain pandas reads and writes `DataFrame.attrs`
 # A leading apostrophe keeps a spreadsheet from running text as a formula.
 _GUARD = (r"^(['\s]*[=+\-@])", r"'\1")
@@ -93,6 +94,8 @@ def read_table(path: str | PathLike[str]) -> pd.DataFrame:
     """Read a table. `attrs["gpufeat"]` is absent if the file has lost its description."""
     path = Path(path)
     if not path.is_file():
+        if path.is_dir():
+            raise GpufeatError(f"{path} is a folder. `gpufeat extract` makes a table of images.")
         raise GpufeatError(f"There is no table at {path}. `gpufeat extract` writes one.")
     notes = read_notes(path)
     with _explaining(path):
@@ -186,14 +189,29 @@ def read_parts(path: Path, columns: list[str]) -> Iterator[pa.RecordBatch]:
     with _explaining(path):
         if is_csv(path):
             with pyarrow.csv.open_csv(path, **_csv_options(path, columns)) as reader:
-                yield from (_rewrite_text(part, *_UNGUARD) for part in reader)
+                yield from (_restored(part) for part in reader)
         else:
             with pq.ParquetFile(path, pre_buffer=False) as file:
                 yield from file.iter_batches(PART_ROWS, columns=columns, use_threads=False)
 
 
+def _restored(part: Any) -> Any:
+    """A CSV's text as it was before writing. An id may well be NA."""
+    import pyarrow.compute as pc
+
+    def blanked(name: str, column: Any) -> Any:
+        if column.type != pa.string():
+            return column
+        blanks = pa.array([""] if name == "id" else _BLANKS)
+        return pc.if_else(pc.is_in(column, blanks), None, column)
+
+    names = part.schema.names
+    columns = list(map(blanked, names, _rewrite_text(part, *_UNGUARD).columns))
+    return type(part).from_arrays(columns, names=names)
+
+
 def _read_csv(path: Path) -> pd.DataFrame:
-    table = _rewrite_text(pyarrow.csv.read_csv(path, **_csv_options(path)), *_UNGUARD)
+    table = _restored(pyarrow.csv.read_csv(path, **_csv_options(path)))
     return table.to_pandas().dropna(how="all", ignore_index=True)
 
 
@@ -219,8 +237,7 @@ def _csv_options(path: Path, columns: list[str] | None = None) -> dict[str, Any]
         # Ids such as 007 and NA stay as they are.
         "convert_options": pyarrow.csv.ConvertOptions(
             column_types=types | dict.fromkeys(TEXT_COLUMNS, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
+            null_values=_BLANKS,
             decimal_point=decimal,
             include_columns=columns,
         ),
@@ -233,6 +250,8 @@ def _explaining(path: Path) -> Iterator[None]:
         yield
     except GpufeatError:
         raise
+    except UnicodeDecodeError as error:
+        raise GpufeatError(f"{path} is not in UTF-8. Save it as CSV (UTF-8).") from error
     except (ValueError, TypeError, KeyError, OSError, pa.ArrowException) as error:
         raise GpufeatError(
             f"{path} cannot be read as a table from `gpufeat extract` ({error})."

@@ -1,6 +1,9 @@
 """The outer folds: each row is scored by a predictor that learned nothing from its group."""
 
-from collections.abc import Callable
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -62,10 +65,11 @@ def cross_validate(
     report = progress or (lambda done, total: None)
     report(0, len(jobs))
     pool = Parallel(_processes(methods, splits, workers), return_as="generator")
-    outcomes = pool(
-        delayed(_one_fold)(values, labels, groups, splits[repeat] == fold, method)
-        for (method, _), (repeat, fold) in jobs
-    )
+    with _interrupts_held():
+        outcomes = pool(
+            delayed(_one_fold)(values, labels, groups, splits[repeat] == fold, method)
+            for (method, _), (repeat, fold) in jobs
+        )
     for done, (scores, threshold, selected, tuned) in enumerate(outcomes):
         (_, result), (repeat, fold) = jobs[done]
         held = splits[repeat] == fold
@@ -74,6 +78,19 @@ def cross_validate(
         result.tuned.append(tuned)
         report(done + 1, len(jobs))
     return results
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Processes started within this leave Ctrl-C to their parent, and print no traceback."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _processes(methods: list[Method], splits: np.ndarray, workers: int | None) -> int:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import canonical_id
-from gpufeat.io.labels.diagnosis import some
 from gpufeat.io.labels.reader import read_labels
+from gpufeat.io.labels.sheet import some
 from gpufeat.io.labels.vocabulary import SOURCE_COLUMNS, is_missing, plain
 from gpufeat.io.tables import feature_columns
 from gpufeat.learn.joining import agreed_labels, distinct_images, owners
@@ -55,6 +55,18 @@ class Dataset:
             for name in ("images", "features", "details")
         }
         return replace(self, **kept, left_out=self.left_out | {reason: int(rows.sum())})
+
+    def without_added_columns(self) -> Self:
+        """A user's own `color_label` is named like a feature, and may give the answer away."""
+        from gpufeat.features import FAMILIES
+
+        ours = {name for family in FAMILIES.values() for name in family.columns}
+        known = [name for name in self.features if name in ours]
+        if len(known) in (0, self.features.shape[1]):
+            return self
+        added = some(name for name in self.features if name not in ours)
+        note = f"Columns of the table that are no features of gpufeat, and are not used: {added}."
+        return replace(self, features=self.features[known], notes=[*self.notes, note])
 
     def counts(self) -> dict[str, Any]:
         stated = self.links[self.links["key"].isin(self.images["key"])]
@@ -159,7 +171,7 @@ def load_dataset(
     `label_column`, `positive`, `group` and `where`, as on the command line. Failed images and
     unknown diagnoses are left out. Give `groups` to a splitter such as `StratifiedGroupKFold`.
     """
-    dataset = read_dataset(table, labels, **options)
+    dataset = read_dataset(table, labels, **options).without_added_columns()
     ids = pd.Index(dataset.images["id"])
     return (
         dataset.features.set_axis(ids),

@@ -13,6 +13,7 @@ from gpufeat.learn.dataset import Dataset, Names, as_dataset, as_names, require_
 from gpufeat.learn.engines import versions
 from gpufeat.learn.folds import outer_folds
 from gpufeat.learn.method import SELECTIONS, Method
+from gpufeat.learn.metrics import as_text
 from gpufeat.learn.model import NOTICE, Model, fingerprints
 from gpufeat.learn.model_file import load_model
 from gpufeat.learn.shortcuts import shortcut_aucs
@@ -28,6 +29,10 @@ class Evaluation:
     predictions: pd.DataFrame  # as in predictions.csv: the dataset's images, once for each repeat
     dataset: Dataset
     method: Method
+
+    def __repr__(self) -> str:
+        auc = as_text(self.metrics["figures"]["auc"])
+        return f"<Evaluation: {self.metrics['kind']}, AUC {auc}>"
 
 
 def evaluate(
@@ -65,6 +70,7 @@ def evaluate(
         frozen = model if isinstance(model, Model) else load_model(model)
         return _validate(frozen, dataset, arguments)
 
+    dataset = dataset.without_added_columns()
     method = Method.of(dataset.settings.recipe, select, classifier, sensitivity, seed, backend)
     splits = outer_folds(dataset.labels, dataset.groups, folds, repeats, seed)
     for column in arguments["by"]:

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from gpufeat.errors import GpufeatError
-from gpufeat.io.labels.diagnosis import some
+from gpufeat.io.labels.sheet import some
 
 
 def distinct_images(images: pd.DataFrame) -> pd.DataFrame:

@@ -1,13 +1,11 @@
 """What ties images together: a patient, a lesion, an id or the bytes of a file."""
 
-import re
-
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from gpufeat.io.labels.reader import Labels
-from gpufeat.io.labels.vocabulary import is_link_column, is_missing, plain
+from gpufeat.io.labels.vocabulary import is_missing, link_kind, plain
 
 
 def find_links(images: pd.DataFrame, labels: Labels) -> pd.DataFrame:
@@ -24,7 +22,7 @@ def find_links(images: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     for column in labels.link_columns:
         stated = labels.details[column].dropna()
         values = stated.map({v: plain(v) for v in stated.unique() if not is_missing(v)}).dropna()
-        kind = re.sub(" ?(id|no|nr|number|code)$", "", column) if is_link_column(column) else column
+        kind = link_kind(column) or column
         key = labels.rows["id"][values.index]
         parts.append(pd.DataFrame({"key": key, "kind": kind, "value": values.astype(str)}))
     links = pd.concat(parts).drop_duplicates(ignore_index=True)

@@ -12,7 +12,7 @@ import xxhash
 from gpufeat.errors import GpufeatError
 from gpufeat.io.tables import column_names
 from gpufeat.learn.scorers import Predictor
-from gpufeat.learn.tables import open_table, require_same
+from gpufeat.learn.tables import as_list, open_table, require_same
 from gpufeat.settings import Settings
 
 NOTICE = "For research, not for diagnosis."
@@ -35,6 +35,9 @@ class Model:
     seen: np.ndarray  # fingerprints of the training ids, files, lesions and patients
     about: dict[str, Any]  # method, engine, counts, cross-validated figures and versions
 
+    def __repr__(self) -> str:
+        return f"<Model: recipe {self.settings.recipe}, threshold {self.threshold:.3f}. {NOTICE}>"
+
     @property
     def threshold(self) -> float:
         return self.predictor.threshold
@@ -42,7 +45,7 @@ class Model:
     def save(self, path: str | PathLike[str]) -> None:
         from gpufeat.learn.model_file import save_model
 
-        save_model(self, Path(path))
+        save_model(self, Path(path).expanduser())
 
     def predict(self, inputs: Any, **options: Any) -> pd.DataFrame:
         """Score a table (a path or a DataFrame), or images as `gpufeat.extract` takes them.
@@ -86,7 +89,7 @@ class Model:
         if tables := [one for one in given if _is_table(one)]:
             if len(given) > 1 or masked:
                 raise GpufeatError("Give either one table, or images and their --masks.")
-            return tables[0] if isinstance(tables[0], pd.DataFrame) else Path(tables[0])
+            return as_list(tables)[0]
         if masked != self.settings.given_masks:
             raise GpufeatError(
                 "The model was trained on the lesions that gpufeat finds. Leave out --masks."
@@ -110,7 +113,7 @@ def _is_table(given: Any) -> bool:
     """A CSV file may also be a list of images."""
     if not isinstance(given, str | PathLike):
         return isinstance(given, pd.DataFrame)
-    path = Path(given)
+    path = Path(given).expanduser()
     if path.suffix.lower() == ".csv" and path.is_file():
         return {"hash", "status"} <= set(column_names(path))
     return path.suffix.lower() in (".parquet", ".pq")

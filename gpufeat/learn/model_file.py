@@ -44,7 +44,8 @@ def save_model(model: Model, path: Path) -> None:
 
 def load_model(path: str | PathLike[str]) -> Model:
     """Open a file that `gpufeat train` or `Model.save` wrote, in this release or an earlier one."""
-    if not Path(path).is_file():
+    path = Path(path).expanduser()
+    if not path.is_file():
         raise GpufeatError(f"There is no model at {path}. `gpufeat train` writes one.")
     try:
         with zipfile.ZipFile(path) as archive:

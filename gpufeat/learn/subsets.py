@@ -35,6 +35,7 @@ def satisfying(details: pd.DataFrame, where: str) -> pd.Series:
     """Which rows a pandas expression holds for. Column names may be in any letter case."""
     names = {quoted or bare for quoted, bare in re.findall(r"`([^`]+)`|(\w+)", where)}
     columns = {name: _typed(details[plain(name)]) for name in names if plain(name) in details}
+    _check_spelling(where, columns)
     try:
         holds = pd.DataFrame(columns, details.index).eval(
             where, engine="python", local_dict={}, global_dict={}
@@ -46,6 +47,18 @@ def satisfying(details: pd.DataFrame, where: str) -> pd.Series:
     if not isinstance(holds, pd.Series) or not pd.api.types.is_bool_dtype(holds):
         raise _malformed(where, "it is not true or false for each row")
     return holds.fillna(False).astype(bool)
+
+
+def _check_spelling(where: str, columns: dict[str, pd.Series]) -> None:
+    """`site != 'Back'` would quietly keep every `back`."""
+    values = {v for column in columns.values() for v in column.unique() if isinstance(v, str)}
+    spellings = {value.casefold(): value for value in values}
+    for _, text in re.findall(r"(['\"])(.*?)\1", where):
+        if text not in values and text.casefold() in spellings and ".str." not in where:
+            raise GpufeatError(
+                f"--where has {text!r}, which the labels spell {spellings[text.casefold()]!r}. "
+                "Write it as they do."
+            )
 
 
 def _malformed(where: str, cause: str) -> GpufeatError:

@@ -1,6 +1,6 @@
 """Feature tables as learning needs them: several as one, and made with the same settings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from gpufeat.errors import GpufeatError
-from gpufeat.io.tables import feature_columns, read_table
+from gpufeat.io.tables import feature_columns, is_csv, read_table, sidecar
 from gpufeat.settings import Settings
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
@@ -25,8 +25,14 @@ _OPTIONS = {
 
 
 def as_list(sources: Sources) -> list[Path | pd.DataFrame]:
-    several = [sources] if isinstance(sources, str | PathLike | pd.DataFrame) else sources
-    return [one if isinstance(one, pd.DataFrame) else Path(one) for one in several]
+    single = isinstance(sources, str | PathLike | pd.DataFrame | pd.Series | Mapping)
+    several: list[Any] = [sources] if single else list(sources)  # type: ignore[arg-type]
+    if not all(isinstance(one, str | PathLike | pd.DataFrame) for one in several):
+        raise GpufeatError(
+            "Tables and labels are paths or DataFrames, or lists of them. Labels are joined by "
+            "id, so pass them as pd.DataFrame({'id': ids, 'label': labels})."
+        )
+    return [one if isinstance(one, pd.DataFrame) else Path(one).expanduser() for one in several]
 
 
 def open_table(source: Path | pd.DataFrame) -> tuple[pd.DataFrame, Settings]:
@@ -42,9 +48,14 @@ def open_table(source: Path | pd.DataFrame) -> tuple[pd.DataFrame, Settings]:
     if text := [column for column, kind in types.items() if kind.kind not in "fiub"]:
         raise GpufeatError(f"{name} has text in the feature column {text[0]}. Extract it again.")
     if "gpufeat" not in table.attrs:
+        if not isinstance(source, Path):
+            advice = "Pass its file's path, or give it the `attrs` of the frame that it came from"
+        elif is_csv(source):
+            advice = f"Copy the .json file from beside the original CSV to {sidecar(source)}"
+        else:
+            advice = "Save it with the `attrs` of the table that it came from"
         raise GpufeatError(
-            f"{name} does not say which settings made it. Keep a CSV with the .json file that was "
-            "written beside it, and a DataFrame with its `attrs`, or extract it again."
+            f"{name} does not say which settings made it. {advice}, or extract it again."
         )
     return table, Settings.from_dict(table.attrs["gpufeat"]["settings"])
 

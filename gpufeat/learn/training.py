@@ -34,7 +34,7 @@ def train(
 
     The options are those of `gpufeat.evaluate`, and the model's figures are the ones it reports.
     """
-    dataset = as_dataset(tables, labels, **label_options)
+    dataset = as_dataset(tables, labels, **label_options).without_added_columns()
     method = Method.of(dataset.settings.recipe, select, classifier, sensitivity, seed, backend)
     splits = outer_folds(dataset.labels, dataset.groups, folds, 1, seed)
     (result,) = cross_validate(dataset, [method], splits, workers, progress)

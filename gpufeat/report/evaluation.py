@@ -43,7 +43,8 @@ def write_report(
     evaluation: Evaluation, folder: str | PathLike[str], overwrite: bool = False
 ) -> Path:
     """Write the three files into `folder`, and return the path of report.html."""
-    check_folder(Path(folder), overwrite)
+    folder = Path(folder).expanduser()
+    check_folder(folder, overwrite)
     page, metrics, predictions = (Path(folder, name) for name in FILES)
     texts = {metrics: json.dumps(evaluation.metrics, indent=2), page: _page(evaluation)}
     write_table(evaluation.predictions, predictions)

@@ -69,6 +69,8 @@ def extract_to_file(
                 "These features need no lesion, so there is no mask to save. "
                 "Drop --save-masks, or add a lesion family, as in --features shape."
             )
+        if masks and not facts.finds_lesions:
+            say("These features describe the whole image, not the lesion, even with --masks.")
         notes = {
             "gpufeat": describe(settings),
             "columns": facts.columns,

@@ -1,6 +1,6 @@
 """Extraction into memory. `gpufeat.run.archive` extracts into a file, with checkpoints."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
@@ -107,10 +107,12 @@ def _listed(images: Any) -> list[Any]:
     if _is_array(images):
         images = on_host(images)
         return list(images) if images.ndim == 4 else [images]
-    if _is_path(images) or not isinstance(images, Iterable):
+    if _is_path(images) or isinstance(images, bytes | Mapping) or not isinstance(images, Iterable):
         return [images]
     if isinstance(images, np.ndarray | pd.DataFrame) and images.shape[1:] == (1,):
         return list(np.asarray(images)[:, 0])
+    if isinstance(images, pd.DataFrame):
+        raise GpufeatError("Got a DataFrame of several columns. Pass its column of paths.")
     return list(images)
 
 
@@ -144,7 +146,7 @@ def _taken(thing: Any, role: str, index: int) -> Source | np.ndarray:
         return Source.of_file(absolute(thing))
     if not _is_array(thing):
         raise GpufeatError(
-            f"The {role} at index {index} is a {type(thing).__name__}. "
+            f"The {role} at index {index} is of type {type(thing).__name__}. "
             "Pass a path, or a NumPy or CuPy array."
         )
     array = on_host(thing)

@@ -71,3 +71,17 @@ def test_bad_files_are_explained(frame, tmp_path):
         read_table(tmp_path / "t.parquet")
     with pytest.raises(GpufeatError, match=r"\.parquet or \.csv"):
         write_table(frame, tmp_path / "t.xlsx")
+
+
+def test_a_csv_that_r_saved_again_has_the_same_values(frame, tmp_path):
+    write_table(frame, tmp_path / "t.csv")
+    cells = pd.read_csv(tmp_path / "t.csv", dtype=str, keep_default_na=False)
+    cells.replace("", "NA").to_csv(tmp_path / "t.csv", index=False)
+    back = read_table(tmp_path / "t.csv")
+    pd.testing.assert_frame_equal(back.fillna(np.nan), frame.fillna(np.nan), check_exact=True)
+
+
+def test_a_csv_in_another_encoding_says_how_to_save_it(tmp_path):
+    (tmp_path / "t.csv").write_text("id,ks_d12\né,1\n", "cp1252")
+    with pytest.raises(GpufeatError, match=r"CSV \(UTF-8\)"):
+        read_table(tmp_path / "t.csv")

@@ -2,8 +2,10 @@
 
 import csv
 import json
+import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
 import zipfile
@@ -21,6 +23,7 @@ from sklearn.pipeline import make_pipeline
 import gpufeat
 from gpufeat.cli import main
 from gpufeat.io.tables import write_table
+from gpufeat.learn.crossvalidation import _interrupts_held
 from gpufeat.report.thumbnails import thumbnail
 from tests.learn.tables import study
 
@@ -175,3 +178,58 @@ def test_the_extractor_in_a_pipeline(images):
     pd.testing.assert_frame_equal(rows, expected.reset_index(drop=True), check_column_type=False)
     with pytest.raises(gpufeat.GpufeatError, match=r"1 of 2 images failed.*index 1 .absent"):
         pipeline.predict([images[0], "absent.png"])
+
+
+def test_a_reader_that_stops_early_costs_no_report(run, monkeypatch):
+    write(*study(30))
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        status, _ = run(f"evaluate {LEARN} --classifier logistic -o out")
+    assert status == 0
+    assert len(pd.read_csv("out/predictions.csv")) == 30
+
+
+def test_no_input_is_overwritten(run):
+    write(*study(30))
+    assert run(f"train {LEARN} --classifier logistic -o m")[0] == 0
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for line in (f"train {LEARN} -o labels.csv", "predict m table.parquet -o table.parquet"):
+        status, said = run(f"{line} --overwrite")
+        assert (status, "one of the inputs" in said) == (2, True)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "extract images -o file/t.csv",
+        "extract images -o t.csv --save-masks file",
+        "inspect images/00.png -o file/look.png",
+        "demo -o file",
+    ],
+)
+def test_a_place_that_cannot_be_written_is_named_first(run, images, line):
+    Path("file").touch()
+    status, said = run(line)
+    assert (status, "it is a file. Name another place" in said) == (2, True)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write(*study(30))
+    model = gpufeat.train("~/table.parquet", "~/labels.csv", classifier="logistic", folds=3)
+    model.save("~/m")
+    assert len(gpufeat.load_model("~/m").predict("~/table.parquet")) == 30
+    assert {path.name for path in tmp_path.iterdir()} == {"table.parquet", "labels.csv", "m"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signal masks")
+def test_fitting_processes_leave_ctrl_c_to_their_parent():
+    interrupted = "import os, signal; os.kill(os.getpid(), signal.SIGINT)"
+    with _interrupts_held():
+        child = subprocess.run([sys.executable, "-c", interrupted], capture_output=True)
+    assert (child.returncode, child.stderr) == (0, b"")
+    assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])

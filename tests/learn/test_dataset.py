@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpufeat import GpufeatError, load_dataset
+from gpufeat import GpufeatError, evaluate, load_dataset, train
 from gpufeat.io.tables import write_table
 from gpufeat.learn.dataset import read_dataset
 from gpufeat.learn.subsets import subgroups
@@ -108,3 +108,56 @@ def test_many_numbers_fall_into_quartiles():
         "10 to 12": 3,
         "not stated": 1,
     }
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["pid", "MRN", "Patient Name", "patient_uid", "ID patient", "participant_id", "lesionUID"],
+)
+def test_the_usual_names_of_a_patient_or_lesion_link(name):
+    labels = labels_of("abcd", "mel nv nv mel", **{name: list("xyyz")})
+    assert "".join(load_dataset(table_with_ids("abcd"), labels)[2]) == "abbd"
+
+
+@pytest.mark.parametrize("name", ["patient_age", "lesion_size", "pT", "group"])
+def test_other_columns_link_nothing(name):
+    labels = labels_of("abcd", "mel nv nv mel", **{name: list("3446")})
+    assert "".join(load_dataset(table_with_ids("abcd"), labels)[2]) == "abcd"
+
+
+def test_a_further_group_keeps_isic_2019s_lesions(tmp_path):
+    truth, table = tmp_path / "ISIC_2019_Training_GroundTruth.csv", table_with_ids("abcd")
+    truth.write_text("image,MEL,NV,SCC,UNK\na,1,0,0,0\nb,1,0,0,0\nc,0,1,0,0\nd,0,1,0,0\n")
+    labels = [truth, pd.DataFrame({"image": list("abcd"), "site": list("pqrr")})]
+    assert "".join(load_dataset(table, labels, group="site")[2]) == "abcc"
+    metadata = tmp_path / "ISIC_2019_Training_Metadata.csv"
+    metadata.write_text("image,lesion_id\na,L1\nb,L1\nc,L2\nd,L3\n")
+    assert "".join(load_dataset(table, labels, group="site")[2]) == "aacc"
+    assert "".join(load_dataset(table, truth, group="lesion_id")[2]) == "aacd"
+
+
+def test_a_column_that_is_only_named_like_a_feature_is_no_input():
+    table, labels = study(30, columns=2)
+    table = table.rename(columns={"glcm_0": "ks_d12", "glcm_1": "shape_area"})
+    table["color_label"] = labels["dx"] == "mel"
+    options = {"classifier": "logistic", "folds": 3}
+    metrics = evaluate(table, labels, **options).metrics
+    assert list(metrics["selected"]) == ["ks_d12", "shape_area"]
+    assert "color_label" in metrics["labels"][-1]
+    assert train(table, labels, **options).columns == ["ks_d12", "shape_area"]
+    assert list(load_dataset(table, labels)[0]) == ["ks_d12", "shape_area"]
+
+
+def test_where_refuses_a_value_in_the_wrong_letter_case():
+    table = table_with_ids("abcd")
+    labels = labels_of("abcd", "mel nv nv mel", site=["back", "arm", "back", "arm"])
+    with pytest.raises(GpufeatError, match="spell 'back'"):
+        load_dataset(table, labels, where="site != 'Back'")
+    for where in ("site != 'back'", "site.str.upper() != 'BACK'", "site in ['arm', 'leg']"):
+        assert list(load_dataset(table, labels, where=where)[0].index) == ["b", "d"]
+
+
+@pytest.mark.parametrize("labels", [np.array([0, 1]), pd.Series([0, 1]), {"a": 0, "b": 1}])
+def test_bare_labels_are_told_what_to_be(labels):
+    with pytest.raises(GpufeatError, match=r"pd\.DataFrame"):
+        load_dataset(table_with_ids("ab"), labels)

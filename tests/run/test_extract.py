@@ -60,7 +60,7 @@ def test_files_and_arrays_give_the_same_features(tmp_path):
     [
         (picture() / 255, "uint8"),
         (picture().transpose(2, 0, 1), "shape"),
-        ([picture(), 3], "index 1 is a int"),
+        ([picture(), 3], "index 1 is of type int"),
         ([], "No images"),
     ],
 )
@@ -153,3 +153,17 @@ def test_any_name_works(run, tmp_path, output):
     pd.testing.assert_frame_equal(table, expected, check_exact=True)
     assert table.attrs == expected.attrs
     assert "Computed:    0" in run(tmp_path / "in", output=output).stdout
+
+
+@pytest.mark.parametrize(
+    ("images", "cause"),
+    [
+        (np.full((20, 20, 3), 200, np.uint16), "read as black"),
+        (pd.DataFrame({"path": ["a.png"], "age": [50]}), "column of paths"),
+        ({"a": np.zeros((20, 20), np.uint8)}, "of type dict"),
+        (b"\xff\xd8", "of type bytes"),
+    ],
+)
+def test_what_only_looks_like_images_is_refused(images, cause):
+    with pytest.raises(GpufeatError, match=cause):
+        gpufeat.extract(images, **QUICK)

@@ -19,6 +19,8 @@ def read_cells(path: Path | pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Each sheet by a name for messages, without empty rows or columns, indexed by row number."""
     if isinstance(path, pd.DataFrame):
         return {"the labels": _parsed(path.to_csv(index=bool(path.index.name)), ",")}
+    if path.is_dir():
+        raise GpufeatError(f"{path} is a folder. Give --labels the file that holds the diagnoses.")
     if not path.is_file():
         raise GpufeatError(f"There is no label file {path}. Check the path given to --labels.")
     return _workbook(path) if zipfile.is_zipfile(path) else {path.name: _delimited(path)}

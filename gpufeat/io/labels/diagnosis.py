@@ -1,13 +1,13 @@
 """Which column of a sheet holds the diagnosis, and which of its values are positive."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from gpufeat.errors import GpufeatError
-from gpufeat.io.labels.sheet import Sheet
+from gpufeat.io.labels.sheet import Sheet, some
 from gpufeat.io.labels.vocabulary import (
     LABEL_COLUMNS,
     MALIGNANCY_COLUMNS,
@@ -40,13 +40,6 @@ class Reading:
             sides["unknown"] = self.labels.isna()
         parts = (f"{side}: {_counted(self.values[rows])}" for side, rows in sides.items())
         return f"{self.column}; {'; '.join(parts)}"
-
-
-def some(items: Iterable[object], limit: int = 5) -> str:
-    """The first few of a list, for a message."""
-    listed = list(map(str, items))
-    more = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
-    return ", ".join(listed[:limit]) + more
 
 
 def _counted(values: pd.Series) -> str:

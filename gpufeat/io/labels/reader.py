@@ -10,8 +10,8 @@ import pandas as pd
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io.labels.cells import read_cells
-from gpufeat.io.labels.diagnosis import NoLabelColumn, read_diagnoses, some
-from gpufeat.io.labels.sheet import Sheet, find_rows
+from gpufeat.io.labels.diagnosis import NoLabelColumn, read_diagnoses
+from gpufeat.io.labels.sheet import COLUMNS_LISTED, Sheet, find_rows, some
 from gpufeat.io.labels.vocabulary import is_link_column, names_a_diagnosis, plain
 
 _HAM10000_IDS = "isic_0024306", "isic_0034320"
@@ -37,9 +37,8 @@ def read_labels(
     """Read the files that label `images` (canonical ids). `group` names further link columns."""
     notes: list[str] = []
     sheets = _sheets(sources, images, notes)
-    if not group:
-        for sheet in list(sheets):
-            sheets += _lesion_sheets(sheet, sheets, images)
+    for sheet in list(sheets):
+        sheets += _lesion_sheets(sheet, sheets, images, required=not group)
 
     parts, unlabelled, labelled = [], [], set()
     for sheet in sheets:
@@ -74,7 +73,7 @@ def read_labels(
 
 def find_column(details: pd.DataFrame, name: str, option: str) -> str:
     if plain(name) not in details:
-        known = ", ".join(column.replace(" ", "_") for column in details)
+        known = some((column.replace(" ", "_") for column in details), COLUMNS_LISTED)
         raise GpufeatError(f"{option}: the labels have no column {name!r}. They have: {known}.")
     return plain(name)
 
@@ -106,7 +105,9 @@ def _has_links(sheet: Sheet) -> bool:
     return any(map(is_link_column, sheet.rows))
 
 
-def _lesion_sheets(sheet: Sheet, given: list[Sheet], images: Set[str]) -> list[Sheet]:
+def _lesion_sheets(
+    sheet: Sheet, given: list[Sheet], images: Set[str], required: bool
+) -> list[Sheet]:
     """ISIC 2018 and 2019 keep their lesion ids in another file, without which folds would leak."""
     columns, ids = set(sheet.rows), images & set(sheet.ids)
     if {"mel", "nv", "scc", "unk"} <= columns:
@@ -124,6 +125,8 @@ def _lesion_sheets(sheet: Sheet, given: list[Sheet], images: Set[str]) -> list[S
         for name in [re.sub("(?i)ground_?truth", kind, own.name), *usual]:
             if path := beside.get(name.lower()):
                 return _sheets([path], images, [])
+    if not required:
+        return []
     raise GpufeatError(
         f"{sheet.name} does not say which images show the same lesion, so one lesion would be "
         f"both trained and tested on. Put {' or '.join(usual)} beside it, or give that file as "

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,8 @@ import pandas as pd
 from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.labels.vocabulary import ID_COLUMNS, is_link_column, plain
+
+COLUMNS_LISTED = 40  # in a message
 
 _HEADER_WITHIN = 100  # rows
 
@@ -25,7 +27,14 @@ class Sheet:
     ids: pd.Series  # canonical
 
     def list_columns(self) -> str:
-        return ", ".join(self.titles.values())
+        return some(self.titles.values(), COLUMNS_LISTED)
+
+
+def some(items: Iterable[object], limit: int = 5) -> str:
+    """The first few of a list, for a message."""
+    listed = list(map(str, items))
+    more = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + more
 
 
 def find_rows(path: Path | None, name: str, cells: pd.DataFrame, images: Set[str]) -> Sheet | None:

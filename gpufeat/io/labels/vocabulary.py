@@ -40,6 +40,12 @@ LABEL_COLUMNS = _phrases(
 MALIGNANCY_COLUMNS = _phrases("benign malignant, malignant, is malignant")
 SOURCE_COLUMNS = ("attribution", "dataset", "source", "clinic", "hospital", "centre", "center")
 
+_ID_WORDS = "id|ids|uid|uuid|guid|no|nr|num|number|code|identifier|key|hash"
+_LINK_COLUMN = re.compile(
+    rf"(({_ID_WORDS}|anon|anonymi[sz]ed|unique) ?)?"
+    r"((?P<person>patient|pat|pt(?!$)|pid|mrn|subject|subj|participant|person)( ?name)?"
+    rf"|(?P<other>lesion|case))( ?({_ID_WORDS}))?"
+)
 _MISSING = _phrases(
     ", ?, na, n a, nan, null, none, nil, unknown, unk, missing, pending, tbd, not available, "
     "not known, not recorded, no diagnosis, unlabeled, unlabelled, undetermined, indeterminate, "
@@ -74,8 +80,14 @@ def is_missing(value: str) -> bool:
     return plain(value) in _MISSING
 
 
+def link_kind(name: str) -> str | None:
+    """What a column of this plain name identifies, if images can have it in common."""
+    found = _LINK_COLUMN.fullmatch(name)
+    return found and (found["person"] or found["other"])
+
+
 def is_link_column(name: str) -> bool:
-    return bool(re.fullmatch(r"(patient|lesion|subject|case) ?(id|no|nr|number|code)?", name))
+    return link_kind(name) is not None
 
 
 def meaning(value: str) -> Meaning:
