@@ -17,7 +17,7 @@ _HOMES = {
     "evaluate": "gpufeat.learn.evaluation",
     "write_report": "gpufeat.report.evaluation",
     "train": "gpufeat.learn.training",
-    "load_model": "gpufeat.learn.model_file",
+    "load_model": "gpufeat.learn.model",
 }
 __all__ = list(_HOMES)
 

@@ -12,9 +12,10 @@ import numba
 from numba import extending
 from numba.core import event
 
-# Callers leave out the typing context, which Numba's annotations do not say.
+# Numba's annotations lack some options, and want the typing context that callers leave out.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 _config: Any = numba.config
+_njit: Any = numba.njit
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  # compiles sooner
 
 
@@ -47,14 +48,14 @@ def compiled(function: Callable[..., Any]) -> Any:
     folder, theirs = _cache_folder(), _config.CACHE_DIR
     _config.CACHE_DIR = folder  # read only now, so the caller's own functions keep theirs
     try:
-        return numba.njit(nogil=True, cache=bool(folder), **_OPTIONS)(function)
+        return _njit(nogil=True, cache=bool(folder), **_OPTIONS)(function)
     finally:
         _config.CACHE_DIR = theirs
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A small helper of compiled loops, merged into them so that they vectorise."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 class _FirstCompilation(event.Listener):

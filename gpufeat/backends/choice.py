@@ -5,7 +5,7 @@ from functools import cache
 from importlib.util import find_spec
 
 from gpufeat.backends.interface import Backend
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, install_command
 
 BACKENDS = ("auto", "cuda", "cpu")
 
@@ -22,10 +22,6 @@ def driver_version() -> int | None:
         return None
     driver.cuDriverGetVersion(byref(version))
     return version.value // 1000
-
-
-def install_command(extra: str) -> str:
-    return f'pip install ".[{extra}]"  (in the gpufeat checkout)'
 
 
 @cache

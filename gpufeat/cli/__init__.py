@@ -1,5 +1,6 @@
 """The command line. Commands parse, call the library and print; they import it only when run."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -17,6 +18,8 @@ from gpufeat.cli.output import echo
 from gpufeat.cli.predict import predict
 from gpufeat.cli.train import train
 from gpufeat.errors import GpufeatError
+
+_INTERRUPTED = 130
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -61,3 +64,7 @@ def main() -> None:
             message = f"{error.filename}: {error.strerror}. Check the path and its permissions."
         echo(f"Error: {message}", err=True)
         sys.exit(2)
+    except SystemExit as ended:
+        if ended.code == _INTERRUPTED:  # files are closed by now; threads may compile for a minute
+            os._exit(_INTERRUPTED)
+        raise

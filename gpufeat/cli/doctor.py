@@ -8,6 +8,7 @@ import typer
 from gpufeat import __version__
 from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.output import echo
+from gpufeat.errors import install_command
 
 _REQUIRED = ("numpy", "numba", "opencv-python-headless", "simplejpeg", "pyarrow", "scikit-learn")
 
@@ -19,7 +20,7 @@ def _version(*names: str) -> str | None:
 
 def doctor() -> None:
     """Show what is installed, test the kernels, and say how to mend what is missing."""
-    from gpufeat.backends.choice import driver_version, find_gpu, install_command
+    from gpufeat.backends.choice import driver_version, find_gpu
     from gpufeat.run.engine import usable_cores
     from gpufeat.run.self_test import self_test
 

@@ -29,8 +29,7 @@ def predict(
 ) -> None:
     """Score images, or a table of features, with a model. For research, not for diagnosis."""
     from gpufeat.io.tables import is_csv, write_table
-    from gpufeat.learn.model import NOTICE
-    from gpufeat.learn.model_file import load_model
+    from gpufeat.learn.model import NOTICE, load_model
 
     is_csv(output)  # a wrong name is said before the work
     check_output(output, overwrite, [model, *inputs])

@@ -68,13 +68,10 @@ def decoder_errors(data: bytes) -> Iterator[str]:
         raise ImageError(f"truncated or corrupt {kind}: {error}") from error
 
 
-def open_image(data: bytes, kind: str) -> Opened:
+def open_picture(data: bytes, kind: str) -> Opened:
+    """Any format but DICOM, which builds on these."""
     if kind == "JPEG":
         return open_jpeg(data)
-    if kind == "DICOM":
-        from gpufeat.io.dicom import open_dicom
-
-        return open_dicom(data)
     to_array = {"PNG": _png_rgb, "TIFF": _tiff_rgb}.get(kind)
     return open_with_pillow(data, kind, partial(to_array, data) if to_array else _pillow_rgb)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gpufeat.errors import install_command
 from gpufeat.io.decode import Opened, as_rgb, open_jpeg
 from gpufeat.io.limits import ImageError
 
@@ -14,7 +15,7 @@ def open_dicom(data: bytes) -> Opened:
         import pydicom
         from pydicom.encaps import get_frame
     except ImportError as error:
-        raise ImageError("DICOM needs pydicom: pip install 'gpufeat[dicom]'") from error
+        raise ImageError(f"DICOM needs pydicom: {install_command('dicom')}") from error
 
     dataset = pydicom.dcmread(io.BytesIO(data))
     if "PixelData" not in dataset:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpufeat.errors import GpufeatError
-from gpufeat.io.decode import as_rgb, decoder_errors, open_image
+from gpufeat.io.decode import Opened, as_rgb, decoder_errors, open_picture
+from gpufeat.io.dicom import open_dicom
 from gpufeat.io.geometry import resize, scaled_shape
 from gpufeat.io.limits import decoding_room
 from gpufeat.io.sources import Source
@@ -23,6 +24,10 @@ def load_pixels(
 ) -> np.ndarray:
     """Read, decode, orient and scale one file. Raises ImageError with a failed row's reason."""
     return scale_bytes(Source.of_file(path).read(), size, fast_decode).pixels
+
+
+def open_image(data: bytes, kind: str) -> Opened:
+    return open_dicom(data) if kind == "DICOM" else open_picture(data, kind)
 
 
 def scale_bytes(data: bytes, size: int, fast_decode: bool) -> Scaled:

@@ -5,9 +5,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from gpufeat.io.decode import decoder_errors, open_image, open_with_pillow
+from gpufeat.io.decode import decoder_errors, open_with_pillow
 from gpufeat.io.geometry import displayed_shape, orient, resize_mask
-from gpufeat.io.images import Scaled
+from gpufeat.io.images import Scaled, open_image
 from gpufeat.io.limits import ImageError, decoding_room
 
 _ASPECT_TOLERANCE = 0.01

@@ -5,8 +5,8 @@ from importlib.util import find_spec
 from typing import Literal
 
 from gpufeat import __version__
-from gpufeat.backends.choice import BACKENDS, find_gpu, install_command
-from gpufeat.errors import GpufeatError
+from gpufeat.backends.choice import BACKENDS, find_gpu
+from gpufeat.errors import GpufeatError, install_command
 
 EngineName = Literal["scikit-learn", "cuML"]
 

@@ -14,8 +14,7 @@ from gpufeat.learn.engines import versions
 from gpufeat.learn.folds import outer_folds
 from gpufeat.learn.method import SELECTIONS, Method
 from gpufeat.learn.metrics import as_text
-from gpufeat.learn.model import NOTICE, Model, fingerprints
-from gpufeat.learn.model_file import load_model
+from gpufeat.learn.model import NOTICE, Model, fingerprints, load_model
 from gpufeat.learn.shortcuts import shortcut_aucs
 from gpufeat.learn.subsets import subgroups
 from gpufeat.learn.tables import Sources

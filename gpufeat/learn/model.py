@@ -11,6 +11,7 @@ import xxhash
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io.tables import column_names
+from gpufeat.learn.model_file import read_model_file, write_model_file
 from gpufeat.learn.scorers import Predictor
 from gpufeat.learn.tables import as_list, open_table, require_same
 from gpufeat.settings import Settings
@@ -43,9 +44,8 @@ class Model:
         return self.predictor.threshold
 
     def save(self, path: str | PathLike[str]) -> None:
-        from gpufeat.learn.model_file import save_model
-
-        save_model(self, Path(path).expanduser())
+        fields = {"notice": NOTICE, **vars(self), "settings": self.settings.to_dict()}
+        write_model_file(fields, Path(path).expanduser())
 
     def predict(self, inputs: Any, **options: Any) -> pd.DataFrame:
         """Score a table (a path or a DataFrame), or images as `gpufeat.extract` takes them.
@@ -107,6 +107,21 @@ class Model:
             fast_decode=self.settings.fast_decode,
             **options,
         )
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    """Open a file that `gpufeat train` or `Model.save` wrote, in this release or an earlier one."""
+    return read_model_file(path, _from_fields)
+
+
+def _from_fields(fields: dict[str, Any]) -> Model:
+    model = Model(
+        Settings.from_dict(fields["settings"]),
+        *(fields[name] for name in ("columns", "predictor", "long_sides", "seen", "about")),
+    )
+    if not np.isfinite(model.predictor(np.full((1, len(model.columns)), np.nan))).all():
+        raise ValueError("its scores are not numbers")
+    return model
 
 
 def _is_table(given: Any) -> bool:

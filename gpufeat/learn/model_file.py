@@ -3,19 +3,20 @@
 import io
 import json
 import zipfile
+from collections.abc import Callable
 from dataclasses import is_dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io.atomic import replacing
-from gpufeat.learn.model import NOTICE, Model
 from gpufeat.learn.scaling import Scaling
 from gpufeat.learn.scorers import Blend, Kernel, Linear, Predictor, Trees
-from gpufeat.settings import Settings
+
+T = TypeVar("T")
 
 FORMAT = 1
 MAX_BYTES = 2**30  # unpacked
@@ -24,7 +25,7 @@ _KIND = "gpufeat model"
 _PARTS = {part.__name__: part for part in (Predictor, Scaling, Linear, Kernel, Trees, Blend)}
 
 
-def save_model(model: Model, path: Path) -> None:
+def write_model_file(fields: dict[str, Any], path: Path) -> None:
     with replacing(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
 
         def stored(part: Any) -> dict[str, Any]:
@@ -35,21 +36,20 @@ def save_model(model: Model, path: Path) -> None:
                 np.save(member, part, allow_pickle=False)
             return {"$array": name}
 
-        header = {"kind": _KIND, "format": FORMAT, "notice": NOTICE, **vars(model)}
-        header["settings"] = model.settings.to_dict()
+        header = {"kind": _KIND, "format": FORMAT, **fields}
         text = json.dumps(header, default=stored, indent=1)
         with archive.open("model.json", "w") as member:
             member.write(text.encode())
 
 
-def load_model(path: str | PathLike[str]) -> Model:
-    """Open a file that `gpufeat train` or `Model.save` wrote, in this release or an earlier one."""
+def read_model_file(path: str | PathLike[str], build: Callable[[dict[str, Any]], T]) -> T:
+    """`build` makes a model of the fields. Whatever it raises means a damaged file too."""
     path = Path(path).expanduser()
     if not path.is_file():
         raise GpufeatError(f"There is no model at {path}. `gpufeat train` writes one.")
     try:
         with zipfile.ZipFile(path) as archive:
-            return _read(archive, path)
+            return build(_read(archive, path))
     except GpufeatError:
         raise
     except Exception as error:  # from the ZIP, zlib, JSON, NumPy or Treelite readers
@@ -59,7 +59,7 @@ def load_model(path: str | PathLike[str]) -> Model:
         ) from error
 
 
-def _read(archive: zipfile.ZipFile, path: str | PathLike[str]) -> Model:
+def _read(archive: zipfile.ZipFile, path: str | PathLike[str]) -> dict[str, Any]:
     if sum(member.file_size for member in archive.filelist) > MAX_BYTES:
         raise ValueError("it unpacks to more than 1 GiB")
     text = archive.read("model.json")
@@ -78,11 +78,4 @@ def _read(archive: zipfile.ZipFile, path: str | PathLike[str]) -> Model:
             return np.load(io.BytesIO(archive.read(part["$array"])), allow_pickle=False)
         return _PARTS[part.pop("$part")](**part) if "$part" in part else part
 
-    fields = json.loads(text, object_hook=restored)
-    model = Model(
-        Settings.from_dict(fields["settings"]),
-        *(fields[name] for name in ("columns", "predictor", "long_sides", "seen", "about")),
-    )
-    if not np.isfinite(model.predictor(np.full((1, len(model.columns)), np.nan))).all():
-        raise ValueError("its scores are not numbers")
-    return model
+    return json.loads(text, object_hook=restored)

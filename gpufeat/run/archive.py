@@ -18,11 +18,12 @@ from gpufeat.io.find import absolute
 from gpufeat.io.saved_masks import saved_label
 from gpufeat.io.tables import describe, is_csv, read_parts, write_parts
 from gpufeat.run.checkpoint import append
+from gpufeat.run.cluster import start_runner
 from gpufeat.run.earlier import Earlier, Stored
 from gpufeat.run.items import gather, on_readers
 from gpufeat.run.receipts import Receipts
 from gpufeat.run.rows import Block, Item, Row, table_parts, table_schema
-from gpufeat.run.runner import Job, Runner, mask_label, start_runner
+from gpufeat.run.runner import Job, Runner, mask_label
 from gpufeat.settings import Settings
 
 _NO_LESION = "qc_no_lesion"

@@ -13,9 +13,9 @@ import numpy as np
 
 from gpufeat import __version__
 from gpufeat.backends.choice import find_gpu
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, install_command
 from gpufeat.run.rows import Block, Item
-from gpufeat.run.runner import EngineFacts, Job, LocalRunner
+from gpufeat.run.runner import EngineFacts, Job, LocalRunner, Runner
 
 # A batch is a second or two of work, which is what a dead worker costs.
 _GPU_BATCH = 1024
@@ -40,7 +40,7 @@ def connected(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise GpufeatError("--scheduler needs Dask: pip install 'gpufeat[dask]'") from error
+        raise GpufeatError(f"--scheduler needs Dask: {install_command('dask')}") from error
     # Dask logs a lost connection with pages of traceback; our error says it in a line.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
@@ -51,6 +51,10 @@ def connected(address: str) -> Iterator[Any]:
         ) from error
     with client:
         yield client
+
+
+def start_runner(job: Job, client: Any = None) -> Runner:
+    return LocalRunner(job) if client is None else ClusterRunner(job, client)
 
 
 class ClusterRunner:

@@ -16,9 +16,10 @@ from gpufeat.io.images import check_array, on_host
 from gpufeat.io.mask_pairing import pair_masks
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import describe
+from gpufeat.run.cluster import start_runner
 from gpufeat.run.items import gather
 from gpufeat.run.rows import InMemory, Item, table_parts
-from gpufeat.run.runner import Job, start_runner
+from gpufeat.run.runner import Job
 from gpufeat.settings import Settings
 
 

@@ -37,14 +37,6 @@ class Runner(Protocol):
         """A row for each item, in order. A row's mask is on disk before the row is given."""
 
 
-def start_runner(job: Job, client: Any = None) -> Runner:
-    if client is None:
-        return LocalRunner(job)
-    from gpufeat.run.cluster import ClusterRunner
-
-    return ClusterRunner(job, client)
-
-
 def mask_label(image_hash: str | None, mask_digest: int, settings: Settings) -> str:
     """What a saved mask was made from."""
     return f"{digest(str(image_hash), str(mask_digest), *map(str, settings.to_dict().values())):x}"
