@@ -1,8 +1,11 @@
 """The launcher's checks, and running short of device memory."""
 
+import gc
+
 import numpy as np
 import pytest
 
+import gpufeat
 from gpufeat.backends.choice import choose_backend
 from gpufeat.backends.cuda.backend import BYTES_PER_PIXEL
 from gpufeat.errors import GpufeatError
@@ -65,3 +68,14 @@ def test_a_pool_of_one_gigabyte_gives_the_same_table():
         assert_same_bits(describe(images, "cuda"), expected)
     finally:
         pool.set_limit(0)
+
+
+@pytest.mark.gpu
+def test_cupy_arrays_give_the_same_table_and_the_memory_comes_back():
+    import cupy
+
+    images = np.stack([draw_lesion(seed, (300, 400)).pixels for seed in range(4)])
+    table = gpufeat.extract(cupy.asarray(images), backend="cuda")
+    assert table.equals(gpufeat.extract(images, backend="cpu"))
+    gc.collect()
+    assert cupy.get_default_memory_pool().used_bytes() < 2**20
