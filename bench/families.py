@@ -2,7 +2,7 @@
 
 python -m bench.families --ham TABLE LABELS --isic TABLE LABELS --originals IMAGES
 
-The tables are of recipe `full`. The model is plain and untuned, so that only the columns differ.
+The tables are of recipe `full`. The model is an untuned SVM, so that only the columns differ.
 """
 
 import argparse
@@ -12,22 +12,20 @@ import cv2
 import numpy as np
 import simplejpeg
 from joblib import Parallel, delayed
-from sklearn.impute import SimpleImputer
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import QuantileTransformer
-from sklearn.svm import SVC
 
 import gpufeat
 from gpufeat.features import FAMILIES
 from gpufeat.io.images import load_pixels
+from gpufeat.learn.scaling import Scaling
+from gpufeat.learn.svm import fit_svms
 
 
 def fitted(values, labels):
-    ranks = QuantileTransformer(n_quantiles=100, output_distribution="normal", random_state=0)
-    svm = SVC(C=1, gamma=0.5 / values.shape[1], class_weight="balanced")
-    return make_pipeline(SimpleImputer(strategy="median"), ranks, svm).fit(values, labels)
+    scaling = Scaling.fit(values, "rank")
+    (svm,) = fit_svms(scaling(values), labels, [{"C": 1, "gamma": 0.5}], "scikit-learn", seed=0)
+    return lambda rows: svm(scaling(rows))
 
 
 def aucs(home, other, columns, repeats):
@@ -39,9 +37,9 @@ def aucs(home, other, columns, repeats):
             values, labels, groups
         ):
             model = fitted(values[train], labels[train])
-            inside.append(roc_auc_score(labels[test], model.decision_function(values[test])))
+            inside.append(roc_auc_score(labels[test], model(values[test])))
             if other:
-                outside += model.decision_function(other[0][columns].to_numpy())
+                outside += model(other[0][columns].to_numpy())
     return [np.mean(inside), *([roc_auc_score(other[1], outside)] if other else [])]
 
 

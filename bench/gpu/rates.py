@@ -3,6 +3,7 @@
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -50,16 +51,28 @@ def files(setup):
         started = time.perf_counter()
         with ThreadPoolExecutor(cores) as pool:
             list(pool.map(_decode_all, (paths[k : k + 16] for k in range(0, count, 16))))
-        results = {"count": count, "decoding": count / (time.perf_counter() - started)}
+        decoding = count / (time.perf_counter() - started)
+        results = {"count": count, "decoding": {"whole": decoding, "steady": decoding}}
         for recipe in ("kruk2015", "full"):
-            settings = Settings.of(recipe, size=size)
-            for name, inputs in (("warm", paths[:200]), ("timed", [folder])):
-                started = time.perf_counter()
-                table = Path(scratch, f"{recipe}-{name}.parquet")
-                summary = extract_to_file(inputs, table, settings, backend=backend)
+            job = partial(extract_to_file, settings=Settings.of(recipe, size=size), backend=backend)
+            job(paths[:200], Path(scratch, f"{recipe}-warm.parquet"))
+            marks, started = [], time.perf_counter()
+            summary = job(
+                [folder], Path(scratch, f"{recipe}.parquet"), progress=partial(_mark, marks)
+            )
+            ended = time.perf_counter()
             assert (summary.computed, summary.failed) == (count, 0)
-            results[recipe] = count / (time.perf_counter() - started)
+            # Steady: from the end of the first fifth, when every lane has its memory.
+            done, since = max(mark for mark in marks if mark[0] <= count / 5)
+            results[recipe] = {
+                "whole": count / (ended - started),
+                "steady": (count - done) / (ended - since),
+            }
     return results
+
+
+def _mark(marks, done, _total):
+    marks.append((done, time.perf_counter()))
 
 
 def scaling(setup):
@@ -68,12 +81,10 @@ def scaling(setup):
     results = {"by_count": {}, "by_size": {}}
     for count in setup.scale((1, 4, 16, 64, 256, 1024), (1, 2)):
         samples = setup.samples(count)
-        results["by_count"][count] = [
-            max(images_per_second(engine, samples, 0) for _ in range(2)) for engine in (gpu, cpu)
-        ]
+        results["by_count"][count] = [images_per_second(e, samples, 0) for e in (gpu, cpu)]
     for size in setup.scale((200, 600, 1500, 3000, 5656), (40, 64)):
-        samples = setup.samples(setup.scale(16, 1), size)
+        samples = setup.samples(setup.scale(12 if size > 3000 else 16, 1), size)
         results["by_size"][samples[0].pixels.size // 3] = [
-            images_per_second(engine, samples, setup.scale(1, 0)) for engine in (gpu, cpu)
+            images_per_second(engine, samples, setup.scale(0.5, 0)) for engine in (gpu, cpu)
         ]
     return results

@@ -53,10 +53,17 @@ def _decoded(result, _):
 
 
 def _files(result, _):
+    decoding = result["decoding"]["whole"]
     return _table(
-        [f"{result['count']:,} JPEG files", "Images/s", "Share of decoding alone"],
+        [f"{result['count']:,} JPEG files, images/s", "Steady", "Whole run"],
         [
-            (name, f"{result[name]:,.0f}", f"{result[name] / result['decoding']:.0%}")
+            (
+                name,
+                *(
+                    f"{result[name][k]:,.0f} ({result[name][k] / decoding:.0%})"
+                    for k in ("steady", "whole")
+                ),
+            )
             for name in ("decoding", "kruk2015", "full")
         ],
     )

@@ -26,7 +26,7 @@ from gpufeat.backends.cuda.launcher import Launcher
 
 # While some batches wait for decisions on the host, others keep the card busy.
 MIN_LANES, MAX_LANES = 3, 8
-BYTES_PER_PIXEL = 80  # a batch's peak, with room for the pool's fragments
+BYTES_PER_PIXEL = 60  # skin needs 47 at its peak; noise needs 80, and then batches halve
 MAX_BATCH_PIXELS = 160_000_000  # the host's cost is by the batch, but it holds one for each lane
 
 
