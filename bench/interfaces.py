@@ -3,6 +3,7 @@
 python -m bench.interfaces IMAGES      a folder of real JPEG files, repeated and resized as needed
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from distributed import Client
 import gpufeat
 from gpufeat.io.images import load_pixels
 
+ENVIRONMENT = dict(os.environ)  # before Dask changes it
 JOBS = [((600, 450), 1), ((200, 150), 600), ((600, 450), 600), ((6000, 4000), 40)]
 
 
@@ -27,7 +29,12 @@ def seconds(work, *arguments, **options):
 
 
 def command(*arguments):
-    subprocess.run([sys.executable, "-m", "gpufeat", *arguments], check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "gpufeat", *arguments],
+        check=True,
+        capture_output=True,
+        env=ENVIRONMENT,
+    )
 
 
 def write_images(originals, size, count, folder):

@@ -14,6 +14,7 @@ import numpy as np
 from gpufeat import __version__
 from gpufeat.backends.choice import find_gpu
 from gpufeat.errors import GpufeatError, install_command
+from gpufeat.run.heap import reuse_freed_memory
 from gpufeat.run.rows import Block, Item
 from gpufeat.run.runner import EngineFacts, Job, LocalRunner, Runner
 
@@ -112,6 +113,7 @@ def _describe(task: _Task) -> Block:
 @lru_cache(maxsize=1)
 def _runner(job: Job, version: str) -> LocalRunner:
     """An engine compiles kernels and owns device memory, so a worker keeps its one."""
+    reuse_freed_memory()
     from distributed import get_worker
 
     if version != __version__:
