@@ -21,14 +21,14 @@ from bench.gpu.setup import Setup
 
 # The stages, and the seconds that each may take.
 STAGES = {
-    "tests": (checks.gpu_tests, 110),
+    "tests": (checks.gpu_tests, 100),
     "sanitizer": (checks.sanitizers, 45),
     "kernels": (kernels.profile, 25),
     "decoded": (rates.decoded, 55),
     "files": (rates.files, 70),
     "peer": (versus_peer.compare, 45),
     "host": (replay.host_share, 35),
-    "scaling": (rates.scaling, 90),
+    "scaling": (rates.scaling, 100),
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

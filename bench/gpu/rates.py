@@ -84,7 +84,8 @@ def scaling(setup):
         results["by_count"][count] = [images_per_second(e, samples, 0) for e in (gpu, cpu)]
     for size in setup.scale((200, 600, 1500, 3000, 5656), (40, 64)):
         samples = setup.samples(setup.scale(12 if size > 3000 else 16, 1), size)
+        describe_all(gpu, samples)  # so that taking memory is not mistaken for a long run
         results["by_size"][samples[0].pixels.size // 3] = [
-            images_per_second(engine, samples, setup.scale(0.5, 0)) for engine in (gpu, cpu)
+            images_per_second(engine, samples, setup.scale(1, 0)) for engine in (gpu, cpu)
         ]
     return results

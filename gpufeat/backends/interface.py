@@ -26,6 +26,7 @@ CUBE_ROOT_BITS = 14  # linear light runs from 0 to 1 << CUBE_ROOT_BITS
 class Backend(StackOps, Protocol):
     name: str
     lanes: int | None  # batches worth having in flight; None for one on each core
+    least_images: int  # a small job is not cut finer to occupy more lanes
     batch_images: int
     batch_pixels: int
 

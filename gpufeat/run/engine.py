@@ -28,6 +28,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 Mask = NDArray[np.bool_]
 
+FEW_THREADS = 4
 CORES_PER_SPARE = 8
 PIXELS_PER_TASK = 3_000_000
 # These bind only on very large images: about 1.5 GB and 4 GB, however many cores there are.
@@ -68,7 +69,9 @@ class Engine:
         self.columns = [name for family in self.families.values() for name in family.columns]
         self._keep_masks = keep_masks and self.finds_lesions
         self._lanes = min(self.backend.lanes or self.workers, self.workers + 2)
-        self._gate = MemoryGate(self.backend.batch_pixels)
+        # Many threads queue for the GIL, and that cost is by the batch.
+        crowded = not self.backend.lanes and self.workers > FEW_THREADS
+        self._gate = MemoryGate(self.backend.batch_pixels * (2 if crowded else 1))
 
     def stream(
         self, items: Sequence[T], load: Callable[[T], tuple[R, Sample | None]]
@@ -77,7 +80,8 @@ class Engine:
         # Few items are spread over all threads; an unscaled image may be huge, so it goes alone.
         per_task = PIXELS_PER_TASK // self.settings.size**2 if self.settings.size else 1
         per_task = max(1, min(per_task, 16, len(items) // self.workers))
-        per_batch = min(self.backend.batch_images, -(-len(items) // self._lanes))
+        share = max(-(-len(items) // self._lanes), self.backend.least_images)
+        per_batch = min(self.backend.batch_images, share)
         tasks_ahead = (4 if self.backend.lanes and per_task > 1 else 2) * self.workers
         with ExitStack() as stack:
             # The threads are ours to count. OpenCV's own would only compete with them.

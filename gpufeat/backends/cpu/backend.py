@@ -28,6 +28,7 @@ class CpuBackend:
     name = "cpu"
     xp: Any = np
     lanes: int | None = None
+    least_images = 1
     # Enough to spread the cost of NumPy's calls, and little enough to stay in the cache.
     batch_images = 64
     batch_pixels = 2_200_000

@@ -31,7 +31,7 @@ MAX_BATCH_PIXELS = 160_000_000  # the host's cost is by the batch, but it holds 
 
 
 class CudaBackend(Launcher):
-    batch_images = 1024
+    least_images, batch_images = 256, 1024
 
     def __init__(self, device: Device) -> None:
         super().__init__(device)
