@@ -64,6 +64,10 @@ class Settings:
         families = RECIPES[recipe].families if features is None else _families(features)
         return cls(recipe, families, bool(clean), int(size), bool(fast_decode), given_masks)
 
+    @property
+    def paints_frame(self) -> bool:
+        return self.clean and RECIPES[self.recipe].removes_frame
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"families": list(self.families)}
 

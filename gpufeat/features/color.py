@@ -69,9 +69,8 @@ def _distribution(scene: Scene, lab: Planes) -> Floats:
     hues = np.dstack([by_tone.mean()[..., 1:] / UNIT, log_units(by_tone.sd()[..., 1:])])
     hues = np.where(by_tone.count >= LEAST_PIXELS, hues, np.nan)
     values = side_by_side(levels, np.sqrt(shares), *colours, entropy, hues)
-    return np.where(
-        counts.any(axis=1, keepdims=True), values, np.nan
-    )  # halving can lose a thin mask
+    # Halving can lose a thin mask.
+    return np.where(counts.any(axis=1, keepdims=True), values, np.nan)
 
 
 def compute(scene: Scene) -> Floats:

@@ -6,7 +6,7 @@ from gpufeat.backends.planes import Planes
 from gpufeat.features.family import Family, Floats, side_by_side
 from gpufeat.features.pyramid import half_rgb
 from gpufeat.prepare.scene import Scene
-from gpufeat.settings import RECIPES, Settings
+from gpufeat.settings import Settings
 
 
 def _share(scene: Scene, mask: Planes | None) -> Floats:
@@ -51,6 +51,6 @@ QUALITY = {"qc_hair": HAIR, "qc_frame": FRAME, "qc_lesion": LESION}
 
 def quality_checks(settings: Settings, with_lesions: bool) -> dict[str, Family]:
     """Those whose steps run."""
-    with_frame = with_lesions or (settings.clean and RECIPES[settings.recipe].removes_frame)
+    with_frame = with_lesions or settings.paints_frame
     runs = {"qc_hair": settings.clean, "qc_frame": with_frame, "qc_lesion": with_lesions}
     return {name: family for name, family in QUALITY.items() if runs[name]}

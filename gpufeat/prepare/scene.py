@@ -82,8 +82,7 @@ def prepare(
         rgb = backend.median3(rgb) if recipe.smoothing == "median" else _gaussian(backend, rgb)
         hair = remove_hair(backend, rgb)
 
-    fills_frame = settings.clean and recipe.removes_frame
-    if fills_frame or with_lesions:
+    if settings.paints_frame or with_lesions:
         thumbnails = backend.thumbnails(rgb)
         frames = find_frames(backend, thumbnails, layout.sizes)
         if settings.given_masks:
@@ -94,7 +93,7 @@ def prepare(
         rimmed = with_rims(backend, frames)
         frame = backend.enlarge(rimmed, layout)
         frame = frame.holding(frame.data & ~mask.data)
-        if fills_frame:
+        if settings.paints_frame:
             backend.paint(rgb, frame, _colours_beside(backend, thumbnails, rimmed))
         if with_lesions:
             words = backend.pack(mask)
