@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from functools import cache
@@ -17,24 +18,31 @@ intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 _config: Any = numba.config
 _njit: Any = numba.njit
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  # compiles sooner
+_PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(rb"^from gpufeat\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 
 
 @cache
-def _cache_folder() -> str | None:
-    """Named for all the code that is compiled: Numba itself would miss a change to a constant
+def _source(path: Path) -> tuple[bytes, list[Path]]:
+    """A module's digest, and the project's modules that it imports."""
+    text, imported = path.read_bytes(), []
+    for module, names in _IMPORT.findall(text):
+        place = _PACKAGE.joinpath(*module.decode().split("."))
+        inside = (place / name for name in re.findall(r"\w+", names.decode()))
+        imported += [each.with_suffix(".py") for each in (inside if place.is_dir() else [place])]
+    return hashlib.sha256(text).digest(), [each for each in imported if each.is_file()]
+
+
+@cache
+def _cache_folder(module: Path) -> str | None:
+    """Named for a module and all that it imports: Numba itself would miss a change to a constant
     or a helper in another file. None if nothing can be written."""
-    package, digest = Path(__file__).parent, hashlib.sha256()
-    for pattern in (
-        "jit.py",
-        "backends/*.py",
-        "backends/cpu/*.py",
-        "prepare/*.py",
-        "features/*.py",
-    ):
-        for path in sorted(package.glob(pattern)):
-            digest.update(path.read_bytes())
+    reached = [module]
+    for path in reached:
+        reached += [each for each in dict.fromkeys(_source(path)[1]) if each not in reached]
+    digest = hashlib.sha256(b"".join(_source(path)[0] for path in reached))
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    for base in (_config.CACHE_DIR or home, package / "__pycache__"):
+    for base in (_config.CACHE_DIR or home, _PACKAGE / "__pycache__"):
         folder = Path(base, "gpufeat", digest.hexdigest()[:16])
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
@@ -45,7 +53,7 @@ def _cache_folder() -> str | None:
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile on first use, cache on disk, and run without the GIL. 0/0 is NaN, as in NumPy."""
-    folder, theirs = _cache_folder(), _config.CACHE_DIR
+    folder, theirs = _cache_folder(Path(function.__code__.co_filename)), _config.CACHE_DIR
     _config.CACHE_DIR = folder  # read only now, so the caller's own functions keep theirs
     try:
         return _njit(nogil=True, cache=bool(folder), **_OPTIONS)(function)
