@@ -15,7 +15,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from gpufeat.io.tables import feature_columns, read_table
+from gpufeat.io.tables import read_table
 from gpufeat.settings import MAX_PIXELS
 
 KILLS = 20
@@ -122,7 +122,8 @@ def white(work: Path, options: list[str], count: int = MAX_PIXELS) -> None:
     cost = extract(images, work / "white.parquet", [*options, "--size=0", f"--masks={images}"])
     table = read_table(work / "white.parquet").set_index("id")
     big, small = (
-        table.loc[name, feature_columns(table)].astype(float) for name in ("large", "small")
+        table.loc[name, table.attrs["gpufeat"]["roles"]["feature"]].astype(float)
+        for name in ("large", "small")
     )
     differing = big.index[~np.isclose(big, small, equal_nan=True)]
     print(f"{count / 1e6:.0f} MP of white {cost}; {len(differing)} of {len(big)} columns differ")

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
+from gpufeat.diagnostics.timing import describe_all, images_per_second
 from gpufeat.io.images import load_pixels
 from gpufeat.run.engine import Engine, Sample
-from gpufeat.run.items import gather
-from gpufeat.run.timing import describe_all, images_per_second
+from gpufeat.run.items import find_items
 from gpufeat.settings import RECIPES, Settings
 from tests import baseline, patterns
 
@@ -103,7 +103,7 @@ def start_up(path):
 if __name__ == "__main__":
     paths, images = [], []
     for folder in sys.argv[1:]:
-        found = [item.image.path for item in gather([folder], None).items]
+        found = [item.image.path for item in find_items([folder], None).items]
         loaded = ((path, load_pixels(path, 0)) for path in found[:: max(len(found) // 20, 1)])
         for path, image in [pair for pair in loaded if 0.26e6 < pair[1].size / 3 < 0.8e6][:EACH]:
             paths.append(path)

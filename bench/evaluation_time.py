@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gpufeat.io.tables import describe, write_table
+from gpufeat.io.description import Description
+from gpufeat.io.tables import write_table
 from gpufeat.settings import Settings
 
 
@@ -31,7 +32,8 @@ def write_study(folder: Path, rows: int, columns: int) -> None:
     identities = {"id": ids, "path": ids, "hash": ids, "status": "ok", "error": ""}
     table = pd.DataFrame(identities | {"width": 600, "height": 450})
     table = table.join(pd.DataFrame(values).add_prefix("glcm_"))
-    table.attrs["gpufeat"] = describe(Settings.of())
+    roles = {"quality": [], "feature": [f"glcm_{n}" for n in range(columns)]}
+    table.attrs["gpufeat"] = Description.of(Settings.of(), roles).to_dict()
     write_table(table, folder / "table.parquet")
     labels = {"image": ids, "lesion_id": lesion, "target": risk > np.quantile(risk, 0.89)}
     pd.DataFrame(labels).to_csv(folder / "labels.csv", index=False)

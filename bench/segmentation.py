@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bench.clutter import cluttered
 from gpufeat.run.engine import Engine, Sample
-from gpufeat.run.items import gather
+from gpufeat.run.items import find_items
 from gpufeat.run.loading import load_item
 from gpufeat.run.rows import Item
 from gpufeat.settings import Settings
@@ -44,8 +44,8 @@ def dice_scores(engine: Engine, items: list, load: Callable[..., Case]) -> NDArr
     return np.array(
         [
             2 * np.count_nonzero(truth & found) / (truth.sum() + found.sum())
-            for chunk in engine.stream(items, load)
-            for truth, found in zip(chunk.records, chunk.masks, strict=True)
+            for block in engine.stream(items, load)
+            for truth, found in zip(block.rows, block.masks, strict=True)
             if truth is not None
         ]
     )
@@ -72,7 +72,7 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for name, tuning_step in TUNING_STEPS.items():
         if folders := getattr(options, name):
-            items = gather([folders[0]], folders[1].absolute()).items
+            items = find_items([folders[0]], folders[1].absolute()).items
             items.sort(key=lambda item: item.image.id)
             for segmenter, recipe in SEGMENTERS.items():
                 settings = Settings.of(recipe, "shape", clean=not options.no_clean)

@@ -9,15 +9,16 @@ __version__ = "0.1.0"
 _HOMES = {
     "GpufeatError": "gpufeat.errors",
     "extract": "gpufeat.run.extract",
-    "load_dataset": "gpufeat.learn.dataset",
-    "FeatureExtractor": "gpufeat.learn.extractor",
+    "load_dataset": "gpufeat.dataset.loading",
+    "FeatureExtractor": "gpufeat.run.transformer",
     "FisherSelector": "gpufeat.learn.selectors",
     "CFSSelector": "gpufeat.learn.selectors",
     "FCBFSelector": "gpufeat.learn.selectors",
-    "evaluate": "gpufeat.learn.evaluation",
+    "evaluate": "gpufeat.study.evaluation",
     "write_report": "gpufeat.report.evaluation",
-    "train": "gpufeat.learn.training",
+    "train": "gpufeat.study.training",
     "load_model": "gpufeat.learn.model",
+    "Model": "gpufeat.learn.model",
 }
 __all__ = list(_HOMES)
 

@@ -1,10 +1,13 @@
 """Recipes, and the settings that decide a table's values."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, whole_number
+
+# Raised by a release that changes any value of a table. A column never changes its meaning.
+VALUES_VERSION = 1
 
 # Limits of an image as it is described, after any scaling. The counters' widths rely on them.
 MIN_SIDE = 17
@@ -25,8 +28,10 @@ _KRUK = ("ks", "subregion", "percolation", "sfta", "glcm")
 _JAWOREK = ("shape", "variegation", "lesion_glcm")
 _OURS = ("color", "asymmetry", "lbp", "bands")
 
+FAMILY_NAMES = _KRUK + _JAWOREK + _OURS  # each is a module of `features`; tables keep this order
+
 RECIPES = {
-    "full": Recipe(True, "median", "contrast", _KRUK + _JAWOREK + _OURS),
+    "full": Recipe(True, "median", "contrast", FAMILY_NAMES),
     "kruk2015": Recipe(False, "median", "contrast", _KRUK),
     "jaworek2016": Recipe(True, "gaussian", "region_growing", _JAWOREK),
 }
@@ -34,35 +39,44 @@ RECIPES = {
 
 @dataclass(frozen=True)
 class Settings:
-    """Everything that changes a table's values. The backend and the workers do not."""
+    """Everything that changes a table's values. The backend and the workers do not.
 
-    recipe: str
-    families: tuple[str, ...]
-    clean: bool
-    size: int
-    fast_decode: bool
-    given_masks: bool
+    A new field's default is what files stored without it mean.
+    """
+
+    recipe: str = "full"
+    families: tuple[str, ...] = field(default=FAMILY_NAMES, metadata={"keyword": "features"})
+    clean: bool = True
+    size: int = 600
+    fast_decode: bool = False
+    given_masks: bool = field(default=False, metadata={"keyword": "masks"})
+
+    def __post_init__(self) -> None:
+        if self.recipe not in RECIPES:
+            raise GpufeatError(
+                f"There is no recipe {self.recipe!r}. Choose from {', '.join(RECIPES)}."
+            )
 
     @classmethod
     def of(
-        cls,
-        recipe: str = "full",
-        features: str | Iterable[str] | None = None,
-        clean: bool = True,
-        size: int = 600,
-        fast_decode: bool = False,
-        given_masks: bool = False,
+        cls, recipe: str = "full", features: str | Iterable[str] | None = None, **choices: Any
     ) -> Self:
         """Check a user's choices. `features` names families, as a list or with commas."""
-        if recipe not in RECIPES:
-            raise GpufeatError(f"There is no recipe {recipe!r}. Choose from {', '.join(RECIPES)}.")
-        if size != int(size) or (size and not MIN_SIDE <= size <= MAX_SIZE):
+        given = cls(recipe, **choices)
+        try:
+            size = whole_number(given.size, "--size", 0 if given.size == 0 else MIN_SIDE, MAX_SIZE)
+        except ValueError:
             raise GpufeatError(
-                f"--size must be a whole number from {MIN_SIDE} to {MAX_SIZE}, "
-                f"or 0 to keep each image's own size; got {size}."
-            )
+                f"--size is the long side: a whole number from {MIN_SIDE} to {MAX_SIZE}, "
+                f"or 0 to keep each image's own size; got {given.size!r}."
+            ) from None
+        switches = {f.name: bool(getattr(given, f.name)) for f in fields(cls) if f.type is bool}
         families = RECIPES[recipe].families if features is None else _families(features)
-        return cls(recipe, families, bool(clean), int(size), bool(fast_decode), given_masks)
+        return replace(given, families=families, size=size, **switches)  # type: ignore[arg-type]
+
+    @property
+    def has_whole_recipe(self) -> bool:
+        return self.families == RECIPES[self.recipe].families
 
     @property
     def paints_frame(self) -> bool:
@@ -73,13 +87,36 @@ class Settings:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        if unknown := set(stored) - {each.name for each in fields(cls)}:
+            raise GpufeatError(f"This release has no setting {min(unknown)!r}. Upgrade gpufeat.")
         return cls(**{**stored, "families": tuple(stored["families"])})
+
+    def keywords(self) -> dict[str, Any]:
+        """Each setting under the name that `gpufeat.extract` has for it."""
+        return {f.metadata.get("keyword", f.name): getattr(self, f.name) for f in fields(self)}
+
+    def differences(self, wanted: Self, more_families: bool = False) -> list[str]:
+        """In words. With `more_families`, having all of the wanted ones is enough."""
+        ours, theirs = self.keywords(), wanted.keywords()
+        if more_families and set(self.families) >= set(wanted.families):
+            del ours["features"]
+        return [
+            f"{name.replace('_', ' ')} is {_shown(value)}, not {_shown(theirs[name])}"
+            for name, value in ours.items()
+            if value != theirs[name]
+        ]
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return ",".join(value) if isinstance(value, tuple) else str(value)
 
 
 def _families(features: str | Iterable[str]) -> tuple[str, ...]:
     names = features.split(",") if isinstance(features, str) else features
     wanted = {name.strip().lower() for name in names} - {""}
-    known = RECIPES["full"].families
+    known = FAMILY_NAMES
     if not wanted or wanted - set(known):
         unknown = ", ".join(sorted(wanted - set(known))) or "none given"
         raise GpufeatError(f"Unknown feature family: {unknown}. Choose from {', '.join(known)}.")

@@ -1,6 +1,7 @@
 import pytest
 
 from gpufeat.backends.choice import choose_backend, find_gpu
+from gpufeat.learn.classifiers import CLASSIFIERS
 
 
 def pytest_addoption(parser):
@@ -27,3 +28,12 @@ def cuda(request):
 @pytest.fixture
 def rounds(request):
     return range(request.config.getoption("rounds"))
+
+
+@pytest.fixture
+def small_searches(monkeypatch):
+    """The same code with fewer trees, settings and resamples."""
+    monkeypatch.setitem(CLASSIFIERS["rf"].grid, "n_estimators", [10])
+    monkeypatch.setitem(CLASSIFIERS["svm"].grid, "C", [2])
+    monkeypatch.setitem(CLASSIFIERS["blend"].grid, "rounds", [5])
+    monkeypatch.setattr("gpufeat.study.metrics.RESAMPLES", 100)

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from gpufeat.diagnostics.timing import describe_all
 from gpufeat.run.engine import Engine, Sample
-from gpufeat.run.timing import describe_all
 from gpufeat.settings import Settings
 
 

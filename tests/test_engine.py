@@ -6,16 +6,17 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import gpufeat
 from gpufeat.backends import choice
+from gpufeat.diagnostics.timing import describe_all
 from gpufeat.errors import GpufeatError
 from gpufeat.run.batching import LEAST_WEIGHT, MemoryGate
 from gpufeat.run.engine import Engine, Sample
-from gpufeat.run.timing import describe_all
 from gpufeat.settings import Settings
 from gpufeat.synthetic import draw_lesion
 from tests.patterns import hard_cases, noise
@@ -42,10 +43,10 @@ def test_a_stream_keeps_order_and_reads_only_a_little_ahead():
         return number, Sample(noise(20, 20, number)) if number % 3 else None
 
     stream = engine.stream(range(100_000), load)
-    chunk = next(stream)
+    block = next(stream)
     stream.close()
-    assert chunk.records == list(range(len(chunk.records)))
-    assert np.isnan(chunk.values[:, 0]).tolist() == [n % 3 == 0 for n in chunk.records]
+    assert block.rows == list(range(len(block.rows)))
+    assert np.isnan(block.values[:, 0]).tolist() == [n % 3 == 0 for n in block.rows]
     assert len(loaded) < 1000
 
 
@@ -81,6 +82,15 @@ def test_an_unusable_gpu_is_explained(machine, driver, packages, reason):
     assert notice.removeprefix("A GPU is there but unusable: ") in str(refusal.value)
 
 
+def test_old_cards_are_sent_to_cuda_12_and_windows_to_wsl(machine, monkeypatch):
+    machine(13)
+    monkeypatch.setattr(choice, "compute_capability", lambda: 70)
+    assert "[cuda12]" in choice.find_gpu()[1]
+    machine(13)
+    monkeypatch.setattr(choice, "sys", SimpleNamespace(platform="win32"))
+    assert "WSL" in choice.find_gpu()[1]
+
+
 def test_the_batch_size_halves_and_grows_back():
     gate, samples, done = (
         MemoryGate(8 * LEAST_WEIGHT),
@@ -111,19 +121,20 @@ def test_huge_images_are_described_a_few_at_a_time():
         time.sleep(0.01)
         running.remove(batch[0][0])
 
-    engine._chunk = pretend
+    engine._block = pretend
     assert len(list(engine.stream(range(30), lambda number: (number, huge)))) == 30
     assert max(most) <= 2
 
 
-def test_the_compile_cache_follows_every_compiled_file(tmp_path):
+def test_the_compile_cache_follows_what_a_module_imports(tmp_path):
     package = tmp_path / "gpufeat"
     shutil.copytree(Path(gpufeat.__file__).parent, package, ignore=shutil.ignore_patterns("__py*"))
-    command = [sys.executable, "-c", "import gpufeat.jit as jit; print(jit._cache_folder())"]
+    code = "import gpufeat.jit as j; print(j._cache_folder(j._PACKAGE / 'backends/cpu/zones.py'))"
+    command = [sys.executable, "-c", code]
     places = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}}
-    before = subprocess.check_output(command, **places)
-    with (package / "backends" / "interface.py").open("a") as file:
-        file.write("RINGS = 7\n")
-    assert subprocess.check_output(command, **places) != before
-    users = {p.parent.name for p in package.rglob("*.py") if "@compiled" in p.read_text()}
-    assert users == {"backends", "cpu", "prepare", "features"}
+    folders = [subprocess.check_output(command, **places)]
+    for edited in ("features/glcm.py", "backends/interface.py"):
+        with (package / edited).open("a") as file:
+            file.write("RINGS = 7\n")
+        folders.append(subprocess.check_output(command, **places))
+    assert folders[0] == folders[1] != folders[2]

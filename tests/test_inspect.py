@@ -37,12 +37,12 @@ def save(path, seed=0):
 def test_every_part_agrees_with_the_table_and_the_baseline(size):
     sample, running = Sample(draw_lesion(1, size, hairs=6, vignette=True).pixels), engine()
     seen = inspect_sample(running, sample)
-    (chunk,) = running.stream([sample], lambda sample: (None, sample))
-    row = dict(zip(running.columns, chunk.values[0], strict=True))
+    (block,) = running.stream([sample], lambda sample: (None, sample))
+    row = dict(zip(running.columns, block.values[0], strict=True))
     gray = baseline.to_gray(seen.cleaned)
 
     assert seen.values == row
-    assert np.array_equal(seen.lesion, chunk.masks[0])
+    assert np.array_equal(seen.lesion, block.masks[0])
     assert (seen.hair.mean(), seen.frame.mean()) == (row["qc_hair"], row["qc_frame"])
     for number, border in enumerate(seen.borders, 1):
         assert border.sum() == row[f"sfta_{number}_size"]

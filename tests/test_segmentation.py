@@ -12,7 +12,7 @@ from gpufeat.prepare.regions import soft_outline
 from gpufeat.prepare.segment import find_lesions
 from gpufeat.prepare.skin import BOWL, GRID_AXIS, fit_skins
 from gpufeat.run.engine import Engine
-from gpufeat.run.items import gather
+from gpufeat.run.items import find_items
 from gpufeat.settings import Settings
 from tests.emulator.device import emulated_backend
 from tests.shared_data import DATA, needs_data
@@ -212,7 +212,7 @@ def test_the_cuda_backend_finds_the_same(segmenter):
 @needs_data
 def test_real_lesions_plain_and_cluttered():
     """A floor, on images that the constants were set on. The benchmark has the figures."""
-    items = gather([DATA / "isic" / "images"], DATA / "isic" / "masks").items[::4]
+    items = find_items([DATA / "isic" / "images"], DATA / "isic" / "masks").items[::4]
     engine = Engine(Settings.of(features="shape"), "cpu", keep_masks=True)
     assert bench.dice_scores(engine, items, bench.plain_case).mean() >= 0.9
     assert bench.dice_scores(engine, list(enumerate(items)), bench.cluttered_case).mean() >= 0.8

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from gpufeat.backends.cuda.sources import source_of
 from gpufeat.cli import app
+from gpufeat.diagnostics.self_test import self_test
 from gpufeat.errors import GpufeatError
-from gpufeat.run.self_test import self_test
 from tests import baseline
 from tests.patterns import noise
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from gpufeat.run.timing import stage_seconds
+from gpufeat.diagnostics.timing import stage_seconds
 
 
 class HostClock:

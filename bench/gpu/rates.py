@@ -9,9 +9,9 @@ from pathlib import Path
 
 import simplejpeg
 
-from gpufeat.run.archive import extract_to_file
+from gpufeat.diagnostics.timing import describe_all, images_per_second
+from gpufeat.resume.table_file import extract_to_file
 from gpufeat.run.engine import Engine, usable_cores
-from gpufeat.run.timing import describe_all, images_per_second
 from gpufeat.settings import RECIPES, Settings
 
 

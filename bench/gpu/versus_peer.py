@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from bench.gpu.peer import Peer
-from gpufeat.run.timing import describe_all, images_per_second
+from gpufeat.diagnostics.timing import describe_all, images_per_second
 from gpufeat.settings import RECIPES
 
 

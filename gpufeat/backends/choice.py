@@ -1,5 +1,6 @@
 """Which backend to use."""
 
+import sys
 from ctypes import CDLL, byref, c_int
 from functools import cache
 from importlib.util import find_spec
@@ -10,18 +11,35 @@ from gpufeat.errors import GpufeatError, install_command
 BACKENDS = ("auto", "cuda", "cpu")
 
 
-def driver_version() -> int | None:
-    """The newest CUDA major version that the NVIDIA driver runs, if there is one and a card."""
+def _driver() -> CDLL | None:
     try:
-        driver = CDLL("libcuda.so.1")
+        driver = CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
         return None
-    version = c_int()
     no_device = 100
-    if driver.cuInit(0) == no_device:
+    return None if driver.cuInit(0) == no_device else driver
+
+
+def driver_version() -> int | None:
+    """The newest CUDA major version that the NVIDIA driver runs, if there is one and a card."""
+    if (driver := _driver()) is None:
         return None
-    driver.cuDriverGetVersion(byref(version))
+    driver.cuDriverGetVersion(byref(version := c_int()))
     return version.value // 1000
+
+
+def compute_capability() -> int:
+    """The first card's, as in sm_75. One that the driver cannot tell is taken to be recent."""
+    major, minor = c_int(9), c_int(0)
+    if driver := _driver():
+        for attribute, found in ((75, major), (76, minor)):  # from cuda.h
+            driver.cuDeviceGetAttribute(byref(found), attribute, 0)
+    return 10 * major.value + minor.value
+
+
+def fitting_toolkit() -> int:
+    """CUDA 13 cannot compile for cards below sm_75, whatever their driver runs."""
+    return 13 if (driver_version() or 0) >= 13 and compute_capability() >= 75 else 12
 
 
 @cache
@@ -30,9 +48,11 @@ def find_gpu() -> tuple[str | None, str | None]:
     version = driver_version()
     if version is None:
         return None, None
+    if sys.platform == "win32":
+        return None, "cuCIM has no Windows build; run gpufeat in WSL 2, which can use the GPU"
     if version < 12:
         return None, f"its driver runs CUDA {version}; update it to one for CUDA 12 or later"
-    mend = install_command(f"cuda{min(version, 13)}")
+    mend = install_command(f"cuda{fitting_toolkit()}")
     for module, package in (("cupy", "CuPy"), ("cucim", "cuCIM")):
         if find_spec(module) is None:
             return None, f"{package} is not installed; run {mend}"
@@ -41,7 +61,8 @@ def find_gpu() -> tuple[str | None, str | None]:
 
         return current_device().check(), None
     except Exception as error:  # a broken CUDA install fails in many ways, and each is a reason
-        return None, f"{type(error).__name__}: {str(error).strip()}; try {mend}"
+        cause = f"{type(error).__name__}: {str(error).strip()}"
+        return None, f"{cause}; try {mend}, in an environment with no other CuPy"
 
 
 def choose_backend(wanted: str) -> tuple[Backend, str | None]:

@@ -2,9 +2,12 @@
 
 import os
 import sys
-from typing import Annotated
+from io import TextIOWrapper
+from itertools import pairwise
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from gpufeat import __version__
 from gpufeat.cli.bench import bench
@@ -21,7 +24,24 @@ from gpufeat.errors import GpufeatError
 
 _INTERRUPTED = 130
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except GpufeatError as error:
+            error.on_command_line = True
+            raise
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # An unset shell variable would be read as the current folder.
+        if any(word == "" and before != "--where" for before, word in pairwise(args)):
+            raise GpufeatError('An argument is empty. For the current folder, write ".".')
+        return super().parse_args(ctx, args)
+
+
 app = typer.Typer(
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -56,6 +76,8 @@ app.command()(bench)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # Windows pipes in cp1252, which lacks Greek and ≥
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (GpufeatError, OSError) as error:

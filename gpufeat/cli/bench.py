@@ -24,8 +24,8 @@ def bench(
     settings = Settings.of(recipe, size=size)
 
     from gpufeat.backends.choice import find_gpu
-    from gpufeat.learn.timing import time_classifiers
-    from gpufeat.run.benchmark import benchmark
+    from gpufeat.diagnostics.benchmark import benchmark
+    from gpufeat.diagnostics.fit_timing import time_classifiers
 
     gpu, reason = find_gpu()
     if not gpu:

@@ -1,6 +1,7 @@
 """gpufeat doctor"""
 
 import platform
+import sys
 from importlib import metadata
 
 import typer
@@ -20,9 +21,9 @@ def _version(*names: str) -> str | None:
 
 def doctor() -> None:
     """Show what is installed, test the kernels, and say how to mend what is missing."""
-    from gpufeat.backends.choice import driver_version, find_gpu
+    from gpufeat.backends.choice import driver_version, find_gpu, fitting_toolkit
+    from gpufeat.diagnostics.self_test import self_test
     from gpufeat.run.engine import usable_cores
-    from gpufeat.run.self_test import self_test
 
     def say(name: str, text: str) -> None:
         echo(f"{name + ':':11}{text}")
@@ -31,8 +32,8 @@ def doctor() -> None:
     say("Libraries", ", ".join(filter(None, map(_version, _REQUIRED))))
     cuda = driver_version()
     optional = [("Dask", ["distributed"], "dask"), ("DICOM", ["pydicom"], "dicom")]
-    if cuda:
-        major = min(max(cuda, 12), 13)
+    if cuda and sys.platform != "win32":
+        major = fitting_toolkit()
         optional += [
             ("CuPy", ["cupy-cuda13x", "cupy-cuda12x", "cupy"], f"cuda{major}"),
             ("cuCIM", ["cucim-cu13", "cucim-cu12", "cucim"], f"cuda{major}"),
@@ -44,6 +45,8 @@ def doctor() -> None:
     gpu, reason = find_gpu()
     absent = f"unusable: {reason}" if reason else "none found; the CPU gives the same tables"
     say("GPU", f"{gpu}, driver for CUDA {cuda}" if gpu else absent)
+    if sys.platform == "win32" and not reason:
+        say("Windows", "an NVIDIA GPU can be used only from WSL 2")
     faults = []
     for backend in ["cpu", "cuda"] if gpu else ["cpu"]:
         with compile_notice():

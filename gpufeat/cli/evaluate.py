@@ -45,8 +45,8 @@ def evaluate(
     overwrite: Overwrite = False,
 ) -> None:
     """Cross-validate on labelled tables, or test a model on them, and write a report."""
-    from gpufeat.learn import evaluation
     from gpufeat.report.evaluation import check_folder, write_report
+    from gpufeat.study import evaluation
 
     check_folder(output, overwrite)
     check_writable(output)
@@ -74,7 +74,7 @@ def evaluate(
 
 
 def _further_lines(metrics: dict[str, Any]) -> list[str]:
-    from gpufeat.learn.metrics import as_text
+    from gpufeat.study.metrics import as_text
 
     named = [
         (f"{row['select']} + {row['classifier']}", row) for row in metrics.get("comparison", [])

@@ -25,7 +25,7 @@ from gpufeat.cli.progress import progress_bar
 from gpufeat.settings import Settings
 
 if TYPE_CHECKING:
-    from gpufeat.run.archive import Summary
+    from gpufeat.resume.table_file import Summary
 
 
 def extract(
@@ -55,14 +55,16 @@ def extract(
     overwrite: Overwrite = False,
 ) -> None:
     """Describe images, one row each. The same command resumes a run or updates a table."""
-    settings = Settings.of(recipe, features, not no_clean, size, fast_decode, masks is not None)
+    settings = Settings.of(
+        recipe, features, clean=not no_clean, size=size, fast_decode=fast_decode, given_masks=masks
+    )
     check_writable(output.parent)
     if save_masks:
         check_writable(save_masks, "--save-masks")
     started = time.perf_counter()
     try:
         with ExitStack() as stack:
-            from gpufeat.run.archive import extract_to_file
+            from gpufeat.resume.table_file import extract_to_file
 
             stack.enter_context(compile_notice())
             client = None

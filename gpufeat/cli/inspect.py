@@ -43,7 +43,9 @@ def inspect(
     overwrite: Overwrite = False,
 ) -> None:
     """Draw what cleaning, segmentation and the descriptors saw in each image."""
-    settings = Settings.of(recipe, features, not no_clean, size, fast_decode, masks is not None)
+    settings = Settings.of(
+        recipe, features, clean=not no_clean, size=size, fast_decode=fast_decode, given_masks=masks
+    )
     check_writable(output if output.is_dir() else output.parent)
 
     from gpufeat.report.inspection_files import write_inspections

@@ -8,8 +8,8 @@ import typer
 from gpufeat.cli.output import print_lines
 
 if TYPE_CHECKING:
-    from gpufeat.learn.dataset import Dataset
-    from gpufeat.learn.metrics import Figures
+    from gpufeat.dataset.dataset import Dataset
+    from gpufeat.study.metrics import Figures
 
 _BY_RECIPE = "Default: the recipe's."
 
@@ -55,7 +55,7 @@ def read_and_explain(
     group: list[str] | None,
     where: str | None,
 ) -> "Dataset":
-    from gpufeat.learn.dataset import read_dataset
+    from gpufeat.dataset.loading import read_dataset
 
     dataset = read_dataset(
         tables,
@@ -70,6 +70,6 @@ def read_and_explain(
 
 
 def print_figures(figures: "Figures") -> None:
-    from gpufeat.learn.metrics import TITLES, as_text
+    from gpufeat.study.metrics import TITLES, as_text
 
     print_lines(f"  {title:32}{as_text(figures[name])}" for name, title in TITLES.items())

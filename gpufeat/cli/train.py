@@ -31,9 +31,9 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a model on labelled tables. For research, not for diagnosis."""
-    from gpufeat.learn import training
     from gpufeat.learn.method import Method
     from gpufeat.learn.model import NOTICE
+    from gpufeat.study import training
 
     check_output(output, overwrite, [*tables, *labels])
     dataset = learning.read_and_explain(tables, labels, label_column, positive, group, where)
@@ -50,6 +50,6 @@ def train(
             progress=progress,
         )
     model.save(output)
-    echo(f"\nCross-validation: {Method(**model.about['method']).describe()}")
+    echo(f"\nCross-validation: {Method.from_dict(model.about['method']).describe()}")
     learning.print_figures(model.about["figures"])
     print_lines([f"Model: {output}, threshold {model.threshold:.3f}. {NOTICE}"])

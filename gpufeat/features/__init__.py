@@ -1,36 +1,13 @@
 """The descriptor families. Each turns a backend's counts into named columns."""
 
-from gpufeat.features import (
-    asymmetry,
-    bands,
-    color,
-    glcm,
-    ks,
-    lbp,
-    lesion_glcm,
-    percolation,
-    sfta,
-    shape,
-    subregion,
-    variegation,
-)
+from importlib import import_module
+
 from gpufeat.features.family import Family
 from gpufeat.features.quality import quality_checks
-from gpufeat.settings import Settings
+from gpufeat.settings import FAMILY_NAMES, Settings
 
 FAMILIES: dict[str, Family] = {
-    "ks": ks.FAMILY,
-    "subregion": subregion.FAMILY,
-    "percolation": percolation.FAMILY,
-    "sfta": sfta.FAMILY,
-    "glcm": glcm.FAMILY,
-    "shape": shape.FAMILY,
-    "variegation": variegation.FAMILY,
-    "lesion_glcm": lesion_glcm.FAMILY,
-    "color": color.FAMILY,
-    "asymmetry": asymmetry.FAMILY,
-    "lbp": lbp.FAMILY,
-    "bands": bands.FAMILY,
+    name: import_module(f"gpufeat.features.{name}").FAMILY for name in FAMILY_NAMES
 }
 
 
@@ -42,3 +19,11 @@ def table_families(settings: Settings) -> dict[str, Family]:
     """What a table holds, in its order: the quality checks, then the features."""
     features = {name: FAMILIES[name] for name in settings.families}
     return quality_checks(settings, needs_lesions(settings)) | features
+
+
+def column_roles(settings: Settings) -> dict[str, list[str]]:
+    """The names of a table's values, by their role."""
+    roles: dict[str, list[str]] = {"quality": [], "feature": []}
+    for name, family in table_families(settings).items():
+        roles["feature" if name in FAMILIES else "quality"] += family.columns
+    return roles

@@ -13,7 +13,7 @@ import numpy as np
 import simplejpeg
 
 from gpufeat.io.geometry import displayed_shape, orient
-from gpufeat.io.limits import MAX_FILE_PIXELS, ImageError
+from gpufeat.io.limits import ImageError
 
 SIGNATURE_BYTES = 132
 
@@ -63,7 +63,7 @@ def decoder_errors(data: bytes) -> Iterator[str]:
     except ImageError:
         raise
     except MemoryError as error:
-        raise ImageError("not enough memory to decode it; try fewer --workers") from error
+        raise ImageError("not enough memory to decode it; try fewer workers") from error
     except Exception as error:
         raise ImageError(f"truncated or corrupt {kind}: {error}") from error
 
@@ -159,12 +159,6 @@ def _known_orientation(tag: Any) -> int:
 
 
 def open_with_pillow(data: bytes, kind: str, to_array: Callable[[Any], np.ndarray]) -> Opened:
-    from PIL import Image
-
-    # Pillow's own limit is below ours, which is checked before any pixel is decoded.
-    Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_FILE_PIXELS)
-    # The allocator keeps smaller blocks for each thread, where it gives large ones back.
-    Image.core.set_block_size(_PILLOW_BLOCK_BYTES)
     plugin = _PILLOW_PLUGINS[kind]
     reader = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
     if kind == "PNG":
@@ -193,6 +187,8 @@ def _png_rgb(data: bytes, image: Any) -> np.ndarray:
 
 
 def _tiff_rgb(data: bytes, image: Any) -> np.ndarray:
+    from PIL import Image
+
     tags = image.tag_v2.named()
     wide = max(tags.get("BitsPerSample", (1,))) > 8
     if wide and tags.get("PlanarConfiguration") == 2 and len(image.getbands()) > 1:
@@ -202,6 +198,8 @@ def _tiff_rgb(data: bytes, image: Any) -> np.ndarray:
         tables = tags.get("JPEGTables", b"\xff\xd8\xff\xd9")[:-2]
         for at, size in zip(tags[f"{piece}Offsets"], tags[f"{piece}ByteCounts"], strict=True):
             _decode_jpeg(tables + data[at + 2 : at + size])
+    # With its memory given, Pillow does not apply its own limit, which is below ours.
+    image.im = Image.new(image.mode, (tags["ImageWidth"], tags["ImageLength"]), None).im
     pixels = _pillow_rgb(image)
     return ~pixels if wide and tags.get("PhotometricInterpretation") == 0 else pixels
 

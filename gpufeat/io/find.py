@@ -11,13 +11,16 @@ from typing import NamedTuple
 from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import canonical_id, has_image_extension
 from gpufeat.io.path_lists import read_path_list
+from gpufeat.io.paths import absolute
 from gpufeat.io.sources import Source
 from gpufeat.io.walk import (
     HIDDEN,
     NOT_IMAGES,
+    exists,
     holds_image,
     is_hidden,
     is_zip,
+    locate,
     walk_folder,
     walk_zip,
 )
@@ -40,7 +43,7 @@ class Found(NamedTuple):
 def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = None) -> Found:
     """Search files, folders, ZIPs and lists of paths. What lies under `masks` is no image."""
     paths = [absolute(path) for path in inputs]
-    missing = [path for path in paths if not os.path.lexists(path)]
+    missing = [path for path in paths if not exists(path)]
     for path in missing:
         if len(missing) == len(paths) or not has_image_extension(path):
             raise GpufeatError(f"There is no file or folder {path}. Check the name.")
@@ -67,10 +70,6 @@ def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = N
     return Found(images, passed_over)
 
 
-def absolute(path: str | os.PathLike[str]) -> str:
-    return os.path.abspath(os.path.expanduser(path))
-
-
 def expand(path: str, passed_over: Counter[str], seen: set[str]) -> Iterator[Source]:
     if os.path.isdir(path):
         yield from walk_folder(path, passed_over, seen)
@@ -78,7 +77,7 @@ def expand(path: str, passed_over: Counter[str], seen: set[str]) -> Iterator[Sou
         passed_over[HIDDEN] += 1
     elif is_zip(path):
         yield from walk_zip(path, passed_over)
-    elif (source := Source.of_file(path)).problem or holds_image(source):
+    elif (source := locate(path)).problem or holds_image(source):
         yield source
     else:
         passed_over[NOT_IMAGES] += 1
@@ -90,7 +89,7 @@ def list_reasons(passed_over: Counter[str]) -> str:
 
 def _with_lists_read(paths: list[str]) -> Iterator[str]:
     for path in paths:
-        if is_zip(path) or os.path.isdir(path) or holds_image(Source.of_file(path)):
+        if is_zip(path) or os.path.isdir(path) or holds_image(locate(path)):
             yield path
         else:
             yield from map(absolute, read_path_list(Path(path)))

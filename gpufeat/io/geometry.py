@@ -29,8 +29,8 @@ def scaled_shape(shape: tuple[int, int], size: int) -> tuple[int, int]:
     if not size:
         if max(shape) > MAX_SIDE or height * width > MAX_PIXELS:
             raise ImageError(
-                f"{width}×{height} pixels is past the limit of --size 0 "
-                f"({MAX_PIXELS // 10**6} megapixels, {MAX_SIDE} a side); give a --size"
+                f"{width}×{height} pixels is past the limit for an unscaled image "
+                f"({MAX_PIXELS // 10**6} megapixels, {MAX_SIDE} a side); give a size"
             )
         return shape
     long = max(shape)
@@ -41,7 +41,7 @@ def scaled_shape(shape: tuple[int, int], size: int) -> tuple[int, int]:
     if min(height, width) < MIN_SIDE:
         raise ImageError(
             f"{width}×{height} pixels after scaling is too small: a side is under "
-            f"{MIN_SIDE} pixels; give a larger --size"
+            f"{MIN_SIDE} pixels; give a larger size"
         )
     return height, width
 

@@ -65,7 +65,7 @@ def _nearest(image: Source, candidates: list[Source]) -> Source:
     for rival in rivals:
         try:
             if rival.size != first.size or rival.read() != first.read():
-                return _unpaired(f"{first.path} and {rival.path} differ; keep one under --masks")
+                return _unpaired(f"{first.path} and {rival.path} differ; keep only one of them")
         except ImageError as error:
             return _unpaired(str(error))
     return first

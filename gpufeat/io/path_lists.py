@@ -11,6 +11,7 @@ from pathlib import Path
 from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import has_image_extension
 from gpufeat.io.limits import MAX_FILE_BYTES
+from gpufeat.io.walk import locate
 
 _SAMPLE_ROWS = 200
 _WHOLE_LINE = "\x1f"  # a separator that no list has
@@ -96,5 +97,5 @@ def _layout(lines: list[str], path: Path) -> tuple[Path, str, int]:
 
 def _names_input(base: Path, cell: str, alone: bool) -> bool:
     """Beside other columns a folder's name is more likely a label than an input."""
-    exists = os.path.exists if alone else os.path.isfile
-    return bool(cell) and exists(_located(base, cell))
+    path = _located(base, cell)
+    return bool(cell) and (not locate(path).problem or (alone and os.path.isdir(path)))

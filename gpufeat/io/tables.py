@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import json
-import platform
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -13,47 +12,25 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from gpufeat import __version__
 from gpufeat.errors import GpufeatError
 from gpufeat.io.atomic import replacing
-from gpufeat.settings import RECIPES, Settings
+from gpufeat.io.description import IDENTITY_COLUMNS, Description
+from gpufeat.io.paths import user_path
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
 PART_ROWS = 4096
-TEXT_COLUMNS = ("id", "path", "hash", "status", "error")
 
-_FEATURE_PREFIXES = tuple(f"{family}_" for family in RECIPES["full"].families)
 _BLANKS = ["", "NA", "#N/A"]  # as we, R and spreadsheets write them
 _ATTRS_KEY = b"PANDAS_ATTRS"  # where plain pandas reads and writes `DataFrame.attrs`
 # A leading apostrophe keeps a spreadsheet from running text as a formula.
 _GUARD = (r"^(['\s]*[=+\-@])", r"'\1")
 _UNGUARD = (r"^'(['\s]*[=+\-@])", r"\1")
-
-
-def describe(settings: Settings) -> dict[str, Any]:
-    """What a table carries in `frame.attrs["gpufeat"]`."""
-    import cv2
-
-    versions = {
-        "gpufeat": __version__,
-        "python": platform.python_version(),
-        "numpy": np.__version__,
-        "opencv": cv2.__version__,
-    }
-    return {"format": FORMAT, "settings": settings.to_dict(), "versions": versions}
-
-
-def feature_columns(frame: pd.DataFrame) -> list[str]:
-    """The model inputs: no quality column, and none that a user added."""
-    return [name for name in frame.columns if str(name).startswith(_FEATURE_PREFIXES)]
 
 
 def is_csv(path: Path) -> bool:
@@ -68,14 +45,6 @@ def sidecar(path: Path) -> Path:
     return path.with_name(f"{path.name}.json")
 
 
-def check_format(description: Mapping[str, Any], path: Path) -> None:
-    if description["format"] > FORMAT:
-        raise GpufeatError(
-            f"{path} has format {description['format']}, and this release reads up to {FORMAT}. "
-            "Upgrade gpufeat to open it."
-        )
-
-
 def read_notes(path: Path) -> dict[str, Any]:
     """What is stored with the rows: the description under "gpufeat", and any further notes."""
     with _explaining(path):
@@ -86,13 +55,13 @@ def read_notes(path: Path) -> dict[str, Any]:
             notes = json.loads(stored.get(_ATTRS_KEY, "{}"))
             notes |= json.loads(stored.get(b"gpufeat.notes", "{}"))
         if "gpufeat" in notes:
-            check_format(notes["gpufeat"], path)
+            Description.from_dict(notes["gpufeat"], path)  # refuses a newer format
     return notes
 
 
 def read_table(path: str | PathLike[str]) -> pd.DataFrame:
     """Read a table. `attrs["gpufeat"]` is absent if the file has lost its description."""
-    path = Path(path)
+    path = user_path(path)
     if not path.is_file():
         if path.is_dir():
             raise GpufeatError(f"{path} is a folder. `gpufeat extract` makes a table of images.")
@@ -107,7 +76,7 @@ def read_table(path: str | PathLike[str]) -> pd.DataFrame:
 def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
     """Replace `path` in one step. `frame.attrs["gpufeat"]`, if there is one, goes with it."""
     table = pa.Table.from_pandas(frame, preserve_index=False)
-    write_parts([table], table.schema, Path(path), frame.attrs.get("gpufeat"), {})
+    write_parts([table], table.schema, user_path(path), frame.attrs.get("gpufeat"), {})
 
 
 def write_parts(
@@ -177,7 +146,10 @@ def _write_sidecar(path: Path, notes: Mapping[str, Any]) -> None:
     with replacing(sidecar(path)) as partial:
         partial.write_text(json.dumps(notes, indent=2), encoding="utf-8")
         try:
-            same = read_notes(path)["gpufeat"]["settings"] == notes["gpufeat"]["settings"]
+            old, new = (
+                Description.from_dict(n["gpufeat"], path) for n in (read_notes(path), notes)
+            )
+            same = old == new
         except (GpufeatError, KeyError):
             same = False
         if not same:
@@ -231,12 +203,15 @@ def _csv_layout(path: Path) -> tuple[list[str], str, str]:
 
 def _csv_options(path: Path, columns: list[str] | None = None) -> dict[str, Any]:
     names, separator, decimal = _csv_layout(path)
-    types = {name: pa.float64() for name in names if name.startswith(("qc_", *_FEATURE_PREFIXES))}
+    types = {name: pa.string() for name, kind in IDENTITY_COLUMNS.items() if kind is str}
+    if stored := read_notes(path).get("gpufeat"):
+        numbers = filter(Description.from_dict(stored, path).holds_number, names)
+        types |= dict.fromkeys(numbers, pa.float64())
     return {
         "parse_options": pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
         # Ids such as 007 and NA stay as they are.
         "convert_options": pyarrow.csv.ConvertOptions(
-            column_types=types | dict.fromkeys(TEXT_COLUMNS, pa.string()),
+            column_types=types,
             null_values=_BLANKS,
             decimal_point=decimal,
             include_columns=columns,

@@ -1,10 +1,12 @@
 """Listing the image files under a folder or in a ZIP, in a stable order."""
 
 import os
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from gpufeat.io.decode import SIGNATURE_BYTES, image_format
 from gpufeat.io.ids import has_image_extension
@@ -15,6 +17,7 @@ NOT_IMAGES = "not images"
 NESTED_ZIPS = "ZIPs inside a ZIP"
 
 _UTF8_FLAG = 0x800
+_ZIP_ENDING = re.compile(r"\.zip[/\\]", re.IGNORECASE)
 
 
 def is_hidden(name: str) -> bool:
@@ -63,20 +66,47 @@ def walk_folder(folder: str, passed_over: Counter[str], seen: set[str]) -> Itera
 
 def walk_zip(file: str, passed_over: Counter[str]) -> Iterator[Source]:
     try:
-        members = open_zip(file).infolist()
+        members = _members(file)
     except Exception as error:  # zipfile has no one error for a damaged directory
         yield Source(file, 0, 0, problem=f"the ZIP {cannot_read(error)}; is it whole?")
         return
-    for name, index in sorted((_member_name(member), n) for n, member in enumerate(members)):
-        if name.endswith("/"):
-            continue
-        source = Source(file, members[index].file_size, members[index].CRC, index, name)
+    for source in members:
+        name = source.member_name
         if any(map(is_hidden, name.split("/"))):
             passed_over[HIDDEN] += 1
         elif holds_image(source):
             yield source
         else:
             passed_over[NESTED_ZIPS if is_zip(name) else NOT_IMAGES] += 1
+
+
+def locate(path: str) -> Source:
+    """A file, or the member of a ZIP that a table's `path` names."""
+    source = Source.of_file(path)
+    for ending in _ZIP_ENDING.finditer(path) if source.problem else ():
+        file, name = path[: ending.end() - 1], path[ending.end() :].replace(os.sep, "/")
+        with suppress(OSError, zipfile.BadZipFile, KeyError):
+            return _members_by_name(Source.of_file(file))[name]
+    return source
+
+
+def exists(path: str) -> bool:
+    return os.path.lexists(path) or not locate(path).problem
+
+
+@lru_cache(maxsize=4)
+def _members_by_name(archive: Source) -> dict[str, Source]:
+    return {member.member_name: member for member in _members(archive.file)}
+
+
+def _members(file: str) -> list[Source]:
+    members = open_zip(file).infolist()
+    named = sorted((_member_name(member), index) for index, member in enumerate(members))
+    return [
+        Source(file, members[index].file_size, members[index].CRC, index, name)
+        for name, index in named
+        if not name.endswith("/")
+    ]
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:

@@ -1,1 +1,1 @@
-"""Selectors, classifiers, evaluation and model files."""
+"""Scaling, selectors, classifiers and models."""

@@ -1,4 +1,4 @@
-"""The classifiers behind one interface: scaled rows and settings to try in, scorers out."""
+"""The classifiers behind one interface: scaled rows and settings to try in, fitted arrays out."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterGrid
 
-from gpufeat.learn.engines import EngineName
-from gpufeat.learn.scorers import Blend, Linear, Scorer
-from gpufeat.learn.svm import Choices, fit_one_class_svms, fit_svms
-from gpufeat.learn.trees import fit_boosted_trees, fit_forests
+from gpufeat.learn.decision_functions import Blend, DecisionFunction, Linear
+from gpufeat.learn.forests import fit_boosted_trees, fit_forests
+from gpufeat.learn.libraries import Library
+from gpufeat.learn.svm import EXACT_ROWS, Choices, fit_one_class_svms, fit_svms
 
 ROWS_FOR_BOOSTING = 1000  # with fewer, trees added nothing on the development sets
 
@@ -19,9 +19,9 @@ ROWS_FOR_BOOSTING = 1000  # with fewer, trees added nothing on the development s
 @dataclass(frozen=True)
 class Classifier:
     title: str
-    fit: Callable[[np.ndarray, np.ndarray, Choices, EngineName, int], list[Scorer]]
+    fit: Callable[[np.ndarray, np.ndarray, Choices, Library, int], list[DecisionFunction]]
     grid: dict[str, list[Any]]
-    on_cuml: bool = False
+    cuml_rows: float = 0  # the most that cuML fits
 
     @property
     def choices(self) -> Choices:
@@ -29,25 +29,26 @@ class Classifier:
 
 
 def _fit_logistic(
-    scaled: np.ndarray, labels: np.ndarray, choices: Choices, engine: EngineName, seed: int
-) -> list[Scorer]:
+    scaled: np.ndarray, labels: np.ndarray, choices: Choices, library: Library, seed: int
+) -> list[DecisionFunction]:
     model = LogisticRegression(class_weight="balanced", max_iter=2000, tol=1e-3, warm_start=True)
-    fitted: list[Scorer] = []
+    fitted: list[DecisionFunction] = []
     for choice in choices:
-        model.set_params(**choice).fit(scaled, labels)
+        penalty = {"alpha": 1 / choice["C"]} if hasattr(model, "alpha") else choice  # from 1.10
+        model.set_params(**penalty).fit(scaled, labels)
         fitted.append(Linear(model.coef_[0].astype(float), float(model.intercept_[0])))
     return fitted
 
 
 def _fit_blends(
-    scaled: np.ndarray, labels: np.ndarray, choices: Choices, engine: EngineName, seed: int
-) -> list[Scorer]:
+    scaled: np.ndarray, labels: np.ndarray, choices: Choices, library: Library, seed: int
+) -> list[DecisionFunction]:
     """Nothing is tuned: on a few hundred images, tuning follows the noise."""
     (choice,) = choices
     # More rows can fill a narrower kernel.
     kernel = {"C": choice["svm_C"], "gamma": len(scaled) ** 0.25 / 10}
-    (svm,) = fit_svms(scaled, labels, [kernel], engine, seed)
-    (line,) = _fit_logistic(scaled, labels, [{"C": choice["logistic_C"]}], engine, seed)
+    (svm,) = fit_svms(scaled, labels, [kernel], library, seed)
+    (line,) = _fit_logistic(scaled, labels, [{"C": choice["logistic_C"]}], library, seed)
     shares = [(svm, 0.5), (line, 0.5)]
     if len(scaled) >= ROWS_FOR_BOOSTING:
         trees = fit_boosted_trees(scaled, labels, choice["rounds"], seed)
@@ -62,11 +63,13 @@ CLASSIFIERS = {
         "blended classifier",
         _fit_blends,
         {"svm_C": [2], "logistic_C": [0.005], "rounds": [200]},
-        True,
+        EXACT_ROWS["cuML"],
     ),
-    "svm": Classifier("SVM", fit_svms, {"C": [0.5, 2, 8, 32], "gamma": [0.1, 0.4, 1.6]}, True),
+    "svm": Classifier(
+        "SVM", fit_svms, {"C": [0.5, 2, 8, 32], "gamma": [0.1, 0.4, 1.6]}, EXACT_ROWS["cuML"]
+    ),
     "rf": Classifier(
-        "random forest", fit_forests, {"n_estimators": [200], "min_samples_leaf": [2]}, True
+        "random forest", fit_forests, {"n_estimators": [200], "min_samples_leaf": [2]}, np.inf
     ),
     "oneclass": Classifier(
         "one-class SVM", fit_one_class_svms, {"class": [0, 1], "gamma": [0.25, 1, 4], "nu": [0.2]}

@@ -11,11 +11,11 @@ import numpy as np
 from scipy.optimize import minimize
 
 from gpufeat.learn.classifiers import CLASSIFIERS
+from gpufeat.learn.decision_functions import DecisionFunction, Predictor, sigmoid
 from gpufeat.learn.folds import assign_folds, groups_in_rarer_class
 from gpufeat.learn.method import Method
-from gpufeat.learn.metrics import Ranking
+from gpufeat.learn.ranking import Ranking
 from gpufeat.learn.scaling import Scaling
-from gpufeat.learn.scorers import Predictor, Scorer, sigmoid
 from gpufeat.learn.selectors import SELECTORS
 from gpufeat.learn.svm import Choices
 
@@ -50,13 +50,13 @@ def fit(
     slope, intercept = _calibrate(margins[best], truth)
     scores = sigmoid(slope * margins[best] + intercept)
     threshold = Ranking(truth, scores).threshold(method.sensitivity)
-    selected, scaling, (scorer,) = _fit_once(rows, method, [choices[best]])
-    return Predictor(selected, scaling, scorer, slope, intercept, threshold), choices[best]
+    selected, scaling, (decision,) = _fit_once(rows, method, [choices[best]])
+    return Predictor(selected, scaling, decision, slope, intercept, threshold), choices[best]
 
 
 def _fit_once(
     rows: _Rows, method: Method, choices: Choices
-) -> tuple[np.ndarray, Scaling, list[Scorer]]:
+) -> tuple[np.ndarray, Scaling, list[DecisionFunction]]:
     values = rows.table[rows.numbers]
     scaling = Scaling.fit(values, method.scaling)
     values = scaling(values)
@@ -65,8 +65,8 @@ def _fit_once(
         selected = SELECTORS[method.select]().fit(values, rows.labels).get_support(indices=True)
         values = np.ascontiguousarray(values[:, selected])
     classifier = CLASSIFIERS[method.classifier]
-    scorers = classifier.fit(values, rows.labels, choices, method.engine, method.seed)
-    return selected, scaling.of_columns(selected), scorers
+    decisions = classifier.fit(values, rows.labels, choices, method.library, method.seed)
+    return selected, scaling.of_columns(selected), decisions
 
 
 def _held_out(
@@ -82,9 +82,9 @@ def _held_out(
     margins = np.empty((len(choices), len(rows.labels)))
     for fold in range(folds):
         held = fold_of == fold
-        selected, scaling, scorers = _fit_once(rows[~held], method, choices)
+        selected, scaling, decisions = _fit_once(rows[~held], method, choices)
         scaled = scaling(rows.table[np.ix_(rows.numbers[held], selected)])
-        margins[:, held] = [scorer(scaled) for scorer in scorers]
+        margins[:, held] = [decision(scaled) for decision in decisions]
         scored = fold_of <= fold
         if np.bincount(rows.labels[scored]).min() >= enough:
             break

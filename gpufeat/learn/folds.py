@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from gpufeat.errors import GpufeatError
-
 
 def groups_in_rarer_class(labels: np.ndarray, groups: np.ndarray) -> int:
     return min(len(np.unique(groups[labels == side])) for side in (0, 1))
@@ -29,24 +27,3 @@ def assign_folds(labels: np.ndarray, groups: np.ndarray, folds: int, seed: int) 
         negatives[fold] += negative
         positives[fold] += positive
     return fold_of[member]
-
-
-def outer_folds(
-    labels: np.ndarray, groups: np.ndarray, folds: int, repeats: int, seed: int
-) -> np.ndarray:
-    """(repeats, rows) of folds that leave enough of each class for the inner folds too."""
-    if folds < 2 or repeats < 1:
-        raise GpufeatError("--folds must be at least 2, and --repeats at least 1.")
-    cases = groups_in_rarer_class(labels, groups)
-    if cases >= folds:
-        splits = np.array([assign_folds(labels, groups, folds, seed + n) for n in range(repeats)])
-        parts = (split != fold for split in splits for fold in range(folds))
-        if all(groups_in_rarer_class(labels[part], groups[part]) >= 2 for part in parts):
-            return splits
-    positive, negative = (len(np.unique(groups[labels == side])) for side in (1, 0))
-    advice = f", or use --folds {cases}" if cases >= 3 else ""
-    raise GpufeatError(
-        f"Too few cases for {folds} folds: the positive images come from {positive:,} independent "
-        f"groups and the negative ones from {negative:,}, and each class needs at least "
-        f"{max(folds, 4 if folds == 2 else 3)}. Add images{advice}."
-    )

@@ -1,11 +1,12 @@
 """A user's choices of how to learn, with each recipe's defaults."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, whole_number
 from gpufeat.learn.classifiers import CLASSIFIERS
-from gpufeat.learn.engines import EngineName, choose_engine
+from gpufeat.learn.libraries import Library, choose_library
 from gpufeat.learn.scaling import ScalingName
 from gpufeat.learn.selectors import SELECTORS
 
@@ -25,7 +26,7 @@ class Method:
     classifier: str
     sensitivity: float | None  # None: the threshold maximises balanced accuracy
     seed: int
-    engine: EngineName
+    library: Library
 
     @classmethod
     def of(
@@ -36,6 +37,7 @@ class Method:
         sensitivity: float | None = None,
         seed: int = 0,
         backend: str = "auto",
+        rows: int = 0,
     ) -> Self:
         scaling, usual_select, usual_classifier = _DEFAULTS[recipe]
         select = (select or usual_select).lower()
@@ -50,14 +52,27 @@ class Method:
             raise GpufeatError(
                 f"--sensitivity is a share above 0 and up to 1, such as 0.95; got {sensitivity:g}."
             )
-        if not 0 <= seed < 2**31:
-            raise GpufeatError(f"--seed must be from 0 to {2**31 - 1}; got {seed}.")
-        if not CLASSIFIERS[classifier].on_cuml:
+        seed = whole_number(seed, "--seed", 0, 2**31 - 1)
+        if not CLASSIFIERS[classifier].cuml_rows:
             if backend == "cuda":
                 raise GpufeatError(f"{classifier} runs on scikit-learn only. Use --backend cpu.")
             backend = "cpu" if backend == "auto" else backend
-        return cls(scaling, select, classifier, sensitivity, seed, choose_engine(backend))
+        library = choose_library(backend)
+        if rows > CLASSIFIERS[classifier].cuml_rows:  # the approximate SVM runs on the CPU
+            library = "scikit-learn"
+        return cls(scaling, select, classifier, sensitivity and float(sensitivity), seed, library)
+
+    def to_dict(self) -> dict[str, Any]:
+        stored = asdict(self)
+        stored["engine"] = stored.pop("library")
+        return stored
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(**{"library" if name == "engine" else name: stored[name] for name in stored})
 
     def describe(self) -> str:
         selection = "all features" if self.select == "none" else f"{self.select} selection"
-        return f"{CLASSIFIERS[self.classifier].title} with {selection}, on {self.engine}"
+        shared = self.library == "cuML" and self.classifier == "blend"
+        fitter = "cuML (its SVM) and scikit-learn" if shared else self.library
+        return f"{CLASSIFIERS[self.classifier].title} with {selection}, on {fitter}"

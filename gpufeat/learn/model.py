@@ -1,40 +1,58 @@
 """A trained model: what it needs of an image, and what it answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xxhash
 
+from gpufeat.dataset.tables import Table, as_list, open_table, require_same
 from gpufeat.errors import GpufeatError
+from gpufeat.io.paths import user_path
 from gpufeat.io.tables import column_names
+from gpufeat.learn.decision_functions import Predictor
 from gpufeat.learn.model_file import read_model_file, write_model_file
-from gpufeat.learn.scorers import Predictor
-from gpufeat.learn.tables import as_list, open_table, require_same
 from gpufeat.settings import Settings
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from gpufeat.run.arguments import Images
+    from gpufeat.run.extract import Progress
 
 NOTICE = "For research, not for diagnosis."
 SIZE_MARGIN = 1.5  # a long side this many times beyond the training images' is unusual
 
 
-def fingerprints(links: pd.DataFrame) -> np.ndarray:
+def link_hashes(links: pd.DataFrame) -> np.ndarray:
     named = links["kind"] + ":" + links["value"]
     return np.array([xxhash.xxh3_64_intdigest(name.encode()) for name in named], np.uint64)
 
 
 @dataclass(frozen=True)
 class Model:
-    """For research, not for diagnosis."""
+    """What `gpufeat.train` and `gpufeat.load_model` give. For research, not for diagnosis.
+
+    Attributes
+    ----------
+    threshold : float
+        A score that reaches it is positive.
+    columns : list of str
+        The features that it reads.
+    about : dict
+        Its method, counts, cross-validated figures and library versions.
+    """
 
     settings: Settings
+    values_version: int  # that of the training tables
     columns: list[str]
     predictor: Predictor
     long_sides: list[float]  # the least and the greatest among the training files
-    seen: np.ndarray  # fingerprints of the training ids, files, lesions and patients
-    about: dict[str, Any]  # method, engine, counts, cross-validated figures and versions
+    seen: np.ndarray  # hashes of the training ids, files, lesions and patients
+    about: dict[str, Any]  # method, counts, cross-validated figures and versions
 
     def __repr__(self) -> str:
         return f"<Model: recipe {self.settings.recipe}, threshold {self.threshold:.3f}. {NOTICE}>"
@@ -44,18 +62,67 @@ class Model:
         return self.predictor.threshold
 
     def save(self, path: str | PathLike[str]) -> None:
-        fields = {"notice": NOTICE, **vars(self), "settings": self.settings.to_dict()}
-        write_model_file(fields, Path(path).expanduser())
+        """Write the model to a file, which holds no pickle.
 
-    def predict(self, inputs: Any, **options: Any) -> pd.DataFrame:
-        """Score a table (a path or a DataFrame), or images as `gpufeat.extract` takes them.
-
-        Images are described with the model's own settings; `options` such as `masks`, `backend`
-        and `workers` go to `gpufeat.extract`. A failed image keeps its row, without a score.
+        Parameters
+        ----------
+        path : path
+            The file. One that is there is replaced in one step.
         """
-        table, settings = open_table(self._table_of(inputs, options))
+        stored = {"notice": NOTICE, **vars(self), "settings": self.settings.to_dict()}
+        write_model_file(stored, user_path(path))
+
+    def predict(
+        self,
+        inputs: "Table | Images",
+        *,
+        masks: "Images | None" = None,
+        backend: str = "auto",
+        workers: int | None = None,
+        client: "Client | None" = None,
+        progress: "Progress | None" = None,
+    ) -> pd.DataFrame:
+        """Score images, which are described with the model's own settings, or a table.
+
+        Parameters
+        ----------
+        inputs : path, array, list of them, or DataFrame
+            Images as `gpufeat.extract` takes them, or one table. A file that is named twice
+            gets two rows.
+        masks : path, array or list of them, optional
+            Lesion masks, if the model was trained with given ones.
+        backend : {"auto", "cuda", "cpu"}
+            Where images are described.
+        workers : int, optional
+            The cores to use; by default all.
+        client : distributed.Client, optional
+            A Dask cluster whose workers describe the images.
+        progress : callable, optional
+            Called with the number of images done and the total.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each image, with `score` and `predicted`. A failed image has neither.
+
+        Examples
+        --------
+        >>> import gpufeat
+        >>> scores = gpufeat.load_model("model.gpufeat").predict("images/synthetic_003.jpg")
+        >>> scores[["id", "status"]]
+                      id status
+        0  synthetic_003     ok
+        """
+        if (source := self._table_among(inputs, masks is not None)) is None:
+            from gpufeat.run.arguments import items_of
+            from gpufeat.run.extract import describe_items
+            from gpufeat.run.runner import Job
+
+            items = items_of(inputs, masks, each_named=True)
+            source = describe_items(items, Job(self.settings, backend, workers), client, progress)
+        table, description = open_table(source)
         ok = (table["status"] == "ok").to_numpy()
-        scores = np.where(ok, self.score(table, settings), np.nan)
+        scores = np.where(ok, self.score(table, description.settings), np.nan)
         return pd.DataFrame(
             {
                 "id": table["id"],
@@ -70,7 +137,7 @@ class Model:
         )
 
     def score(self, features: pd.DataFrame, settings: Settings) -> np.ndarray:
-        require_same(settings, "The table", self.settings, "the model")
+        require_same(settings, "The table", self.settings, "the model", more_families=True)
         if lacking := [name for name in self.columns if name not in features]:
             raise GpufeatError(
                 f"The table lacks {len(lacking)} of the model's columns, such as {lacking[0]}. "
@@ -83,9 +150,8 @@ class Model:
         least, greatest = self.long_sides
         return (long_side * SIZE_MARGIN < least) | (long_side > greatest * SIZE_MARGIN)
 
-    def _table_of(self, inputs: Any, options: dict[str, Any]) -> Path | pd.DataFrame:
+    def _table_among(self, inputs: Any, masked: bool) -> Path | pd.DataFrame | None:
         given = inputs if isinstance(inputs, list | tuple) else [inputs]
-        masked = options.get("masks") is not None
         if tables := [one for one in given if _is_table(one)]:
             if len(given) > 1 or masked:
                 raise GpufeatError("Give either one table, or images and their --masks.")
@@ -96,29 +162,34 @@ class Model:
                 if masked
                 else "The model was trained on given lesion masks. Name these images' with --masks."
             )
-        from gpufeat.run.extract import extract
-
-        return extract(
-            inputs,
-            recipe=self.settings.recipe,
-            features=self.settings.families,
-            clean=self.settings.clean,
-            size=self.settings.size,
-            fast_decode=self.settings.fast_decode,
-            **options,
-        )
+        return None
 
 
 def load_model(path: str | PathLike[str]) -> Model:
-    """Open a file that `gpufeat train` or `Model.save` wrote, in this release or an earlier one."""
+    """Open a model of this release or an earlier one. A damaged file is refused.
+
+    Parameters
+    ----------
+    path : path
+        A file that `gpufeat train` or `Model.save` wrote.
+
+    Returns
+    -------
+    Model
+        Ready to `predict`.
+
+    Examples
+    --------
+    >>> import gpufeat
+    >>> gpufeat.load_model("model.gpufeat").about["counts"]["images"]
+    120
+    """
     return read_model_file(path, _from_fields)
 
 
-def _from_fields(fields: dict[str, Any]) -> Model:
-    model = Model(
-        Settings.from_dict(fields["settings"]),
-        *(fields[name] for name in ("columns", "predictor", "long_sides", "seen", "about")),
-    )
+def _from_fields(stored: dict[str, Any]) -> Model:
+    stored["settings"] = Settings.from_dict(stored["settings"])
+    model = Model(**{each.name: stored[each.name] for each in fields(Model)})
     if not np.isfinite(model.predictor(np.full((1, len(model.columns)), np.nan))).all():
         raise ValueError("its scores are not numbers")
     return model
@@ -128,7 +199,7 @@ def _is_table(given: Any) -> bool:
     """A CSV file may also be a list of images."""
     if not isinstance(given, str | PathLike):
         return isinstance(given, pd.DataFrame)
-    path = Path(given).expanduser()
+    path = user_path(given)
     if path.suffix.lower() == ".csv" and path.is_file():
         return {"hash", "status"} <= set(column_names(path))
     return path.suffix.lower() in (".parquet", ".pq")

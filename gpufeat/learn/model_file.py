@@ -13,12 +13,14 @@ import numpy as np
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io.atomic import replacing
+from gpufeat.io.paths import user_path
+from gpufeat.learn.decision_functions import Blend, Kernel, Linear, Predictor
 from gpufeat.learn.scaling import Scaling
-from gpufeat.learn.scorers import Blend, Kernel, Linear, Predictor, Trees
+from gpufeat.learn.trees import Trees
 
 T = TypeVar("T")
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 2**30  # unpacked
 
 _KIND = "gpufeat model"
@@ -44,7 +46,7 @@ def write_model_file(fields: dict[str, Any], path: Path) -> None:
 
 def read_model_file(path: str | PathLike[str], build: Callable[[dict[str, Any]], T]) -> T:
     """`build` makes a model of the fields. Whatever it raises means a damaged file too."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     if not path.is_file():
         raise GpufeatError(f"There is no model at {path}. `gpufeat train` writes one.")
     try:
@@ -76,6 +78,19 @@ def _read(archive: zipfile.ZipFile, path: str | PathLike[str]) -> dict[str, Any]
         if "$array" in part:
             # Reading the whole member checks its CRC before anything is parsed.
             return np.load(io.BytesIO(archive.read(part["$array"])), allow_pickle=False)
+        if "treelite" in part:
+            return _format_1_trees(part["treelite"].tobytes(), path)
         return _PARTS[part.pop("$part")](**part) if "$part" in part else part
 
-    return json.loads(text, object_hook=restored)
+    return {"values_version": 1} | json.loads(text, object_hook=restored)  # format 1 had none
+
+
+def _format_1_trees(checkpoint: bytes, path: str | PathLike[str]) -> Trees:
+    try:
+        import treelite
+    except Exception as error:  # it raises its own kind when its library does not load
+        raise GpufeatError(
+            f"{path} has trees in format 1, which need Treelite, and that does not load ({error}). "
+            "On macOS, run `brew install libomp`."
+        ) from error
+    return Trees.from_treelite(treelite.Model.deserialize_bytes(checkpoint))

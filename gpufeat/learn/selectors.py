@@ -65,11 +65,25 @@ def _one_against_rest(classes: np.ndarray) -> list[np.ndarray]:
 
 
 class FisherSelector(_Selector):
-    """Keep the columns whose |mean_A − mean_B| / (SD_A + SD_B), in `scores_`, reaches `threshold`.
+    """Keep the columns whose |mean_A − mean_B| / (SD_A + SD_B) reaches `threshold`.
 
     With more than two classes a column scores its best class against the rest.
 
-    >>> FisherSelector().fit([[0, 5], [1, 6], [8, 6], [9, 5]], [0, 0, 1, 1]).get_support()
+    Parameters
+    ----------
+    threshold : float
+        The least score that is kept. If none reaches it, the best column stays.
+
+    Attributes
+    ----------
+    scores_ : numpy.ndarray
+        Each column's score.
+
+    Examples
+    --------
+    >>> import gpufeat
+    >>> X = [[0, 5], [1, 6], [8, 6], [9, 5]]
+    >>> gpufeat.FisherSelector().fit(X, [0, 0, 1, 1]).get_support()
     array([ True, False])
     """
 
@@ -85,8 +99,24 @@ class CFSSelector(_Selector):
     """Correlation-based selection: columns that follow the class but not each other.
 
     The merit of k columns is k·r_cf / sqrt(k + k(k−1)·r_ff), where r_cf and r_ff are their mean
-    absolute Pearson correlations with the class and with each other. A forward best-first search
-    stops after `patience` expansions without gain. `scores_` holds each column's r_cf.
+    absolute Pearson correlations with the class and with each other.
+
+    Parameters
+    ----------
+    patience : int
+        The forward best-first search stops after so many expansions without gain.
+
+    Attributes
+    ----------
+    scores_ : numpy.ndarray
+        Each column's r_cf.
+
+    Examples
+    --------
+    >>> import gpufeat
+    >>> X = [[0, 5], [1, 6], [8, 6], [9, 5]]
+    >>> gpufeat.CFSSelector().fit(X, [0, 0, 1, 1]).get_support()
+    array([ True, False])
     """
 
     def __init__(self, patience: int = 5) -> None:
@@ -129,9 +159,27 @@ def _unit_columns(values: np.ndarray) -> np.ndarray:
 class FCBFSelector(_Selector):
     """Yu and Liu's fast correlation-based filter, on MDL-discretised columns.
 
-    Columns whose symmetrical uncertainty (SU) with the class, in `scores_`, exceeds `relevance`
-    are ranked by it. A column q goes where a better one p has SU(p, q) ≥ SU(q, class), or, if
-    `redundancy` is given, SU(p, q) ≥ `redundancy`. Kruk et al. fixed these cut-offs.
+    Columns are ranked by their symmetrical uncertainty (SU) with the class. A column q goes
+    where a better one p has SU(p, q) ≥ SU(q, class).
+
+    Parameters
+    ----------
+    relevance : float
+        Only columns whose SU exceeds it are ranked.
+    redundancy : float, optional
+        A fixed cut-off in place of SU(q, class), as Kruk et al. used.
+
+    Attributes
+    ----------
+    scores_ : numpy.ndarray
+        Each column's SU with the class.
+
+    Examples
+    --------
+    >>> import gpufeat
+    >>> X = [[0, 5], [1, 6], [8, 6], [9, 5]]
+    >>> gpufeat.FCBFSelector().fit(X, [0, 0, 1, 1]).get_support()
+    array([ True, False])
     """
 
     def __init__(self, relevance: float = 0.0, redundancy: float | None = None) -> None:

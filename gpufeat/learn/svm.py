@@ -8,8 +8,8 @@ from scipy.optimize import minimize
 from sklearn.svm import SVC, OneClassSVM
 from sklearn.utils.class_weight import compute_sample_weight
 
-from gpufeat.learn.engines import EngineName
-from gpufeat.learn.scorers import Kernel, Scorer, squared_distances
+from gpufeat.learn.decision_functions import DecisionFunction, Kernel, squared_distances
+from gpufeat.learn.libraries import Library, check_export
 
 # The exact solver is quadratic. With more rows, the solution is sought among CENTRES of them.
 EXACT_ROWS = {"scikit-learn": 4000, "cuML": 50_000}
@@ -24,15 +24,15 @@ def _gamma(scaled: np.ndarray, choice: dict[str, Any]) -> float:
 
 
 def fit_svms(
-    scaled: np.ndarray, labels: np.ndarray, choices: Choices, engine: EngineName, seed: int
-) -> list[Scorer]:
-    if len(scaled) > EXACT_ROWS[engine]:
+    scaled: np.ndarray, labels: np.ndarray, choices: Choices, library: Library, seed: int
+) -> list[DecisionFunction]:
+    if len(scaled) > EXACT_ROWS[library]:
         return [_approximate(scaled, labels, choice, seed) for choice in choices]
-    if engine == "cuML":
+    if library == "cuML":
         return [_on_cuml(scaled, labels, choice) for choice in choices]
     # One matrix product gives the kernel many times faster than libsvm's own loop.
     distances = squared_distances(scaled, scaled)
-    fitted: list[Scorer] = []
+    fitted: list[DecisionFunction] = []
     for choice in choices:
         gamma = _gamma(scaled, choice)
         svm = SVC(C=choice["C"], kernel="precomputed", class_weight="balanced")
@@ -51,7 +51,9 @@ def _on_cuml(scaled: np.ndarray, labels: np.ndarray, choice: dict[str, Any]) -> 
 
     gamma = _gamma(scaled, choice)
     svm = cuml.svm.SVC(C=choice["C"], kernel="rbf", gamma=gamma, class_weight="balanced")
-    return _as_kernel(svm.fit(scaled, labels).as_sklearn(), scaled, gamma)
+    kernel = _as_kernel(svm.fit(scaled, labels).as_sklearn(), scaled, gamma)
+    check_export(kernel, svm.decision_function, scaled)
+    return kernel
 
 
 def _approximate(
@@ -88,10 +90,10 @@ def _approximate(
 
 
 def fit_one_class_svms(
-    scaled: np.ndarray, labels: np.ndarray, choices: Choices, engine: EngineName, seed: int
-) -> list[Scorer]:
+    scaled: np.ndarray, labels: np.ndarray, choices: Choices, library: Library, seed: int
+) -> list[DecisionFunction]:
     """Likeness to the positive images alone, or unlikeness to the negative ones alone."""
-    fitted: list[Scorer] = []
+    fitted: list[DecisionFunction] = []
     for choice in choices:
         side = np.flatnonzero(labels == choice["class"])
         rows = scaled[np.random.default_rng(seed).permutation(side)[:CENTRES]]

@@ -1,67 +1,97 @@
-"""Random forests and boosted trees, stored as Treelite checkpoints."""
+"""Decision trees as plain arrays, and their conversion from scikit-learn and Treelite."""
 
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import treelite
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
-from sklearn.utils.class_weight import compute_sample_weight
 
-from gpufeat.learn.engines import EngineName
-from gpufeat.learn.scorers import Scorer, Trees, sigmoid
-from gpufeat.learn.svm import Choices
+LEAF = -1
 
-_ROWS_FOR_A_TREE = 4000
+_WALKS_AT_ONCE = 50_000  # they stay in the cache
+_LESS_THAN, _AT_MOST = 2, 3  # Treelite's operators
 
 
-def _stored(model: treelite.Model) -> Trees:
-    return Trees(np.frombuffer(model.serialize_bytes(), np.uint8))
+class _Tree(NamedTuple):
+    left: np.ndarray
+    right: np.ndarray
+    column: np.ndarray
+    cut: np.ndarray
+    value: np.ndarray
 
 
-def fit_forests(
-    scaled: np.ndarray, labels: np.ndarray, choices: Choices, engine: EngineName, seed: int
-) -> list[Scorer]:
-    fixed = {"max_features": "sqrt", "class_weight": "balanced", "random_state": seed}
-    if len(scaled) > _ROWS_FOR_A_TREE:
-        fixed["max_samples"] = _ROWS_FOR_A_TREE / len(scaled)
+@dataclass(frozen=True)
+class Trees:
+    """The mean of the leaves that a row reaches. A value that is at most the cut goes left."""
 
-    def grow(choice: dict[str, Any]) -> treelite.Model:
-        if engine == "cuML":
-            import cuml
+    roots: np.ndarray
+    children: np.ndarray  # (nodes, 2); LEAF at a leaf
+    columns: np.ndarray
+    numbers: np.ndarray  # a node's cut, or a leaf's value
 
-            forest = cuml.ensemble.RandomForestClassifier(**fixed, **choice)
-            return forest.fit(scaled, labels).as_treelite()
-        forest = RandomForestClassifier(**fixed, **choice)
-        return treelite.sklearn.import_model(forest.fit(scaled, labels))
+    def __post_init__(self) -> None:
+        """The arrays may come from a file."""
+        nodes = len(self.numbers)
+        shapes = self.roots.ndim, self.children.shape, self.columns.shape, self.numbers.shape
+        kinds = [array.dtype for array in vars(self).values()]
+        if shapes != (1, (nodes, 2), (nodes,), (nodes,)) or kinds != [np.int32] * 3 + [np.float64]:
+            raise ValueError("the arrays of its trees do not fit together")
+        inner = self.children[:, 0] != LEAF
+        # With one way into each node, no walk from a root can come round again.
+        entered = np.sort(np.concatenate([self.roots, self.children[inner].ravel()]))
+        if not nodes or not len(self.roots) or not np.array_equal(entered, np.arange(nodes)):
+            raise ValueError("the nodes of its trees do not form trees")
+        if (self.columns[inner] < 0).any() or not np.isfinite(self.numbers).all():
+            raise ValueError("a node of its trees has no column, cut or value")
 
-    return [_stored(grow(choice)) for choice in choices]
-
-
-def fit_boosted_trees(scaled: np.ndarray, labels: np.ndarray, rounds: int, seed: int) -> Trees:
-    """Newton boosting of trees with random cuts. Scores are proportional to the log odds.
-
-    Each tree sees a quarter of the rows, drawn by their error. scikit-learn's histogram boosting
-    scans every column of every row: it took twice as long, and did worse on another archive.
-    """
-    rate, damping = 0.1, 0.05
-    draw = np.random.default_rng(seed)
-    weights = compute_sample_weight("balanced", labels)
-    trees = ExtraTreesRegressor(
-        max_leaf_nodes=20,
-        max_features=0.12,
-        min_samples_leaf=10,
-        warm_start=True,
-        random_state=seed,
-    )
-    logits = np.zeros(len(labels))
-    for count in range(1, rounds + 1):
-        chances = sigmoid(logits)
-        errors, curvature = labels - chances, chances * (1 - chances) + damping
-        need = weights * (np.abs(errors) + damping)
-        odds = np.minimum(1, need / need.mean() / 4)
-        drawn = draw.random(len(labels)) < odds
-        trees.set_params(n_estimators=count).fit(
-            scaled[drawn], (errors / curvature)[drawn], (weights * curvature / odds)[drawn]
+    @classmethod
+    def from_scikit_learn(cls, forest: Any) -> Self:
+        """A regressor's values, or a classifier's share of the last class."""
+        return cls._of(
+            _Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value[:, 0, -1])
+            for t in (estimator.tree_ for estimator in forest.estimators_)
         )
-        logits += rate * trees.estimators_[-1].predict(scaled, check_input=False)
-    return _stored(treelite.sklearn.import_model(trees))
+
+    @classmethod
+    def from_treelite(cls, forest: Any) -> Self:
+        def tree(field: Any) -> _Tree:
+            cut, operator, value = field("threshold"), field("cmp"), field("leaf_value")
+            if not np.isin(operator[field("cleft") != LEAF], [_LESS_THAN, _AT_MOST]).all():
+                raise ValueError("its trees have splits of an unknown kind")
+            if len(vectors := field("leaf_vector")):
+                value = vectors[field("leaf_vector_end").astype(int) - 1]
+            cut = np.where(operator == _LESS_THAN, np.nextafter(cut, -np.inf), cut)
+            return _Tree(field("cleft"), field("cright"), field("split_index"), cut, value)
+
+        return cls._of(tree(forest.get_tree_accessor(n).get_field) for n in range(forest.num_tree))
+
+    @classmethod
+    def _of(cls, each: Iterable[_Tree]) -> Self:
+        trees = list(each)
+        sizes = [len(tree.left) for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]])
+        left, right, column, cut, value = map(np.concatenate, zip(*trees, strict=True))
+        children = np.column_stack([left, right]) + np.repeat(roots, sizes)[:, None]
+        children[left == LEAF] = LEAF
+        whole = (array.astype(np.int32) for array in (roots, children, np.maximum(column, LEAF)))
+        return cls(*whole, np.where(left == LEAF, value, cut).astype(float))  # type: ignore[call-arg]
+
+    def __call__(self, scaled: np.ndarray) -> np.ndarray:
+        if self.columns.max() >= scaled.shape[1]:
+            raise ValueError("its trees ask for a column that it does not have")
+        blocks = np.array_split(scaled, len(scaled) * len(self.roots) // _WALKS_AT_ONCE + 1)
+        return np.concatenate([self._mean_leaf(block) for block in blocks])
+
+    def _mean_leaf(self, rows: np.ndarray) -> np.ndarray:
+        """All rows go down all trees, a level at a time."""
+        cells, children = rows.ravel(), self.children.ravel()
+        nodes = np.repeat(self.roots, len(rows))
+        starts = np.tile(np.arange(len(rows)) * rows.shape[1], len(self.roots))
+        walking = np.flatnonzero(children.take(2 * nodes) != LEAF)
+        while len(walking):
+            at = nodes.take(walking)
+            values = cells.take(starts.take(walking) + self.columns.take(at))
+            nodes[walking] = at = children.take(2 * at + (values > self.numbers.take(at)))
+            walking = walking[children.take(2 * at) != LEAF]
+        leaves = self.numbers.take(nodes).reshape(len(self.roots), -1)
+        return leaves.cumsum(axis=0)[-1] / len(self.roots)  # tree by tree, in any block

@@ -5,12 +5,11 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from sklearn.metrics import roc_curve
 
 from gpufeat.learn.selectors import FISHER_CUT
+from gpufeat.study.metrics import Figures
 
 _BLUE, _ORANGE, _GREY = "#1f5f99", "#c8551b", "#98a2ad"
 _STYLE: Any = {
@@ -42,21 +41,19 @@ def _unit_square(across: str, up: str) -> Axes:
 
 
 @matplotlib.rc_context(_STYLE)
-def roc_chart(predictions: pd.DataFrame) -> bytes:
+def roc_chart(curves: list[dict[str, list[float]]], figures: Figures) -> bytes:
     axes = _unit_square("1 − specificity", "Sensitivity")
-    for _, rows in predictions.groupby("repeat"):
-        axes.plot(*roc_curve(rows["label"], rows["score"])[:2], color=_BLUE, linewidth=1.3)
-    called = predictions.groupby("label")["predicted"].mean()
-    axes.plot(called[0], called[1], "o", color=_ORANGE, label="At the threshold")
+    for curve in curves:
+        axes.plot(curve["false_positive_rate"], curve["sensitivity"], color=_BLUE, linewidth=1.3)
+    specificity, sensitivity = (figures[n]["value"] or 0 for n in ("specificity", "sensitivity"))
+    axes.plot(1 - specificity, sensitivity, "o", color=_ORANGE, label="At the threshold")
     axes.legend(loc="lower right")
     return _svg(axes)
 
 
 @matplotlib.rc_context(_STYLE)
-def calibration_chart(predictions: pd.DataFrame, images: int) -> bytes:
+def calibration_chart(means: dict[str, list[float]]) -> bytes:
     axes = _unit_square("Mean score", "Share that is positive")
-    bins = pd.qcut(predictions["score"].rank(method="first"), int(np.clip(images // 25, 2, 10)))
-    means = predictions.groupby(bins, observed=True)[["score", "label"]].mean()
     axes.plot(means["score"], means["label"], "o-", color=_BLUE, linewidth=1.3, markersize=4)
     return _svg(axes)
 

@@ -9,25 +9,23 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 import pandas as pd
 
 from gpufeat.errors import GpufeatError
 from gpufeat.features import FAMILIES
 from gpufeat.io.atomic import replacing
+from gpufeat.io.paths import user_path
 from gpufeat.io.tables import write_table
 from gpufeat.learn.classifiers import CLASSIFIERS
-from gpufeat.learn.evaluation import Evaluation
-from gpufeat.learn.metrics import RESAMPLES, TITLES
-from gpufeat.learn.scaling import fill_undefined
-from gpufeat.learn.selectors import FISHER_CUT, fisher_scores
+from gpufeat.learn.method import Method
+from gpufeat.learn.selectors import FISHER_CUT
 from gpufeat.report.charts import calibration_chart, fisher_chart, roc_chart
 from gpufeat.report.thumbnails import thumbnail
-from gpufeat.settings import RECIPES, Settings
+from gpufeat.settings import Settings
+from gpufeat.study.evaluation import Evaluation
+from gpufeat.study.metrics import RESAMPLES, TITLES
 
 FILES = ("report.html", "metrics.json", "predictions.csv")
-
-_ERRORS_SHOWN = 6  # of each class
 
 
 def check_folder(folder: Path, overwrite: bool) -> None:
@@ -42,11 +40,33 @@ def check_folder(folder: Path, overwrite: bool) -> None:
 def write_report(
     evaluation: Evaluation, folder: str | PathLike[str], overwrite: bool = False
 ) -> Path:
-    """Write the three files into `folder`, and return the path of report.html."""
-    folder = Path(folder).expanduser()
+    """Write report.html, metrics.json and predictions.csv.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `gpufeat.evaluate` gave.
+    folder : path
+        Where the files go.
+    overwrite : bool
+        Whether an earlier report there may be replaced.
+
+    Returns
+    -------
+    pathlib.Path
+        That of report.html.
+
+    Examples
+    --------
+    >>> import gpufeat
+    >>> result = gpufeat.evaluate("features.parquet", "labels.csv", classifier="logistic", folds=3)
+    >>> gpufeat.write_report(result, "logistic").name
+    'report.html'
+    """
+    folder = user_path(folder)
     check_folder(folder, overwrite)
     page, metrics, predictions = (Path(folder, name) for name in FILES)
-    texts = {metrics: json.dumps(evaluation.metrics, indent=2), page: _page(evaluation)}
+    texts = {metrics: json.dumps(evaluation.metrics, indent=2), page: _page(evaluation.metrics)}
     write_table(evaluation.predictions, predictions)
     for path, text in texts.items():
         with replacing(path) as partial:
@@ -54,13 +74,10 @@ def write_report(
     return page
 
 
-def _page(evaluation: Evaluation) -> str:
-    metrics, predictions, dataset = evaluation.metrics, evaluation.predictions, evaluation.dataset
-    features = _features(evaluation)
+def _page(metrics: dict[str, Any]) -> str:
+    """Drawn from metrics.json alone, and the images that it names."""
+    features = _features(metrics)
     by_family = features.groupby("family", sort=False)["fisher"]
-    repeats = predictions["repeat"].nunique()
-    confusion = np.bincount(2 * predictions["label"] + predictions["predicted"], minlength=4)
-
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -73,60 +90,36 @@ def _page(evaluation: Evaluation) -> str:
         resamples=RESAMPLES,
         fisher_cut=FISHER_CUT,
         classifiers=CLASSIFIERS,
-        described=evaluation.method.describe(),
-        summary=dataset.summary(),
-        confusion=confusion.reshape(2, 2) / repeats,
-        roc=roc_chart(predictions),
-        calibration=calibration_chart(predictions, len(dataset.images)),
+        described=Method.from_dict(metrics["method"]).describe(),
+        roc=roc_chart(metrics["roc"], metrics["figures"]),
+        calibration=calibration_chart(metrics["calibration"]),
         fisher=fisher_chart({str(name): scores.to_numpy() for name, scores in by_family}),
         features=features.sort_values(["share", "fisher"], ascending=False).to_dict("records"),
-        errors=_worst_errors(evaluation),
-        commands=_commands(metrics["arguments"], dataset.settings),
+        thumbnail=thumbnail,
+        commands=_commands(metrics["arguments"], Settings.from_dict(metrics["settings"])),
     )
 
 
-def _features(evaluation: Evaluation) -> pd.DataFrame:
-    table, positive = evaluation.dataset.features, evaluation.dataset.labels == 1
+def _features(metrics: dict[str, Any]) -> pd.DataFrame:
     meanings = {name: text for family in FAMILIES.values() for name, text in family.columns.items()}
-    families = RECIPES["full"].families
+    names = list(metrics["fisher"])
     return pd.DataFrame(
         {
-            "name": table.columns,
-            "family": [next(f for f in families if name.startswith(f"{f}_")) for name in table],
-            "meaning": [meanings.get(name, "") for name in table],
-            "fisher": fisher_scores(fill_undefined(table.to_numpy()), positive),
-            "share": [evaluation.metrics["selected"].get(name, 0.0) for name in table],
+            "name": names,
+            "family": [next(f for f in FAMILIES if name.startswith(f"{f}_")) for name in names],
+            "meaning": [meanings.get(name, "") for name in names],
+            "fisher": metrics["fisher"].values(),
+            "share": [metrics["selected"].get(name, 0.0) for name in names],
         }
     )
 
 
-def _worst_errors(evaluation: Evaluation) -> dict[str, list[dict[str, Any]]]:
-    images, predictions = evaluation.dataset.images, evaluation.predictions
-    means = predictions.groupby(predictions.index % len(images))[["score", "predicted"]].mean()
-    wrong = images.join(means)[(means["predicted"] - images["label"]).abs() >= 0.5]
-    missed, alarms = (wrong[wrong["label"] == side] for side in (1, 0))
-    worst = {
-        "Missed: positive, with the lowest scores": missed.nsmallest(_ERRORS_SHOWN, "score"),
-        "False alarms: negative, with the highest scores": alarms.nlargest(_ERRORS_SHOWN, "score"),
-    }
-    return {
-        title: [
-            row | {"picture": thumbnail(row["path"], row["hash"])}
-            for row in rows.to_dict("records")
-        ]
-        for title, rows in worst.items()
-    }
-
-
 def _commands(arguments: dict[str, Any], settings: Settings) -> list[str]:
-    usual = RECIPES[settings.recipe].families
-    extraction = {
-        "recipe": settings.recipe,
-        "features": None if settings.families == usual else ",".join(settings.families),
-        "size": settings.size,
-        "no-clean": not settings.clean,
-        "fast-decode": settings.fast_decode,
-        "masks": "MASKS" if settings.given_masks else None,
+    extraction = {name.replace("_", "-"): value for name, value in settings.keywords().items()}
+    extraction |= {
+        "features": None if settings.has_whole_recipe else ",".join(settings.families),
+        "no-clean": not extraction.pop("clean"),
+        "masks": settings.given_masks and "MASKS",
     }
     options = dict(arguments)
     tables = options.pop("tables")

@@ -13,7 +13,7 @@ from gpufeat.io.sources import Source
 from gpufeat.report.inspection import inspect_sample
 from gpufeat.report.inspection_sheet import draw_sheet
 from gpufeat.run.engine import Engine
-from gpufeat.run.items import gather
+from gpufeat.run.items import find_items
 from gpufeat.run.loading import load_item
 from gpufeat.run.rows import Item, Row
 
@@ -35,7 +35,7 @@ def write_inspections(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Written:
     """All images in one PNG, one below another, or a PNG each if `output` is a folder."""
-    items = gather(inputs, masks).items
+    items = find_items(inputs, masks).items
     targets = _targets(items, output)
     _refuse_to_lose(list(targets), items, overwrite)
     written = Written([], [])

@@ -1,1 +1,1 @@
-"""From inputs to a table: batching, checkpoints and clusters."""
+"""Items in, rows out: the engine and its runners."""

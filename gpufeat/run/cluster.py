@@ -9,14 +9,13 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from gpufeat import __version__
 from gpufeat.backends.choice import find_gpu
 from gpufeat.errors import GpufeatError, install_command
-from gpufeat.run.heap import reuse_freed_memory
-from gpufeat.run.rows import Block, Item
-from gpufeat.run.runner import EngineFacts, Job, LocalRunner, Runner
+from gpufeat.run.malloc import reuse_freed_memory
+from gpufeat.run.rows import Block, Item, Row, joined
+from gpufeat.run.runner import EngineFacts, Job
+from gpufeat.run.threads import ThreadRunner
 
 # A batch is a second or two of work, which is what a dead worker costs.
 _GPU_BATCH = 1024
@@ -54,10 +53,6 @@ def connected(address: str) -> Iterator[Any]:
         yield client
 
 
-def start_runner(job: Job, client: Any = None) -> Runner:
-    return LocalRunner(job) if client is None else ClusterRunner(job, client)
-
-
 class ClusterRunner:
     def __init__(self, job: Job, client: Any) -> None:
         self._job, self._client = job, client
@@ -67,7 +62,7 @@ class ClusterRunner:
         self._batch = _GPU_BATCH if on_gpu else _CPU_BATCH_PER_THREAD * facts.workers
         self.facts: EngineFacts = facts._replace(device=f"{facts.device} on Dask")
 
-    def blocks(self, items: Sequence[Item]) -> Generator[Block, None, None]:
+    def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
         flying: deque[Any] = deque()  # dropping a future cancels its task
         sent = 0
         while flying or sent < len(items):
@@ -102,16 +97,14 @@ def _facts(task: _Task) -> EngineFacts:
         return _runner(task.job, task.version).facts
 
 
-def _describe(task: _Task) -> Block:
+def _describe(task: _Task) -> Block[Row]:
     # One batch at a time: the engine has its own threads.
     with _engine_turn:
-        blocks = list(_runner(task.job, task.version).blocks(task.items))
-    rows = [row for block in blocks for row in block.rows]
-    return Block(rows, np.concatenate([block.values for block in blocks]))
+        return joined(list(_runner(task.job, task.version).blocks(task.items)))
 
 
 @lru_cache(maxsize=1)
-def _runner(job: Job, version: str) -> LocalRunner:
+def _runner(job: Job, version: str) -> ThreadRunner:
     """An engine compiles kernels and owns device memory, so a worker keeps its one."""
     reuse_freed_memory()
     from distributed import get_worker
@@ -121,4 +114,4 @@ def _runner(job: Job, version: str) -> LocalRunner:
     # A GPU worker has one Dask thread, but needs the host's cores to decode.
     if job.workers is None and (job.backend == "cpu" or find_gpu()[0] is None):
         job = replace(job, workers=get_worker().state.nthreads)
-    return LocalRunner(job)
+    return ThreadRunner(job)

@@ -1,13 +1,12 @@
 """Images in, rows of values out, on either backend."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -15,14 +14,15 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.choice import choose_backend
 from gpufeat.backends.interface import Backend
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import whole_number
 from gpufeat.features import needs_lesions, table_families
 from gpufeat.features.family import Floats
 from gpufeat.prepare.scene import Sample, prepare
 from gpufeat.run.batching import MemoryGate, batches, in_order
+from gpufeat.run.rows import Block
 from gpufeat.settings import Settings
 
-__all__ = ["Chunk", "Engine", "Sample"]
+__all__ = ["Engine", "Sample"]
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -35,17 +35,12 @@ PIXELS_PER_TASK = 3_000_000
 PIXELS_LOADED_AHEAD, PIXELS_DESCRIBED_AT_ONCE = 500_000_000, 160_000_000
 
 
-@dataclass(frozen=True)
-class Chunk(Generic[R]):
-    """Consecutive results. An item that gave no sample has NaN values and no mask."""
-
-    records: list[R]
-    values: Floats
-    masks: list[Mask | None]
-
-
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def worker_count(workers: int | None) -> int:
+    return usable_cores() if workers is None else whole_number(workers, "--workers", 1)
 
 
 class Engine:
@@ -56,10 +51,8 @@ class Engine:
         workers: int | None = None,
         keep_masks: bool = False,
     ) -> None:
-        if workers is not None and workers < 1:
-            raise GpufeatError(f"--workers must be 1 or more; got {workers}.")
         self.settings = settings
-        self.workers = workers or usable_cores()
+        self.workers = worker_count(workers)
         self.backend, self.notice = (
             choose_backend(backend) if isinstance(backend, str) else (backend, None)
         )
@@ -75,8 +68,8 @@ class Engine:
 
     def stream(
         self, items: Sequence[T], load: Callable[[T], tuple[R, Sample | None]]
-    ) -> Iterator[Chunk[R]]:
-        """Load and describe at the same time, in bounded memory. Chunks keep the items' order."""
+    ) -> Generator[Block[R], None, None]:
+        """Load and describe at the same time, in bounded memory. Blocks keep the items' order."""
         # Few items are spread over all threads; an unscaled image may be huge, so it goes alone.
         per_task = PIXELS_PER_TASK // self.settings.size**2 if self.settings.size else 1
         per_task = max(1, min(per_task, 16, len(items) // self.workers))
@@ -102,7 +95,7 @@ class Engine:
             )
             filled = batches(chain.from_iterable(loaded), per_batch, self._gate)
             ahead = partial(self._gate.at_once, self._lanes + 1, PIXELS_DESCRIBED_AT_ONCE)
-            yield from in_order(lanes, self._chunk, filled, ahead)
+            yield from in_order(lanes, self._block, filled, ahead)
 
     @staticmethod
     def _pool(stack: ExitStack, threads: int) -> ThreadPoolExecutor:
@@ -110,7 +103,7 @@ class Engine:
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)  # Ctrl-C need not wait
         return pool
 
-    def _chunk(self, batch: list[tuple[R, Sample | None]]) -> Chunk[R]:
+    def _block(self, batch: list[tuple[R, Sample | None]]) -> Block[R]:
         values = np.full((len(batch), len(self.columns)), np.nan)
         masks: list[Mask | None] = [None] * len(batch)
 
@@ -120,7 +113,7 @@ class Engine:
                 masks[row] = mask
 
         self._gate.run(describe, {row: s for row, (_, s) in enumerate(batch) if s is not None})
-        return Chunk([record for record, _ in batch], values, masks)
+        return Block([record for record, _ in batch], values, masks)
 
     def _describe(self, samples: Sequence[Sample]) -> tuple[Floats, list[Mask]]:
         with self.backend.lane():

@@ -12,6 +12,7 @@ from gpufeat.io.find import find_images
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.limits import ImageError
 from gpufeat.io.mask_pairing import pair_masks
+from gpufeat.io.paths import absolute
 from gpufeat.io.saved_masks import mask_paths
 from gpufeat.io.sources import Source, content_hash
 from gpufeat.run.rows import Item, digest, source_stamp
@@ -25,25 +26,28 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-class Gathered(NamedTuple):
+class FoundItems(NamedTuple):
     items: list[Item]
     passed_over: Counter[str]
     copies: dict[int, str]  # each copy's path, by a digest that spares a rerun the comparison
 
 
-def gather(
+def find_items(
     inputs: Sequence[str | PathLike[str]],
     masks: Path | None,
     save_masks: Path | None = None,
     known_copies: Collection[int] = (),
-) -> Gathered:
+    each_named: bool = False,
+) -> FoundItems:
+    """With `each_named`, a file that is itself one of the inputs is never taken for a copy."""
     found, passed_over = find_images(inputs, masks)
-    images, copies = _without_copies(found, known_copies)
+    spared = set(map(absolute, inputs if each_named else ()))
+    images, copies = _without_copies(found, known_copies, spared)
     if len(images) < len(found):
         passed_over[COPIES] = len(found) - len(images)
     given = pair_masks(images, masks, others=found) if masks else repeat(None)
     targets = mask_paths(images, save_masks) if save_masks else repeat(None)
-    return Gathered(list(map(Item, images, given, targets)), passed_over, copies)
+    return FoundItems(list(map(Item, images, given, targets)), passed_over, copies)
 
 
 def on_readers(function: Callable[[T], R], things: Sequence[T]) -> list[R]:
@@ -62,7 +66,7 @@ def hash_of(source: Source) -> str | None:
 
 
 def _without_copies(
-    images: list[Source], known: Collection[int]
+    images: list[Source], known: Collection[int], spared: Collection[str]
 ) -> tuple[list[Source], dict[int, str]]:
     """Of files with one id and the same bytes, the first stays."""
 
@@ -81,6 +85,7 @@ def _without_copies(
         key = (canonical_id(images[index].id), hashed or images[index].path)
         if firsts.setdefault(key, index) != index:
             originals[index] = firsts[key]
+    originals = {n: first for n, first in originals.items() if images[n].path not in spared}
     copies = {pair(first, index): images[index].path for index, first in originals.items()}
     return [image for index, image in enumerate(images) if index not in originals], copies
 

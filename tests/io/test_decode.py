@@ -167,7 +167,7 @@ def with_claimed_size(kind, width, height):
 def test_limits_are_told_from_the_header(kind):
     with pytest.raises(ImageError, match="20000×10001 pixels is past the limit of 200 mega"):
         scale_bytes(with_claimed_size(kind, 20_000, 10_001), 600, False)
-    with pytest.raises(ImageError, match="limit of --size 0"):
+    with pytest.raises(ImageError, match="limit for an unscaled image"):
         scale_bytes(with_claimed_size(kind, 9_000, 8_000), 0, False)
 
 

@@ -1,32 +1,36 @@
-"""The cuML engine. Without a GPU, the real package checks the calls and scikit-learn fits."""
+"""The cuML library. Without a GPU, the real package checks the calls and scikit-learn fits."""
 
+import sys
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import treelite
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
 from gpufeat import GpufeatError, load_model, train
-from gpufeat.learn import engines
+from gpufeat.learn import libraries
 from gpufeat.learn.classifiers import CLASSIFIERS
-from tests.learn.tables import study
+from gpufeat.learn.method import Method
+from gpufeat.study.crossvalidation import _processes
+from tests.tables import study
 
 
 @pytest.mark.parametrize(
-    ("obstacle", "backend", "engine"),
+    ("obstacle", "backend", "library"),
     [(None, "auto", "cuML"), (None, "cpu", "scikit-learn"), ("no GPU", "auto", "scikit-learn")],
 )
-def test_which_engine(monkeypatch, obstacle, backend, engine):
-    monkeypatch.setattr(engines, "why_not_cuml", lambda: obstacle)
-    assert engines.choose_engine(backend) == engine
+def test_which_engine(monkeypatch, obstacle, backend, library):
+    monkeypatch.setattr(libraries, "why_not_cuml", lambda: obstacle)
+    assert libraries.choose_library(backend) == library
 
 
 def test_cuda_never_falls_back(monkeypatch):
-    monkeypatch.setattr(engines, "find_spec", lambda name: None)
-    with pytest.raises(GpufeatError, match=r"cuML is not installed.*--backend cpu"):
-        engines.choose_engine("cuda")
+    monkeypatch.setattr(libraries, "find_spec", lambda name: None)
+    with pytest.raises(GpufeatError, match=r"cuML is not installed.*backend=.cpu"):
+        libraries.choose_library("cuda")
 
 
 @pytest.mark.usefixtures("small_searches")
@@ -37,37 +41,74 @@ def test_cuml_reads_our_parameters_as_scikit_learn_does(monkeypatch, name):
     assert callable(cuml.svm.SVC.as_sklearn)  # needs a GPU even to convert parameters
 
     def fit_svm(svm, X, y):
-        return SimpleNamespace(as_sklearn=lambda: SVC(**svm._params_to_cpu()).fit(X, y))
+        fitted = SVC(**svm._params_to_cpu()).fit(X, y)
+        svm.decision_function = fitted.decision_function
+        return SimpleNamespace(as_sklearn=lambda: fitted)
 
     def fit_forest(forest, X, y):
         fitted = RandomForestClassifier(**forest._params_to_cpu()).fit(X, y)
-        vars(forest).update(forest._attrs_from_cpu(fitted))
+        vars(forest).update(forest._attrs_from_cpu(fitted), predict_proba=fitted.predict_proba)
         return forest
 
     monkeypatch.setattr(cuml.svm.SVC, "fit", fit_svm)
     monkeypatch.setattr(cuml.ensemble.RandomForestClassifier, "fit", fit_forest)
-    monkeypatch.setattr("gpufeat.learn.trees._ROWS_FOR_A_TREE", 60)
+    monkeypatch.setattr("gpufeat.learn.forests._ROWS_FOR_A_TREE", 60)
     X = np.random.default_rng(0).normal(size=(90, 4)).astype(np.float32)
     y = (X[:, 0] * X[:, 1] > 0.3).astype(int)
     classifier = CLASSIFIERS[name]
     ours, theirs = (
-        classifier.fit(X, y, classifier.choices[-1:], engine, 0)[0](X)
-        for engine in ("cuML", "scikit-learn")
+        classifier.fit(X, y, classifier.choices[-1:], library, 0)[0](X)
+        for library in ("cuML", "scikit-learn")
     )
     np.testing.assert_allclose(ours, theirs, atol=5e-3)
+
+
+@pytest.mark.usefixtures("small_searches")
+@pytest.mark.parametrize("name", ["svm", "rf"])
+def test_an_export_that_differs_from_cumls_own_scores_stops_the_fit(monkeypatch, name):
+    class Svm(SVC):
+        def as_sklearn(self):
+            return SVC(**self.get_params()).fit(X, exported_labels)
+
+    class Forest(RandomForestClassifier):
+        def as_treelite(self):
+            forest = RandomForestClassifier(**self.get_params()).fit(X, exported_labels)
+            return treelite.sklearn.import_model(forest)
+
+    parts = {
+        "svm": SimpleNamespace(SVC=Svm),
+        "ensemble": SimpleNamespace(RandomForestClassifier=Forest),
+    }
+    monkeypatch.setitem(sys.modules, "cuml", SimpleNamespace(**parts))
+    X = np.random.default_rng(0).normal(size=(90, 4)).astype(np.float32)
+    y = exported_labels = (X[:, 0] > 0).astype(int)
+    classifier = CLASSIFIERS[name]
+    (fitted,) = classifier.fit(X, y, classifier.choices[:1], "cuML", 0)
+    assert roc_auc_score(y, fitted(X)) > 0.95
+    exported_labels = 1 - y
+    with pytest.raises(GpufeatError, match="differs from its own scores"):
+        classifier.fit(X, y, classifier.choices[:1], "cuML", 0)
+
+
+def test_cuml_is_named_only_where_it_fits_and_leaves_the_folds_parallel(monkeypatch):
+    monkeypatch.setattr(libraries, "why_not_cuml", lambda: None)
+    method = Method.of("full", rows=10_000)
+    assert method.describe().endswith("cuML (its SVM) and scikit-learn")
+    assert Method.of("full", rows=60_000).library == "scikit-learn"
+    assert _processes([method], np.arange(10_000)[None] % 10, workers=4) == 4
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(("name", "likeness"), [("svm", 0.98), ("rf", 0.9)])
 def test_a_model_from_the_gpu_follows_scikit_learns(tmp_path, name, likeness):
-    if obstacle := engines.why_not_cuml():
+    if obstacle := libraries.why_not_cuml():
         pytest.skip(obstacle)
     unseen, truth = study(300, seed=1)
     scores = {}
-    for backend, engine in (("cuda", "cuML"), ("cpu", "scikit-learn")):
+    for backend, library in (("cuda", "cuML"), ("cpu", "scikit-learn")):
         train(*study(300), classifier=name, folds=3, backend=backend).save(tmp_path / backend)
         model = load_model(tmp_path / backend)
-        assert model.about["method"]["engine"] == engine
+        assert model.about["method"]["engine"] == library
         scores[backend] = model.predict(unseen)["score"]
     assert roc_auc_score(truth["dx"] == "mel", scores["cuda"]) > 0.85
     assert scores["cuda"].corr(scores["cpu"]) > likeness

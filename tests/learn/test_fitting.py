@@ -7,15 +7,16 @@ from sklearn import metrics, preprocessing
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.svm import SVC
 
+from gpufeat.diagnostics.fit_timing import time_classifiers
 from gpufeat.learn import svm
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.fitting import fit
 from gpufeat.learn.folds import assign_folds
+from gpufeat.learn.forests import fit_boosted_trees
 from gpufeat.learn.method import Method
-from gpufeat.learn.metrics import Ranking, figures_with_intervals
+from gpufeat.learn.ranking import Ranking
 from gpufeat.learn.scaling import Scaling
-from gpufeat.learn.timing import time_classifiers
-from gpufeat.learn.trees import fit_boosted_trees
+from gpufeat.study.metrics import figures_with_intervals
 
 
 def ring(rows, seed=0):

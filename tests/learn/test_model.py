@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from gpufeat import GpufeatError, evaluate, load_model, train
 from gpufeat.io.tables import write_table
 from gpufeat.learn.classifiers import CLASSIFIERS
-from tests.learn.tables import study, table_of
+from tests.tables import study, table_of
 
 QUICK = {"folds": 3, "backend": "cpu", "workers": 1}
 
@@ -92,11 +92,11 @@ def test_foreign_and_newer_files_are_refused(tmp_path):
     (tmp_path / "pickled").write_bytes(pickle.dumps({"weights": [1]}))
     np.savez(tmp_path / "arrays.npz", weights=[1])
     with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
-        archive.writestr("model.json", json.dumps({"kind": "gpufeat model", "format": 2}))
+        archive.writestr("model.json", json.dumps({"kind": "gpufeat model", "format": 9}))
     for name, message in {
         "pickled": "no gpufeat model",
         "arrays.npz": "no gpufeat model",
-        "newer": "format 2.*Upgrade",
+        "newer": "format 9.*Upgrade",
         "absent": "There is no model",
     }.items():
         with pytest.raises(GpufeatError, match=message):
@@ -118,14 +118,14 @@ def test_predict_keeps_failed_rows_and_marks_unusual_ones(model, tmp_path):
 
 def test_other_settings_are_refused_by_name(model):
     table, labels = study(size=300, clean=False)
-    message = "cleaning is off, not on; --size is 300, not 600"
+    message = "clean is off, not on; size is 300, not 600"
     with pytest.raises(GpufeatError, match=message):
         model.predict(table)
     with pytest.raises(GpufeatError, match=message):
         evaluate(table, labels, model=model)
     with pytest.raises(GpufeatError, match="such as glcm_2"):
         model.predict(study()[0].drop(columns="glcm_2"))
-    with pytest.raises(GpufeatError, match="Leave out --masks"):
+    with pytest.raises(GpufeatError, match="Leave out `masks`"):
         model.predict("images", masks="masks")
 
 

@@ -13,8 +13,9 @@ import pytest
 import gpufeat
 from gpufeat.errors import GpufeatError
 from gpufeat.io.tables import read_table, write_table
-from gpufeat.run import archive, items
-from gpufeat.run.checkpoint import Checkpoint
+from gpufeat.resume import table_file
+from gpufeat.resume.checkpoint import Checkpoint
+from gpufeat.run import items
 from gpufeat.settings import Settings
 from tests.image_files import encoded, fill, picture, put
 from tests.run.conftest import QUICK as OPTIONS
@@ -32,7 +33,7 @@ def folder(tmp_path):
 
 def extract(folder, output="t.parquet", **options):
     options = {"backend": "cpu", "workers": 4} | options
-    return archive.extract_to_file([folder], folder.parent / output, SETTINGS, **options)
+    return table_file.extract_to_file([folder], folder.parent / output, SETTINGS, **options)
 
 
 def assert_as_undisturbed(folder, output="t.parquet"):
@@ -112,9 +113,9 @@ def test_a_full_disk_keeps_the_old_table_and_the_work(folder):
 STOPPING = """
 import os, sys
 from gpufeat.cli import main
-from gpufeat.run import archive
-append, stop = archive.append, int(sys.argv.pop())
-archive.append = lambda *block: (append(*block), os.kill(os.getpid(), stop))
+from gpufeat.resume import table_file
+append, stop = table_file.append, int(sys.argv.pop())
+table_file.append = lambda *block: (append(*block), os.kill(os.getpid(), stop))
 main()
 """
 
@@ -158,7 +159,7 @@ def test_rows_are_not_discarded_unasked(run, folder, finish, change):
 @pytest.mark.parametrize("name", ["t.csv", "t.csv.json", "t.csv.checkpoint", "t.parquet"])
 def test_a_file_that_is_not_ours_stays(folder, name):
     theirs, output = put(folder.parent / name, b'{"my": "notes"}'), ".".join(name.split(".")[:2])
-    with pytest.raises(GpufeatError, match="--overwrite"):
+    with pytest.raises(GpufeatError, match="`overwrite=True`"):
         extract(folder, output)
     assert theirs.read_bytes() == b'{"my": "notes"}'
     extract(folder, output, overwrite=True)
@@ -168,7 +169,7 @@ def test_a_file_that_is_not_ours_stays(folder, name):
 def test_an_added_column_is_not_discarded(folder):
     extract(folder)
     write_table(read_table(path := folder.parent / "t.parquet").assign(note="mine"), path)
-    with pytest.raises(GpufeatError, match=r"other columns.*--overwrite"):
+    with pytest.raises(GpufeatError, match=r"other columns.*overwrite=True"):
         extract(folder)
 
 

@@ -8,7 +8,7 @@ import pytest
 import gpufeat
 from gpufeat.errors import GpufeatError
 from gpufeat.io.tables import read_table
-from gpufeat.run.archive import extract_to_file
+from gpufeat.resume.table_file import extract_to_file
 from tests.image_files import fill, picture, put
 from tests.run.test_checkpoints import SETTINGS
 from tests.run.test_extract import QUICK

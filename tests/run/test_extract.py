@@ -7,8 +7,10 @@ import xxhash
 
 import gpufeat
 from gpufeat.errors import GpufeatError
-from gpufeat.io.tables import feature_columns, read_table
-from gpufeat.run.extract import extract_each
+from gpufeat.io.tables import read_table
+from gpufeat.run.arguments import one_item_each
+from gpufeat.run.extract import describe_items
+from gpufeat.run.runner import Job
 from gpufeat.settings import MAX_PIXELS, Settings
 from tests import baseline
 from tests.image_files import encoded, fill, picture, put
@@ -18,7 +20,7 @@ QUICK = {"features": "ks", "clean": False, "size": 32, "backend": "cpu"}
 
 
 def values(frame):
-    return frame[feature_columns(frame)].to_numpy()
+    return frame[frame.attrs["gpufeat"]["roles"]["feature"]].to_numpy()
 
 
 def test_a_row_has_its_own_images_values(tmp_path):
@@ -31,7 +33,7 @@ def test_a_row_has_its_own_images_values(tmp_path):
         assert tuple(row.iloc[:4]) == (f"{seed:04}", str(paths[seed]), hashed, "ok")
         assert (row.width, row.height) == (64, 48)
         expected = baseline.describe(picture(seed))
-        names = feature_columns(frame)
+        names = frame.attrs["gpufeat"]["roles"]["feature"]
         np.testing.assert_allclose(row[names].astype(float), [expected[n] for n in names], 1e-9)
 
 
@@ -89,8 +91,9 @@ def test_copies_merge_and_namesakes_stay(tmp_path):
         archive.write(tmp_path / "y/c.bmp", "c.bmp")
     paths = gpufeat.extract([tmp_path, tmp_path / "ham/b.png"], **QUICK).path
     assert list(paths.str[-7:]) == ["M/a.png", "m/b.png", "x/c.bmp", "y/c.bmp"]
-    each = extract_each(
-        [tmp_path / "ham/b.png"] * 2, Settings.of(features="ks", clean=False), "cpu"
+    each = describe_items(
+        one_item_each([tmp_path / "ham/b.png"] * 2, None),
+        Job(Settings.of(features="ks", clean=False), "cpu"),
     )
     assert list(each.id) == ["b", "b"]
 

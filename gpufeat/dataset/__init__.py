@@ -1,0 +1,1 @@
+"""From tables and label files to what may be learned from."""

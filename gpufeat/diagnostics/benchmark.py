@@ -1,0 +1,62 @@
+"""What `gpufeat bench` measures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gpufeat.diagnostics.timing import describe_all, images_per_second, stage_seconds, steady_rate
+from gpufeat.errors import GpufeatError
+from gpufeat.run.engine import Engine
+from gpufeat.run.items import find_items
+from gpufeat.run.loading import load_item
+from gpufeat.settings import Settings
+from gpufeat.synthetic.archive import write_archive
+
+MOST_IMAGES, MOST_PIXELS = 64, 50_000_000
+
+
+@dataclass(frozen=True)
+class Timings:
+    device: str
+    workers: int
+    images: int
+    stages: dict[str, float]  # seconds an image
+    from_memory: float  # images a second
+    from_files: float
+    table: bytes
+
+
+def benchmark(
+    inputs: Sequence[Path], settings: Settings, backends: Sequence[str], workers: int | None
+) -> list[Timings]:
+    """Time each backend on the first readable images, or on synthetic ones if none are given."""
+    load = partial(load_item, settings=settings)
+    with TemporaryDirectory() as scratch:
+        if not inputs:
+            inputs = [write_archive(Path(scratch), 24)[0]]
+        items, samples, pixels = [], [], 0
+        for item in find_items(inputs, None).items:
+            if (sample := load(item)[1]) is not None:
+                items.append(item)
+                samples.append(sample)
+                pixels += sample.pixels.size // 3
+            if len(items) == MOST_IMAGES or pixels > MOST_PIXELS:
+                break
+        if not samples:
+            raise GpufeatError("None of the images can be read. `gpufeat extract` says why.")
+        return [
+            Timings(
+                engine.device,
+                engine.workers,
+                len(samples),
+                stage_seconds(
+                    engine, samples[: engine.backend.batch_pixels * len(samples) // pixels + 1]
+                ),
+                images_per_second(engine, samples),
+                steady_rate(engine, items, load),
+                describe_all(engine, samples).tobytes(),
+            )
+            for engine in (Engine(settings, backend, workers) for backend in backends)
+        ]

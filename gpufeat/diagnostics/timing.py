@@ -1,0 +1,57 @@
+"""Timing the engine on images in memory, for `gpufeat bench` and the scripts in bench/."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gpufeat.features.family import Floats
+from gpufeat.run.engine import Engine, Sample
+
+T = TypeVar("T")
+
+
+def _loaded(sample: Sample) -> tuple[None, Sample]:
+    return None, sample
+
+
+def describe_all(engine: Engine, samples: Sequence[Sample]) -> Floats:
+    return np.vstack([block.values for block in engine.stream(samples, _loaded)])
+
+
+def images_per_second(engine: Engine, samples: Sequence[Sample], seconds: float = 2) -> float:
+    return steady_rate(engine, samples, _loaded, seconds)
+
+
+def steady_rate(
+    engine: Engine,
+    items: Sequence[T],
+    load: Callable[[T], tuple[Any, Sample | None]],
+    seconds: float = 2,
+) -> float:
+    """Images a second on all of the engine's threads: the items repeat until a run is long."""
+    work, warm = list(items), False
+    while True:
+        started = time.perf_counter()
+        count = sum(len(block.rows) for block in engine.stream(work, load))
+        elapsed = time.perf_counter() - started
+        if warm and elapsed >= seconds:
+            return count / elapsed
+        work *= min(int(1.3 * seconds / elapsed) + 1, 16)
+        warm = True
+
+
+def stage_seconds(engine: Engine, samples: Sequence[Sample]) -> dict[str, float]:
+    """Seconds an image for each stage of one batch on one thread; the best of three runs."""
+    best: dict[str, float] = {}
+    backend = engine.backend
+    for _ in range(3):
+        with backend.lane():
+            started = time.perf_counter()
+            for stage, _ in engine.stages(samples):
+                backend.to_host(backend.to_device(np.zeros(1, np.uint8)))  # waits for the device
+                now = time.perf_counter()
+                best[stage] = min(best.get(stage, np.inf), (now - started) / len(samples))
+                started = now
+    return best

@@ -1,0 +1,228 @@
+"""Extraction into a file: resumable, incremental, and with only a few thousand rows in memory."""
+
+import errno
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import takewhile
+from os import PathLike
+from pathlib import Path
+from typing import Any, cast
+
+from filelock import FileLock, Timeout
+
+from gpufeat.errors import GpufeatError
+from gpufeat.features import column_roles, needs_lesions
+from gpufeat.io.atomic import remove_partials
+from gpufeat.io.paths import absolute
+from gpufeat.io.saved_masks import saved_label
+from gpufeat.io.tables import PART_ROWS, is_csv, read_parts, write_parts
+from gpufeat.resume.checkpoint import append
+from gpufeat.resume.file_stamps import FileStamps
+from gpufeat.resume.previous_runs import PreviousRuns, Stored
+from gpufeat.run.arrow import table_parts, table_schema
+from gpufeat.run.choice import start_runner
+from gpufeat.run.items import find_items, on_readers
+from gpufeat.run.rows import Block, Item, Row
+from gpufeat.run.runner import Job, Runner
+from gpufeat.run.threads import mask_label
+from gpufeat.settings import Settings
+
+_NO_LESION = "qc_no_lesion"
+_FAILURES_KEPT = 5
+
+
+@dataclass
+class Summary:
+    device: str
+    features: int
+    rows: int
+    computed: int  # the other rows were kept from earlier runs
+    passed_over: Counter[str]
+    failed: int = 0
+    no_lesion: int = 0
+    first_failures: list[Row] = field(default_factory=list)
+
+
+def extract_to_file(
+    inputs: Sequence[str | PathLike[str]],
+    output: Path,
+    settings: Settings,
+    *,
+    backend: str = "auto",
+    workers: int | None = None,
+    masks: Path | None = None,
+    save_masks: Path | None = None,
+    overwrite: bool = False,
+    client: Any = None,
+    say: Callable[[str], None] = lambda message: None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Summary:
+    """What `gpufeat extract` does. `progress` counts only the images that need computing."""
+    is_csv(output)
+    output = Path(absolute(output))
+    if output.is_dir():
+        raise GpufeatError(f"{output} is a folder. Name a file for the table.")
+    masks, save_masks = (place and Path(absolute(place)) for place in (masks, save_masks))
+    with _sole_writer(output):
+        job = Job(settings, backend, workers, save_masks is not None)
+        runner = start_runner(job, client)
+        facts = runner.facts
+        if save_masks and not needs_lesions(settings):
+            raise GpufeatError(
+                "These features need no lesion, so there is no mask to save. "
+                "Drop --save-masks, or add a lesion family, as in --features shape."
+            )
+        if masks and not needs_lesions(settings):
+            say("These features describe the whole image, not the lesion, even with --masks.")
+        notes = {
+            "gpufeat": job.description.to_dict(),
+            "columns": job.columns,
+            "masks": masks and str(masks),
+        }
+        previous = PreviousRuns(output, job, masks, overwrite)
+        items, passed_over, copies = found = find_items(inputs, masks, save_masks, previous.copies)
+        kept = previous.match(found)
+        if outdated := sum(bool(stored and stored.outdated) for stored in kept):
+            say(f"Updating {outdated:,} rows: this release has newer values or more columns.")
+            kept = [None if stored and stored.outdated else stored for stored in kept]
+        if save_masks:
+            kept = _with_saved_masks(kept, items, settings, overwrite)
+        todo = [item for item, stored in zip(items, kept, strict=True) if stored is None]
+
+        features = len(column_roles(settings)["feature"])
+        summary = Summary(facts.device, features, len(items), len(todo), passed_over)
+        if facts.notice:
+            say(facts.notice)
+        if previous.is_finished(kept):
+            if _NO_LESION in job.columns:
+                parts = read_parts(output, [_NO_LESION])
+                summary.no_lesion = sum(part.column(0).to_pylist().count(1) for part in parts)
+        else:
+            with (
+                closing(_checkpointed(runner, todo, previous, notes, progress)) as fresh,
+                previous.values(kept) as fetch,
+            ):
+                _write(_in_order(kept, fetch, fresh), output, notes, copies, summary)
+        previous.checkpoint.path.unlink(missing_ok=True)
+    return summary
+
+
+@contextmanager
+def _sole_writer(output: Path) -> Iterator[None]:
+    """The system frees the lock when its holder dies, however that happens."""
+    real = output.resolve()
+    real.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(real.with_name(f".{real.name}.lock"), blocking=False)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise GpufeatError(
+            f"Another run is writing {output}. Wait for it to end, or write to another file."
+        ) from error
+    try:
+        remove_partials(output)
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise GpufeatError(
+            f"The disk is full ({error.strerror}). Free some space and give the same command: "
+            "it goes on from where it was."
+        ) from error
+    finally:
+        with suppress(OSError):  # Windows cannot remove an open file
+            Path(lock.lock_file).unlink()
+        lock.release()
+
+
+def _with_saved_masks(
+    kept: list[Stored | None], items: list[Item], settings: Settings, overwrite: bool
+) -> list[Stored | None]:
+    """A row whose saved mask is absent or out of date is computed again."""
+    targets = [str(item.save_mask_to) for item in items]
+    labels = on_readers(saved_label, targets)
+    if "" in labels and not overwrite:
+        raise GpufeatError(
+            f"--save-masks would replace {labels.count(''):,} masks that were drawn or edited "
+            f"elsewhere, such as {targets[labels.index('')]}. Name another folder, "
+            "or add --overwrite."
+        )
+    return [
+        stored if stored and label == mask_label(stored.row, settings) else None
+        for stored, label in zip(kept, labels, strict=True)
+    ]
+
+
+def _checkpointed(
+    runner: Runner,
+    todo: list[Item],
+    previous: PreviousRuns,
+    notes: dict[str, Any],
+    progress: Callable[[int, int], None],
+) -> Generator[Block[Row], None, None]:
+    if not todo:
+        return
+    done = 0
+    progress(done, len(todo))
+    with previous.checkpoint.open_to_append(notes) as file, closing(runner.blocks(todo)) as blocks:
+        for block in blocks:
+            append(file, block)
+            done += len(block.rows)
+            progress(done, len(todo))
+            yield block
+
+
+def _in_order(
+    kept: list[Stored | None],
+    fetch: Callable[[list[Stored]], Block[Row]],
+    fresh: Iterator[Block[Row]],
+) -> Iterator[Block[Row]]:
+    """The fresh blocks, parted only where kept rows come between."""
+    place = 0
+
+    def next_kept() -> Iterator[Block[Row]]:
+        nonlocal place
+        while some := list(takewhile(bool, map(kept.__getitem__, span(PART_ROWS)))):
+            place += len(some)
+            yield fetch(cast(list[Stored], some))
+
+    def span(count: int) -> range:
+        return range(place, min(place + count, len(kept)))
+
+    yield from next_kept()
+    for rows, values, *_ in fresh:
+        while rows:
+            count = next((n - place for n in span(len(rows)) if kept[n]), len(rows))
+            yield Block(rows[:count], values[:count])
+            rows, values, place = rows[count:], values[count:], place + count
+            yield from next_kept()
+
+
+def _write(
+    blocks: Iterable[Block[Row]],
+    output: Path,
+    notes: dict[str, Any],
+    copies: Iterable[int],
+    summary: Summary,
+) -> None:
+    """The table is written while the rows come, so little is left to do after the last."""
+    columns = notes["columns"]
+    stamps = FileStamps()
+    table_notes = {"masks": notes["masks"]}
+
+    def counted() -> Iterator[Block[Row]]:
+        for block in blocks:
+            for row in block.rows:
+                stamps.add(row)
+            failures = [row for row in block.rows if row.error]
+            summary.failed += len(failures)
+            summary.first_failures = [*summary.first_failures, *failures][:_FAILURES_KEPT]
+            if _NO_LESION in columns:
+                summary.no_lesion += int((block.values[:, columns.index(_NO_LESION)] == 1).sum())
+            yield block
+        table_notes.update(stamps.notes(copies))
+
+    parts = table_parts(counted(), columns)
+    write_parts(parts, table_schema(columns), output, notes["gpufeat"], table_notes)

@@ -1,0 +1,91 @@
+"""From what a Python caller passes as images and masks to the items of a run."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from gpufeat.errors import GpufeatError
+from gpufeat.io.images import check_array, on_host
+from gpufeat.io.mask_pairing import pair_masks
+from gpufeat.io.paths import absolute
+from gpufeat.io.sources import Source
+from gpufeat.io.walk import locate
+from gpufeat.run.items import find_items
+from gpufeat.run.rows import InMemory, Item
+
+Image: TypeAlias = str | PathLike[str] | np.ndarray
+Images: TypeAlias = Image | Iterable[Image]
+
+
+def items_of(given: Any, masks: Any, each_named: bool = False) -> list[Item]:
+    """Paths are searched as on the command line, unless the masks come in their order."""
+    images = _listed(given)
+    if all(map(_is_path, images)) and (masks is None or _is_path(masks)):
+        folder = None if masks is None else Path(absolute(masks))
+        return find_items(images, folder, each_named=each_named).items
+    return one_item_each(images, masks)
+
+
+def _is_path(thing: Any) -> bool:
+    return isinstance(thing, str | PathLike)
+
+
+def _is_array(thing: Any) -> bool:
+    on_device = hasattr(thing, "__cuda_array_interface__") and hasattr(thing, "get")
+    return on_device or (isinstance(thing, np.ndarray) and thing.dtype.kind in "biuf")
+
+
+def _listed(images: Any) -> list[Any]:
+    if _is_array(images):
+        images = on_host(images)
+        return list(images) if images.ndim == 4 else [images]
+    if _is_path(images) or isinstance(images, bytes | Mapping) or not isinstance(images, Iterable):
+        return [images]
+    if isinstance(images, np.ndarray | pd.DataFrame) and images.shape[1:] == (1,):
+        return list(np.asarray(images)[:, 0])
+    if isinstance(images, pd.DataFrame):
+        raise GpufeatError("Got a DataFrame of several columns. Pass its column of paths.")
+    return list(images)
+
+
+def one_item_each(given_images: Any, masks: Any) -> list[Item]:
+    """Item n is file or array n: nothing is searched, passed over or merged."""
+    if not (images := _listed(given_images)):
+        raise GpufeatError("No images were given. Pass at least one path or array.")
+    taken = [_taken(image, "image", index) for index, image in enumerate(images)]
+    named = [
+        image if isinstance(image, Source) else InMemory(str(index), image)
+        for index, image in enumerate(taken)
+    ]
+    if masks is None:
+        return list(map(Item, named))
+    if _is_path(masks):
+        files = [image for image in named if isinstance(image, Source)]
+        if len(files) < len(named):
+            raise GpufeatError("Arrays have no ids to pair by. Pass a mask for each, in a list.")
+        return list(map(Item, files, pair_masks(files, Path(absolute(masks)), others=files)))
+    if _is_array(masks):
+        masks = on_host(masks)
+        alone = masks.ndim == 2 or (masks.ndim == 3 and masks.shape[2] <= 4)
+        masks = [masks] if alone else masks
+    given = [_taken(mask, "mask", index) for index, mask in enumerate(masks)]
+    if len(given) != len(named):
+        raise GpufeatError(f"Got {len(named)} images and {len(given)} masks. Pass one for each.")
+    return list(map(Item, named, given))
+
+
+def _taken(thing: Any, role: str, index: int) -> Source | np.ndarray:
+    if _is_path(thing):
+        return locate(absolute(thing))
+    if not _is_array(thing):
+        raise GpufeatError(
+            f"The {role} at index {index} is of type {type(thing).__name__}. "
+            "Pass a path, or a NumPy or CuPy array."
+        )
+    array = on_host(thing)
+    check_array(array, f"The {role} at index {index}", any_numbers=role == "mask")
+    return array

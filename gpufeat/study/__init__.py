@@ -1,0 +1,1 @@
+"""Judging methods and models, and training them."""

@@ -1,0 +1,115 @@
+"""Training a model on all rows, with the cross-validated figures that it carries."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from gpufeat.dataset.dataset import Dataset
+from gpufeat.dataset.loading import Names, as_dataset
+from gpufeat.dataset.tables import Tables
+from gpufeat.errors import whole_number
+from gpufeat.learn.fitting import fit
+from gpufeat.learn.libraries import versions
+from gpufeat.learn.method import Method
+from gpufeat.learn.model import Model, link_hashes
+from gpufeat.study.crossvalidation import Progress, cross_validate
+from gpufeat.study.splits import outer_folds
+
+
+def train(
+    tables: Tables | Dataset,
+    labels: Tables | None = None,
+    *,
+    select: str | None = None,
+    classifier: str | None = None,
+    sensitivity: float | None = None,
+    seed: int = 0,
+    folds: int = 10,
+    backend: str = "auto",
+    workers: int | None = None,
+    progress: Progress | None = None,
+    label_column: str | None = None,
+    positive: Names | int = (),
+    group: Names = (),
+    where: str | None = None,
+) -> Model:
+    """Cross-validate a method as `gpufeat.evaluate` does, then fit it to all rows.
+
+    Parameters
+    ----------
+    tables : path, DataFrame or list of them
+        Tables from `gpufeat.extract`, all with the same settings.
+    labels : path, DataFrame or list of them
+        An archive's label files, or your own. They are joined to the tables by image id.
+    select : {"none", "fisher", "cfs", "fcbf"}, optional
+        The feature selector; by default the recipe's.
+    classifier : {"blend", "svm", "rf", "oneclass", "logistic"}, optional
+        By default the recipe's.
+    sensitivity : float, optional
+        Aim the threshold at this sensitivity, not at the best balanced accuracy.
+    seed : int
+        Decides the folds and all sampling.
+    folds : int
+        The folds of the cross-validation.
+    backend : {"auto", "cuda", "cpu"}
+        "auto" fits SVMs and forests with cuML where it works.
+    workers : int, optional
+        The cores to use; by default all. No score depends on it.
+    progress : callable, optional
+        Called with the number of fits done and the total.
+    label_column : str, optional
+        The column of diagnoses; by default it is found.
+    positive : str, int or list of them, optional
+        The values that count as positive; by default melanoma.
+    group : str or list of str, optional
+        Further columns of the labels whose equal values stay in one fold.
+    where : str, optional
+        A subset by the labels' columns, such as "age < 50".
+
+    Returns
+    -------
+    Model
+        With the cross-validated figures in `about`. For research, not for diagnosis.
+
+    Examples
+    --------
+    >>> import gpufeat
+    >>> model = gpufeat.train("features.parquet", "labels.csv", classifier="logistic", folds=3)
+    >>> model.save("logistic.gpufeat")
+    """
+    dataset = as_dataset(
+        tables, labels, label_column=label_column, positive=positive, group=group, where=where
+    )
+    dataset.require_features()
+    recipe, rows = dataset.settings.recipe, len(dataset.labels)
+    method = Method.of(recipe, select, classifier, sensitivity, seed, backend, rows)
+    seed, folds = method.seed, whole_number(folds, "--folds", 2)
+    splits = outer_folds(dataset.labels, dataset.groups, folds, 1, seed)
+    (result,) = cross_validate(dataset, [method], splits, workers, progress)
+    everything = np.ones(len(dataset.labels), bool)
+    with threadpool_limits(1):  # as in the folds, so that the model does not depend on the cores
+        predictor, tuned = fit(
+            dataset.features.to_numpy(), dataset.labels, dataset.groups, everything, method
+        )
+
+    long_sides = dataset.images[["width", "height"]].max(axis=1)
+    links = dataset.links[dataset.links["group"].isin(dataset.groups)]
+    counts = dataset.counts()
+    about = {
+        "method": method.to_dict(),
+        "tuned": tuned,
+        "labels": dataset.notes,
+        "where": dataset.arguments["where"],
+        "counts": {name: counts[name] for name in ("images", "positive", "negative", "groups")},
+        "folds": folds,
+        "figures": result.figures(dataset, seed),
+        "versions": versions(method.library),
+    }
+    return Model(
+        dataset.settings,
+        dataset.description.values_version,
+        list(dataset.features),
+        predictor,
+        [float(long_sides.min()), float(long_sides.max())],
+        np.unique(link_hashes(links)),
+        about,
+    )
