@@ -36,9 +36,11 @@ def evaluate(
         typer.Option(metavar="COLUMN", help="Add figures for each subgroup. May repeat."),
     ] = None,
     seed: learning.Seed = 0,
+    id_column: learning.IdColumn = None,
     label_column: learning.LabelColumn = None,
     positive: learning.Positive = None,
     group: learning.Group = None,
+    not_group: learning.NotGroup = None,
     where: learning.Where = None,
     backend: Backend = BackendName.auto,
     workers: Workers = None,
@@ -50,7 +52,9 @@ def evaluate(
 
     check_folder(output, overwrite)
     check_writable(output)
-    dataset = learning.read_and_explain(tables, labels, label_column, positive, group, where)
+    dataset = learning.read_and_explain(
+        tables, labels, id_column, label_column, positive, group, not_group, where
+    )
     with progress_bar("Evaluating", "folds") as progress:
         result = evaluation.evaluate(
             dataset,

@@ -18,7 +18,7 @@ Tables = Annotated[
 ]
 Labels = Annotated[
     list[Path],
-    typer.Option(metavar="FILE", help="An archive's label file, or your own. May repeat."),
+    typer.Option(metavar="FILE", help="A label file, or a folder of class folders. May repeat."),
 ]
 Select = Annotated[str | None, typer.Option(metavar="none|fisher|cfs|fcbf", help=_BY_RECIPE)]
 Classifier = Annotated[
@@ -30,6 +30,9 @@ Sensitivity = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides the folds and the sampling.")]
 Folds = Annotated[int, typer.Option(min=2, metavar="N", help="Folds of the cross-validation.")]
+IdColumn = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The column of image names. Default: found.")
+]
 LabelColumn = Annotated[
     str | None, typer.Option(metavar="NAME", help="The diagnosis column. Default: found.")
 ]
@@ -41,6 +44,10 @@ Group = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN", help="Keep this column's equals in one fold too. May repeat."),
 ]
+NotGroup = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="This column identifies no patient or lesion. May repeat."),
+]
 Where = Annotated[
     str | None,
     typer.Option(metavar="EXPRESSION", help='A subset by the labels\' columns, as "age < 50".'),
@@ -50,9 +57,11 @@ Where = Annotated[
 def read_and_explain(
     tables: list[Path],
     labels: list[Path],
+    id_column: str | None,
     label_column: str | None,
     positive: list[str] | None,
     group: list[str] | None,
+    not_group: list[str] | None,
     where: str | None,
 ) -> "Dataset":
     from gpufeat.dataset.loading import read_dataset
@@ -60,9 +69,11 @@ def read_and_explain(
     dataset = read_dataset(
         tables,
         labels,
+        id_column=id_column,
         label_column=label_column,
         positive=positive or (),
         group=group or (),
+        not_group=not_group or (),
         where=where,
     )
     print_lines(dataset.summary())

@@ -22,9 +22,11 @@ def train(
     sensitivity: learning.Sensitivity = None,
     folds: learning.Folds = 10,
     seed: learning.Seed = 0,
+    id_column: learning.IdColumn = None,
     label_column: learning.LabelColumn = None,
     positive: learning.Positive = None,
     group: learning.Group = None,
+    not_group: learning.NotGroup = None,
     where: learning.Where = None,
     backend: Backend = BackendName.auto,
     workers: Workers = None,
@@ -36,7 +38,9 @@ def train(
     from gpufeat.study import training
 
     check_output(output, overwrite, [*tables, *labels])
-    dataset = learning.read_and_explain(tables, labels, label_column, positive, group, where)
+    dataset = learning.read_and_explain(
+        tables, labels, id_column, label_column, positive, group, not_group, where
+    )
     with progress_bar("Training", "folds") as progress:
         model = training.train(
             dataset,

@@ -25,17 +25,21 @@ def read_dataset(
     tables: Tables,
     labels: Tables,
     *,
+    id_column: str | None = None,
     label_column: str | None = None,
     positive: Names | int = (),
     group: Names = (),
+    not_group: Names = (),
     where: str | None = None,
 ) -> Dataset:
     table_sources, label_sources = as_list(tables), as_list(labels)
-    positive, group = as_names(positive), as_names(group)
+    positive, group, not_group = as_names(positive), as_names(group), as_names(not_group)
     table, description, origins = open_tables(table_sources)
     listed = _identities(table).assign(table=origins)
     images = distinct_images(listed)
-    read = read_labels(label_sources, set(images["key"]), label_column, positive, group)
+    read = read_labels(
+        label_sources, set(images["key"]), label_column, positive, group, id_column, not_group
+    )
 
     owner = owners(images, read.rows)
     details = read.details.loc[owner.index].groupby(owner).first().reindex(images.index)
@@ -81,9 +85,11 @@ def read_dataset(
         {
             "tables": _shown(table_sources, "TABLE"),
             "labels": _shown(label_sources, "LABELS"),
+            "id-column": id_column,
             "label-column": label_column,
             "positive": positive,
             "group": group,
+            "not-group": not_group,
             "where": where,
         },
     )
@@ -95,9 +101,11 @@ def load_dataset(
     tables: Tables,
     labels: Tables,
     *,
+    id_column: str | None = None,
     label_column: str | None = None,
     positive: Names | int = (),
     group: Names = (),
+    not_group: Names = (),
     where: str | None = None,
 ) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
     """Features, labels and groups for your own code, without failed images and unknown diagnoses.
@@ -107,13 +115,17 @@ def load_dataset(
     tables : path, DataFrame or list of them
         Tables from `gpufeat.extract`, all with the same settings.
     labels : path, DataFrame or list of them
-        An archive's label files, or your own. They are joined to the tables by image id.
+        Label files, or folders whose subfolders name the classes. They are joined by image id.
+    id_column : str, optional
+        The column of the images' names; by default it is found.
     label_column : str, optional
         The column of diagnoses; by default it is found.
     positive : str, int or list of them, optional
         The values that count as positive; by default melanoma.
     group : str or list of str, optional
         Further columns of the labels whose equal values stay in one fold.
+    not_group : str or list of str, optional
+        Columns that speak of a patient or lesion, but do not identify one.
     where : str, optional
         A subset by the labels' columns, such as "age < 50".
 
@@ -134,7 +146,14 @@ def load_dataset(
     (120, [0, 1])
     """
     dataset = read_dataset(
-        tables, labels, label_column=label_column, positive=positive, group=group, where=where
+        tables,
+        labels,
+        id_column=id_column,
+        label_column=label_column,
+        positive=positive,
+        group=group,
+        not_group=not_group,
+        where=where,
     )
     dataset.require_features()
     ids = pd.Index(dataset.images["id"])

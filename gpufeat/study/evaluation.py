@@ -62,9 +62,11 @@ def evaluate(
     backend: str = "auto",
     workers: int | None = None,
     progress: Progress | None = None,
+    id_column: str | None = None,
     label_column: str | None = None,
     positive: Names | int = (),
     group: Names = (),
+    not_group: Names = (),
     where: str | None = None,
 ) -> Evaluation:
     """Cross-validate, keeping linked images in one fold, or with `model` validate that model.
@@ -74,7 +76,7 @@ def evaluate(
     tables : path, DataFrame or list of them
         Tables from `gpufeat.extract`, all with the same settings.
     labels : path, DataFrame or list of them
-        An archive's label files, or your own. They are joined to the tables by image id.
+        Label files, or folders whose subfolders name the classes. They are joined by image id.
     select : {"none", "fisher", "cfs", "fcbf"}, optional
         The feature selector; by default the recipe's.
     classifier : {"blend", "svm", "rf", "oneclass", "logistic"}, optional
@@ -99,12 +101,16 @@ def evaluate(
         The cores to use; by default all. No score depends on it.
     progress : callable, optional
         Called with the number of fits done and the total.
+    id_column : str, optional
+        The column of the images' names; by default it is found.
     label_column : str, optional
         The column of diagnoses; by default it is found.
     positive : str, int or list of them, optional
         The values that count as positive; by default melanoma.
     group : str or list of str, optional
         Further columns of the labels whose equal values stay in one fold.
+    not_group : str or list of str, optional
+        Columns that speak of a patient or lesion, but do not identify one.
     where : str, optional
         A subset by the labels' columns, such as "age < 50".
 
@@ -123,7 +129,14 @@ def evaluate(
     seed = whole_number(seed, "--seed", 0, 2**31 - 1)
     folds, repeats = whole_number(folds, "--folds", 2), whole_number(repeats, "--repeats", 1)
     dataset = as_dataset(
-        tables, labels, label_column=label_column, positive=positive, group=group, where=where
+        tables,
+        labels,
+        id_column=id_column,
+        label_column=label_column,
+        positive=positive,
+        group=group,
+        not_group=not_group,
+        where=where,
     )
     arguments: dict[str, Any] = dataset.arguments | {"by": as_names(by), "seed": seed}
     if model is not None:

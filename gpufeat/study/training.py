@@ -27,9 +27,11 @@ def train(
     backend: str = "auto",
     workers: int | None = None,
     progress: Progress | None = None,
+    id_column: str | None = None,
     label_column: str | None = None,
     positive: Names | int = (),
     group: Names = (),
+    not_group: Names = (),
     where: str | None = None,
 ) -> Model:
     """Cross-validate a method as `gpufeat.evaluate` does, then fit it to all rows.
@@ -39,7 +41,7 @@ def train(
     tables : path, DataFrame or list of them
         Tables from `gpufeat.extract`, all with the same settings.
     labels : path, DataFrame or list of them
-        An archive's label files, or your own. They are joined to the tables by image id.
+        Label files, or folders whose subfolders name the classes. They are joined by image id.
     select : {"none", "fisher", "cfs", "fcbf"}, optional
         The feature selector; by default the recipe's.
     classifier : {"blend", "svm", "rf", "oneclass", "logistic"}, optional
@@ -56,12 +58,16 @@ def train(
         The cores to use; by default all. No score depends on it.
     progress : callable, optional
         Called with the number of fits done and the total.
+    id_column : str, optional
+        The column of the images' names; by default it is found.
     label_column : str, optional
         The column of diagnoses; by default it is found.
     positive : str, int or list of them, optional
         The values that count as positive; by default melanoma.
     group : str or list of str, optional
         Further columns of the labels whose equal values stay in one fold.
+    not_group : str or list of str, optional
+        Columns that speak of a patient or lesion, but do not identify one.
     where : str, optional
         A subset by the labels' columns, such as "age < 50".
 
@@ -77,7 +83,14 @@ def train(
     >>> model.save("logistic.gpufeat")
     """
     dataset = as_dataset(
-        tables, labels, label_column=label_column, positive=positive, group=group, where=where
+        tables,
+        labels,
+        id_column=id_column,
+        label_column=label_column,
+        positive=positive,
+        group=group,
+        not_group=not_group,
+        where=where,
     )
     dataset.require_features()
     recipe, rows = dataset.settings.recipe, len(dataset.labels)

@@ -33,10 +33,12 @@ def read_labels(
     column: str | None = None,
     positive: Sequence[str] = (),
     group: Sequence[str] = (),
+    id_column: str | None = None,
+    not_group: Sequence[str] = (),
 ) -> Labels:
     """Read the files that label `images` (canonical ids). `group` names further link columns."""
     notes: list[str] = []
-    sheets = _sheets(sources, images, notes)
+    sheets = _sheets(sources, images, notes, id_column)
     for sheet in list(sheets):
         sheets += _lesion_sheets(sheet, sheets, images, required=not group)
 
@@ -67,6 +69,8 @@ def read_labels(
         for name in details
         if is_link_column(name) and not any(map(names_a_diagnosis, details[name].dropna()[:100]))
     ]
+    spared = {find_column(details, name, "--not-group") for name in not_group}
+    links = [name for name in links if name not in spared]
     links += [find_column(details, name, "--group") for name in group]
     return Labels(pd.concat(parts, ignore_index=True), details, list(dict.fromkeys(links)), notes)
 
@@ -79,7 +83,10 @@ def find_column(details: pd.DataFrame, name: str, option: str) -> str:
 
 
 def _sheets(
-    sources: Iterable[Path | pd.DataFrame], images: Set[str], notes: list[str]
+    sources: Iterable[Path | pd.DataFrame],
+    images: Set[str],
+    notes: list[str],
+    id_column: str | None = None,
 ) -> list[Sheet]:
     sheets, names, example = [], [], "nothing"
     for source in sources:
@@ -87,7 +94,7 @@ def _sheets(
         for name, cells in read_cells(source).items():
             name = str(path) if name in names else name
             names.append(name)
-            if sheet := find_rows(path, name, cells, images):
+            if sheet := find_rows(path, name, cells, images, id_column):
                 sheets.append(sheet)
             else:
                 notes.append(f"{name}: names no image of the table.")

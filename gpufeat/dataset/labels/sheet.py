@@ -37,10 +37,14 @@ def some(items: Iterable[object], limit: int = 5) -> str:
     return ", ".join(listed[:limit]) + more
 
 
-def find_rows(path: Path | None, name: str, cells: pd.DataFrame, images: Set[str]) -> Sheet | None:
+def find_rows(
+    path: Path | None, name: str, cells: pd.DataFrame, images: Set[str], id_column: str | None
+) -> Sheet | None:
     """The table within `cells`, or None if it names none of `images` (canonical ids)."""
     as_id = _id_reader(images)
-    if (column := _id_column(name, cells, images, as_id)) is None:
+    headed = cells.head(_HEADER_WITHIN).map(plain).eq(plain(id_column or "")).any()
+    candidates = cells.loc[:, headed] if id_column else cells
+    if (column := _id_column(name, candidates, images, as_id)) is None:
         return None
     ids = cells[column].map(as_id)
     known = ids.map(images.__contains__).astype(bool)
