@@ -1,5 +1,6 @@
 """Which backend to use."""
 
+import os
 import sys
 from ctypes import CDLL, byref, c_int
 from functools import cache
@@ -63,6 +64,18 @@ def find_gpu() -> tuple[str | None, str | None]:
     except Exception as error:  # a broken CUDA install fails in many ways, and each is a reason
         cause = f"{type(error).__name__}: {str(error).strip()}"
         return None, f"{cause}; try {mend}, in an environment with no other CuPy"
+
+
+def other_gpus() -> list[str]:
+    """Each card but this thread's own, as CUDA_VISIBLE_DEVICES would name it."""
+    if _driver() is None:
+        return []
+    import cupy
+
+    count, own = cupy.cuda.runtime.getDeviceCount(), cupy.cuda.Device().id
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = visible.split(",")[:count] if visible else map(str, range(count))
+    return [name for number, name in enumerate(names) if number != own]
 
 
 def choose_backend(wanted: str) -> tuple[Backend, str | None]:

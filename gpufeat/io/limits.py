@@ -1,5 +1,6 @@
 """How large an input may be, and how much memory the threads may spend on decoding."""
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -8,6 +9,8 @@ from gpufeat.errors import GpufeatError
 
 MAX_FILE_BYTES = 512 * 2**20
 MAX_FILE_PIXELS = 200_000_000
+
+HANDED_BACK = "too large for a worker process"
 
 _UNCOUNTED_BYTES = 8_000_000
 
@@ -22,8 +25,11 @@ class _Room:
     def __init__(self, capacity: int) -> None:
         self._capacity = self._free = capacity
         self._released = threading.Condition()
+        self.largest = math.inf
 
     def taken(self, size: int) -> AbstractContextManager[None]:
+        if size > self.largest:
+            raise ImageError(HANDED_BACK)
         return nullcontext() if size < _UNCOUNTED_BYTES else self._held(min(size, self._capacity))
 
     @contextmanager
@@ -40,6 +46,12 @@ class _Room:
 
 
 _files, _pixels = _Room(300_000_000), _Room(1_200_000_000)
+
+
+def hand_back_large_images(scaled: bool) -> None:
+    """In one of many processes. Their parent describes the large ones, within its own room."""
+    _files.largest = 80_000_000
+    _pixels.largest = 300_000_000 if scaled else 12_000_000  # describing takes ten times as much
 
 
 def check_file_size(size: int) -> None:

@@ -105,6 +105,9 @@ def extract_to_file(
                 previous.values(kept) as fetch,
             ):
                 _write(_in_order(kept, fetch, fresh), output, notes, copies, summary)
+            summary.device = runner.facts.device
+            if runner.facts.notice and runner.facts.notice != facts.notice:
+                say(runner.facts.notice)
         previous.checkpoint.path.unlink(missing_ok=True)
     return summary
 

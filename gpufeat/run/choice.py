@@ -3,9 +3,9 @@
 from typing import Any
 
 from gpufeat.run.cluster import ClusterRunner
+from gpufeat.run.processes import ProcessRunner
 from gpufeat.run.runner import Job, Runner
-from gpufeat.run.threads import ThreadRunner
 
 
 def start_runner(job: Job, client: Any = None) -> Runner:
-    return ThreadRunner(job) if client is None else ClusterRunner(job, client)
+    return ProcessRunner(job) if client is None else ClusterRunner(job, client)

@@ -1,0 +1,130 @@
+"""Long jobs on all of a host's cores or GPUs. Threads alone would queue for the GIL."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from queue import SimpleQueue
+from threading import Lock
+from time import monotonic
+from typing import TypeAlias
+
+from gpufeat.io.limits import HANDED_BACK
+from gpufeat.run.batching import in_order
+from gpufeat.run.crew import Crew, plan_crew
+from gpufeat.run.rows import Block, Item, Row, joined
+from gpufeat.run.runner import Job
+from gpufeat.run.threads import ThreadRunner
+from gpufeat.run.worker import Worker, WorkerError
+
+Describe: TypeAlias = Callable[[Sequence[Item]], Block[Row]]
+
+WATCHED_SECONDS = 0.3
+SECONDS_WORTH_PROCESSES = 3  # they take about half of that to start
+_TASKS_AHEAD = 3  # for each process, so that one slow task does not leave the others idle
+
+
+class ProcessRunner:
+    """Threads begin every job, and go on until processes are both worth it and ready.
+
+    So a small job starts none, and the first run compiles only once. What a process cannot do
+    comes back to the threads, where any real error is then raised.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._threads, self._turn = job, ThreadRunner(job), Lock()
+        self._stopping = False  # our own killing of the processes is no failure
+        self.facts = self._threads.facts
+
+    def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
+        idle: SimpleQueue[Describe] = SimpleQueue()
+        crew: Crew | None = None
+        done, first = 0, None
+        with ExitStack() as stack:
+            with closing(self._threads.blocks(items)) as blocks:
+                for block in blocks:
+                    yield block
+                    done += len(block.rows)
+                    first = first or (done, monotonic())  # the first block waits for the compiler
+                    if crew is None and _is_long(done - first[0], first[1], len(items) - done):
+                        crew = plan_crew(self._job, self.facts, items)
+                        pool = self._start(crew, items[0], idle, stack)
+                    if crew and 2 * idle.qsize() > len(crew.environments) and done < len(items):
+                        break
+                else:
+                    return
+            self.facts = self.facts._replace(device=crew.name)
+            if crew.with_parent:
+                idle.put(self._here)
+
+            def describe(task: Sequence[Item]) -> Block[Row]:
+                member = idle.get()
+                try:
+                    block = member(task)
+                except WorkerError as error:
+                    member = self._instead(error)
+                    block = member(task)
+                finally:
+                    idle.put(member)
+                return self._with_handed_back(block, task)
+
+            tasks = _tasks(items, done, crew)
+            yield from in_order(pool, describe, tasks, lambda: _TASKS_AHEAD * crew.size)
+
+    def _start(
+        self, crew: Crew, trial: Item, idle: SimpleQueue[Describe], stack: ExitStack
+    ) -> ThreadPoolExecutor:
+        """Each process joins `idle` when it has described one image."""
+
+        def join(worker: Worker) -> None:
+            try:
+                worker.describe([trial._replace(save_mask_to=None)])
+                idle.put(worker.describe)
+            except WorkerError as error:
+                idle.put(self._instead(error))
+
+        self._stopping = False
+        pool = ThreadPoolExecutor(2 * max(crew.size, 1), "gpufeat")
+        for environment in crew.environments:
+            try:
+                worker = Worker(crew.job, environment)
+            except OSError as error:
+                idle.put(self._instead(error))
+            else:
+                stack.callback(worker.stop)
+                pool.submit(join, worker)
+        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+        stack.callback(setattr, self, "_stopping", True)
+        return pool
+
+    def _instead(self, cause: Exception) -> Describe:
+        if not self._stopping:
+            notice = f"A worker process failed ({cause}), and this one did its share."
+            self.facts = self.facts._replace(notice=notice)
+        return self._here
+
+    def _here(self, items: Sequence[Item]) -> Block[Row]:
+        with self._turn:
+            if self._stopping:
+                raise InterruptedError
+            return joined(list(self._threads.blocks(items)))
+
+    def _with_handed_back(self, block: Block[Row], items: Sequence[Item]) -> Block[Row]:
+        if large := [n for n, row in enumerate(block.rows) if HANDED_BACK in (row.error or "")]:
+            again = self._here([items[n] for n in large])
+            block.values[large] = again.values
+            for n, row in zip(large, again.rows, strict=True):
+                block.rows[n] = row
+        return block
+
+
+def _is_long(done: int, since: float, left: int) -> bool:
+    seconds = monotonic() - since
+    return seconds >= WATCHED_SECONDS and left * seconds > SECONDS_WORTH_PROCESSES * done
+
+
+def _tasks(items: Sequence[Item], start: int, crew: Crew) -> Iterator[Sequence[Item]]:
+    """Smaller towards the end, so that all finish together."""
+    while left := len(items) - start:
+        size = min(max(left // (2 * crew.size), crew.task_images // 8), crew.task_images, left)
+        yield items[start : start + size]
+        start += size
