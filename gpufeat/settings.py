@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from gpufeat.errors import GpufeatError, whole_number
 
 # Raised by a release that changes any value of a table. A column never changes its meaning.
-VALUES_VERSION = 1
+VALUES_VERSION = 2
 
 # Limits of an image as it is described, after any scaling. The counters' widths rely on them.
 MIN_SIDE = 17

@@ -1,4 +1,4 @@
-"""Turning and scaling images and masks on the host. A shape is (height, width)."""
+"""Turning images, their scaled shapes, and scaling masks. A shape is (height, width)."""
 
 import cv2
 import numpy as np
@@ -44,15 +44,6 @@ def scaled_shape(shape: tuple[int, int], size: int) -> tuple[int, int]:
             f"{MIN_SIDE} pixels; give a larger size"
         )
     return height, width
-
-
-def resize(pixels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """By area when shrinking, and bilinear (OpenCV's bit-exact form) when enlarging."""
-    if pixels.shape[:2] == shape:
-        return pixels
-    shrinks = shape[0] <= pixels.shape[0] and shape[1] <= pixels.shape[1]
-    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR_EXACT
-    return cv2.resize(pixels, shape[::-1], interpolation=method)
 
 
 def resize_mask(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

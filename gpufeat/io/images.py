@@ -8,8 +8,9 @@ import numpy as np
 from gpufeat.errors import GpufeatError
 from gpufeat.io.decode import Opened, as_rgb, decoder_errors, open_picture
 from gpufeat.io.dicom import open_dicom
-from gpufeat.io.geometry import resize, scaled_shape
+from gpufeat.io.geometry import scaled_shape
 from gpufeat.io.limits import decoding_room
+from gpufeat.io.scaling import resize
 from gpufeat.io.sources import Source
 
 

@@ -202,5 +202,5 @@ def test_stored_format_1_files_open_whole(tmp_path, name):
         assert Settings.from_dict(stored.attrs["gpufeat"]["settings"]) == SETTINGS
     else:
         assert len(list(Checkpoint(tmp_path / output).read_rows())) == 4
-    assert extract(tmp_path / "in", output).computed == 1  # the failed one
+    assert extract(tmp_path / "in", output).computed == 4  # their values are of version 1
     np.testing.assert_allclose(values(read_table(tmp_path / output)), values(expected), 1e-9)
