@@ -52,20 +52,21 @@ def bilinear_taps(old: int, new: int) -> Taps:
 
 
 def resize(pixels: Pixels, shape: tuple[int, int]) -> Pixels:
-    """(height, width, 3) by area when shrinking, and bilinear when enlarging."""
-    height, width, _ = pixels.shape
+    """Three or four channels, by area when shrinking, and bilinear when enlarging."""
+    height, width, channels = pixels.shape
     if (height, width) == shape:
         return pixels
     if not shrinks(pixels.shape, shape):
         return np.asarray(cv2.resize(pixels, shape[::-1], interpolation=cv2.INTER_LINEAR_EXACT))
     rows = np.ascontiguousarray(pixels).reshape(height, -1).view()
     rows.flags.writeable = False  # one compilation, whatever the caller's array allows
-    return _shrink(rows, *area_taps(height, shape[0]), *area_taps(width, shape[1]))
+    return _shrink(rows, channels, *area_taps(height, shape[0]), *area_taps(width, shape[1]))
 
 
 @compiled
 def _shrink(
     rows: Pixels,
+    channels: int,
     down: NDArray[np.int32],
     row_weight: int,
     rows_total: int,
@@ -74,11 +75,13 @@ def _shrink(
     columns_total: int,
 ) -> Pixels:
     """Rows are summed first, since that vectorises."""
-    small = np.empty((len(down), len(across), 3), np.uint8)
+    small = np.empty((len(down), len(across), channels), np.uint8)
     sums = np.empty(rows.shape[1], np.uint32)
+    total = rows_total * columns_total
     for y in range(len(down)):
         _sum_rows(rows, down[y], row_weight, sums)
-        _sum_columns(sums, across, column_weight, rows_total * columns_total, small[y])
+        for channel in range(channels - 2):  # four channels are done as two overlapping threes
+            _sum_columns(sums[channel:], across, column_weight, total, small[y], channel)
     return small
 
 
@@ -101,22 +104,28 @@ def _sum_rows(rows: Pixels, run: NDArray[np.int32], between: int, sums: NDArray[
 
 @compiled
 def _sum_columns(
-    sums: NDArray[np.uint32], runs: NDArray[np.int32], between: int, total: int, row: Pixels
+    sums: NDArray[np.uint32],
+    runs: NDArray[np.int32],
+    between: int,
+    total: int,
+    row: Pixels,
+    channel: int,
 ) -> None:
     # Exact, and quicker than dividing: half a unit keeps the quotient far from any whole number.
     half, share = total // 2 + 0.5, 1 / total
     one, two = np.uint64(1), np.uint64(2)  # Numba tests a signed index for being negative
+    step = np.uint64(row.shape[1])
     for x in range(len(runs)):
-        first, last = np.uint64(3 * runs[x, 0]), np.uint64(3 * runs[x, 1])
+        first, last = step * np.uint64(runs[x, 0]), step * np.uint64(runs[x, 1])
         red = green = blue = 0
-        at = first + one + two
+        at = first + step
         while at < last:
             red, green, blue = red + sums[at], green + sums[at + one], blue + sums[at + two]
-            at += one + two
+            at += step
         head, tail = runs[x, 2], runs[x, 3]
         red = red * between + head * sums[first] + tail * sums[last]
         green = green * between + head * sums[first + one] + tail * sums[last + one]
         blue = blue * between + head * sums[first + two] + tail * sums[last + two]
-        row[x, 0] = np.int32((red + half) * share)
-        row[x, 1] = np.int32((green + half) * share)
-        row[x, 2] = np.int32((blue + half) * share)
+        row[x, channel] = np.int32((red + half) * share)
+        row[x, channel + 1] = np.int32((green + half) * share)
+        row[x, channel + 2] = np.int32((blue + half) * share)

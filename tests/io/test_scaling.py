@@ -11,12 +11,12 @@ SIDES = st.lists(st.integers(1, 40), min_size=2, max_size=2).map(sorted)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
-@given(SIDES, SIDES)
-def test_shrinking_is_the_exact_mean_of_each_area(heights, widths):
+@given(SIDES, SIDES, st.sampled_from([3, 4]))
+def test_shrinking_is_the_exact_mean_of_each_area(heights, widths, channels):
     (height, old_height), (width, old_width) = heights, widths
-    pixels = noise(old_height, old_width)
+    pixels = np.random.default_rng(0).integers(0, 256, (old_height, old_width, channels), np.uint8)
     fine = pixels.repeat(height, axis=0).repeat(width, axis=1)
-    sums = fine.reshape(height, old_height, width, old_width, 3).sum(axis=(1, 3), dtype=int)
+    sums = fine.reshape(height, old_height, width, old_width, -1).sum(axis=(1, 3), dtype=int)
     count = old_height * old_width
     np.testing.assert_array_equal(
         resize(pixels, (height, width)), (2 * sums + count) // (2 * count)
