@@ -50,4 +50,4 @@ def test_region_sums_stay_within_an_image():
 def test_histogram_counts_only_where_asked():
     stack, where = noise(256, np.uint8), noise(2, bool)
     expected = [np.bincount(s[w], minlength=256) for s, w in zip(stack, where, strict=True)]
-    assert np.array_equal(ops.histogram(stack, where), expected)
+    assert np.array_equal(ops.histogram(stack, where).result(), expected)

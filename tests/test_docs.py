@@ -12,6 +12,7 @@ import typer
 from gpufeat.backends.cpu.backend import CpuBackend
 from gpufeat.cli import app
 from gpufeat.features import FAMILIES
+from gpufeat.features.family import describe
 from gpufeat.prepare.scene import Sample, prepare
 from gpufeat.settings import Settings
 from gpufeat.synthetic import draw_lesion
@@ -49,7 +50,7 @@ def test_the_tutorial(tmp_path, monkeypatch):
 def test_the_example_of_a_family(tmp_path):
     family = run_python(*blocks("architecture.md", "python"), tmp_path)["FAMILY"]
     scene = prepare(CpuBackend(), Settings.of(), [Sample(draw_lesion(0).pixels)], True)
-    assert 1 < family.compute(scene).item() < 30
+    assert 1 < describe(scene, [family]).item() < 30
 
 
 def test_the_reference_names_every_command_and_option():

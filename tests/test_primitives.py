@@ -102,7 +102,7 @@ def test_zones_follow_the_euclidean_distance(rgb):
 
 def test_histograms_and_moments_by_zone(rgb):
     zones = rgb.holding(rgb.data[:1] % 3)
-    counts, sums = ops.histograms(rgb, zones, 2), ops.moments(wide(rgb), zones, 2)
+    counts, sums = ops.histograms(rgb, zones, 2).result(), ops.moments(wide(rgb), zones, 2).result()
     for index, (image, numbers) in enumerate(zip(IMAGES, each(zones), strict=True)):
         for zone in range(2):
             values, found = image[numbers == zone], Moments(sums[index, zone])

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from gpufeat.diagnostics.timing import stage_seconds
+from gpufeat.features.family import describe
 
 
 class HostClock:
@@ -49,7 +50,7 @@ def _profile(setup, recipe, samples):
     for name in ("erosion", "dilation", "median"):
         setattr(device, name, timed(getattr(device, name), f"cuCIM {name}"))
     with device.lane():
-        list(engine.stages(samples))
+        describe(engine.prepare(samples), engine.families.values())
         block = device.xp.empty(setup.scale(2**27, 2**17), np.int64)
         for _ in range(2):
             timed(lambda array: array.copy(), "copy")(block)

@@ -1,6 +1,6 @@
 """What a backend does: turn pixels into other pixels and into integer counts.
 
-Planes stay with the backend. Tables passed in, and counts returned, are host arrays.
+Planes stay with the backend. Tables passed in are host arrays, and so are counts, once awaited.
 Masks are uint8 planes of 0 and 1. Regions are 8-connected.
 """
 
@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Counts, Layout, Planes
 from gpufeat.backends.stack import Array, StackOps
 
@@ -38,7 +39,7 @@ class Backend(StackOps, Protocol):
     def upload(self, images: Sequence[NDArray[np.uint8]]) -> Planes:
         """Three planes from (height, width, 3) images."""
 
-    def pack(self, mask: Planes) -> NDArray[np.uint32]:
+    def pack(self, mask: Planes) -> Pending[NDArray[np.uint32]]:
         """A mask on the host, at `layout.word_starts()`: bit x % 32 of word x // 32 in each row."""
 
     # Cleaning. Each image multiplies all distances by its entry in `steps`.
@@ -94,25 +95,25 @@ class Backend(StackOps, Protocol):
     # The counters of Kruk's families. `ranges` has rows (image, lowest grey, highest grey),
     # each of which makes one mask.
 
-    def ring_distances(self, gray: Planes, rings: Counts) -> Counts:
+    def ring_distances(self, gray: Planes, rings: Counts) -> Pending[Counts]:
         """(images, 6) sums over all centres of the KS numerators of rings 12 23 34 14 13 24."""
 
-    def region_changes(self, gray: Planes) -> Counts:
+    def region_changes(self, gray: Planes) -> Pending[Counts]:
         """(images, 2, 256): the regions gained when each level joins those above, and below."""
 
-    def largest_regions(self, gray: Planes, ranges: Counts) -> Counts: ...
+    def largest_regions(self, gray: Planes, ranges: Counts) -> Pending[Counts]: ...
 
-    def fire_durations(self, gray: Planes, ranges: Counts) -> Counts: ...
+    def fire_durations(self, gray: Planes, ranges: Counts) -> Pending[Counts]: ...
 
-    def borders(self, gray: Planes, ranges: Counts) -> Counts:
+    def borders(self, gray: Planes, ranges: Counts) -> Pending[Counts]:
         """(masks, BOX_LEVELS + 1): the boxes that each border meets, then its sum of grey."""
 
-    def channel_pairs(self, rgb: Planes) -> NDArray[np.int32]:
+    def channel_pairs(self, rgb: Planes) -> Pending[NDArray[np.int32]]:
         """(images, 3, 4, 8, 8) co-occurrences at 0°, 45°, 90° and 135°."""
 
     # General primitives
 
-    def masked_pairs(self, gray: Planes, mask: Planes) -> NDArray[np.int32]:
+    def masked_pairs(self, gray: Planes, mask: Planes) -> Pending[NDArray[np.int32]]:
         """(images, 4, 64, 64) co-occurrences with both pixels in the mask."""
 
     def lab(self, rgb: Planes, linear: Counts, matrix: Counts, roots: Counts) -> Planes:
@@ -136,10 +137,12 @@ class Backend(StackOps, Protocol):
         (images, 2, 3): u and v as a·x + b·y + c. Sector = 4 (v < 0) + 2 (u < 0) + (|v| > |u|).
         """
 
-    def histograms(self, planes: Planes, zones: Planes | None = None, count: int = 1) -> Counts:
+    def histograms(
+        self, planes: Planes, zones: Planes | None = None, count: int = 1
+    ) -> Pending[Counts]:
         """(images, channels, count, 256) of uint8, for zones 0 to count - 1; count <= RINGS."""
 
-    def moments(self, planes: Planes, zones: Planes, count: int) -> Counts:
+    def moments(self, planes: Planes, zones: Planes, count: int) -> Pending[Counts]:
         """(images, count, MOMENTS) sums of three int16 planes p, q, r in zones 0 to count - 1.
 
         They are: 1; p, q, r; pp, qq, rr; pq, pr, qr; |p|, |q|, |r|; ppp, qqq, rrr.

@@ -5,6 +5,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.pending import Pending
+
 Array = Any  # a NumPy or CuPy array, where the backend keeps it
 
 THUMBNAIL = 128  # the side of every thumbnail, whatever the image's aspect
@@ -22,8 +24,14 @@ class StackOps(Protocol):
 
     def to_device(self, host: NDArray[Any]) -> Array: ...
 
+    def constant(self, host: NDArray[Any]) -> Array:
+        """A table that is the same for every batch. It stays on the device, and is only read."""
+
+    def fetch(self, array: Array) -> Pending[NDArray[Any]]:
+        """A host copy. Nothing may write to the array until that is there."""
+
     def to_host(self, array: Array) -> NDArray[Any]:
-        """Waits for the device, as `histogram` does."""
+        """`fetch`, and wait for the device now."""
 
     def erode(self, stack: Array, footprint: NDArray[np.bool_]) -> Array:
         """Minimum of uint8 or bool over a symmetric footprint, ignoring what lies outside."""
@@ -43,5 +51,5 @@ class StackOps(Protocol):
     def region_sums(self, labels: Array, weights: Array) -> Array:
         """For each pixel, the int32 sum of an int32 stack over its region; 0 outside regions."""
 
-    def histogram(self, stack: Array, where: Array) -> NDArray[np.int64]:
+    def histogram(self, stack: Array, where: Array) -> Pending[NDArray[np.int64]]:
         """(images, 256) counts, on the host, of uint8 values where a bool stack is set."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Counts, Layout, Planes
 from gpufeat.backends.stack import Array
 
@@ -11,7 +12,7 @@ from gpufeat.backends.stack import Array
 def as_planes(backend: Any, stack: Array) -> Planes:
     """Thumbnails lie end to end like any batch, but for the layout's tail."""
     flat = backend.xp.ascontiguousarray(stack).reshape(1, -1)
-    layout = Layout(np.tile(stack.shape[1:], (stack.shape[0], 1)), backend.to_device)
+    layout = Layout(np.tile(stack.shape[1:], (stack.shape[0], 1)), backend.table)
     return Planes(flat.view(np.uint8) if flat.dtype == bool else flat, layout)
 
 
@@ -19,7 +20,7 @@ def blur(backend: Any, stack: Array) -> Array:
     return backend.binomial(as_planes(backend, stack)).data[0, : stack.size].reshape(stack.shape)
 
 
-def histogram(backend: Any, stack: Array, where: Array) -> Counts:
+def histogram(backend: Any, stack: Array, where: Array) -> Pending[Counts]:
     planes = as_planes(backend, stack)
     zones = planes.holding((~where).astype(np.uint8).reshape(1, -1))
-    return backend.histograms(planes, zones)[:, 0, 0]
+    return backend.histograms(planes, zones).then(lambda counts: counts[:, 0, 0])

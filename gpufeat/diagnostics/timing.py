@@ -1,12 +1,12 @@
 """Timing the engine on images in memory, for `gpufeat bench` and the scripts in bench/."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
-from gpufeat.features.family import Floats
+from gpufeat.features.family import Floats, describe
 from gpufeat.run.engine import Engine, Sample
 
 T = TypeVar("T")
@@ -42,6 +42,14 @@ def steady_rate(
         warm = True
 
 
+def _stages(engine: Engine, samples: Sequence[Sample]) -> Iterator[str]:
+    scene = engine.prepare(samples)
+    yield "prepare"
+    for name, family in engine.families.items():
+        describe(scene, [family])
+        yield name
+
+
 def stage_seconds(engine: Engine, samples: Sequence[Sample]) -> dict[str, float]:
     """Seconds an image for each stage of one batch on one thread; the best of three runs."""
     best: dict[str, float] = {}
@@ -49,7 +57,7 @@ def stage_seconds(engine: Engine, samples: Sequence[Sample]) -> dict[str, float]
     for _ in range(3):
         with backend.lane():
             started = time.perf_counter()
-            for stage, _ in engine.stages(samples):
+            for stage in _stages(engine, samples):
                 backend.to_host(backend.to_device(np.zeros(1, np.uint8)))  # waits for the device
                 now = time.perf_counter()
                 best[stage] = min(best.get(stage, np.inf), (now - started) / len(samples))

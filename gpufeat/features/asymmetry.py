@@ -19,9 +19,9 @@ def _mean_of_known(values: Floats) -> Floats:
     return total(np.where(known, values, 0)) / known.sum(axis=-1)
 
 
-def compute(scene: Scene) -> Floats:
+async def compute(scene: Scene) -> Floats:
     lab, zones = scene.shared(lab_levels)[0], scene.shared(cell_zones)
-    sums = scene.backend.moments(lab, zones, LESION.stop * SECTORS)
+    sums = await scene.backend.moments(lab, zones, LESION.stop * SECTORS)
     sectors = Moments(sums.reshape(len(sums), -1, SECTORS, MOMENTS).swapaxes(1, 2))
     # Images, parts, channels, sectors.
     means = np.stack([sectors.over(part).mean() for part in (CORE, RIM)], axis=1).swapaxes(2, 3)

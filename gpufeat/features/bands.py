@@ -11,12 +11,12 @@ from gpufeat.features.pyramid import CORE, LESION, RIM, SCALES, SKIN, by_ring, l
 from gpufeat.prepare.scene import Scene
 
 
-def compute(scene: Scene) -> Floats:
-    sums = []
+async def compute(scene: Scene) -> Floats:
+    asked = []
     for level, lab in enumerate(scene.shared(lab_levels)):
         band = lab.holding(lab.data - scene.backend.binomial(lab).data)
-        sums.append(by_ring(scene, band, level).sums)
-    rings = Moments(np.stack(sums, axis=1))
+        asked.append(by_ring(scene, band, level))
+    rings = Moments(np.stack([(await level).sums for level in asked], axis=1))
     lesion = rings.over(LESION)
     return side_by_side(
         *(log_units(rings.over(zone).magnitude()) for zone in (CORE, RIM, SKIN)),

@@ -28,16 +28,14 @@ PALETTE = {"l": (22, 12, 5), "a": (-4, 6, 4), "b": (-10, 7, 4)}
 _LOWEST = np.array([[0], [-40], [-55]])  # of the 256 half-unit bins that percentiles come from
 
 
-def _balanced(scene: Scene) -> Planes:
+async def _balanced(scene: Scene) -> Planes:
     """Lab under the light that makes the skin's median grey. With no skin in view, the lesion's
     90th percentile stands in for it."""
     rgb = scene.shared(half_rgb)
     rings, narrow = scene.shared(ring_levels)[0], rgb.holding(rgb.data.astype(np.uint8))
     beside = rings.holding((rings.data - SKIN.start) // (SKIN.stop - SKIN.start))  # wraps round
-    skin, lesion = (
-        scene.backend.histograms(narrow, zones)[:, :, 0]
-        for zones in (beside, scene.shared(lesion_levels)[0])
-    )
+    asked = [scene.backend.histograms(narrow, z) for z in (beside, scene.shared(lesion_levels)[0])]
+    skin, lesion = [(await counts)[:, :, 0] for counts in asked]
     has_skin = skin.sum(axis=2, keepdims=True) >= LEAST_PIXELS
     reference = np.where(has_skin, percentiles(skin, [50]), percentiles(lesion, [90]))[..., 0]
     return to_lab(scene.backend, rgb, LINEAR[-1] / 2 / np.maximum(LINEAR[reference], 16))
@@ -48,24 +46,24 @@ def _spread(rings: Moments) -> list[Floats]:
     return [lesion.sd() / UNIT, lesion.skew(), rise / UNIT, lesion.correlation()]
 
 
-def _distribution(scene: Scene, lab: Planes) -> Floats:
+async def _distribution(scene: Scene, lab: Planes) -> Floats:
     backend, lesion = scene.backend, scene.shared(lesion_levels)[0]
-    half_units = (lab.data - backend.to_device((_LOWEST * UNIT).astype(np.int16))) // (UNIT // 2)
+    half_units = (lab.data - backend.constant((_LOWEST * UNIT).astype(np.int16))) // (UNIT // 2)
     fine = lab.holding(backend.xp.clip(half_units, 0, 255).astype(np.uint8))
-    levels = (percentiles(backend.histograms(fine, lesion)[:, :, 0], PERCENTS) + 0.5) / 2 + _LOWEST
-
     tone, red, yellow = (
         backend.xp.clip((lab.channel(k).data - first * UNIT) // (width * UNIT), 0, count - 1)
         for k, (first, width, count) in enumerate(PALETTE.values())
     )
     cells = lab.holding((tone * 16 + red * 4 + yellow).astype(np.uint8))
-    counts = backend.histograms(cells, lesion)[:, 0, 0, :80]
+    tones = lab.holding(backend.xp.where(lesion.data == 0, tone, RINGS).astype(np.uint8))
+    by_level, by_cell = backend.histograms(fine, lesion), backend.histograms(cells, lesion)
+    by_tone = Moments(await backend.moments(lab, tones, PALETTE["l"][2]))
+
+    levels = (percentiles((await by_level)[:, :, 0], PERCENTS) + 0.5) / 2 + _LOWEST
+    counts = (await by_cell)[:, 0, 0, :80]
     shares = counts / counts.sum(axis=1, keepdims=True)
     colours = [(shares > least).sum(axis=1) for least in (0.01, 0.05)]
     entropy = -total(np.where(counts > 0, shares * log2(shares), 0))
-
-    tones = lab.holding(backend.xp.where(lesion.data == 0, tone, RINGS).astype(np.uint8))
-    by_tone = Moments(backend.moments(lab, tones, PALETTE["l"][2]))
     hues = np.dstack([by_tone.mean()[..., 1:] / UNIT, log_units(by_tone.sd()[..., 1:])])
     hues = np.where(by_tone.count >= LEAST_PIXELS, hues, np.nan)
     values = side_by_side(levels, np.sqrt(shares), *colours, entropy, hues)
@@ -73,15 +71,17 @@ def _distribution(scene: Scene, lab: Planes) -> Floats:
     return np.where(counts.any(axis=1, keepdims=True), values, np.nan)
 
 
-def compute(scene: Scene) -> Floats:
-    raw, balanced = by_ring(scene, scene.shared(lab_levels)[0]), _balanced(scene)
+async def compute(scene: Scene) -> Floats:
+    raw_rings, balanced = by_ring(scene, scene.shared(lab_levels)[0]), await _balanced(scene)
+    balanced_rings, distribution = by_ring(scene, balanced), await _distribution(scene, balanced)
+    raw = await raw_rings
     return side_by_side(
         raw.over(LESION).mean() / UNIT,
         raw.over(SKIN).mean() / UNIT,
         np.diff(raw.mean()[:, :6], axis=1) / UNIT,
         *_spread(raw),
-        *_spread(by_ring(scene, balanced)),
-        _distribution(scene, balanced),
+        *_spread(await balanced_rings),
+        distribution,
     )
 
 

@@ -1,6 +1,6 @@
 """What a family is, and arithmetic whose bits do not depend on the batch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.pending import eager, results
 from gpufeat.prepare.scene import Scene
 
 Floats = NDArray[np.float64]
@@ -16,8 +17,27 @@ Floats = NDArray[np.float64]
 @dataclass(frozen=True)
 class Family:
     columns: dict[str, str]  # each name's meaning
-    compute: Callable[[Scene], Floats]  # (images, columns); 0/0 is NaN without a warning
+    # (images, columns); 0/0 is NaN without a warning
+    compute: Callable[[Scene], Coroutine[Any, None, Floats]]
     needs_lesion: bool = False
+
+
+def describe(scene: Scene, families: Iterable[Family]) -> Floats:
+    """All their columns. The families run in step, so they share their waits for the device."""
+
+    @eager
+    async def values(family: Family) -> Floats:
+        block = await family.compute(scene)
+        if family.needs_lesion:
+            return np.where(scene.lesions.outlines.area[:, None] > 0, block, np.nan)
+        return block
+
+    try:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.hstack(results(map(values, families)))
+    except MemoryError:
+        scene.forget()  # unfinished work and its scene hold each other, and the retry needs room
+        raise
 
 
 def columns(name: str, meaning: str, **axes: Mapping[Any, str]) -> dict[str, str]:

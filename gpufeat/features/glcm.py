@@ -8,8 +8,8 @@ from gpufeat.prepare.scene import Scene
 _I, _J = np.divmod(np.arange(64), 8)
 
 
-def compute(scene: Scene) -> Floats:
-    pairs = scene.backend.channel_pairs(scene.rgb).astype(np.int64).reshape(-1, 3, 4, 64)
+async def compute(scene: Scene) -> Floats:
+    pairs = (await scene.backend.channel_pairs(scene.rgb)).astype(np.int64).reshape(-1, 3, 4, 64)
     # Integer products are exact and use no BLAS.
     weights = np.column_stack([_I**0, _I, _J, _I * _I, _J * _J, _I * _J])
     n, i, j, ii, jj, ij = np.moveaxis(pairs @ weights, -1, 0)

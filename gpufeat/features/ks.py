@@ -9,9 +9,9 @@ _WINDOW = np.argwhere(np.ones((17, 17))) - 8
 RINGS = _WINDOW[np.argsort((_WINDOW**2).sum(axis=1), kind="stable")[1:225]].reshape(4, 56, 2)
 
 
-def compute(scene: Scene) -> Floats:
+async def compute(scene: Scene) -> Floats:
     centres = ((scene.gray.layout.sizes - 7) // 10).prod(axis=1)
-    sums = scene.backend.ring_distances(scene.gray, RINGS)
+    sums = await scene.backend.ring_distances(scene.gray, RINGS)
     d12, d23, d34, d14, d13, d24 = sums.T / (56 * centres)
     levels = (d12 + d23 + d34) / 3, (d13 + d24) / 2, d14
     slope = (levels[2] - levels[0]) / 2

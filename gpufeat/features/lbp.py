@@ -24,15 +24,15 @@ def _by_class(codes: Counts, class_of: Counts) -> Counts:
     return counts
 
 
-def compute(scene: Scene) -> Floats:
+async def compute(scene: Scene) -> Floats:
     backend, labs, lesions = scene.backend, scene.shared(lab_levels), scene.shared(lesion_levels)
-    shares = []
-    for channel, levels in enumerate(LEVELS.values()):
-        for lab, lesion in zip(labs[levels], lesions[levels], strict=True):
-            codes = backend.histograms(backend.local_patterns(lab.channel(channel)), lesion)
-            counts = _by_class(codes.reshape(-1, 256), CLASS_OF)
-            shares.append(counts / counts.sum(axis=1, keepdims=True))
-    return side_by_side(*shares)
+    asked = [
+        backend.histograms(backend.local_patterns(lab.channel(channel)), lesion)
+        for channel, levels in enumerate(LEVELS.values())
+        for lab, lesion in zip(labs[levels], lesions[levels], strict=True)
+    ]
+    counts = [_by_class((await codes).reshape(-1, 256), CLASS_OF) for codes in asked]
+    return side_by_side(*(each / each.sum(axis=1, keepdims=True) for each in counts))
 
 
 _PATTERNS = ["a peak", "a ridge's end", "a ridge's corner", "the high side of an edge", "an edge"]

@@ -51,8 +51,8 @@ def _measures(pairs: NDArray[np.int32]) -> Floats:
     return out
 
 
-def compute(scene: Scene) -> Floats:
-    measures = _measures(scene.backend.masked_pairs(scene.gray, scene.lesions.mask))
+async def compute(scene: Scene) -> Floats:
+    measures = _measures(await scene.backend.masked_pairs(scene.gray, scene.lesions.mask))
     means = total(measures) / 4
     return side_by_side(means, total((measures[:, 2] - means[:, 2:3]) ** 2) / 4)
 

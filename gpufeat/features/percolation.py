@@ -8,14 +8,15 @@ from gpufeat.features.gray_levels import SIDES, beyond, count_masks, gray_percen
 from gpufeat.prepare.scene import Scene
 
 
-def fuel_ranges(scene: Scene) -> tuple[Counts, Counts]:
+def fuel_ranges(percentiles: Counts) -> tuple[Counts, Counts]:
     """Lowest and highest grey of the (images, 2 sides, 9 deciles) masks that burn."""
-    deciles = scene.shared(gray_percentiles)[:, 9::10]
+    deciles = percentiles[:, 9::10]
     return beyond(np.stack([deciles, deciles], axis=1))
 
 
-def compute(scene: Scene) -> Floats:
-    durations = count_masks(scene.backend.fire_durations, scene.gray, *fuel_ranges(scene))
+async def compute(scene: Scene) -> Floats:
+    fuel = fuel_ranges(await scene.shared(gray_percentiles))
+    durations = await count_masks(scene.backend.fire_durations, scene.gray, *fuel)
     return ratio((durations * np.arange(1, 10)).sum(axis=2), 10 * durations.sum(axis=2))
 
 

@@ -6,6 +6,7 @@ It starts at half the working size, below most of what resizing and saving again
 import numpy as np
 
 from gpufeat.backends.interface import RINGS, SECTORS
+from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Planes
 from gpufeat.features.lab import to_lab
 from gpufeat.features.moments import Moments
@@ -71,5 +72,5 @@ def lesion_levels(scene: Scene) -> list[Planes]:
     return [rings.holding(rings.data // LESION.stop) for rings in scene.shared(ring_levels)]
 
 
-def by_ring(scene: Scene, planes: Planes, level: int = 0) -> Moments:
-    return Moments(scene.backend.moments(planes, scene.shared(ring_levels)[level], RINGS))
+def by_ring(scene: Scene, planes: Planes, level: int = 0) -> Pending[Moments]:
+    return scene.backend.moments(planes, scene.shared(ring_levels)[level], RINGS).then(Moments)

@@ -9,24 +9,24 @@ from gpufeat.prepare.scene import Scene
 from gpufeat.settings import Settings
 
 
-def _share(scene: Scene, mask: Planes | None) -> Floats:
+async def _share(scene: Scene, mask: Planes | None) -> Floats:
     assert mask is not None
-    return scene.backend.histograms(mask)[:, 0, :, 1] / mask.layout.pixels[:, None]
+    return (await scene.backend.histograms(mask))[:, 0, :, 1] / mask.layout.pixels[:, None]
 
 
-def _blur(scene: Scene) -> Floats:
+async def _blur(scene: Scene) -> Floats:
     """1 / (1 + d), where d is the mean detail that smoothing takes from green at half size."""
     backend, green = scene.backend, scene.shared(half_rgb).channel(1)
     eighths = green.holding(green.data << 3)
     detail = backend.xp.clip(backend.xp.abs(eighths.data - backend.binomial(eighths).data), 0, 255)
-    counts = backend.histograms(green.holding(detail.astype(np.uint8)))[:, 0, 0]
+    counts = (await backend.histograms(green.holding(detail.astype(np.uint8))))[:, 0, 0]
     return 1 / (1 + counts @ np.arange(256) / (8 * green.layout.pixels))
 
 
-def _lesion_checks(scene: Scene) -> Floats:
+async def _lesion_checks(scene: Scene) -> Floats:
     outlines = scene.lesions.outlines
     share = outlines.area / scene.gray.layout.pixels
-    return side_by_side(share, outlines.edge_share, _blur(scene), outlines.area == 0)
+    return side_by_side(share, outlines.edge_share, await _blur(scene), outlines.area == 0)
 
 
 HAIR = Family(

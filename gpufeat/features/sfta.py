@@ -57,9 +57,8 @@ def _otsu(histograms: Counts, low: Floats, high: Floats) -> Floats:
     return np.where(low >= high, 0, np.where(ties > 0, low + 1 + split, low))
 
 
-def mask_ranges(scene: Scene) -> tuple[Counts, Counts]:
+def mask_ranges(histograms: Counts) -> tuple[Counts, Counts]:
     """Lowest and highest grey of the (images, 6) masks."""
-    histograms = scene.shared(gray_histograms)
     bottom, top = np.full(len(histograms), 1.0), np.full(len(histograms), 256.0)
     middle = _otsu(histograms, bottom, top)
     levels = _otsu(histograms, bottom, middle), middle, _otsu(histograms, middle + 1, top)
@@ -69,8 +68,9 @@ def mask_ranges(scene: Scene) -> tuple[Counts, Counts]:
     return np.hstack([low, low]), np.hstack([np.full_like(high, 255), high])
 
 
-def compute(scene: Scene) -> Floats:
-    counts = count_masks(scene.backend.borders, scene.gray, *mask_ranges(scene))
+async def compute(scene: Scene) -> Floats:
+    ranges = mask_ranges(await scene.shared(gray_histograms))
+    counts = await count_masks(scene.backend.borders, scene.gray, *ranges)
     boxes, size = counts[..., :BOX_LEVELS], counts[..., 0]
     levels = np.arange(BOX_LEVELS)
     last = (1 << levels < scene.gray.layout.sizes.max(axis=1)[:, None]).sum(axis=1)[:, None, None]

@@ -1,10 +1,16 @@
 """The lesion's outline (Jaworek-Korjakowska 2.3.1)."""
 
-from gpufeat.features.family import Family
+from gpufeat.features.family import Family, Floats
 from gpufeat.prepare.outline import SHAPE_COLUMNS
+from gpufeat.prepare.scene import Scene
+
+
+async def compute(scene: Scene) -> Floats:
+    return scene.lesions.outlines.shape
+
 
 FAMILY = Family(
     {f"shape_{name}": meaning for name, meaning in SHAPE_COLUMNS.items()},
-    lambda scene: scene.lesions.outlines.shape,
+    compute,
     needs_lesion=True,
 )

@@ -14,13 +14,14 @@ def regions_by_threshold(changes: Counts) -> Counts:
     return np.stack([above, changes[:, 1].cumsum(axis=1)], axis=1) - changes
 
 
-def compute(scene: Scene) -> Floats:
-    cuts = scene.shared(gray_percentiles)
-    regions = regions_by_threshold(scene.backend.region_changes(scene.gray))
+async def compute(scene: Scene) -> Floats:
+    percentiles = scene.shared(gray_percentiles)
+    regions = regions_by_threshold(await scene.backend.region_changes(scene.gray))
+    cuts = await percentiles
     best = np.take_along_axis(regions, cuts[:, None], axis=2).argmax(axis=2)
     cut = np.take_along_axis(cuts, best, axis=1)
     threshold = ratio(255 * (cut - cuts[:, :1]), cuts[:, -1:] - cuts[:, :1])
-    area = count_masks(scene.backend.largest_regions, scene.gray, *beyond(cut))
+    area = await count_masks(scene.backend.largest_regions, scene.gray, *beyond(cut))
     return side_by_side(np.stack([best + 1, threshold, area], axis=2))
 
 

@@ -8,9 +8,10 @@ from gpufeat.features.pyramid import wide_rgb
 from gpufeat.prepare.scene import Scene
 
 
-def compute(scene: Scene) -> Floats:
+async def compute(scene: Scene) -> Floats:
     mask = scene.lesions.mask
-    sums = scene.backend.moments(scene.shared(wide_rgb), mask.holding(mask.data ^ 1), 1)[:, 0]
+    asked = scene.backend.moments(scene.shared(wide_rgb), mask.holding(mask.data ^ 1), 1)
+    sums = (await asked)[:, 0]
     rgb, count = Moments(sums), sums[:, :1]
     intensity = sums[:, 1:4].sum(axis=1, keepdims=True) / count
     square = (sums[:, 4:7] + 2 * sums[:, 7:10]).sum(axis=1, keepdims=True) / count

@@ -24,11 +24,11 @@ def find_frames(ops: StackOps, thumbs: Array, sizes: NDArray[np.integer]) -> Arr
     """A bool stack of the frames of (3, n, T, T) thumbnails, whose images have (n, 2) `sizes`."""
     value = ops.xp.maximum(ops.xp.maximum(thumbs[0], thumbs[1]), thumbs[2])
     value = opened(ops, value, SMALL)  # drops captions printed on the frame
-    skin = percentiles(ops.histogram(value, value > NEVER_SKIN), [75])[:, 0]
+    skin = percentiles(ops.histogram(value, value > NEVER_SKIN).result(), [75])[:, 0]
     light = (value >= per_image(ops, BLACK * skin, np.uint8)).astype(np.uint8)
     light = light + (value >= per_image(ops, DIM * skin, np.uint8)).astype(np.uint8)
     first, last = _fields(ops.to_host(light), sizes[:, 0] / sizes[:, 1])
-    columns = ops.to_device(np.arange(THUMBNAIL, dtype=np.int16))
+    columns = ops.constant(np.arange(THUMBNAIL, dtype=np.int16))
     return (columns < ops.to_device(first[..., None])) | (columns > ops.to_device(last[..., None]))
 
 

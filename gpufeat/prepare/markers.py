@@ -23,7 +23,7 @@ def find_markers(ops: StackOps, planes: list[Array], frames: Array, skins: Array
         (plane.astype(np.int32) * per_image(ops, balance[:, channel], np.int32)) >> 6
         for channel, plane in enumerate(planes)
     )
-    central = ops.to_device(CENTRAL)
+    central = ops.constant(CENTRAL)
 
     cold = (xp.maximum(green, blue) - red > COLD) | (blue - green > COLD)
     cold = cold & (xp.maximum(planes[1], planes[2]) > planes[0])
@@ -32,7 +32,7 @@ def find_markers(ops: StackOps, planes: list[Array], frames: Array, skins: Array
     # Red, orange and yellow are also a lesion's colours, so these must be flat and reach the edge.
     warm = (red > VIVID_RED) & (blue * 16 < red * 9)
     warm = warm & (ops.dilate(planes[1], SMALL) - ops.erode(planes[1], SMALL) < FLAT)
-    edge = ops.dilate(frames, MEDIUM) | ops.to_device(EDGE)
+    edge = ops.dilate(frames, MEDIUM) | ops.constant(EDGE)
     votes = edge.astype(np.int32) - xp.maximum(central, 0)
     warm = ops.region_sums(ops.label(warm), votes) > 10
     return ops.dilate(cold | warm, MEDIUM)

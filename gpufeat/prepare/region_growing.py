@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.pending import results
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 from gpufeat.prepare import regions
 from gpufeat.prepare.levels import percentiles
@@ -27,13 +28,14 @@ def grow_lesions(ops: StackOps, thumbs: Array, frames: Array) -> Array:
 def _seed(ops: StackOps, grey: Array, field: Array) -> tuple[Array, NDArray[np.intp]]:
     """The brightest of the field's four corners, and its median: a darker one may be lesion."""
     down = np.arange(THUMBNAIL, dtype=np.int16)
-    patches, levels = [], []
+    patches = []
     for rows in (down, down[::-1]):
         for columns in (down, down[::-1]):
-            outwards = field.astype(np.int16) * ops.to_device(rows[:, None] + columns)
+            outwards = field.astype(np.int16) * ops.constant(rows[:, None] + columns)
             patch = field & (outwards > outwards.max(axis=(1, 2))[:, None, None] - PATCH)
             patches.append(patch)
-            levels.append(percentiles(ops.histogram(grey, patch), [50])[:, 0])
+    counts = results(ops.histogram(grey, patch) for patch in patches)
+    levels = percentiles(np.stack(counts), [50])[..., 0]
     brightest = np.argmax(levels, axis=0)
     seed = patches[0]
     for corner in range(1, 4):

@@ -38,15 +38,15 @@ def reaching(ops: StackOps, mask: Array, seeds: Array) -> Array:
 
 
 def filled(ops: StackOps, mask: Array) -> Array:
-    return ~reaching(ops, ~mask, ops.to_device(EDGE))
+    return ~reaching(ops, ~mask, ops.constant(EDGE))
 
 
 def most_central(ops: StackOps, mask: Array) -> Array:
     """The region with the most pixels near the centre; of equals, the last in raster order."""
     labels = ops.label(mask)
-    sums = ops.region_sums(labels, mask.astype(np.int32) * ops.to_device(CENTRALITY))
+    sums = ops.region_sums(labels, mask.astype(np.int32) * ops.constant(CENTRALITY))
     best = mask & (sums == sums.max(axis=(1, 2))[:, None, None])
-    order = ops.to_device(RASTER_ORDER)
+    order = ops.constant(RASTER_ORDER)
     last = order == (best.astype(np.int16) * order).max(axis=(1, 2))[:, None, None]
     return ops.region_sums(labels, last.astype(np.int32)) > 0
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.gather import gather
 from gpufeat.backends.interface import Backend
+from gpufeat.backends.pending import results
 from gpufeat.backends.planes import Layout, Planes
 from gpufeat.backends.stack import Array
 from gpufeat.prepare.frame import find_frames, with_rims
@@ -70,6 +71,9 @@ class Scene:
             self._shared[make] = make(self)
         return self._shared[make]
 
+    def forget(self) -> None:
+        self._shared.clear()
+
 
 def prepare(
     backend: Backend, settings: Settings, samples: Sequence[Sample], with_lesions: bool
@@ -96,7 +100,7 @@ def prepare(
         if settings.paints_frame:
             backend.paint(rgb, frame, _colours_beside(backend, thumbnails, rimmed))
         if with_lesions:
-            words = backend.pack(mask)
+            words = backend.pack(mask).result()
             outlines = measure_outlines(words, layout.word_starts(), layout.sizes)
             lesions = Lesions(mask, words, outlines)
     return Scene(backend, rgb, backend.gray(rgb), hair, frame, lesions)
@@ -117,5 +121,5 @@ def _gaussian(backend: Backend, rgb: Planes) -> Planes:
 def _colours_beside(backend: Backend, thumbnails: Array, rimmed: Array) -> NDArray[np.int64]:
     """The median colour just inside each frame. Any other would draw a ring of its own."""
     beside = (rimmed > 0) & (rimmed < 128)
-    counts = np.stack([backend.histogram(thumbnails[c], beside) for c in range(3)], axis=1)
+    counts = np.stack(results(backend.histogram(thumbnails[c], beside) for c in range(3)), axis=1)
     return percentiles(counts, [50])[..., 0]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpufeat.backends.pending import results
 from gpufeat.backends.stack import Array, StackOps
 from gpufeat.jit import compiled
 from gpufeat.prepare import regions
@@ -29,8 +30,9 @@ def find_lesions(ops: StackOps, thumbs: Array, frames: Array) -> Array:
     """Soft uint8 masks of (3, n, T, T) thumbnails: 128 or more is lesion, and all 0 is none."""
     planes = [ops.median(thumbs[channel], 5) for channel in range(3)]
     field = ~ops.dilate(frames, SMALL)
-    samples = np.stack([ops.to_host(plane[:, GRID, GRID]) for plane in planes], axis=1)
-    skins = fit_skins(samples, ops.to_host(field[:, GRID, GRID]) * PERIPHERY, tolerance=0.05)
+    *channels, lit = results(ops.fetch(stack[:, GRID, GRID]) for stack in (*planes, field))
+    samples = np.stack(channels, axis=1)
+    skins = fit_skins(samples, lit * PERIPHERY, tolerance=0.05)
 
     field = field & ~find_markers(ops, planes, frames, skins)
     usable = ops.to_host(field[:, GRID, GRID])
@@ -40,7 +42,7 @@ def find_lesions(ops: StackOps, thumbs: Array, frames: Array) -> Array:
 
     contrast = _contrast(ops, planes, skins, mixes) * field.astype(np.uint8)
     reach = _reach(ops, ellipses)
-    cuts = _cuts(ops.histogram(contrast, field & (reach < AROUND)), levels, ellipses)
+    cuts = _cuts(ops.histogram(contrast, field & (reach < AROUND)).result(), levels, ellipses)
     mask = regions.opened(ops, contrast > per_image(ops, cuts, np.uint8), SMALL)
     mask = regions.reaching(ops, mask, reach < CORE)
     # A closing that leaves a margin of one pixel, as experts do.

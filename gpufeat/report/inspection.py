@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.cpu.regions import centres
 from gpufeat.backends.planes import Counts, Planes
-from gpufeat.features.gray_levels import SIDES, count_masks, gray_percentiles
+from gpufeat.features.family import describe
+from gpufeat.features.gray_levels import SIDES, count_masks, gray_histograms, gray_percentiles
 from gpufeat.features.percolation import fuel_ranges
 from gpufeat.features.sfta import mask_ranges
 from gpufeat.features.subregion import regions_by_threshold
@@ -55,8 +56,10 @@ class Inspection:
 
 def inspect_sample(engine: Engine, sample: Sample) -> Inspection:
     with engine.backend.lane():
-        scene, *blocks = (result for _, result in engine.stages([sample]))
-        values = dict(zip(engine.columns, np.hstack(blocks)[0], strict=True))
+        scene = engine.prepare([sample])
+        values = dict(
+            zip(engine.columns, describe(scene, engine.families.values())[0], strict=True)
+        )
 
         def on_host(planes: Planes) -> NDArray[Any]:
             return planes.layout.views(scene.backend.to_host(planes.data).T)[0]
@@ -86,13 +89,13 @@ def border_of(mask: Mask, width: int = 1) -> Mask:
 
 
 def _borders(scene: Scene, gray: Pixels) -> list[Mask]:
-    lowest = mask_ranges(scene)[0][0, :3]
+    lowest = mask_ranges(scene.shared(gray_histograms).result())[0][0, :3]
     return [border_of(gray >= low) for low in lowest]
 
 
 def _fires(scene: Scene, gray: Pixels) -> list[Fire]:
-    low, high = fuel_ranges(scene)
-    durations = count_masks(scene.backend.fire_durations, scene.gray, low, high)
+    low, high = fuel_ranges(scene.shared(gray_percentiles).result())
+    durations = count_masks(scene.backend.fire_durations, scene.gray, low, high).result()
     fires = []
     for side, decile in enumerate(durations[0].argmax(axis=1).tolist()):
         fuel = (low[0, side, decile] <= gray) & (gray <= high[0, side, decile])
@@ -119,5 +122,5 @@ def _spread(fuel: Mask) -> NDArray[np.int32]:
 
 def _curves(scene: Scene, values: dict[str, float]) -> RegionCurves:
     chosen = [int(values[f"subregion_{side}_percentile"]) - 1 for side in SIDES]
-    regions = regions_by_threshold(scene.backend.region_changes(scene.gray))
-    return RegionCurves(regions[0], scene.shared(gray_percentiles)[0, chosen])
+    regions = regions_by_threshold(scene.backend.region_changes(scene.gray).result())
+    return RegionCurves(regions[0], scene.shared(gray_percentiles).result()[0, chosen])

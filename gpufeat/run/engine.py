@@ -1,12 +1,12 @@
 """Images in, rows of values out, on either backend."""
 
 import os
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -16,8 +16,8 @@ from gpufeat.backends.choice import choose_backend
 from gpufeat.backends.interface import Backend
 from gpufeat.errors import whole_number
 from gpufeat.features import needs_lesions, table_families
-from gpufeat.features.family import Floats
-from gpufeat.prepare.scene import Sample, prepare
+from gpufeat.features.family import Floats, describe
+from gpufeat.prepare.scene import Sample, Scene, prepare
 from gpufeat.run.batching import MemoryGate, batches, in_order
 from gpufeat.run.rows import Block
 from gpufeat.settings import Settings
@@ -107,29 +107,22 @@ class Engine:
         values = np.full((len(batch), len(self.columns)), np.nan)
         masks: list[Mask | None] = [None] * len(batch)
 
-        def describe(rows: Sequence[int], samples: Sequence[Sample]) -> None:
+        def fill(rows: Sequence[int], samples: Sequence[Sample]) -> None:
             values[rows], found = self._describe(samples)
             for row, mask in zip(rows, found, strict=False):
                 masks[row] = mask
 
-        self._gate.run(describe, {row: s for row, (_, s) in enumerate(batch) if s is not None})
+        self._gate.run(fill, {row: s for row, (_, s) in enumerate(batch) if s is not None})
         return Block([record for record, _ in batch], values, masks)
 
     def _describe(self, samples: Sequence[Sample]) -> tuple[Floats, list[Mask]]:
         with self.backend.lane():
-            scene, *blocks = (result for _, result in self.stages(samples))
-            values = np.hstack(blocks)
+            scene = self.prepare(samples)
+            values = describe(scene, self.families.values())
             # One NaN and one zero, so that equal tables are equal in every bit.
             values = np.where(np.isnan(values), np.nan, values + 0.0)
             return values, scene.lesions.on_host() if self._keep_masks else []
 
-    def stages(self, samples: Sequence[Sample]) -> Iterator[tuple[str, Any]]:
-        """One batch, step by step, inside a lane: its scene, then each family's values."""
-        scene = prepare(self.backend, self.settings, samples, self.finds_lesions)
-        yield "prepare", scene
-        for name, family in self.families.items():
-            with np.errstate(divide="ignore", invalid="ignore"):
-                block = family.compute(scene)
-            if family.needs_lesion:
-                block = np.where(scene.lesions.outlines.area[:, None] > 0, block, np.nan)
-            yield name, block
+    def prepare(self, samples: Sequence[Sample]) -> Scene:
+        """One batch, inside a lane."""
+        return prepare(self.backend, self.settings, samples, self.finds_lesions)

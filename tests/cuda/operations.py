@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Planes
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.features.ks import RINGS
@@ -112,6 +113,7 @@ def results(backend, file, images):
         rgb = backend.upload(images)
         found = []
         for result in GROUPS[file](backend, rgb, backend.gray(rgb)):
+            result = result.result() if isinstance(result, Pending) else result
             is_planes = isinstance(result, Planes)
             found += result.layout.views(backend.to_host(result.data).T) if is_planes else [result]
         return found

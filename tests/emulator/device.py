@@ -1,12 +1,14 @@
 """The emulated `Device`. scikit-image stands in for cuCIM."""
 
 import threading
+from collections import Counter
 from contextlib import contextmanager
 
 import numpy as np
 from skimage import filters, morphology
 
 from gpufeat.backends.cuda.backend import CudaBackend
+from gpufeat.backends.cuda.lane import Lane
 from gpufeat.backends.cuda.sources import source_of
 from tests.emulator import build
 from tests.emulator.arrays import DeviceArray, Namespace
@@ -22,7 +24,8 @@ class EmulatedDevice:
         self.xp = Namespace(memory)
         self.launched = set()
         self._seed, self._checked, self._sources = 0, checked, sources or {}
-        self._in_flight = []
+        self._staged, self._staging, self._downloads = [], 0, []
+        self.current, self.calls = Lane(self._synchronize), Counter()
 
     def free_bytes(self):
         return self.xp.limit
@@ -36,30 +39,48 @@ class EmulatedDevice:
             try:
                 yield
             finally:
-                self._wait()
+                self.current.end_batch()
 
-    def _wait(self):
-        """Copies from pinned memory arrive as late as they may."""
-        for target, pinned in self._in_flight:
+    def _synchronize(self):
+        """Downloads arrive as late as they may."""
+        self.calls["wait"] += 1
+        self._land_staged()
+        for host, content in self._downloads:
+            host[...] = content
+        self._downloads.clear()
+        self._staging = 0
+
+    def _land_staged(self):
+        for target, pinned in self._staged:
             target.memory[...] = pinned
-        self._in_flight.clear()
+        self._staged.clear()
 
     @contextmanager
     def staged(self, target):
+        self.calls["upload"] += 1
+        self._staging += 1
+        self.calls["wait"] += self._staging > 2  # there are two buffers
         pinned = np.full(target.size, 0x5A, np.uint8)
         yield pinned
-        self._in_flight.append((target, pinned))
+        self._staged.append((target, pinned))
 
-    def to_device(self, host):
+    def to_device(self, host, lasting=False):
         assert isinstance(host, np.ndarray)
-        return self.xp.wrap(np.array(host, order="C"))
+        self.calls["constant" if lasting else "upload"] += 1
+        array = self.xp.wrap(np.array(host, order="C"))
+        self.current.in_flight.append(host)
+        return array
 
-    def to_host(self, array):
-        self._wait()
-        return np.array(array.memory, order="C")
+    def download(self, array):
+        self._land_staged()
+        host = np.full(array.shape, 0x5A, array.dtype)
+        self._downloads.append((host, array.memory.copy()))
+        self.current.in_flight.append(host)
+        return host
 
     def run(self, kernel, grid, arguments):
-        self._wait()
+        self._land_staged()
+        self.calls["launch"] += 1
         self._seed += 1
         self.launched.add(kernel.name)
         source = self._sources.get(kernel.file) or source_of(kernel.file)
@@ -68,10 +89,10 @@ class EmulatedDevice:
         build.launch(loaded, kernel, grid, unwrapped, self._seed)
 
     def erosion(self, stack, footprint):
-        return self.xp.wrap(morphology.erosion(stack.memory, footprint[None], mode="ignore"))
+        return self.xp.wrap(morphology.erosion(stack.memory, footprint.memory, mode="ignore"))
 
     def dilation(self, stack, footprint):
-        return self.xp.wrap(morphology.dilation(stack.memory, footprint[None], mode="ignore"))
+        return self.xp.wrap(morphology.dilation(stack.memory, footprint.memory, mode="ignore"))
 
     def median(self, stack, size):
         return self.xp.wrap(filters.median(stack.memory, np.ones((1, size, size)), mode="nearest"))

@@ -22,6 +22,7 @@ from gpufeat.backends.cpu import (
     transfers,
     zones,
 )
+from gpufeat.backends.pending import at_once
 
 
 class CpuBackend:
@@ -36,9 +37,10 @@ class CpuBackend:
     def lane(self) -> AbstractContextManager[Any]:
         return nullcontext()
 
-    to_device = to_host = staticmethod(np.ascontiguousarray)
+    to_device = to_host = constant = table = staticmethod(np.ascontiguousarray)
+    fetch = staticmethod(at_once(np.ascontiguousarray))
     upload = staticmethod(transfers.upload)
-    pack = staticmethod(transfers.pack)
+    pack = staticmethod(at_once(transfers.pack))
     gray = staticmethod(cleaning.gray)
     median3 = staticmethod(cleaning.median3)
     extreme = staticmethod(cleaning.extreme)
@@ -50,18 +52,18 @@ class CpuBackend:
     decimate = staticmethod(scales.decimate)
     thumbnails = staticmethod(scales.thumbnails)
     enlarge = staticmethod(scales.enlarge)
-    ring_distances = staticmethod(ks.ring_distances)
-    region_changes = staticmethod(subregion.region_changes)
-    largest_regions = staticmethod(regions.largest_regions)
-    fire_durations = staticmethod(percolation.fire_durations)
-    borders = staticmethod(sfta.borders)
-    channel_pairs = staticmethod(glcm.channel_pairs)
-    masked_pairs = staticmethod(glcm.masked_pairs)
+    ring_distances = staticmethod(at_once(ks.ring_distances))
+    region_changes = staticmethod(at_once(subregion.region_changes))
+    largest_regions = staticmethod(at_once(regions.largest_regions))
+    fire_durations = staticmethod(at_once(percolation.fire_durations))
+    borders = staticmethod(at_once(sfta.borders))
+    channel_pairs = staticmethod(at_once(glcm.channel_pairs))
+    masked_pairs = staticmethod(at_once(glcm.masked_pairs))
     lab = staticmethod(pointwise.lab)
     local_patterns = staticmethod(pointwise.local_patterns)
     zones = staticmethod(zones.zones)
-    histograms = staticmethod(statistics.histograms)
-    moments = staticmethod(statistics.moments)
+    histograms = staticmethod(at_once(statistics.histograms))
+    moments = staticmethod(at_once(statistics.moments))
     erode = staticmethod(stack.erode)
     dilate = staticmethod(stack.dilate)
     median = staticmethod(stack.median)

@@ -25,9 +25,7 @@ def threshold(gpu: Launcher, gray: Planes, ranges: Counts) -> BitPlanes:
     bands, strips = ((sizes + 31) // 32).T
     words, tiles = strips * sizes[:, 0], strips * bands
     starts = starts_of(words)[:-1], starts_of(tiles)[:-1]
-    table = gpu.to_device(
-        np.column_stack([gray.layout.offsets[images], sizes, ranges[:, 1:], *starts])
-    )
+    table = gpu.table(np.column_stack([gray.layout.offsets[images], sizes, ranges[:, 1:], *starts]))
     bits, firsts = (gpu.xp.empty(int(words.sum()), dtype) for dtype in (np.uint32, np.int32))
     run_counts = gpu.xp.zeros(len(ranges), np.int32)
     first_masks = np.flatnonzero(np.diff(images, prepend=-1, append=-1))

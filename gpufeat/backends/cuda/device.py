@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from queue import Empty, LifoQueue
 from typing import Any, Protocol
@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.cuda.lane import Lane
 from gpufeat.backends.cuda.sources import Kernel, all_kernels, source_of
 from gpufeat.backends.stack import Array
 
@@ -30,20 +31,24 @@ class Device(Protocol):
     def lane(self) -> AbstractContextManager[Any]:
         """Puts the thread's work on a stream of its own."""
 
+    @property
+    def current(self) -> Lane:
+        """The lane that this thread is in."""
+
     def staged(self, target: Array) -> AbstractContextManager[NDArray[np.uint8]]:
         """Pinned bytes to fill. They are then copied to `target` while the host goes on."""
 
-    def to_device(self, host: NDArray[Any]) -> Array:
-        """From ordinary memory, which is slower than `staged`."""
+    def to_device(self, host: NDArray[Any], lasting: bool = False) -> Array:
+        """Does not wait. A `lasting` array outlives the batch."""
 
-    def to_host(self, array: Array) -> NDArray[Any]:
-        """Waits for the lane's work."""
+    def download(self, array: Array) -> NDArray[Any]:
+        """A host array, which is filled by the end of the lane's next wait."""
 
     def run(self, kernel: Kernel, grid: Grid, arguments: Sequence[Any]) -> None: ...
 
-    def erosion(self, stack: Array, footprint: NDArray[np.bool_]) -> Array: ...
+    def erosion(self, stack: Array, footprint: Array) -> Array: ...
 
-    def dilation(self, stack: Array, footprint: NDArray[np.bool_]) -> Array: ...
+    def dilation(self, stack: Array, footprint: Array) -> Array: ...
 
     def median(self, stack: Array, size: int) -> Array: ...
 
@@ -60,14 +65,15 @@ def _function(name: str, device: int) -> Any:
     return _module(all_kernels()[name].file, device).get_function(name)
 
 
-class _Lane:
+class _CupyLane(Lane):
     def __init__(self, cupy: Any) -> None:
+        super().__init__(self._sleep)
         self.stream = cupy.cuda.Stream(non_blocking=True)
         # A blocking event sleeps where a stream would spin, which leaves the core to decoding.
         self.done, *sent = (cupy.cuda.Event(block=True, disable_timing=True) for _ in range(3))
         self.buffers = [(np.empty(0, np.uint8), event) for event in sent]
 
-    def wait(self) -> None:
+    def _sleep(self) -> None:
         self.done.record(self.stream)
         self.done.synchronize()
 
@@ -94,7 +100,7 @@ class CupyDevice:
         self._pinned = cupyx.empty_pinned
         self._card = cupy.cuda.Device(number)
         self.name = cupy.cuda.runtime.getDeviceProperties(self._card.id)["name"].decode()
-        self._idle: LifoQueue[_Lane] = LifoQueue()
+        self._idle: LifoQueue[_CupyLane] = LifoQueue()
         self._thread = threading.local()
 
     def check(self) -> str:
@@ -103,7 +109,9 @@ class CupyDevice:
             gray = self.xp.empty((1, 2, 2), np.uint8)
             white = self.to_device(np.full(12, 255, np.uint8))
             self.run(all_kernels()["to_gray"], (1, 1, 1), (white, np.int32(1), gray))
-            if not (self.to_host(self.erosion(gray, np.eye(3, dtype=bool))) == 255).all():
+            eroded = self.download(self.erosion(gray, self.to_device(np.eye(3, dtype=bool)[None])))
+            self.current.wait()
+            if not (eroded == 255).all():
                 raise RuntimeError("a test kernel gave a wrong result")
         return self.name
 
@@ -121,7 +129,7 @@ class CupyDevice:
         try:
             lane = self._idle.get_nowait()
         except Empty:
-            lane = _Lane(self.xp)
+            lane = _CupyLane(self.xp)
         self._thread.lane = lane
         try:
             # The pool is named, since importing cuML replaces CuPy's allocator with a slow one.
@@ -130,14 +138,19 @@ class CupyDevice:
         except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError) as error:
             if error.status != _OUT_OF_MEMORY:
                 raise
+            self.release()  # what failed was outside the pool, which may be holding the room
             raise MemoryError(str(error)) from error
         finally:
-            lane.wait()
+            lane.end_batch()
             self._idle.put(lane)
+
+    @property
+    def current(self) -> _CupyLane:
+        return self._thread.lane
 
     @contextmanager
     def staged(self, target: Array) -> Iterator[NDArray[np.uint8]]:
-        lane = self._thread.lane
+        lane = self.current
         lane.buffers.reverse()  # one is filled while the other is on its way
         pinned, sent = lane.buffers[0]
         sent.synchronize()
@@ -148,30 +161,35 @@ class CupyDevice:
         target.set(pinned[: target.size], lane.stream)
         sent.record(lane.stream)
 
-    def to_device(self, host: NDArray[Any]) -> Array:
-        array = self.xp.empty(host.shape, host.dtype)
-        # From pageable memory the driver returns once it has taken its own copy.
-        array.set(np.ascontiguousarray(host), self._thread.lane.stream)
+    def to_device(self, host: NDArray[Any], lasting: bool = False) -> Array:
+        # The pool would cut a lasting array from a large block, and could then never free that.
+        with self.xp.cuda.using_allocator(None) if lasting else nullcontext():
+            array = self.xp.empty(host.shape, host.dtype)
+        pinned = self._pinned_until_the_wait(host)  # a copy from pageable memory may wait
+        pinned[...] = host
+        array.set(pinned, self.current.stream)
         return array
 
-    def to_host(self, array: Array) -> NDArray[Any]:
-        host = self._pinned(array.shape, array.dtype)
-        array.get(out=host, blocking=False)
-        self._thread.lane.wait()
-        return host
+    def download(self, array: Array) -> NDArray[Any]:
+        return array.get(out=self._pinned_until_the_wait(array), blocking=False)
+
+    def _pinned_until_the_wait(self, like: Array) -> NDArray[Any]:
+        pinned = self._pinned(like.shape, like.dtype)
+        self.current.in_flight.append(pinned)
+        return pinned
 
     def run(self, kernel: Kernel, grid: Grid, arguments: Sequence[Any]) -> None:
         _function(kernel.name, self._card.id)(grid, (kernel.threads,), tuple(arguments))
 
-    def erosion(self, stack: Array, footprint: NDArray[np.bool_]) -> Array:
+    def erosion(self, stack: Array, footprint: Array) -> Array:
         from cucim.skimage.morphology import erosion
 
-        return erosion(stack, self.to_device(footprint[None]), mode="ignore")
+        return erosion(stack, footprint, mode="ignore")
 
-    def dilation(self, stack: Array, footprint: NDArray[np.bool_]) -> Array:
+    def dilation(self, stack: Array, footprint: Array) -> Array:
         from cucim.skimage.morphology import dilation
 
-        return dilation(stack, self.to_device(footprint[None]), mode="ignore")
+        return dilation(stack, footprint, mode="ignore")
 
     def median(self, stack: Array, size: int) -> Array:
         from cucim.skimage.filters import median

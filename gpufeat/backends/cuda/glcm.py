@@ -4,20 +4,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.backends.cuda.launcher import WARPS, Launcher, blocks
+from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Planes
 
 
-def channel_pairs(gpu: Launcher, rgb: Planes) -> NDArray[np.int32]:
+def channel_pairs(gpu: Launcher, rgb: Planes) -> Pending[NDArray[np.int32]]:
     layout = rgb.layout
     pairs = gpu.xp.zeros((len(layout), 3, 4, 8, 8), np.int32)
     grid = blocks(layout.heights, 4 * WARPS, 3)
     gpu.launch("channel_pairs", grid, rgb.data, layout.total, layout.table, pairs)
-    return gpu.to_host(pairs)
+    return gpu.fetch(pairs)
 
 
-def masked_pairs(gpu: Launcher, gray: Planes, mask: Planes) -> NDArray[np.int32]:
+def masked_pairs(gpu: Launcher, gray: Planes, mask: Planes) -> Pending[NDArray[np.int32]]:
     layout = gray.layout
     pairs = gpu.xp.zeros((len(layout), 4, 64, 64), np.int32)
     grid = blocks(layout.heights, 8 * WARPS, 4)
     gpu.launch("masked_pairs", grid, gray.data, mask.data, layout.table, pairs)
-    return gpu.to_host(pairs)
+    return gpu.fetch(pairs)

@@ -9,7 +9,7 @@ from gpufeat.backends.planes import Counts, Planes
 
 def ridges(gpu: Launcher, gray: Planes, sides: Planes, steps: Counts, scale: Counts) -> Planes:
     layout, out = gray.layout, gpu.planes(gray.layout)
-    tables = layout.table, gpu.ints(steps), gpu.ints(scale)
+    tables = layout.table, gpu.ints(steps), gpu.constant(scale.astype(np.int32))
     gpu.launch("ridges", by_rows(layout), gray.data, sides.data, *tables, out.data)
     return out
 
@@ -24,7 +24,8 @@ def trace_lines(
     marks: Planes,
 ) -> None:
     deep = threshold(gpu, ridges, np.array([(image, depth, 255) for image in range(len(steps))]))
-    shapes = gpu.ints(lines), len(lines), lines.shape[2], gpu.ints(steps), contrast
+    taps = gpu.constant(lines.astype(np.int32))
+    shapes = taps, len(lines), lines.shape[2], gpu.ints(steps), contrast
     grid = blocks(deep.tiles, WARPS)
     gpu.launch("trace_lines", grid, ridges.data, deep.table, deep.bits, *shapes, marks.data)
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.cuda.device import Device, Grid
 from gpufeat.backends.cuda.sources import Parameter, all_kernels
+from gpufeat.backends.pending import Pending, eager
 from gpufeat.backends.planes import Counts, Layout, Planes
 from gpufeat.backends.stack import Array
 
@@ -41,7 +42,6 @@ class Launcher:
         self.device = device
         self.xp = device.xp
         self.to_device = device.to_device
-        self.to_host = device.to_host
 
     def launch(self, name: str, grid: Grid, *arguments: Any) -> None:
         """Check the arguments against the kernel's signature, and run it."""
@@ -63,9 +63,36 @@ class Launcher:
             raise TypeError(f"{parameter.name} must be contiguous {parameter.dtype}")
         return value
 
+    def table(self, host: NDArray[Any]) -> Array:
+        """A small table that kernels only read. Equal ones are uploaded once in a batch."""
+        return self._once(self.device.current.tables, host, lasting=False)
+
     def ints(self, host: Counts) -> Array:
-        """A small host table, as int32 on the device."""
-        return self.to_device(host.astype(np.int32))
+        """A table, as int32."""
+        return self.table(host.astype(np.int32))
+
+    def constant(self, host: NDArray[Any]) -> Array:
+        return self._once(self.device.current.constants, host, lasting=True)
+
+    def _once(self, uploaded: dict[Any, Array], host: NDArray[Any], lasting: bool) -> Array:
+        key = host.dtype, host.shape, host.tobytes()
+        if key not in uploaded:
+            uploaded[key] = self.device.to_device(host, lasting)
+        return uploaded[key]
+
+    @eager
+    async def fetch(self, array: Array) -> NDArray[Any]:
+        host = self.device.download(array)
+        del array  # the stream's later work may have its memory
+        await self.device.current.next_wait
+        return host
+
+    def counts(self, array: Array) -> Pending[Counts]:
+        """`fetch`, as int64."""
+        return self.fetch(array).then(lambda host: host.astype(np.int64, copy=False))
+
+    def to_host(self, array: Array) -> NDArray[Any]:
+        return self.fetch(array).result()
 
     def planes(self, layout: Layout, channels: int = 1, dtype: type = np.uint8) -> Planes:
         """Uninitialised planes."""

@@ -5,13 +5,17 @@ import numpy as np
 from gpufeat.backends.cuda.bits import threshold
 from gpufeat.backends.cuda.launcher import Launcher
 from gpufeat.backends.cuda.regions import measure
+from gpufeat.backends.pending import eager
 from gpufeat.backends.planes import Counts, Planes
 
 
-def fire_durations(gpu: Launcher, gray: Planes, ranges: Counts) -> Counts:
+@eager
+async def fire_durations(gpu: Launcher, gray: Planes, ranges: Counts) -> Counts:
     xp, planes = gpu.xp, threshold(gpu, gray, ranges)
+    runs = await gpu.counts(planes.run_counts)
     burnt = xp.zeros(planes.bits.shape, np.uint32)
-    durations = xp.minimum(measure(gpu, planes, gray.layout.total, burnt), 1)  # the ignition
+    durations = xp.minimum(measure(gpu, planes, runs, gray.layout.total, burnt), 1)  # the ignition
     scratch = xp.empty(burnt.shape, np.uint32), xp.empty(3 * int(planes.tiles.sum()), np.int32)
     gpu.launch("burn", (1, len(ranges), 1), planes.table, planes.bits, burnt, *scratch, durations)
-    return gpu.to_host(durations).astype(np.int64)
+    del planes, burnt, scratch  # other families go on meanwhile
+    return await gpu.counts(durations)

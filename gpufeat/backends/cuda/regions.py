@@ -7,6 +7,7 @@ import numpy as np
 from gpufeat.backends.cuda.bits import BitPlanes, threshold
 from gpufeat.backends.cuda.device import Grid
 from gpufeat.backends.cuda.launcher import THREADS, Launcher, blocks
+from gpufeat.backends.pending import eager
 from gpufeat.backends.planes import Counts, Planes, groups, starts_of
 from gpufeat.backends.stack import Array
 
@@ -29,7 +30,7 @@ class Forest:
 def label(gpu: Launcher, planes: BitPlanes, masks: slice, runs: Counts, diagonals: bool) -> Forest:
     """`runs` is at least the number of runs in each of the chosen masks."""
     starts = starts_of(runs)
-    table, node_starts, nodes = planes.table[masks], gpu.to_device(starts), int(starts[-1]) + 1
+    table, node_starts, nodes = planes.table[masks], gpu.table(starts), int(starts[-1]) + 1
     parents = gpu.xp.empty(nodes, np.int32)
     grid = blocks(planes.words[masks], WORDS_PER_THREAD * THREADS)
     shared = table, planes.bits, planes.firsts, node_starts
@@ -38,11 +39,12 @@ def label(gpu: Launcher, planes: BitPlanes, masks: slice, runs: Counts, diagonal
     return Forest(grid, table, node_starts, nodes, (*shared, parents))
 
 
-def measure(gpu: Launcher, planes: BitPlanes, pixels: int, burnt: Array | None = None) -> Array:
+def measure(
+    gpu: Launcher, planes: BitPlanes, runs: Counts, pixels: int, burnt: Array | None = None
+) -> Array:
     """Each mask's largest area. If `burnt` is given, the regions' centres are set in it."""
     xp = gpu.xp
     all_largest = xp.zeros(len(planes.words), np.int32)
-    runs = gpu.to_host(planes.run_counts).astype(np.int64)
     for masks in groups(starts_of(runs), min(RUNS_PER_PIXEL * pixels, MAX_RUNS)):
         forest = label(gpu, planes, masks, runs[masks], diagonals=True)
         areas = xp.zeros(forest.nodes, np.int32)
@@ -60,6 +62,8 @@ def measure(gpu: Launcher, planes: BitPlanes, pixels: int, burnt: Array | None =
     return all_largest
 
 
-def largest_regions(gpu: Launcher, gray: Planes, ranges: Counts) -> Counts:
-    largest = measure(gpu, threshold(gpu, gray, ranges), gray.layout.total)
-    return gpu.to_host(largest).astype(np.int64)
+@eager
+async def largest_regions(gpu: Launcher, gray: Planes, ranges: Counts) -> Counts:
+    planes = threshold(gpu, gray, ranges)
+    runs = await gpu.counts(planes.run_counts)
+    return await gpu.counts(measure(gpu, planes, runs, gray.layout.total))

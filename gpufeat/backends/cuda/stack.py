@@ -11,11 +11,11 @@ from gpufeat.backends.stack_planes import as_planes
 
 
 def erode(gpu: Launcher, stack: Array, footprint: NDArray[np.bool_]) -> Array:
-    return gpu.device.erosion(stack, footprint)
+    return gpu.device.erosion(stack, gpu.constant(footprint[None]))
 
 
 def dilate(gpu: Launcher, stack: Array, footprint: NDArray[np.bool_]) -> Array:
-    return gpu.device.dilation(stack, footprint)
+    return gpu.device.dilation(stack, gpu.constant(footprint[None]))
 
 
 def median(gpu: Launcher, stack: Array, size: int) -> Array:

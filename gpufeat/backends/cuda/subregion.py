@@ -3,17 +3,19 @@
 import numpy as np
 
 from gpufeat.backends.cuda.launcher import THREADS, WARPS, Launcher, blocks, by_rows
+from gpufeat.backends.pending import eager
 from gpufeat.backends.planes import Counts, Planes, starts_of
 
 
-def region_changes(gpu: Launcher, gray: Planes) -> Counts:
+@eager
+async def region_changes(gpu: Launcher, gray: Planes) -> Counts:
     layout, xp = gray.layout, gpu.xp
     images = layout.total, layout.table
     comparisons, parents = xp.empty(layout.total, np.uint8), xp.empty((2, layout.total), np.int32)
     counts = xp.zeros((len(layout), 2, 2, 256), np.int32)
     grid = blocks(layout.heights, 4 * WARPS)
     gpu.launch("point_uphill", grid, gray.data, *images, comparisons, parents, counts)
-    peaks, link_counts = np.moveaxis(gpu.to_host(counts), 1, 0)
+    peaks, link_counts = np.moveaxis(await gpu.fetch(counts), 1, 0)
 
     first_links = starts_of(link_counts.ravel())
     starts, links = gpu.ints(first_links), xp.empty((int(first_links[-1]) + 1, 2), np.int32)
@@ -23,4 +25,5 @@ def region_changes(gpu: Launcher, gray: Planes) -> Counts:
     gpu.launch("climb_to_peaks", grid, *images, starts, parents, links)
     merges = xp.empty((len(layout), 2, 256), np.int32)
     gpu.launch("merge_levels", (1, len(layout), 2), *images, starts, parents, links, merges)
-    return np.subtract(peaks, gpu.to_host(merges), dtype=np.int64)
+    del comparisons, parents, links  # other families go on meanwhile
+    return np.subtract(peaks, await gpu.fetch(merges), dtype=np.int64)

@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.cuda.launcher import Launcher, by_quads, by_rows
 from gpufeat.backends.gather import gather
+from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Layout, Planes, groups
 
 STAGING_BYTES = 2**25  # pinned memory is slow to get, so a batch goes through it in pieces
 
 
 def upload(gpu: Launcher, images: Sequence[NDArray[np.uint8]]) -> Planes:
-    layout = Layout(np.array([image.shape[:2] for image in images]), gpu.to_device)
+    layout = Layout(np.array([image.shape[:2] for image in images]), gpu.table)
     starts, interleaved = 3 * layout.offsets, gpu.xp.empty(3 * layout.total, np.uint8)
     for part in groups(starts, STAGING_BYTES):
         first, stop = int(starts[part.start]), int(starts[part.stop])
@@ -25,8 +26,8 @@ def upload(gpu: Launcher, images: Sequence[NDArray[np.uint8]]) -> Planes:
     return rgb
 
 
-def pack(gpu: Launcher, mask: Planes) -> NDArray[np.uint32]:
+def pack(gpu: Launcher, mask: Planes) -> Pending[NDArray[np.uint32]]:
     layout, starts = mask.layout, mask.layout.word_starts()
     words = gpu.xp.empty(int(starts[-1]), np.uint32)
-    gpu.launch("pack_rows", by_rows(layout), mask.data, layout.table, gpu.to_device(starts), words)
-    return gpu.to_host(words)
+    gpu.launch("pack_rows", by_rows(layout), mask.data, layout.table, gpu.table(starts), words)
+    return gpu.fetch(words)

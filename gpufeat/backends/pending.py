@@ -1,0 +1,85 @@
+"""Results on their way to the host. Code that awaits them shares its waits for the device."""
+
+from collections.abc import Callable, Coroutine, Generator, Iterable
+from functools import wraps
+from typing import Generic, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Wait:
+    """A lane's next wait for the device. It brings all that was asked for until then."""
+
+    def __init__(self, finish: Callable[[], None]) -> None:
+        self.finish, self.is_over = finish, False
+
+    def __await__(self) -> Generator["Wait", None, None]:
+        yield self
+
+
+class Pending(Generic[T]):
+    """Work that has begun, and has gone as far as it can without waiting. On the CPU it is done."""
+
+    _value: T
+
+    def __init__(self, work: Coroutine[Wait, None, T]) -> None:
+        self._work = work
+        self._wait: Wait | None = None
+        self._step()
+
+    def _step(self) -> None:
+        try:
+            self._wait = self._work.send(None)
+        except StopIteration as stop:
+            self._wait, self._value = None, stop.value
+
+    def _held_by(self) -> Wait | None:
+        """Go on as far as what has arrived allows."""
+        while self._wait and self._wait.is_over:
+            self._step()
+        return self._wait
+
+    def __await__(self) -> Generator[Wait, None, T]:
+        while wait := self._held_by():
+            yield wait
+        return self._value
+
+    def result(self) -> T:
+        """Wait now, for code that is not `async`."""
+        return results([self])[0]
+
+    def then(self, convert: Callable[[T], R]) -> "Pending[R]":
+        async def converted() -> R:
+            return convert(await self)
+
+        return Pending(converted())
+
+
+def results(works: Iterable[Pending[T]]) -> list[T]:
+    """Finish them in step: the device is waited for only when none can go on."""
+    begun = list(works)
+    while waits := [wait for work in begun if (wait := work._held_by())]:
+        if not waits[0].is_over:  # else later work has waited by itself
+            waits[0].finish()
+    return [work._value for work in begun]
+
+
+def eager(function: Callable[P, Coroutine[Wait, None, T]]) -> Callable[P, Pending[T]]:
+    """Makes an `async` function begin when it is called. Its result can be awaited many times."""
+
+    @wraps(function)
+    def begin(*arguments: P.args, **options: P.kwargs) -> Pending[T]:
+        return Pending(function(*arguments, **options))
+
+    return begin
+
+
+def at_once(function: Callable[P, T]) -> Callable[P, Pending[T]]:
+    """A host function, as one of the backend's counters."""
+
+    async def call(*arguments: P.args, **options: P.kwargs) -> T:
+        return function(*arguments, **options)
+
+    return eager(call)
