@@ -1,28 +1,124 @@
-"""Replacing a file in one step."""
+"""Replacing a file, or our files in a folder, whole or not at all."""
 
+import errno
 import glob
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+import tempfile
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from gpufeat.errors import GpufeatError
+
+
+def is_full_disk(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Call a full disk that. The system's error names no file, or only a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        if not is_full_disk(error):
+            raise
+        raise GpufeatError(
+            f"The disk is full: {path} cannot be written ({os.strerror(error.errno or 0)}). "
+            "Free some space, and run this again."
+        ) from error
 
 
 @contextmanager
 def replacing(path: Path, sync: bool = True) -> Iterator[Path]:
     """Yield a path to write to, which becomes `path` only if the block ends without an error."""
     path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        yield partial
-        if sync:
-            with partial.open("rb+") as file:
-                os.fsync(file.fileno())
-        if path.exists():
-            partial.chmod(path.stat().st_mode)  # a private file stays private
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            if sync:
+                _sync(partial)
+            _keep_mode(partial, path)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def check_folder(folder: Path, owned: Collection[str], inputs: Iterable[Path] = ()) -> None:
+    """Refuse now what `replacing_folder` would refuse after the work."""
+    if folder.exists() and not folder.is_dir():
+        raise GpufeatError(f"{folder} is a file. Name a folder to write to.")
+    _check_replaceable(_matching(folder, owned), inputs)
+
+
+@contextmanager
+def replacing_folder(
+    folder: Path, owned: Collection[str], inputs: Collection[Path] = ()
+) -> Iterator[Path]:
+    """Yield an empty folder, whose files replace all in `folder` that match the globs `owned`.
+
+    They do so together, or after an error not at all. `folder` itself stays, as do the other
+    files in it: it may be the current folder, or hold an archive.
+    """
+    check_folder(folder, owned, inputs)
+    with writing_to(folder), ExitStack() as undo:
+        if not folder.exists():
+            folder.mkdir(parents=True)
+            undo.callback(_remove_if_empty, folder)
+        work = Path(tempfile.mkdtemp(".partial", ".", folder))
+        draft, old = work / "new", work / "old"
+        undo.callback(_remove_if_empty, work)
+        undo.callback(_remove_if_empty, old)  # never with a file that could not be put back
+        undo.callback(shutil.rmtree, draft, ignore_errors=True)
+        draft.mkdir()
+        old.mkdir()
+        yield draft
+
+        moves = {new: folder / new.relative_to(draft) for new in draft.rglob("*") if new.is_file()}
+        replaced = _matching(folder, owned) | set(filter(os.path.lexists, moves.values()))
+        _check_replaceable(replaced, inputs)
+        for new, path in moves.items():
+            _sync(new)
+            _keep_mode(new, path)
+            path.parent.mkdir(parents=True, exist_ok=True)
+        # All old files go first, so that even a power cut cannot leave old ones beside new ones.
+        aside = {path: old / str(number) for number, path in enumerate(replaced)}
+        for source, target in (aside | moves).items():
+            source.replace(target)
+            undo.callback(target.replace, source)
+        undo.pop_all()
+    shutil.rmtree(work, ignore_errors=True)
+
+
+def _matching(folder: Path, globs: Collection[str]) -> set[Path]:
+    return {path for pattern in globs for path in folder.glob(pattern)}
+
+
+def _check_replaceable(paths: Collection[Path], inputs: Iterable[Path]) -> None:
+    existing = [path for path in inputs if path.exists()]
+    for path in paths:
+        if path.is_dir():
+            raise GpufeatError(f"{path} is a folder, where a file must go. Write somewhere else.")
+        if path.exists() and any(map(path.samefile, existing)):
+            raise GpufeatError(f"{path} is an input, and would be replaced. Write somewhere else.")
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _keep_mode(new: Path, old: Path) -> None:
+    if old.exists():
+        new.chmod(old.stat().st_mode)  # a private file stays private
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def remove_partials(path: Path) -> None:
