@@ -22,6 +22,7 @@ IDENTITY_COLUMNS: dict[str, type] = {
     "error": str,
     "width": int,
     "height": int,
+    "patient": str,
 }
 REQUIRED_COLUMNS = tuple(IDENTITY_COLUMNS)[:7]
 

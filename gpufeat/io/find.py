@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpufeat.errors import GpufeatError
+from gpufeat.io.formats.signatures import READABLE
 from gpufeat.io.ids import canonical_id, has_image_extension
 from gpufeat.io.path_lists import read_path_list
 from gpufeat.io.paths import absolute
@@ -65,7 +66,7 @@ def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = N
         also = f" (passed over: {list_reasons(passed_over)})" if passed_over else ""
         raise GpufeatError(
             f"No images in {', '.join(paths[:3]) or 'an empty list'}{also}. "
-            "Name JPEG, PNG, BMP, TIFF, WebP or DICOM files, or folders or ZIPs that hold them."
+            f"Name {READABLE} files, or folders or ZIPs that hold them."
         )
     return Found(images, passed_over)
 

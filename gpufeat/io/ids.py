@@ -3,9 +3,14 @@
 import re
 import unicodedata
 
-IMAGE_EXTENSIONS = frozenset(
-    {"jpg", "jpeg", "jpe", "jfif", "png", "bmp", "tif", "tiff", "webp", "dcm", "dicom"}
+_READ = "jpg jpeg jpe jfif png bmp tif tiff webp avif heic heif hif dcm dicom"
+# A photograph in one of these gets a failed row, and is never passed over.
+_NOT_READ = (
+    "gif jxl jp2 j2k j2c jpf jpx jls jxr wdp psd xcf ppm pgm pnm tga pcx exr qoi "
+    "dng cr2 cr3 crw nef nrw arw srf sr2 raf orf rw2 rwl pef srw x3f mrw 3fr iiq erf kdc dcr"
 )
+UNREAD_EXTENSIONS = frozenset(_NOT_READ.split())
+IMAGE_EXTENSIONS = frozenset(_READ.split()) | UNREAD_EXTENSIONS
 
 _ENDINGS = re.compile(rf"(?<=.)(\.({'|'.join(sorted(IMAGE_EXTENSIONS))})|_downsampled)+$")
 _SPREADSHEET_GUARD = re.compile(r"^'+(?=\s*[=+\-@])")

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpufeat.errors import GpufeatError
-from gpufeat.io.decode import Opened, as_rgb, decoder_errors, open_picture
-from gpufeat.io.dicom import open_dicom
+from gpufeat.io.decode import decoder_errors, open_image
+from gpufeat.io.formats.depth import as_rgb, bits_in_use
 from gpufeat.io.geometry import scaled_shape
 from gpufeat.io.limits import decoding_room
 from gpufeat.io.scaling import resize
@@ -18,6 +18,7 @@ class Scaled(NamedTuple):
     pixels: np.ndarray  # (h, w, 3) uint8, C-contiguous
     shape: tuple[int, int]  # the original's height and width, as displayed
     orientation: int
+    patient: str | None = None
 
 
 def load_pixels(
@@ -27,18 +28,14 @@ def load_pixels(
     return scale_bytes(Source.of_file(path).read(), size, fast_decode).pixels
 
 
-def open_image(data: bytes, kind: str) -> Opened:
-    return open_dicom(data) if kind == "DICOM" else open_picture(data, kind)
-
-
 def scale_bytes(data: bytes, size: int, fast_decode: bool) -> Scaled:
     with decoder_errors(data) as kind:
         opened = open_image(data, kind)
         with decoding_room(opened.shape, opened.bytes_per_pixel):
             target = scaled_shape(opened.shape, size)
             reduced = fast_decode and size < max(opened.shape)
-            pixels = resize(opened.decode(size if reduced else 0), target)
-    return Scaled(pixels, opened.shape, opened.orientation)
+            pixels = opened.to_srgb(resize(opened.decode(size if reduced else 0), target))
+    return Scaled(pixels, opened.shape, opened.orientation, opened.patient)
 
 
 def check_array(array: np.ndarray, name: str, any_numbers: bool) -> None:
@@ -50,10 +47,10 @@ def check_array(array: np.ndarray, name: str, any_numbers: bool) -> None:
         raise GpufeatError(
             f"{name} is of {array.dtype}. Bring it to 0–255 and use .astype('uint8')."
         )
-    if not any_numbers and array.dtype.itemsize == 2 and 0 < array.max() < 256:
+    if not any_numbers and array.dtype.itemsize == 2 and (bits := bits_in_use(array)):
         raise GpufeatError(
-            f"{name} is of uint16 but has no value above 255, so it would be read as black. "
-            "Use .astype('uint8')."
+            f"{name} is of uint16 but fills only {bits} bits, so it would be read as nearly black. "
+            "Bring it to 0–255 and use .astype('uint8'): for 12 bits, `>> 4` does that."
         )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io.find import absolute, expand
-from gpufeat.io.ids import canonical_id
+from gpufeat.io.ids import UNREAD_EXTENSIONS, canonical_id
 from gpufeat.io.limits import ImageError
 from gpufeat.io.sources import Source
 
@@ -56,10 +56,7 @@ def _unpaired(problem: str) -> Source:
 def _nearest(image: Source, candidates: list[Source]) -> Source:
     if len(candidates) == 1:
         return candidates[0]
-    ranks = [
-        (_closeness(image, mask), not mask.path.lower().endswith((".jpg", ".jpeg")))
-        for mask in candidates
-    ]
+    ranks = [_rank(image, mask) for mask in candidates]
     best = max(ranks)
     first, *rivals = (mask for mask, rank in zip(candidates, ranks, strict=True) if rank == best)
     for rival in rivals:
@@ -69,6 +66,12 @@ def _nearest(image: Source, candidates: list[Source]) -> Source:
         except ImageError as error:
             return _unpaired(str(error))
     return first
+
+
+def _rank(image: Source, mask: Source) -> tuple[bool, tuple[int, int], bool]:
+    extension = mask.path.rpartition(".")[2].lower()
+    readable = extension not in UNREAD_EXTENSIONS  # an editor's own file may lie beside its export
+    return readable, _closeness(image, mask), extension not in ("jpg", "jpeg")
 
 
 def _without_right(claimants: dict[int, Source], mask: Source) -> list[int]:

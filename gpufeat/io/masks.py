@@ -5,9 +5,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from gpufeat.io.decode import decoder_errors, open_with_pillow
+from gpufeat.io.decode import decoder_errors, open_image
+from gpufeat.io.formats.pillow import PLUGINS, opened_as_stored, read_header
 from gpufeat.io.geometry import displayed_shape, orient, resize_mask
-from gpufeat.io.images import Scaled, open_image
+from gpufeat.io.images import Scaled
 from gpufeat.io.limits import ImageError, decoding_room
 
 _ASPECT_TOLERANCE = 0.01
@@ -17,10 +18,10 @@ _LEVELS_SAMPLED = 128  # a side
 def decode_mask(data: bytes, image: Scaled) -> np.ndarray:
     """The lesion as booleans, in the shape of the scaled image."""
     with decoder_errors(data) as kind:
-        if kind in ("JPEG", "DICOM"):
-            opened = open_image(data, kind)
+        if kind in PLUGINS:
+            opened = opened_as_stored(read_header(data, kind), _stored_levels)
         else:
-            opened = open_with_pillow(data, kind, _stored_levels)
+            opened = open_image(data, kind)
         with decoding_room(opened.shape, opened.bytes_per_pixel):
             return fit_mask(opened.decode(0), image)
 

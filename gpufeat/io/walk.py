@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from gpufeat.io.decode import SIGNATURE_BYTES, image_format
+from gpufeat.io.formats.signatures import SIGNATURE_BYTES, image_format
 from gpufeat.io.ids import has_image_extension
 from gpufeat.io.sources import Source, cannot_read, open_zip
 

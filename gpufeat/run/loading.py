@@ -15,7 +15,7 @@ from gpufeat.settings import Settings
 def load_item(item: Item, settings: Settings) -> tuple[Row, Sample | None]:
     """Always a row: one that cannot be described has its reason, and no sample."""
     image = item.image
-    path = hashed = problem = height = width = sample = None
+    path = hashed = problem = height = width = patient = sample = None
     mask_digest = 0
     try:
         if isinstance(image, Source):
@@ -28,12 +28,13 @@ def load_item(item: Item, settings: Settings) -> tuple[Row, Sample | None]:
         else:
             hashed = content_hash(np.ascontiguousarray(image.pixels))
             scaled = scale_array(image.pixels, settings.size)
-        height, width = scaled.shape
+        (height, width), patient = scaled.shape, scaled.patient
         mask, mask_digest = _load_mask(item.mask, scaled)
         sample = Sample(scaled.pixels, mask)
     except ImageError as error:
         problem = str(error)
-    return Row(image.id, path, hashed, problem, width, height, item.stamp, mask_digest), sample
+    row = Row(image.id, path, hashed, problem, width, height, item.stamp, mask_digest, patient)
+    return row, sample
 
 
 def digest_of_mask(data: bytes) -> int:

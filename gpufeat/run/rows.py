@@ -36,9 +36,10 @@ class Row(NamedTuple):
     error: str | None
     width: int | None
     height: int | None
-    # Not columns: they tell a rerun what has changed.
+    # These two are not columns: they tell a rerun what has changed.
     stamp: int = 0
     mask_digest: int = 0
+    patient: str | None = None
 
     @property
     def status(self) -> str:

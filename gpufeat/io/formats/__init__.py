@@ -1,0 +1,1 @@
+"""One module a format. Each opens a file's bytes, and `decode.py` chooses among them."""

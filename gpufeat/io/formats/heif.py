@@ -1,0 +1,37 @@
+"""AVIF and HEIC, which share a container."""
+
+import re
+
+import numpy as np
+
+from gpufeat.errors import install_command
+from gpufeat.io.formats.depth import as_rgb
+from gpufeat.io.formats.opened import Opened
+from gpufeat.io.formats.pillow import opened_in_colour, read_header, rgb_of
+from gpufeat.io.formats.profiles import conversion, profile_of_code_points
+from gpufeat.io.limits import ImageError
+
+_CODE_POINTS = re.compile(rb"\0\0\0\x13colrnclx\0(.)\0(.)", re.DOTALL)
+
+
+def open_avif(data: bytes) -> Opened:
+    image = read_header(data, "AVIF")
+    if "icc_profile" not in image.info and (named := _CODE_POINTS.search(data)):
+        image.info["icc_profile"] = profile_of_code_points(ord(named[1]), ord(named[2]))
+    return opened_in_colour(image, rgb_of)
+
+
+def open_heic(data: bytes) -> Opened:
+    """libheif turns the primary image as the container says, and EXIF only repeats that."""
+    try:
+        import pillow_heif
+    except ImportError as error:
+        raise ImageError(f"HEIC needs pillow-heif: {install_command('heic')}") from error
+
+    image = pillow_heif.open_heif(data)
+    profile, named = image.info.get("icc_profile"), image.info.get("nclx_profile")
+    if named and not profile:
+        profile = profile_of_code_points(
+            named["color_primaries"], named["transfer_characteristics"]
+        )
+    return Opened(image.size[::-1], 1, lambda _: as_rgb(np.array(image)), 12, conversion(profile))

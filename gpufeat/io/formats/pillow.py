@@ -1,0 +1,89 @@
+"""What the formats that Pillow reads have in common."""
+
+import io
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from gpufeat.io.formats.depth import as_rgb, surely_16_bits
+from gpufeat.io.formats.exif import ORIENTATION_TAG, exif_orientation, known_orientation
+from gpufeat.io.formats.opened import Opened, unchanged
+from gpufeat.io.formats.profiles import conversion
+from gpufeat.io.geometry import displayed_shape, orient
+from gpufeat.io.limits import ImageError
+
+PLUGINS = {"PNG": "Png", "BMP": "Bmp", "TIFF": "Tiff", "WebP": "WebP", "AVIF": "Avif"}
+
+_STRIP_PIXELS = 500_000
+_GREY_SWAPPED = "ARGB"  # grey with alpha has no other order, but its second byte is read as red
+
+
+def read_header(data: bytes, kind: str) -> Any:
+    """By the format's own class: `Image.open` loads every plugin, and has a lower size limit."""
+    plugin = PLUGINS[kind]
+    reader = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
+    if kind == "PNG":
+        reader(io.BytesIO(data)).verify()  # decoding alone does not look at the checksums
+    return reader(io.BytesIO(data))
+
+
+def opened_as_stored(image: Any, to_array: Callable[[Any], np.ndarray]) -> Opened:
+    """Turned for display, with no regard to a colour profile."""
+    if image.format == "TIFF":  # the one format that Pillow turns by itself
+        orientation, to_apply = known_orientation(image.getexif().get(ORIENTATION_TAG)), 1
+    else:
+        orientation = to_apply = exif_orientation(image.info.get("exif", b""))
+
+    def decode(_long_side: int) -> np.ndarray:
+        pixels = to_array(image)
+        image.close()
+        return orient(pixels, to_apply)
+
+    return Opened(displayed_shape((image.height, image.width), to_apply), orientation, decode, 12)
+
+
+def opened_in_colour(image: Any, to_rgb: Callable[[Any], np.ndarray]) -> Opened:
+    inks = image.mode == "CMYK"
+    to_srgb = conversion(image.info.get("icc_profile"), inks)
+    to_array = np.asarray if inks and to_srgb is not unchanged else to_rgb
+    return opened_as_stored(image, to_array)._replace(to_srgb=to_srgb)
+
+
+def wide_rgb_of(image: Any, again: Callable[[], Any], stated_bits: int) -> np.ndarray:
+    """For samples of 16 bits. `again` opens the same image anew."""
+    if image.mode.startswith("I;16"):
+        return as_rgb(np.asarray(image), stated_bits)
+    high = rgb_of(image)
+    if image.mode == "CMYK" or (stated_bits == 16 and surely_16_bits(high)):
+        return high
+    # Of colours Pillow keeps only the high bytes. In the other byte order these are the low ones.
+    image = again()
+    image.tile = [tile._replace(args=_byte_swapped(tile.args)) for tile in image.tile]
+    grey = image.tile[0].args == _GREY_SWAPPED
+    low = rgb_of(image)[..., : 1 if grey else 3]
+    return as_rgb(high.astype(np.uint16) << 8 | low, stated_bits)
+
+
+def _byte_swapped(layout: Any) -> Any:
+    if not isinstance(layout, str):
+        return (_byte_swapped(layout[0]), *layout[1:])
+    if layout == "LA;16B":
+        return _GREY_SWAPPED
+    return layout[:-1] + ("L" if layout.endswith("B") else "B")
+
+
+def rgb_of(image: Any) -> np.ndarray:
+    if image.mode in ("F", "I"):
+        raise ImageError("its pixels are floats or signed numbers; save it with 8 or 16 bits")
+    image.info.pop("transparency", None)
+    as_stored = image.mode in ("RGB", "RGBA", "L")
+    image.load()
+    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    # In strips, since Pillow's way to NumPy holds two more copies of what it is given.
+    rows = _STRIP_PIXELS // image.width + 1
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        pixels[top : top + rows] = as_rgb(np.asarray(strip if as_stored else strip.convert("RGB")))
+    return pixels

@@ -1,0 +1,96 @@
+"""TIFF, which most cameras' raw files are too."""
+
+import io
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gpufeat.io.formats.jpeg import END, START, Jpeg
+from gpufeat.io.formats.opened import Opened
+from gpufeat.io.formats.pillow import opened_in_colour, read_header, rgb_of, wide_rgb_of
+from gpufeat.io.formats.signatures import RAW, not_read
+from gpufeat.io.limits import ImageError
+
+_SUBFILE_TYPE, _OLD_SUBFILE_TYPE, _PHOTOMETRIC, _SUB_IFDS, _DNG_VERSION = 254, 255, 262, 330, 50706
+_SENSOR_VALUES = (32803, 34892)  # behind a colour filter array, or linear
+
+
+def open_tiff(data: bytes) -> Opened:
+    if _is_raw(data):
+        raise not_read(RAW)
+    image = _first_page(data)
+    opened = opened_in_colour(image, partial(_rgb, data))
+
+    def decode(long_side: int) -> np.ndarray:
+        if image.info.get("compression") == "jpeg":
+            _check_jpeg_pieces(data, image.tag_v2.named())
+        _allocated(image)
+        return opened.decode(long_side)
+
+    return opened._replace(decode=decode)
+
+
+def _is_raw(data: bytes) -> bool:
+    from PIL.TiffImagePlugin import ImageFileDirectory_v2 as Directory
+
+    file, header = io.BytesIO(data), data[: 16 if b"+" in data[:4] else 8]
+
+    def directory(at: int) -> Any:
+        file.seek(at)
+        (tags := Directory(header)).load(file)
+        return tags
+
+    first = directory(Directory(header).next)
+    below = map(directory, np.atleast_1d(first.get(_SUB_IFDS, ())).tolist())
+    return _DNG_VERSION in first or any(
+        tags.get(_PHOTOMETRIC) in _SENSOR_VALUES for tags in (first, *below)
+    )
+
+
+def _first_page(data: bytes) -> Any:
+    """The first that is not marked as a smaller copy of another."""
+    image = read_header(data, "TIFF")
+    while image.tag_v2.get(_SUBFILE_TYPE, 0) & 1 or image.tag_v2.get(_OLD_SUBFILE_TYPE) == 2:
+        try:
+            image.seek(image.tell() + 1)
+        except (EOFError, SyntaxError) as error:
+            raise ImageError(
+                "only its preview can be read, as in a camera's raw file; export the photograph"
+            ) from error
+    return image
+
+
+def _rgb(data: bytes, image: Any) -> np.ndarray:
+    tags = image.tag_v2.named()
+    if max(tags.get("BitsPerSample", (1,))) <= 8:
+        return rgb_of(image)
+    if tags.get("PlanarConfiguration") == 2 and len(image.getbands()) > 1:
+        raise ImageError("16-bit TIFF in separate planes is not read; save it interleaved")
+    pixels = wide_rgb_of(image, lambda: _allocated(_first_page(data)), _stated_bits(tags))
+    return ~pixels if tags.get("PhotometricInterpretation") == 0 else pixels
+
+
+def _stated_bits(tags: Mapping[str, Any]) -> int:
+    """Some writers give the image's own maximum, which is no depth."""
+    top = int(np.max(tags.get("MaxSampleValue") or tags.get("SMaxSampleValue") or 0))
+    return top.bit_length() if top >= 255 and not top & (top + 1) else max(tags["BitsPerSample"])
+
+
+def _allocated(image: Any) -> Any:
+    """With its memory given, Pillow does not apply its own limit, which is below ours."""
+    from PIL import Image
+
+    tags = image.tag_v2.named()
+    image.im = Image.new(image.mode, (tags["ImageWidth"], tags["ImageLength"]), None).im
+    return image
+
+
+def _check_jpeg_pieces(data: bytes, tags: Mapping[str, Any]) -> None:
+    """libtiff fills a damaged piece in silence."""
+    piece = "Tile" if "TileOffsets" in tags else "Strip"
+    tables = tags.get("JPEGTables", START + END)[:-2]
+    for at, size in zip(tags[f"{piece}Offsets"], tags[f"{piece}ByteCounts"], strict=True):
+        jpeg = Jpeg(tables + data[at + 2 : at + size])
+        jpeg.pixels(colorspace="CMYK" if jpeg.channels == 4 else "RGB")
