@@ -15,6 +15,7 @@ from gpufeat.errors import GpufeatError
 from gpufeat.io.atomic import replacing
 from gpufeat.io.paths import user_path
 from gpufeat.learn.decision_functions import Blend, Kernel, Linear, Predictor
+from gpufeat.learn.format1_trees import read_trees
 from gpufeat.learn.scaling import Scaling
 from gpufeat.learn.trees import Trees
 
@@ -54,7 +55,9 @@ def read_model_file(path: str | PathLike[str], build: Callable[[dict[str, Any]],
             return build(_read(archive, path))
     except GpufeatError:
         raise
-    except Exception as error:  # from the ZIP, zlib, JSON, NumPy or Treelite readers
+    except (
+        Exception
+    ) as error:  # from the ZIP, zlib, JSON or NumPy readers, or the checks of the trees
         raise GpufeatError(
             f"{path} is damaged, or is no gpufeat model ({error}). "
             "Copy it again, or make one with `gpufeat train`."
@@ -79,18 +82,7 @@ def _read(archive: zipfile.ZipFile, path: str | PathLike[str]) -> dict[str, Any]
             # Reading the whole member checks its CRC before anything is parsed.
             return np.load(io.BytesIO(archive.read(part["$array"])), allow_pickle=False)
         if "treelite" in part:
-            return _format_1_trees(part["treelite"].tobytes(), path)
+            return read_trees(part["treelite"].tobytes())
         return _PARTS[part.pop("$part")](**part) if "$part" in part else part
 
     return {"values_version": 1} | json.loads(text, object_hook=restored)  # format 1 had none
-
-
-def _format_1_trees(checkpoint: bytes, path: str | PathLike[str]) -> Trees:
-    try:
-        import treelite
-    except Exception as error:  # it raises its own kind when its library does not load
-        raise GpufeatError(
-            f"{path} has trees in format 1, which need Treelite, and that does not load ({error}). "
-            "On macOS, run `brew install libomp`."
-        ) from error
-    return Trees.from_treelite(treelite.Model.deserialize_bytes(checkpoint))

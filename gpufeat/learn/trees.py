@@ -1,6 +1,6 @@
 """Decision trees as plain arrays, and their conversion from scikit-learn and Treelite."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -54,7 +54,12 @@ class Trees:
 
     @classmethod
     def from_treelite(cls, forest: Any) -> Self:
-        def tree(field: Any) -> _Tree:
+        trees = map(forest.get_tree_accessor, range(forest.num_tree))
+        return cls.from_treelite_fields(tree.get_field for tree in trees)
+
+    @classmethod
+    def from_treelite_fields(cls, trees: Iterable[Callable[[str], np.ndarray]]) -> Self:
+        def tree(field: Callable[[str], np.ndarray]) -> _Tree:
             cut, operator, value = field("threshold"), field("cmp"), field("leaf_value")
             if not np.isin(operator[field("cleft") != LEAF], [_LESS_THAN, _AT_MOST]).all():
                 raise ValueError("its trees have splits of an unknown kind")
@@ -63,7 +68,7 @@ class Trees:
             cut = np.where(operator == _LESS_THAN, np.nextafter(cut, -np.inf), cut)
             return _Tree(field("cleft"), field("cright"), field("split_index"), cut, value)
 
-        return cls._of(tree(forest.get_tree_accessor(n).get_field) for n in range(forest.num_tree))
+        return cls._of(map(tree, trees))
 
     @classmethod
     def _of(cls, each: Iterable[_Tree]) -> Self:

@@ -10,6 +10,7 @@ import treelite
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
 
 from gpufeat import GpufeatError, load_model
+from gpufeat.learn.format1_trees import read_trees
 from gpufeat.learn.trees import Trees
 
 FORMAT_1 = Path(__file__).parent / "format1" / "synthetic.model"
@@ -25,6 +26,7 @@ def test_the_arrays_score_as_both_libraries_do(kind):
     model = treelite.sklearn.import_model(forest)
     format_1 = treelite.gtil.predict(model, X, nthread=1, pred_margin=True)[:, 0, -1]
     np.testing.assert_array_equal(Trees.from_treelite(model)(X), format_1)
+    np.testing.assert_array_equal(read_trees(model.serialize_bytes())(X), format_1)
 
 
 def with_array(source, target, chosen, change):
@@ -75,9 +77,19 @@ def test_arrays_that_do_not_fit_together_are_refused():
             replace(trees, **change)
 
 
-def test_only_format_1_needs_treelite(tmp_path, monkeypatch):
-    load_model(FORMAT_1).save(tmp_path / "2")
+def test_format_1_needs_no_treelite(monkeypatch):
     monkeypatch.setitem(sys.modules, "treelite", None)
-    assert load_model(tmp_path / "2").values_version == 1
-    with pytest.raises(GpufeatError, match="need Treelite"):
-        load_model(FORMAT_1)
+    assert load_model(FORMAT_1).values_version == 1
+
+
+def test_no_byte_of_a_format_1_checkpoint_does_worse_than_raise():
+    forest = RandomForestClassifier(2, max_depth=2, random_state=0).fit(X, Y)
+    whole, refused = treelite.sklearn.import_model(forest).serialize_bytes(), 0
+    for at in range(len(whole)):
+        with pytest.raises(ValueError):
+            read_trees(whole[:at])
+        try:
+            assert len(read_trees(whole[:at] + b"\x7f" + whole[at + 1 :])(X[:2])) == 2
+        except (ValueError, LookupError, OverflowError):
+            refused += 1
+    assert refused > len(whole) / 4
