@@ -32,8 +32,7 @@ def rounds(request):
 
 @pytest.fixture
 def small_searches(monkeypatch):
-    """The same code with fewer trees, settings and resamples."""
+    """The same code with fewer trees and settings."""
     monkeypatch.setitem(CLASSIFIERS["rf"].grid, "n_estimators", [10])
     monkeypatch.setitem(CLASSIFIERS["svm"].grid, "C", [2])
     monkeypatch.setitem(CLASSIFIERS["blend"].grid, "rounds", [5])
-    monkeypatch.setattr("gpufeat.study.metrics.RESAMPLES", 100)

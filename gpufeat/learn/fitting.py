@@ -103,7 +103,7 @@ def _tuning_sample(rows: _Rows, seed: int) -> _Rows:
 
 
 def _best(margins: np.ndarray, labels: np.ndarray) -> int:
-    return int(np.argmax([Ranking(labels, margin).figures()["auc"] for margin in margins]))
+    return int(np.argmax([Ranking(labels, margin).auc() for margin in margins]))
 
 
 def _calibrate(margins: np.ndarray, labels: np.ndarray) -> tuple[float, float]:

@@ -65,7 +65,8 @@ class Trees:
                 raise ValueError("its trees have splits of an unknown kind")
             if len(vectors := field("leaf_vector")):
                 value = vectors[field("leaf_vector_end").astype(int) - 1]
-            cut = np.where(operator == _LESS_THAN, np.nextafter(cut, -np.inf), cut)
+            with np.errstate(all="ignore"):  # a cut that is no number is refused later
+                cut = np.where(operator == _LESS_THAN, np.nextafter(cut, -np.inf), cut)
             return _Tree(field("cleft"), field("cright"), field("split_index"), cut, value)
 
         return cls._of(map(tree, trees))

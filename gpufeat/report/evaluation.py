@@ -23,7 +23,7 @@ from gpufeat.report.charts import calibration_chart, fisher_chart, roc_chart
 from gpufeat.report.thumbnails import thumbnail
 from gpufeat.settings import Settings
 from gpufeat.study.evaluation import Evaluation
-from gpufeat.study.metrics import RESAMPLES, TITLES
+from gpufeat.study.metrics import TITLES
 
 FILES = ("report.html", "metrics.json", "predictions.csv")
 
@@ -87,7 +87,6 @@ def _page(metrics: dict[str, Any]) -> str:
     return environment.from_string(template).render(
         metrics,
         titles=TITLES,
-        resamples=RESAMPLES,
         fisher_cut=FISHER_CUT,
         classifiers=CLASSIFIERS,
         described=Method.from_dict(metrics["method"]).describe(),

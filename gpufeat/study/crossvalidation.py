@@ -16,8 +16,7 @@ from gpufeat.dataset.dataset import Dataset
 from gpufeat.errors import whole_number
 from gpufeat.learn.fitting import fit
 from gpufeat.learn.method import Method
-from gpufeat.learn.ranking import Ranking
-from gpufeat.study.metrics import Figures, figures_with_intervals
+from gpufeat.study.metrics import Figures, Scored
 
 Progress = Callable[[int, int], None]  # fits done, fits in all
 
@@ -34,11 +33,8 @@ class Scores:
     def figures(
         self, dataset: Dataset, seed: int, rows: np.ndarray | slice = slice(None)
     ) -> Figures:
-        rankings = [
-            Ranking(dataset.labels[rows], scores[rows], predicted[rows])
-            for scores, predicted in zip(self.scores, self.predicted, strict=True)
-        ]
-        return figures_with_intervals(rankings, dataset.groups[rows], seed)
+        groups, scores, predicted = dataset.groups, self.scores, self.predicted
+        return Scored.of(dataset.labels, groups, scores, predicted)[rows].figures()
 
 
 @dataclass(frozen=True)

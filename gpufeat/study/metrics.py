@@ -1,12 +1,12 @@
-"""Figures of merit, with intervals from resampling whole groups."""
+"""Figures of merit of held-out scores, for two classes or several."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from gpufeat.learn.ranking import Ranking
-
-RESAMPLES = 1000
+from gpufeat.study.estimates import Groups, ranked, share
+from gpufeat.study.intervals import Estimate, Figure, difference, mean_of
 
 TITLES = {
     "auc": "AUC",
@@ -17,33 +17,94 @@ TITLES = {
     "balanced_accuracy": "Balanced accuracy",
     "specificity_at_95_sensitivity": "Specificity at 95% sensitivity",
 }
+MULTICLASS_TITLES = {
+    "balanced_accuracy": "Balanced accuracy",
+    "auc": "Macro AUC",
+    "accuracy": "Accuracy",
+}
 
-Figures = dict[str, dict[str, float | None]]  # by name: value, low, high; None if undefined
-
-
-def figures_with_intervals(rankings: Sequence[Ranking], groups: np.ndarray, seed: int) -> Figures:
-    """The mean over repeats, and its 95% percentile interval over resampled groups."""
-
-    def mean(weights: np.ndarray | None) -> np.ndarray:
-        each = [ranking.figures(weights) for ranking in rankings]
-        return np.mean([[figures[name] for name in TITLES] for figures in each], axis=0)
-
-    names, member = np.unique(groups, return_inverse=True)
-    draw, count = np.random.default_rng(seed), len(names)
-    times = (
-        np.bincount(draw.integers(count, size=count), minlength=count) for _ in range(RESAMPLES)
-    )
-    resampled = np.array([mean(drawn[member].astype(float)) for drawn in times])
-    found: Figures = {}
-    for name, value, spread in zip(TITLES, mean(None), resampled.T, strict=True):
-        found[name] = dict.fromkeys(("value", "low", "high"))
-        if np.isfinite(value):
-            low, high = np.nanquantile(spread, [0.025, 0.975])
-            found[name] = {"value": float(value), "low": float(low), "high": float(high)}
-    return found
+Figures = dict[str, Figure]
 
 
-def as_text(figure: dict[str, float | None]) -> str:
+@dataclass(frozen=True)
+class Scored:
+    """Images with their held-out scores."""
+
+    labels: np.ndarray
+    groups: Groups
+    scores: np.ndarray  # (repeats, rows), or (repeats, rows, classes) for several classes
+    predicted: np.ndarray  # (repeats, rows)
+    parts: np.ndarray | None = None  # if given, each part is judged alone, and figures are means
+
+    @classmethod
+    def of(
+        cls,
+        labels: np.ndarray,
+        groups: np.ndarray,
+        scores: np.ndarray,
+        predicted: np.ndarray,
+        parts: np.ndarray | None = None,
+    ) -> Self:
+        names, member = np.unique(groups, return_inverse=True)
+        return cls(labels, Groups(member, len(names)), scores, predicted, parts)
+
+    def __getitem__(self, rows: np.ndarray) -> "Scored":
+        parts = None if self.parts is None else self.parts[rows]
+        scores, predicted = self.scores[:, rows], self.predicted[:, rows]
+        return Scored(self.labels[rows], self.groups[rows], scores, predicted, parts)
+
+    @property
+    def multiclass(self) -> bool:
+        return self.scores.ndim == 3
+
+    def against_rest(self, label: int) -> "Scored":
+        return replace(
+            self,
+            labels=(self.labels == label).astype(int),
+            scores=self.scores[..., label],
+            predicted=(self.predicted == label).astype(int),
+        )
+
+    def figures(self) -> Figures:
+        found, undefined = self.estimates(), dict.fromkeys(("value", "low", "high"))
+        names = MULTICLASS_TITLES if self.multiclass else TITLES
+        return {name: found[name].figure() if name in found else {**undefined} for name in names}
+
+    def less(self, other: "Scored") -> dict[str, dict[str, float | None]]:
+        """The paired differences from other scores of the same images."""
+        ours, theirs = self.estimates(), other.estimates()
+        names = MULTICLASS_TITLES if self.multiclass else TITLES
+        return {name: difference(theirs[name], ours[name]) for name in names if name in ours}
+
+    def estimates(self) -> dict[str, Estimate]:
+        """Those that are defined."""
+        if self.parts is not None:
+            whole = replace(self, parts=None)
+            each = [whole[self.parts == part].estimates() for part in np.unique(self.parts)]
+            names = {name for found in each for name in found}
+            return {name: mean_of([one[name] for one in each if name in one]) for name in names}
+        right, groups = self.predicted == self.labels, self.groups
+        recalls = {k: share(right, self.labels == k, groups) for k in np.unique(self.labels)}
+        found = {"accuracy": share(right, self.labels >= 0, groups)}
+        if not self.multiclass:
+            sides = {"sensitivity": 1, "specificity": 0}
+            found |= {name: recalls[k] for name, k in sides.items() if k in recalls}
+        if len(recalls) < 2:
+            return found
+        found["balanced_accuracy"] = mean_of(list(recalls.values()))
+        if not self.multiclass:
+            return found | ranked(self.labels == 1, self.scores, groups)
+        aucs = [ranked(self.labels == k, self.scores[..., k], groups)["auc"] for k in recalls]
+        return found | {"auc": mean_of(aucs)}
+
+
+def titles(figures: Figures) -> dict[str, str]:
+    return TITLES if "sensitivity" in figures else MULTICLASS_TITLES
+
+
+def as_text(figure: Figure) -> str:
     if figure["value"] is None:
         return "undefined"
+    if figure["low"] is None:
+        return f"{figure['value']:.3f} ({figure['why']})"
     return f"{figure['value']:.3f} ({figure['low']:.3f}–{figure['high']:.3f})"

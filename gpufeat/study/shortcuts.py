@@ -31,5 +31,5 @@ def _auc(clue: np.ndarray, dataset: Dataset, seed: int) -> float | None:
     for held in (fold_of == fold for fold in range(folds)):
         tree = DecisionTreeClassifier(min_samples_leaf=5, max_leaf_nodes=64, random_state=seed)
         scores = tree.fit(clue[~held], labels[~held]).predict_proba(clue[held])[:, 1]
-        aucs.append(Ranking(labels[held], scores).figures()["auc"])
+        aucs.append(Ranking(labels[held], scores).auc())
     return float(np.mean(aucs))

@@ -16,7 +16,6 @@ from gpufeat.learn.forests import fit_boosted_trees
 from gpufeat.learn.method import Method
 from gpufeat.learn.ranking import Ranking
 from gpufeat.learn.scaling import Scaling
-from gpufeat.study.metrics import figures_with_intervals
 
 
 def ring(rows, seed=0):
@@ -43,40 +42,9 @@ def test_folds_are_stratified():
     assert set(np.bincount(fold_of, labels)) == {4}
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_figures_match_scikit_learn_with_ties_and_weights(seed):
-    draw = np.random.default_rng(seed)
-    labels = draw.integers(2, size=150)
-    scores = (labels + draw.normal(size=150)).round(1)
-    predicted, weights = (scores > 0.4).astype(int), draw.integers(3, size=150).astype(float)
-    kept = {"sample_weight": weights}
-    false, true, _ = metrics.roc_curve(labels, scores, drop_intermediate=False, **kept)
-    assert Ranking(labels, scores, predicted).figures(weights) == pytest.approx(
-        {
-            "auc": metrics.roc_auc_score(labels, scores, **kept),
-            "pr_auc": metrics.average_precision_score(labels, scores, **kept),
-            "accuracy": metrics.accuracy_score(labels, predicted, **kept),
-            "sensitivity": metrics.recall_score(labels, predicted, **kept),
-            "specificity": metrics.recall_score(labels, predicted, pos_label=0, **kept),
-            "balanced_accuracy": metrics.balanced_accuracy_score(labels, predicted, **kept),
-            "specificity_at_95_sensitivity": 1 - false[true >= 0.95].min(),
-        }
-    )
-
-
 def test_thresholds_by_hand():
     ranking = Ranking(np.array([1, 1, 0, 1, 0, 0, 0, 1]), np.arange(8.0, 0, -1))
     assert [ranking.threshold(s) for s in (None, 0.25, 0.75, 1)] == [6.5, 7.5, 4.5, 1]
-
-
-def test_copies_of_a_lesion_do_not_narrow_the_interval():
-    labels = np.arange(100) % 2
-    predicted = np.where(np.arange(100) < 80, labels, 1 - labels)
-    lesion = np.repeat(np.arange(100), 5)
-    ranking = Ranking(labels[lesion], predicted[lesion].astype(float), predicted[lesion])
-    accuracy = figures_with_intervals([ranking], lesion, 0)["accuracy"]
-    binomial = 2 * 1.96 * np.sqrt(0.8 * 0.2 / 100)
-    assert accuracy["high"] - accuracy["low"] == pytest.approx(binomial, abs=0.02)
 
 
 def test_scalings():

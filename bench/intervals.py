@@ -1,0 +1,97 @@
+"""How often the 95% intervals cover the truth, and how often `compare` sees what is not there.
+
+python -m bench.intervals [--rounds N]
+
+Scores are normal. The positives' spread equals the negatives' or is twice as wide. Groups are
+single images, or have 1 to 8 images whose scores correlate by 0.7. Width is relative to the
+central 95% of the estimates themselves, which no honest interval can know.
+"""
+
+import argparse
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from gpufeat.study.metrics import TITLES, Scored
+
+
+@dataclass(frozen=True)
+class World:
+    positives: int
+    negatives: int
+    auc: float
+    spread: float
+    grouped: bool
+
+    @property
+    def shift(self) -> float:
+        return ndtri(self.auc) * np.hypot(1, self.spread)
+
+    @property
+    def cut(self) -> float:
+        return self.shift / (1 + self.spread)
+
+    def draw(self, rng: np.random.Generator, methods: int = 1) -> list[Scored]:
+        """Equally good methods' scores of the same images. They correlate by 0.6."""
+        count = self.positives + self.negatives
+        sizes = rng.choice([1, 1, 1, 2, 2, 3, 4, 8], count) if self.grouped else 1
+        groups = np.repeat(np.arange(count), sizes)
+        labels = (groups < self.positives).astype(int)
+        noise = np.sqrt(0.7) * rng.normal(size=(methods + 1, count))[:, groups]
+        noise += np.sqrt(0.3) * rng.normal(size=noise.shape)
+        noise = np.sqrt(0.6) * noise[:1] + np.sqrt(0.4) * noise[1:]
+        scores = np.where(labels, self.shift + self.spread * noise, noise)[:, None]
+        return [Scored.of(labels, groups, each, (each >= self.cut) * 1) for each in scores]
+
+    def truth(self) -> dict[str, float]:
+        cuts = self.shift + self.spread * ndtri(np.linspace(0, 1, 20_001)[1::2])
+        true = self.positives * ndtr((self.shift - cuts) / self.spread)
+        calls = ("accuracy", "sensitivity", "specificity", "balanced_accuracy")
+        return dict.fromkeys(calls, ndtr(self.cut)) | {
+            "auc": self.auc,
+            "pr_auc": np.mean(true / (true + self.negatives * ndtr(-cuts))),
+            "specificity_at_95_sensitivity": ndtr(self.shift + self.spread * ndtri(0.05)),
+        }
+
+
+def coverage(world: World, rounds: int, rng: np.random.Generator) -> list[dict]:
+    found = [world.draw(rng)[0].estimates() for _ in range(rounds)]
+    rows = []
+    for name, truth in world.truth().items():
+        value, low, high = np.array([(e[name].value, e[name].low, e[name].high) for e in found]).T
+        ideal = np.ptp(np.quantile(value, [0.025, 0.975]))
+        covered = np.mean((low <= truth) & (truth <= high))
+        width = np.mean(high - low) / ideal if ideal else np.nan
+        rows.append(vars(world) | {"figure": TITLES[name], "covered": covered, "width": width})
+    return rows
+
+
+def false_findings(world: World, rounds: int, rng: np.random.Generator) -> dict[str, float]:
+    found = [Scored.less(*world.draw(rng, 2)) for _ in range(rounds)]
+    names = ("auc", "sensitivity", "balanced_accuracy")
+    return {TITLES[name]: np.mean([one[name]["p"] < 0.05 for one in found]) for name in names}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=1000)
+    rounds, rng = parser.parse_args().rounds, np.random.default_rng(0)
+    cases = product((5, 10, 30, 100), (1, 9), (0.7, 0.9, 0.99), (1, 2), (False, True))
+    worlds = [World(positives, positives * ratio, *rest) for positives, ratio, *rest in cases]
+    table = pd.DataFrame([row for world in worlds for row in coverage(world, rounds, rng)])
+    print(f"Coverage in {len(worlds)} settings")
+    print(table.groupby("figure")["covered"].agg(["min", "median"]).round(3))
+    print("\nMedian width, by positive groups")
+    print(table.pivot_table("width", "figure", "positives", "median").round(2))
+    print("\nThe lowest", table.nsmallest(8, "covered").round(3).to_string(), sep="\n")
+    print("\nShare of p < 0.05 between equally good methods, by positive groups and grouping")
+    equal = product((10, 30, 100), (False, True))
+    found = {(n, g): false_findings(World(n, 4 * n, 0.85, 1, g), rounds, rng) for n, g in equal}
+    print(pd.DataFrame(found).T.round(3))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""The figures of one class against the rest, each with its groups' pull on it.
+
+Scores and calls are (repeats, rows), and a figure is the mean of the repeats.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtr
+
+from gpufeat.learn.ranking import Ranking
+from gpufeat.study.intervals import LEAST_GROUPS, TAIL, Estimate, bounds, clopper_pearson, worth
+
+HIGH_SENSITIVITY = 0.95
+
+
+@dataclass(frozen=True)
+class Groups:
+    of_row: np.ndarray
+    count: int  # in the whole study, so that the influences of its parts line up
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.of_row, values, self.count)
+
+    def __getitem__(self, rows: np.ndarray) -> "Groups":
+        return Groups(self.of_row[rows], self.count)
+
+
+def share(hits: np.ndarray, among: np.ndarray, groups: Groups) -> Estimate:
+    each = hits.mean(axis=0)
+    value, count = float(each[among].mean()), worth(groups.sums(among))
+    influence = groups.sums(among * (each - value)) / among.sum()
+    low, high = bounds(value, influence, count, count, count)
+    return Estimate(value, low, high, influence, count, 1 / count)
+
+
+def ranked(positive: np.ndarray, scores: np.ndarray, groups: Groups) -> dict[str, Estimate]:
+    """The figures that need no threshold; none where a class is absent."""
+    if positive.all() or not positive.any():
+        return {}
+    sizes = groups.sums(positive), groups.sums(~positive)
+    positives, negatives = map(worth, sizes)
+    fewest, least = min(positives, negatives), 1 / (1 / positives + 1 / negatives)
+    why = None
+    if (present := min(map(np.count_nonzero, sizes))) < LEAST_GROUPS:
+        why = f"an interval needs {LEAST_GROUPS} groups of each class, and one has {present}"
+    rankings = [Ranking(positive, each) for each in scores]
+
+    def averaged(found: list[tuple[float, np.ndarray]], assumed: float, floor: float) -> Estimate:
+        values, pulls = zip(*found, strict=True)
+        value, influence = float(np.mean(values)), groups.sums(np.mean(pulls, axis=0))
+        low, high = bounds(value, influence, fewest, assumed, floor)
+        return Estimate(value, low, high, influence, fewest, why_no_interval=why)
+
+    value, low, high = np.mean([_specificity(r, positives, negatives) for r in rankings], axis=0)
+    return {
+        # Places among the other class vary less than calls do: a third as much, at chance.
+        "auc": averaged([_auc(r) for r in rankings], 3 * least, least),
+        "pr_auc": averaged([_precision(r) for r in rankings], 2 * positives, positives),
+        "specificity_at_95_sensitivity": Estimate(
+            float(value), float(low), float(high), np.zeros(groups.count), 0, why_no_interval=why
+        ),
+    }
+
+
+def _auc(ranking: Ranking) -> tuple[float, np.ndarray]:
+    """With each row's pull, from DeLong's placements."""
+    true, false, value = ranking.true, ranking.false, ranking.auc()
+    beats = 1 - (false - np.diff(false, prepend=0) / 2) / false[-1]
+    beaten = (true - np.diff(true, prepend=0) / 2) / true[-1]
+    return value, ranking.by_row((beats - value) / true[-1], (beaten - value) / false[-1])
+
+
+def _precision(ranking: Ranking) -> tuple[float, np.ndarray]:
+    """Average precision, with its derivative by each row's weight."""
+    true, called = ranking.true, ranking.true + ranking.false
+    gained, precision = np.diff(true, prepend=0) / true[-1], true / called
+    value = float(gained @ precision)
+    raised, lowered = (
+        np.cumsum((gained * change / called)[::-1])[::-1] for change in (1 - precision, -precision)
+    )
+    return value, ranking.by_row((precision - value) / true[-1] + raised, lowered)
+
+
+def _specificity(ranking: Ranking, positives: float, negatives: float) -> tuple[float, ...]:
+    """At HIGH_SENSITIVITY, with bounds from the cuts between which the true one lies."""
+    count = max(round(positives), 1)
+    chances = bdtr(np.arange(count + 1), count, 1 - HIGH_SENSITIVITY)
+    fewest, most = np.searchsorted(chances, [TAIL, 1 - TAIL])  # positives below the true cut
+
+    def at(sensitivity: float) -> float:
+        return 1 - ranking.false[ranking.first_reaching(sensitivity)] / ranking.false[-1]
+
+    value = at(HIGH_SENSITIVITY)
+    lowest = at(1 - (fewest - 1) / count) if fewest else 0.0
+    low, high = clopper_pearson(value, negatives)
+    return (
+        value,
+        max(value - np.hypot(value - lowest, value - low), 0),
+        min(value + np.hypot(at(1 - most / count) - value, high - value), 1),
+    )

@@ -1,0 +1,99 @@
+"""95% intervals for figures between 0 and 1, which hold with few groups and near either end.
+
+Resampling cannot imagine an error that it has not seen. So a figure is treated as a share of so
+many independent trials, and gets Clopper and Pearson's interval; its spread between groups only
+decides how many trials it is worth. `bench/intervals.py` measures the coverage.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import betaincinv, ndtri, stdtr, stdtrit
+
+TAIL = 0.025
+LEAST_GROUPS = 5  # of each class that a figure ranks; the coverage is measured from here
+_ERRORS_TO_TRUST = 3  # with so many seen, the measured spread counts as much as the assumed one
+
+Figure = dict[str, Any]  # value, low and high, None where undefined; `why` if there is no interval
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+    influence: np.ndarray  # how far each group pulls the value; the squares sum to its variance
+    groups: float  # the independent groups that its scarcest class is worth
+    grain: float = 0  # how far one group's calls can move it; 0 if it does not count calls
+    why_no_interval: str | None = None
+
+    def figure(self) -> Figure:
+        if self.why_no_interval:
+            return {"value": self.value, "low": None, "high": None, "why": self.why_no_interval}
+        return {"value": self.value, "low": self.low, "high": self.high}
+
+
+def worth(sizes: np.ndarray) -> float:
+    """Kish's count: groups of unequal sizes are worth fewer than their number."""
+    return float(sizes.sum() ** 2 / np.square(sizes).sum())
+
+
+def bounds(
+    value: float, influence: np.ndarray, groups: float, assumed: float, least: float
+) -> tuple[float, float]:
+    """`assumed` trials stand until errors show the spread. It is worth no fewer than `least`."""
+    spread = value * (1 - value)
+    errors = assumed * min(value, 1 - value)
+    measured = np.square(influence).sum() / spread if spread > 1e-12 else 0
+    measured *= (stdtrit(max(groups - 1, 1), TAIL) / ndtri(TAIL)) ** 2
+    weighed = (errors * measured + _ERRORS_TO_TRUST / assumed) / (errors + _ERRORS_TO_TRUST)
+    return clopper_pearson(value, max(1 / weighed, least))
+
+
+def clopper_pearson(value: float, trials: float) -> tuple[float, float]:
+    hits, misses = value * trials, (1 - value) * trials
+    return (
+        float(betaincinv(hits, misses + 1, TAIL)) if hits > 1e-9 else 0.0,
+        float(betaincinv(hits + 1, misses, 1 - TAIL)) if misses > 1e-9 else 1.0,
+    )
+
+
+def mean_of(parts: Sequence[Estimate]) -> Estimate:
+    """Zou and Donner's interval of a mean, from the parts' own intervals and correlations."""
+    values, lows, highs = np.array([(part.value, part.low, part.high) for part in parts]).T
+    influences = np.array([part.influence for part in parts])
+    products = influences @ influences.T
+    lengths = np.sqrt(products.diagonal()) + 1e-12
+    correlations = np.clip(products / np.outer(lengths, lengths), 0, 1)
+    np.fill_diagonal(correlations, 1)
+    down, up = (np.sqrt(gap @ correlations @ gap) for gap in (values - lows, highs - values))
+    # Welch and Satterthwaite's degrees of freedom.
+    freedom = np.sum(lengths**2) ** 2 / np.sum(lengths**4 / [max(p.groups - 1, 1) for p in parts])
+    reasons = [part.why_no_interval for part in parts]
+    return Estimate(
+        float(values.mean()),
+        float(max(values.sum() - down, 0) / len(parts)),
+        float(min((values.sum() + up) / len(parts), 1)),
+        influences.mean(axis=0),
+        float(freedom + 1),
+        max(part.grain for part in parts) / len(parts),
+        reasons[0] if all(reasons) else None,
+    )
+
+
+def difference(first: Estimate, second: Estimate) -> dict[str, float | None]:
+    """The second less the first, of the same images: DeLong's test, by group, with Student's t."""
+    gap, groups = second.value - first.value, min(first.groups, second.groups)
+    if first.why_no_interval or groups < 2:
+        return {"difference": gap, "low": None, "high": None, "p": None}
+    # Calls that never differed still might: half a group's worth is added for that.
+    error = float(np.sqrt(np.square(second.influence - first.influence).sum() + first.grain**2 / 2))
+    reach = -float(stdtrit(groups - 1, TAIL)) * error
+    return {
+        "difference": gap,
+        "low": max(gap - reach, -1.0),
+        "high": min(gap + reach, 1.0),
+        "p": 2 * float(stdtr(groups - 1, -abs(gap) / max(error, 1e-12))),
+    }
