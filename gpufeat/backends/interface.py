@@ -6,7 +6,7 @@ Masks are uint8 planes of 0 and 1. Regions are 8-connected.
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,8 +36,8 @@ class Backend(StackOps, Protocol):
 
     # Transfers
 
-    def upload(self, images: Sequence[NDArray[np.uint8]]) -> Planes:
-        """Three planes from (height, width, 3) images."""
+    def upload(self, images: Sequence[Any]) -> Planes:
+        """Three planes from (height, width, 3) uint8 images."""
 
     def pack(self, mask: Planes) -> Pending[NDArray[np.uint32]]:
         """A mask on the host, at `layout.word_starts()`: bit x % 32 of word x // 32 in each row."""
@@ -147,3 +147,17 @@ class Backend(StackOps, Protocol):
 
         They are: 1; p, q, r; pp, qq, rr; pq, pr, qr; |p|, |q|, |r|; ppp, qqq, rrr.
         """
+
+
+@runtime_checkable
+class DeviceBackend(Backend, Protocol):
+    """Its `upload` also decodes and scales the images of `io/deferred.py`, as `io` itself would."""
+
+    def pinned(self, size: int) -> NDArray[np.uint8]:
+        """Host memory that the device reads quickly. It needs no lane."""
+
+    def adopt(self, array: Any) -> bool:
+        """Whether a caller's array is on this device. If so, waits until it has been written."""
+
+    def hashes(self, arrays: Sequence[Array]) -> list[str]:
+        """The `content_hash` of adopted arrays, each of more than 240 bytes."""

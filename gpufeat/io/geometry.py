@@ -14,6 +14,12 @@ def displayed_shape(stored: tuple[int, int], orientation: int) -> tuple[int, int
     return (stored[1], stored[0]) if orientation >= 5 else stored
 
 
+def mirrored_axes(orientation: int) -> tuple[bool, bool]:
+    """Whether the displayed rows, and the columns, run against the stored order."""
+    flip = _FLIPS.get(orientation)
+    return flip in (0, -1), flip in (1, -1)
+
+
 def orient(pixels: np.ndarray, orientation: int) -> np.ndarray:
     """From the stored frame to the displayed one."""
     if orientation >= 5:

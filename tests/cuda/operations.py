@@ -2,13 +2,18 @@
 
 import numpy as np
 
+from gpufeat.backends.interface import DeviceBackend
 from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Planes
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.features.ks import RINGS
 from gpufeat.features.lab import to_lab
+from gpufeat.io.deferred import Resident
+from gpufeat.io.images import scale_array, scale_bytes
+from gpufeat.io.sources import content_hash
 from gpufeat.prepare.hair import remove_hair
 from gpufeat.synthetic import draw_hair
+from tests.jpeg_files import as_encoded, jpeg, overflowing
 from tests.patterns import clouds, noise, spiral
 
 
@@ -99,11 +104,49 @@ def statistics(ops, rgb, gray):
     return [*counts, ops.moments(_wide(rgb, 128), numbers, 6)]
 
 
+def _decoded(ops, files, size):
+    if isinstance(ops, DeviceBackend):
+        return ops.upload([as_encoded(data, size) for data in files])
+    return ops.upload([scale_bytes(data, size, False).pixels for data in files])
+
+
+def _jpegs():
+    grain = noise(40, 72)
+    return [jpeg(grain, "444", 100, restart=7), jpeg(grain, "420", 95, True, orientation=7)]
+
+
+def jpeg_stream(ops, rgb, gray):
+    return [_decoded(ops, _jpegs(), 0)]
+
+
+def jpeg_blocks(ops, rgb, gray):
+    if isinstance(ops, DeviceBackend):
+        ops.upload([past_the_limits := as_encoded(overflowing(jpeg(noise(17, 17), quality=100)))])
+        assert past_the_limits.irregular
+    return jpeg_stream(ops, rgb, gray)
+
+
+def resize(ops, rgb, gray):
+    arrays = [noise(50, 41), noise(19, 23)[..., 0]]
+    scaled = [scale_array(array, 30).pixels for array in arrays]
+    if isinstance(ops, DeviceBackend):
+        scaled = [Resident(s.shape, ops.to_device(a)) for s, a in zip(scaled, arrays, strict=True)]
+    return [_decoded(ops, _jpegs(), 50), ops.upload([*scaled, noise(18, 17), noise(17, 20)])]
+
+
+def hashing(ops, rgb, gray):
+    data = noise(211, 212).ravel()
+    parts = [slice(None), slice(1, 290), slice(1024), slice(1025), slice(2**17)]
+    if isinstance(ops, DeviceBackend):
+        return [np.array(ops.hashes([ops.to_device(data)[part] for part in parts]))]
+    return [np.array([content_hash(data[part]) for part in parts])]
+
+
 GROUPS = {
     f"{group.__name__}.cu": group
     for group in (
         *(transfers, cleaning, hair, bits, scales, ks, subregion, regions, percolation),
-        *(sfta, glcm, pointwise, zones, statistics),
+        *(sfta, glcm, pointwise, zones, statistics, jpeg_stream, jpeg_blocks, resize, hashing),
     )
 }
 

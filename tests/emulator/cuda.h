@@ -40,6 +40,17 @@ template <typename T> T __shfl_down_sync(unsigned, T value, int by) { return fro
 UNCHECKED unsigned __ballot_sync(unsigned, int vote) { return exchange(vote != 0)[32]; }
 inline bool __any_sync(unsigned lanes, int vote) { return __ballot_sync(lanes, vote); }
 
+UNCHECKED int __syncthreads_or(int vote) {
+    static int votes;
+    votes = 0;
+    __syncthreads();
+    votes |= vote;
+    __syncthreads();
+    const int any = votes;
+    __syncthreads();
+    return any;
+}
+
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned choice) {
     const unsigned long long bytes = (unsigned long long)high << 32 | low;
     unsigned word = 0;

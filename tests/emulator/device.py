@@ -64,6 +64,18 @@ class EmulatedDevice:
         yield pinned
         self._staged.append((target, pinned))
 
+    def pinned(self, size):
+        return np.full(size, 0x5A, np.uint8)
+
+    def send(self, target, pinned):
+        assert (target.shape, target.dtype) == (pinned.shape, pinned.dtype)
+        self.calls["upload"] += 1
+        self._staged.append((target, pinned))
+        self.current.in_flight.append(pinned)
+
+    def adopt(self, array):
+        return isinstance(array, DeviceArray)
+
     def to_device(self, host, lasting=False):
         assert isinstance(host, np.ndarray)
         self.calls["constant" if lasting else "upload"] += 1

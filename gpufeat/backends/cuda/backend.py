@@ -9,6 +9,8 @@ from gpufeat.backends.cuda import (
     cleaning,
     glcm,
     hair,
+    hashing,
+    intake,
     ks,
     percolation,
     pointwise,
@@ -36,6 +38,7 @@ class CudaBackend(Launcher):
     def __init__(self, device: Device) -> None:
         super().__init__(device)
         self.name = f"cuda ({device.name})"
+        self.pinned, self.adopt = device.pinned, device.adopt
         weakref.finalize(self, device.release).atexit = False
         room = device.free_bytes() // BYTES_PER_PIXEL
         lanes = min(max(room // MAX_BATCH_PIXELS, MIN_LANES), MAX_LANES)
@@ -45,7 +48,8 @@ class CudaBackend(Launcher):
     def lane(self) -> AbstractContextManager[Any]:
         return self.device.lane()
 
-    upload = transfers.upload
+    upload = intake.upload
+    hashes = hashing.hashes
     pack = transfers.pack
     gray = cleaning.gray
     median3 = cleaning.median3

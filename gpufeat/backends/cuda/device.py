@@ -38,6 +38,13 @@ class Device(Protocol):
     def staged(self, target: Array) -> AbstractContextManager[NDArray[np.uint8]]:
         """Pinned bytes to fill. They are then copied to `target` while the host goes on."""
 
+    def pinned(self, size: int) -> NDArray[np.uint8]: ...
+
+    def send(self, target: Array, pinned: NDArray[np.uint8]) -> None:
+        """Copies while the host goes on, so `pinned` must stay as it is until the next wait."""
+
+    def adopt(self, array: Any) -> bool: ...
+
     def to_device(self, host: NDArray[Any], lasting: bool = False) -> Array:
         """Does not wait. A `lasting` array outlives the batch."""
 
@@ -121,6 +128,7 @@ class CupyDevice:
 
     def release(self) -> None:
         self._pool.free_all_blocks()
+        self.xp.get_default_pinned_memory_pool().free_all_blocks()
 
     @contextmanager
     def lane(self) -> Iterator[None]:
@@ -160,6 +168,22 @@ class CupyDevice:
         yield pinned[: target.size]
         target.set(pinned[: target.size], lane.stream)
         sent.record(lane.stream)
+
+    def pinned(self, size: int) -> NDArray[np.uint8]:
+        self._card.use()
+        try:
+            return self._pinned(size, np.uint8)
+        except self.xp.cuda.runtime.CUDARuntimeError:  # some hosts allow little of it
+            return np.empty(size, np.uint8)
+
+    def send(self, target: Array, pinned: NDArray[np.uint8]) -> None:
+        self.current.in_flight.append(pinned)
+        target.set(pinned, self.current.stream)
+
+    def adopt(self, array: Any) -> bool:
+        if here := isinstance(array, self.xp.ndarray) and array.device.id == self._card.id:
+            self._card.synchronize()  # the lanes' streams would not wait for the caller's
+        return here
 
     def to_device(self, host: NDArray[Any], lasting: bool = False) -> Array:
         # The pool would cut a lasting array from a large block, and could then never free that.
