@@ -1,0 +1,178 @@
+"""How alike two patches are, once one is turned, mirrored and nudged onto the other."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufeat.io.fingerprints import ACROSS, DISC, DOWN, SAMPLES, SIDE, unpack
+from gpufeat.jit import compiled
+
+Patches = NDArray[np.uint8]  # (n, PATCH_BYTES)
+Pairs = NDArray[np.int64]  # (n, 2)
+Floats = NDArray[np.float32]
+
+RINGS, HARMONICS, ANGLES = 8, 12, 72
+STRIDE = 1.5  # of the nudging; noise flattens slopes, so steps are lengthened
+HOPELESS = (0.0, 0.3, 0.35, 0.38, 0.4)  # correlations at which it is given up, round by round
+LAGS = 4
+USUAL_FREEDOM = 190.0  # a pair with this many independent samples has its correlation as similarity
+SURE = 0.95  # a higher correlation says no more, so a plain pattern never matches
+CHUNK = 4096
+
+_X, _Y = ACROSS[DISC].astype(np.float32), DOWN[DISC].astype(np.float32)
+_RADIUS, _ANGLE = np.hypot(_X, _Y), np.arctan2(_Y, _X)
+_RING = _RADIUS.astype(np.int64)
+_WIDE = SIDE + 2 * LAGS  # of a patch laid out as a square, with 0 around it
+_MIDDLE = (_WIDE - 1) / 2
+_PLACE = ((_Y + _MIDDLE) * _WIDE + _X + _MIDDLE).astype(np.uint64)
+_TURNS = np.arange(ANGLES) * 2 * np.pi / ANGLES
+_WAVES = np.stack([f(np.outer(np.arange(HARMONICS), _TURNS)) for f in (np.cos, np.sin)])
+_WAVES = _WAVES.astype(np.float32)
+
+
+def _ring_waves() -> Floats:
+    spacing = SIDE / 2 / (RINGS + 0.5)
+    rings = np.exp(-(((_RADIUS[:, None] / spacing - np.arange(1, RINGS + 1)) / 0.9) ** 2))
+    rings /= np.linalg.norm(rings, axis=0)
+    turns = _ANGLE[:, None] * np.arange(HARMONICS)
+    waves = np.stack([np.cos(turns), np.sin(turns)], axis=1)
+    return np.rint(256 * waves[:, :, None] * rings[:, None, :, None]).astype(np.float32)
+
+
+def harmonics(patches: Patches) -> NDArray[np.int8]:
+    """(n, 2, RINGS, HARMONICS): the cosine and sine of each wave around each ring.
+
+    The sums are of small whole numbers, so they are exact in any order.
+    """
+    waves = _ring_waves().reshape(SAMPLES, -1)
+    out = np.empty((len(patches), waves.shape[1]), np.int8)
+    for start in range(0, len(patches), CHUNK):
+        rows = slice(start, start + CHUNK)
+        out[rows] = np.clip(
+            np.rint(unpack(patches[rows]).astype(np.float32) @ waves / 16), -127, 127
+        )
+    return out.reshape(-1, 2, RINGS, HARMONICS)
+
+
+@compiled
+def best_turns(waves: NDArray[np.int8], pairs: Pairs) -> tuple[Floats, NDArray[np.int64]]:
+    """Each pair's best correlation, and its turn, which has ANGLES added if it is mirrored."""
+    scores, turns = np.zeros(len(pairs), np.float32), np.zeros(len(pairs), np.int64)
+    plain, mirrored = np.empty(ANGLES, np.float32), np.empty(ANGLES, np.float32)
+    for pair in range(len(pairs)):
+        a, b = waves[pairs[pair, 0]], waves[pairs[pair, 1]]
+        plain[:] = mirrored[:] = 0
+        aa = bb = 1
+        for k in range(1, HARMONICS):
+            cc = ss = cs = sc = 0
+            for ring in range(RINGS):
+                ac, as_, bc, bs = a[0, ring, k], a[1, ring, k], b[0, ring, k], b[1, ring, k]
+                cc, ss, cs, sc = cc + ac * bc, ss + as_ * bs, cs + ac * bs, sc + as_ * bc
+                aa, bb = aa + ac * ac + as_ * as_, bb + bc * bc + bs * bs
+            for turn in range(ANGLES):
+                cos, sin = _WAVES[0, k, turn], _WAVES[1, k, turn]
+                plain[turn] += np.float32(cc + ss) * cos + np.float32(cs - sc) * sin
+                mirrored[turn] += np.float32(cc - ss) * cos + np.float32(cs + sc) * sin
+        for turn in range(ANGLES):
+            if plain[turn] > scores[pair]:
+                scores[pair], turns[pair] = plain[turn], turn
+            if mirrored[turn] > scores[pair]:
+                scores[pair], turns[pair] = mirrored[turn], ANGLES + turn
+        scores[pair] /= np.sqrt(aa * bb)
+    return scores, turns
+
+
+def similarities(patches: Patches, pairs: Pairs, turns: NDArray[np.int64]) -> Floats:
+    """Correlations after alignment, lowered where few of the samples are independent."""
+    out = np.empty(len(pairs), np.float32)
+    for start in range(0, len(pairs), CHUNK):
+        rows = slice(start, start + CHUNK)
+        _similarities(*(unpack(patches[end]) for end in pairs[rows].T), turns[rows], out[rows])
+    return out
+
+
+@compiled
+def _similarities(
+    firsts: NDArray[np.int8], seconds: NDArray[np.int8], turns: NDArray[np.int64], out: Floats
+) -> None:
+    squares = np.zeros((3, _WIDE * _WIDE), np.float32)
+    fixed, moving, moved = squares[0], squares[1], squares[2]
+    for pair in range(len(out)):
+        _lay_out(firsts[pair], fixed)
+        _lay_out(seconds[pair], moving)
+        correlation = _align(fixed, moving, turns[pair], moved)
+        out[pair] = 0
+        if correlation > HOPELESS[-1]:
+            weight = np.sqrt(_freedom(fixed, moved) / USUAL_FREEDOM)
+            out[pair] = np.tanh(np.arctanh(min(correlation, SURE)) * weight)
+
+
+@compiled
+def _lay_out(samples: NDArray[np.int8], square: Floats) -> None:
+    """Less each ring's mean: a dark disc with a light rim is what all lesions share."""
+    sums, counts = np.zeros(SIDE, np.float32), np.zeros(SIDE, np.float32)
+    for k in range(SAMPLES):
+        sums[_RING[k]] += samples[k]
+        counts[_RING[k]] += abs(samples[k])
+    for k in range(SAMPLES):
+        square[_PLACE[k]] = samples[k] - abs(samples[k]) * sums[_RING[k]] / max(counts[_RING[k]], 1)
+
+
+@compiled
+def _align(fixed: Floats, moving: Floats, turn: int, moved: Floats) -> float:
+    """Lucas and Kanade's search for the affine map. Leaves the result in `moved`."""
+    cos, sin = np.cos(_TURNS[turn % ANGLES]), np.sin(_TURNS[turn % ANGLES])
+    mirror = -1.0 if turn >= ANGLES else 1.0
+    xx, xy, x0, yx, yy, y0 = cos, -sin * mirror, _MIDDLE, sin, cos * mirror, _MIDDLE
+    one, row = np.uint64(1), np.uint64(_WIDE)
+    steep = far = 1e-9
+    for k in range(SAMPLES):
+        at = _PLACE[k]
+        slope = (fixed[at + one] - fixed[at - one]) ** 2 + (fixed[at + row] - fixed[at - row]) ** 2
+        steep, far = steep + slope, far + slope * _RADIUS[k] * _RADIUS[k]
+    correlation = 0.0
+    for hopeless in HOPELESS:
+        ab = aa = bb = 1e-9
+        dxx = dxy = dx = dyx = dyy = dy = 0.0
+        for k in range(SAMPLES):
+            at, x, y = _PLACE[k], _X[k], _Y[k]
+            u = min(max(xx * x + xy * y + x0, 0.0), _WIDE - 2.0)
+            v = min(max(yx * x + yy * y + y0, 0.0), _WIDE - 2.0)
+            left, top = int(u), int(v)
+            near = np.uint64(top * _WIDE + left)
+            upper = moving[near] + (moving[near + one] - moving[near]) * (u - left)
+            lower = moving[near + row] + (moving[near + row + one] - moving[near + row]) * (
+                u - left
+            )
+            a, b = fixed[at], upper + (lower - upper) * (v - top)
+            moved[at] = b
+            ab, aa, bb = ab + a * b, aa + a * a, bb + b * b
+            across = (fixed[at + one] - fixed[at - one]) * (a - b)
+            down = (fixed[at + row] - fixed[at - row]) * (a - b)
+            dxx, dxy, dx = dxx + across * x, dxy + across * y, dx + across
+            dyx, dyy, dy = dyx + down * x, dyy + down * y, dy + down
+        correlation = ab / np.sqrt(aa * bb)
+        if not hopeless < correlation < SURE:
+            break
+        # Slopes point every way alike, so the six unknowns are taken as independent.
+        shift, bend = 4 * STRIDE / steep, 8 * STRIDE / far
+        x0, y0 = x0 + shift * (xx * dx + xy * dy), y0 + shift * (yx * dx + yy * dy)
+        xx, xy = xx + bend * (xx * dxx + xy * dyx), xy + bend * (xx * dxy + xy * dyy)
+        yx, yy = yx + bend * (yx * dxx + yy * dyx), yy + bend * (yx * dxy + yy * dyy)
+    return correlation
+
+
+@compiled
+def _freedom(a: Floats, b: Floats) -> float:
+    """The number of independent samples behind a correlation, by Bartlett's formula."""
+    first, last = LAGS * _WIDE, (LAGS + SIDE) * _WIDE - LAGS
+    aa, bb = np.dot(a, a), np.dot(b, b)
+    shared = 1.0
+    for down in range(LAGS + 1):
+        for across in range(-LAGS if down else 1, LAGS + 1):
+            lag = down * _WIDE + across
+            own = np.dot(a[first:last], a[first + lag : last + lag]) / aa
+            shared += 2 * own * np.dot(b[first:last], b[first + lag : last + lag]) / bb
+    both = 0.0
+    for at in _PLACE:
+        both += (a[at] != 0) | (b[at] != 0)
+    return both / max(shared, 1.0)
