@@ -92,6 +92,30 @@ class Backend(StackOps, Protocol):
     def enlarge(self, stack: Array, layout: Layout) -> Planes:
         """The mask where a uint8 stack, bilinearly stretched over each image, reaches 128."""
 
+    # The fingerprint's patches. An ellipse is (x, y, wide, slant, high) in 256ths of a cell of 4×4
+    # thumbnail pixels. It maps (u, v) of the unit disc to (x + wide u, y + slant u + high v).
+
+    def field_gray(self, thumbnails: Array) -> Array:
+        """A stack of the mean of green and blue, which is 0 only outside the photograph.
+
+        Black, colourless or plain padding is taken off both ends of each row, with a margin.
+        """
+
+    def settle_ellipses(self, gray: Array, rules: Counts, windows: Counts) -> Array:
+        """int32 (images, rules, 5): ellipses that have moved onto something dark.
+
+        A rule is (first spread, rounds, cut, spread). An ellipse has the covariance of weighted
+        cells times spread / 256, and begins as the photograph's. `windows` is (rules, 3, 256), by
+        64 (u² + v²). Each round takes the means of core and skin under the first two. A cell then
+        weighs the third, times how far it lies below skin - (skin - core) cut / 256.
+        """
+
+    def sample_ellipses(self, gray: Array, ellipses: Array, steps: Counts) -> Array:
+        """int16 (images, ellipses, side, side) in 64ths of a level; 0 outside the photograph.
+
+        Each is the mean of 2×2 bilinear samples, at the u and v of (2 side) `steps` / 1024.
+        """
+
     # The counters of Kruk's families. `ranges` has rows (image, lowest grey, highest grey),
     # each of which makes one mask.
 

@@ -6,6 +6,7 @@ from gpufeat.backends.interface import DeviceBackend
 from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Planes
 from gpufeat.backends.stack import THUMBNAIL
+from gpufeat.features.fingerprint import RULES, STEPS, WINDOWS
 from gpufeat.features.ks import RINGS
 from gpufeat.features.lab import to_lab
 from gpufeat.io.deferred import Resident
@@ -56,6 +57,17 @@ def scales(ops, rgb, gray):
     signed, small = _wide(rgb, 128), ops.thumbnails(rgb)
     pyramid = [ops.binomial(signed), ops.binomial(signed, halve=True), ops.decimate(gray)]
     return [*pyramid, ops.to_host(small), ops.enlarge(small[1], rgb.layout)]
+
+
+def patches(ops, rgb, gray):
+    """Also a blank, a grey and a padded image, and ellipses that reach outside."""
+    small = np.array(ops.to_host(ops.thumbnails(rgb)))
+    padded = np.full_like(small[:, :1], 255)
+    padded[..., 20:99, 9:110], padded[..., :30, :30] = small[:, :1, 20:99, 9:110] // 2, 0
+    stack = np.concatenate([small, padded * 0, small[[1, 1, 1], :1], padded], axis=1)
+    field = ops.field_gray(ops.to_device(np.ascontiguousarray(stack)))
+    ellipses = ops.settle_ellipses(field, RULES, WINDOWS)
+    return [*map(ops.fetch, (field, ellipses, ops.sample_ellipses(field, ellipses, 2 * STEPS)))]
 
 
 def ks(ops, rgb, gray):
@@ -146,7 +158,18 @@ GROUPS = {
     f"{group.__name__}.cu": group
     for group in (
         *(transfers, cleaning, hair, bits, scales, ks, subregion, regions, percolation),
-        *(sfta, glcm, pointwise, zones, statistics, jpeg_stream, jpeg_blocks, resize, hashing),
+        *(
+            sfta,
+            glcm,
+            pointwise,
+            zones,
+            statistics,
+            patches,
+            jpeg_stream,
+            jpeg_blocks,
+            resize,
+            hashing,
+        ),
     )
 }
 

@@ -11,6 +11,7 @@ from gpufeat.backends.cpu import (
     glcm,
     hair,
     ks,
+    patches,
     percolation,
     pointwise,
     regions,
@@ -52,6 +53,9 @@ class CpuBackend:
     decimate = staticmethod(scales.decimate)
     thumbnails = staticmethod(scales.thumbnails)
     enlarge = staticmethod(scales.enlarge)
+    field_gray = staticmethod(patches.field_gray)
+    settle_ellipses = staticmethod(patches.settle_ellipses)
+    sample_ellipses = staticmethod(patches.sample_ellipses)
     ring_distances = staticmethod(at_once(ks.ring_distances))
     region_changes = staticmethod(at_once(subregion.region_changes))
     largest_regions = staticmethod(at_once(regions.largest_regions))

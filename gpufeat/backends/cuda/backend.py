@@ -12,6 +12,7 @@ from gpufeat.backends.cuda import (
     hashing,
     intake,
     ks,
+    patches,
     percolation,
     pointwise,
     regions,
@@ -62,6 +63,9 @@ class CudaBackend(Launcher):
     decimate = scales.decimate
     thumbnails = scales.thumbnails
     enlarge = scales.enlarge
+    field_gray = patches.field_gray
+    settle_ellipses = patches.settle_ellipses
+    sample_ellipses = patches.sample_ellipses
     ring_distances = ks.ring_distances
     region_changes = subregion.region_changes
     largest_regions = regions.largest_regions

@@ -1,0 +1,127 @@
+"""The fingerprint: the pattern of light and dark within four ellipses. See docs/matching.md.
+
+Each ellipse is drawn by the picture itself and mapped to a disc, which undoes zoom, stretch and
+shift. `dataset/matching.py` undoes turning and mirroring.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufeat.backends.interface import Backend
+from gpufeat.backends.stack import Array
+from gpufeat.io.fingerprints import DISC, PATCH_BYTES, SIDE, to_texts
+from gpufeat.jit import compiled, inlined
+from gpufeat.prepare.outline import Outlines
+
+CELLS = 32  # along each side of an image: ellipses are in 256ths of these
+BORDER = 2  # samples around a patch, for its filter
+LESION_REACH = 1.2  # of the outline's ellipse
+FAINT = 4  # 64ths of a level: a sample this near its surroundings is 0, whatever the contrast
+
+# The size of the first ellipse, as a share of the photograph's; the rounds; the cut; and how far,
+# in radii, dark cells pull.
+_SEARCHES = (
+    (0.8, 0, 0.0, 1.0),  # the whole photograph: for copies of anything
+    (0.38, 8, 0.4, 1.08),  # the darkest part of a lesion
+    (0.19, 8, 0.3, 1.41),  # a small lesion
+    (0.7, 8, 0.5, 1.2),  # a large one. The outline takes its place where there is one
+)
+_SPREAD, _CORE, _SKIN = 9.8, 0.71, 1.75  # squared SDs in a radius; radii of the two windows
+_SQUARES = (np.arange(256) + 0.5) / 64
+
+
+def _bell(radius: float) -> NDArray[np.float64]:
+    return np.maximum(1 - _SQUARES / (radius * radius), 0)
+
+
+def _fixed(values: object, bits: int) -> NDArray[np.int64]:
+    return np.rint(np.multiply(values, 1 << bits)).astype(np.int64)
+
+
+RULES = _fixed([(4 * size * size, n / 256, cut, _SPREAD) for size, n, cut, _ in _SEARCHES], 8)
+WINDOWS = _fixed(
+    [(_bell(_CORE), _bell(_SKIN) * _SQUARES * _SQUARES, _bell(pull)) for *_, pull in _SEARCHES], 8
+)
+STEPS = _fixed((np.arange(2 * SIDE + 4 * BORDER) + 0.5 - SIDE - 2 * BORDER) / SIDE, 10)
+
+
+def sample_patches(
+    backend: Backend, thumbnails: Array, sizes: NDArray[np.int64], outlines: Outlines | None
+) -> Array:
+    """The backend's part, which never waits for the device."""
+    gray = backend.field_gray(thumbnails)
+    ellipses = backend.settle_ellipses(gray, RULES, WINDOWS)
+    if outlines is not None:
+        given = np.zeros(ellipses.shape, np.int32)
+        given[:, -1] = _lesion_ellipses(outlines, sizes)
+        placed = backend.to_device(given)
+        ellipses = backend.xp.where(placed[:, :, 2:3] > 0, placed, ellipses)
+    return backend.sample_ellipses(gray, ellipses, STEPS)
+
+
+def _lesion_ellipses(outlines: Outlines, sizes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """All 0 where there is no lesion."""
+    across, down = CELLS / sizes[:, 1], CELLS / sizes[:, 0]
+    (x, y), (cos, sin) = outlines.centroid.T + 0.5, outlines.axis.T
+    major, minor = outlines.lengths.T * (LESION_REACH / 2)
+    wide = np.sqrt((major * cos) ** 2 + (minor * sin) ** 2)
+    slant, high = (major * major - minor * minor) * cos * sin / wide, major * minor / wide
+    cells = [x * across - 0.5, y * down - 0.5, wide * across, slant * down, high * down]
+    return _fixed(np.nan_to_num(np.column_stack(cells)), 8)
+
+
+def fingerprints(patches: NDArray[np.int16]) -> list[str]:
+    """Of the samples, once they are on the host."""
+    return to_texts(_patterns(patches.reshape(-1, *patches.shape[2:]), DISC))
+
+
+_WIDE = SIDE + 2 * BORDER + 8  # with room for the blur
+_START, _STOP = 4 * _WIDE + 4, _WIDE * _WIDE - 4 * _WIDE - 4
+
+
+@inlined
+def _smear(source: NDArray[np.int32], step: int, out: NDArray[np.int32]) -> None:
+    """Nine taps of a Gaussian of SD 2, which sum to 32."""
+    for k in range(4 * step, len(source) - 4 * step):
+        at, a, b = np.uint64(k), np.uint64(step), np.uint64(2 * step)
+        c, d = np.uint64(3 * step), np.uint64(4 * step)
+        near = 6 * (source[at] + source[at - a] + source[at + a])
+        far = 2 * (source[at - c] + source[at + c]) + source[at - d] + source[at + d]
+        out[at] = near + 4 * (source[at - b] + source[at + b]) + far
+
+
+@compiled
+def _blur(source: NDArray[np.int32], spare: NDArray[np.int32], out: NDArray[np.int32]) -> None:
+    _smear(source, 1, spare)
+    _smear(spare, _WIDE, out)
+
+
+@compiled
+def _patterns(patches: NDArray[np.int16], disc: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """Whether each sample is lighter or darker than those around it, by half of what is usual
+    there. That undoes tone and uneven light."""
+    out = np.zeros((len(patches), PATCH_BYTES), np.uint8)
+    work = np.zeros((8, _WIDE * _WIDE), np.int32)
+    gray, known, spare, around, weight = work[0], work[1], work[2], work[3], work[4]
+    detail, size, usual = work[5], work[6], work[7]
+    for patch in range(len(patches)):
+        for y in range(SIDE + 2 * BORDER):
+            for x in range(SIDE + 2 * BORDER):
+                value, at = patches[patch, y, x], np.uint64(_START + y * _WIDE + x)
+                gray[at], known[at] = value, value > 0
+        _blur(gray, spare, around)
+        _blur(known, spare, weight)
+        for at in range(_START, _STOP):
+            detail[at] = (gray[at] * weight[at] - around[at]) * known[at] >> 10
+            size[at] = abs(detail[at])
+        _blur(size, spare, usual)
+        count = 0
+        for y in range(SIDE):
+            for x in range(SIDE):
+                if disc[y, x]:
+                    at = np.uint64(_START + (y + BORDER) * _WIDE + x + BORDER)
+                    clear = (2 * (size[at] - FAINT) * weight[at] > usual[at]) & (known[at] > 0)
+                    digit = 1 + clear * (2 * (detail[at] > 0) - 1)
+                    out[patch, count // 5] += digit * (1, 3, 9, 27, 81)[count % 5]
+                    count += 1
+    return out
