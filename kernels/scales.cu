@@ -35,13 +35,22 @@ KERNEL(256) decimate(const u8* plane, const i64* table, u8* out, const i64* out_
         out[target.offset + y * target.width + x] = plane[source.offset + 2 * y * source.width + 2 * x];
 }
 
-KERNEL(256) thumbnails(const u8* planes, i64 total, const i64* table, int side, u8* out) {
+// The part of an image that a thumbnail shows.
+struct Window {
+    int top, left, height, width;
+
+    INLINE Window(const int* windows, int index)
+        : top(windows[4 * index]), left(windows[4 * index + 1]), height(windows[4 * index + 2]), width(windows[4 * index + 3]) {}
+};
+
+KERNEL(256) thumbnails(const u8* planes, i64 total, const i64* table, const int* windows, int side, u8* out) {
     const Image image(table, blockIdx.y);
-    const u8* plane = planes + blockIdx.z * total + image.offset;
+    const Window window(windows, blockIdx.y);
+    const u8* plane = planes + blockIdx.z * total + image.offset + window.top * image.width + window.left;
     for (int cell = grid_thread(); cell < side * side; cell += grid_threads()) {
         const int row = cell / side, column = cell % side;
-        const int top = row * image.height / side, bottom = max(top + 1, (row + 1) * image.height / side);
-        const int left = column * image.width / side, right = max(left + 1, (column + 1) * image.width / side);
+        const int top = row * window.height / side, bottom = max(top + 1, (row + 1) * window.height / side);
+        const int left = column * window.width / side, right = max(left + 1, (column + 1) * window.width / side);
         const int area = (bottom - top) * (right - left);
         int sum = area / 2;
         for (int y = top; y < bottom; ++y)
@@ -55,13 +64,19 @@ INLINE int position(int pixel, int length, int side) {
     return clamp(int((2u * pixel + 1) * side * 128 / length) - 128, 0, (side - 1) * 256);
 }
 
-KERNEL(256) enlarge(const u8* stack, int side, const i64* table, u8* mask) {
+KERNEL(256) enlarge(const u8* stack, int side, const i64* table, const int* windows, u8* mask) {
     const Image image(table, blockIdx.y);
+    const Window window(windows, blockIdx.y);
     const u8* cells = stack + blockIdx.y * side * side;
     FOR_EACH_PIXEL(image, y, x) {
-        const int down = position(y, image.height, side), across = position(x, image.width, side);
-        const auto blend = [&](int row) {
-            const u8* left = cells + min(row, side - 1) * side + (across >> 8);
+        const u32 row = y - window.top, column = x - window.left;
+        if (row >= u32(window.height) || column >= u32(window.width)) {
+            mask[image.offset + y * image.width + x] = 0;
+            continue;
+        }
+        const int down = position(row, window.height, side), across = position(column, window.width, side);
+        const auto blend = [&](int line) {
+            const u8* left = cells + min(line, side - 1) * side + (across >> 8);
             return (256 - (across & 255)) * left[0] + (across & 255) * left[across >> 8 < side - 1];
         };
         const int value = (256 - (down & 255)) * blend(down >> 8) + (down & 255) * blend((down >> 8) + 1);

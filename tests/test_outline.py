@@ -12,6 +12,7 @@ from scipy.special import ellipe
 from skimage.measure import regionprops
 
 from gpufeat.prepare.contour import SUBPIXELS
+from gpufeat.prepare.field import END, Fields
 from gpufeat.prepare.hull import callipers, convex_hull
 from gpufeat.prepare.outline import SHAPE_COLUMNS, measure_outlines
 
@@ -19,11 +20,16 @@ Y, X = np.mgrid[:450, :600]
 ANGLES = [0, 3, 11, 22.5, 30, 45, 67, 90, 131]
 
 
+def unframed(count):
+    return Fields(np.tile(np.int16([[0], [END]]), (count, 1, END + 1)))
+
+
 def measure(*masks):
     padded = [np.pad(mask, [(0, 0), (0, -mask.shape[1] % 32)]) for mask in masks]
     words = [np.packbits(mask, bitorder="little").view(np.uint32) for mask in padded]
     starts = np.cumsum([0, *map(len, words[:-1])])
-    return measure_outlines(np.concatenate(words), starts, np.array([m.shape for m in masks]))
+    sizes = np.array([mask.shape for mask in masks])
+    return measure_outlines(np.concatenate(words), starts, sizes, unframed(len(masks)))
 
 
 def shape_of(mask):
@@ -223,7 +229,7 @@ def test_a_mask_gives_the_same_bits_alone_and_in_a_batch():
 def test_sums_hold_at_the_largest_size(size):
     words = np.full((size[0], -(-size[1] // 32)), 2**32 - 1, np.uint32)
     words[:, -1] >>= -size[1] % 32
-    found = measure_outlines(words.ravel(), np.array([0]), np.array([size]))
+    found = measure_outlines(words.ravel(), np.array([0]), np.array([size]), unframed(1))
     values = dict(zip(SHAPE_COLUMNS, found.shape[0], strict=True))
     assert found.area[0] == 64_000_000
     assert found.lengths[0] == pytest.approx(np.array([32_000, 2000]) * 2 / math.sqrt(3))

@@ -64,13 +64,16 @@ def test_halving_takes_every_second_pixel_of_the_binomial(rgb):
 
 def test_thumbnails_are_box_means_and_enlarging_is_bilinear():
     image = clouds(2 * THUMBNAIL, 3 * THUMBNAIL)
-    rgb = ops.upload([image])
-    small = ops.thumbnails(rgb)
+    rgb = ops.upload([np.pad(image, [(3, 9), (7, 2), (0, 0)])])
+    window = np.array([[3, 7, *image.shape[:2]]])
+    small = ops.thumbnails(rgb, window)
     means = transform.downscale_local_mean(image, (2, 3, 1))
     assert np.abs(np.moveaxis(small[:, 0], 0, 2) - means).max() <= 0.5
     levels = transform.resize(small[0, 0].astype(float), image.shape[:2], order=1, mode="edge")
+    levels = np.pad(levels, [(3, 9), (7, 2)])
     clear = abs(levels - 128) > 0.2
-    assert np.array_equal(each(ops.enlarge(small[0], rgb.layout))[0][clear], levels[clear] >= 128)
+    mask = each(ops.enlarge(small[0], rgb.layout, window))[0]
+    assert np.array_equal(mask[clear], levels[clear] >= 128)
 
 
 def test_lab_is_within_a_fifth_of_a_unit(rgb):

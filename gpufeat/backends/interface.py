@@ -86,11 +86,14 @@ class Backend(StackOps, Protocol):
     def decimate(self, plane: Planes) -> Planes:
         """Every second uint8 of every second row."""
 
-    def thumbnails(self, rgb: Planes) -> Array:
-        """(3, images, THUMBNAIL, THUMBNAIL) rounded means of boxes that tile each image."""
+    def thumbnails(self, rgb: Planes, windows: Counts) -> Array:
+        """(3, images, THUMBNAIL, THUMBNAIL) rounded means of boxes that tile each window.
 
-    def enlarge(self, stack: Array, layout: Layout) -> Planes:
-        """The mask where a uint8 stack, bilinearly stretched over each image, reaches 128."""
+        A window is the top, left, height and width of a part of its image.
+        """
+
+    def enlarge(self, stack: Array, layout: Layout, windows: Counts) -> Planes:
+        """The mask where a uint8 stack, bilinearly stretched over each window, reaches 128."""
 
     # The fingerprint's patches. An ellipse is (x, y, wide, slant, high) in 256ths of a cell of 4×4
     # thumbnail pixels. It maps (u, v) of the unit disc to (x + wide u, y + slant u + high v).

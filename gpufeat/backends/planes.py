@@ -15,6 +15,11 @@ ALIGNMENT = 16
 TAIL = 64  # spare pixels after the last image, so that wide loads stay inside the buffer
 
 
+def luma(red: Array, green: Array, blue: Array) -> Array:
+    """The grey of Rec. 601, rounded, from integers of at least 32 bits."""
+    return (299 * red + 587 * green + 114 * blue + 500) // 1000
+
+
 def starts_of(lengths: Counts) -> Counts:
     """Where each piece begins when they are laid end to end, and then their total."""
     starts = np.zeros(len(lengths) + 1, np.int64)
@@ -43,6 +48,10 @@ class Layout:
         if self._halved is None:
             self._halved = Layout((self.sizes + 1) // 2, self._place)
         return self._halved
+
+    def whole(self) -> Counts:
+        """Windows that hold all of each image."""
+        return np.column_stack([np.zeros_like(self.sizes), self.sizes])
 
     def word_starts(self) -> Counts:
         """Where each image's mask begins when its rows are packed into 32-bit words."""

@@ -34,13 +34,13 @@ HAIR = Family(
     lambda scene: _share(scene, scene.hair),
 )
 FRAME = Family(
-    {"qc_frame": "Share of the image that is black frame or vignette"},
+    {"qc_frame": "Share of the image that is frame: padding, a border or a vignette"},
     lambda scene: _share(scene, scene.frame),
 )
 LESION = Family(
     {
         "qc_lesion": "Share of the image that is lesion",
-        "qc_edge": "Share of the lesion's outline on the image's edge; 0 if it does not touch",
+        "qc_edge": "Share of the lesion's outline on the edge of the image or its frame",
         "qc_blur": "Lack of fine detail: low if sharp, towards 1 if blurred or plain",
         "qc_no_lesion": "1 where no lesion was found; its lesion columns are then empty",
     },

@@ -1,93 +1,127 @@
-"""Black borders and round vignettes.
+"""Frames: padding, black borders and round vignettes.
 
-The field of view is a rectangle cut by a circle, and holds every lit pixel. Fitting that shape,
-where the paper takes all dark pixels that reach the edge, spares a dark lesion that does so too.
+Within any padding, the field of view is a rectangle cut by a circle, and holds every lit pixel.
+Fitting that shape, where the paper takes all dark pixels that reach the edge, spares a dark lesion
+that does so too.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.pending import results
+from gpufeat.backends.planes import Counts
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 from gpufeat.jit import compiled
-from gpufeat.prepare.levels import percentiles
-from gpufeat.prepare.regions import SMALL, opened, per_image
+from gpufeat.prepare.field import END, Fields, Spans, box_of, set_row, shrunk, spans_of
+from gpufeat.prepare.levels import percentile
+from gpufeat.prepare.padding import picture_of
+from gpufeat.prepare.regions import SMALL, opened
 
 NEVER_SKIN = 40  # levels this low do not count towards the skin's brightness
 BLACK = 0.3  # of the skin's brightness: a straight border is darker
 DIM = 0.55  # likewise, all that lies outside a vignette
 RIM = 2.0  # thumbnail pixels by which a vignette's soft rim reaches into the lit field
+GLOW = 2  # and the last dim ones inside any dark frame, which would show as a ring once painted
 FIRST_STEP = 8  # of the search for a vignette's centre, which reaches 23 thumbnail pixels
 MIN_FIT = 0.5  # share of the circle along which the lit field must run
 
 
-def find_frames(ops: StackOps, thumbs: Array, sizes: NDArray[np.integer]) -> Array:
-    """A bool stack of the frames of (3, n, T, T) thumbnails, whose images have (n, 2) `sizes`."""
+class Frames(NamedTuple):
+    fields: Fields
+    thumbs: NDArray[np.uint8]  # (3, n, T, T), on the host
+
+    def soft(self, ops: StackOps) -> Array:
+        """As uint8 levels that cross 128 at the frames' edges."""
+        return ops.blur((~self.fields.stack(ops)).astype(np.int16) * 255).astype(np.uint8)
+
+    def colours_beside(self) -> Counts:
+        """The median colour just inside each frame. Any other would draw a ring of its own."""
+        return _colours_between(self.thumbs, self.fields.spans, self.fields.shrunk(2).spans)
+
+
+def find_frames(ops: StackOps, thumbs: Array, sizes: Counts) -> Frames:
+    """The frames of (3, n, T, T) thumbnails, whose images have (n, 2) `sizes`."""
     value = ops.xp.maximum(ops.xp.maximum(thumbs[0], thumbs[1]), thumbs[2])
     value = opened(ops, value, SMALL)  # drops captions printed on the frame
-    skin = percentiles(ops.histogram(value, value > NEVER_SKIN).result(), [75])[:, 0]
-    light = (value >= per_image(ops, BLACK * skin, np.uint8)).astype(np.uint8)
-    light = light + (value >= per_image(ops, DIM * skin, np.uint8)).astype(np.uint8)
-    first, last = _fields(ops.to_host(light), sizes[:, 0] / sizes[:, 1])
-    columns = ops.constant(np.arange(THUMBNAIL, dtype=np.int16))
-    return (columns < ops.to_device(first[..., None])) | (columns > ops.to_device(last[..., None]))
-
-
-def with_rims(ops: StackOps, frames: Array) -> Array:
-    """Frames as soft uint8 masks, grown over the last dim pixels that would show as a ring."""
-    return ops.blur(ops.dilate(frames, SMALL).astype(np.int16) * 255).astype(np.uint8)
+    thumbs, value = results([ops.fetch(thumbs), ops.fetch(value)])
+    return Frames(Fields(_fields(thumbs, value, sizes[:, 0] / sizes[:, 1])), thumbs)
 
 
 @compiled
-def _row_spans(plane: Array, level: int) -> tuple[Array, Array]:
-    """Each row's first and last column that reaches a level; THUMBNAIL and -1 where none does."""
-    first, last = np.empty(THUMBNAIL, np.int16), np.empty(THUMBNAIL, np.int16)
+def _fields(thumbs: Array, values: Array, aspects: Array) -> Spans:
+    fields = np.empty((len(values), 2, THUMBNAIL), np.int16)
+    for image in range(len(values)):
+        picture = picture_of(thumbs[:, image])
+        spans = spans_of(picture, 1)
+        lit = _lit_field(values[image], picture, spans, aspects[image])
+        for y in range(THUMBNAIL):
+            set_row(fields[image], y, max(spans[0, y], lit[0, y]), min(spans[1, y], lit[1, y]))
+    return fields
+
+
+@compiled
+def _lit_field(value: Array, picture: Array, spans: Spans, aspect: float) -> Spans:
+    """All but the dark frame in and around a picture."""
+    seen, counts = np.empty_like(value), np.zeros(256, np.int64)
     for y in range(THUMBNAIL):
-        left, right = 0, THUMBNAIL - 1
-        while left < THUMBNAIL and plane[y, left] < level:
-            left += 1
-        while right >= left and plane[y, right] < level:
-            right -= 1
-        first[y], last[y] = left, right if right >= left else -1
-    return first, last
+        for x in range(THUMBNAIL):
+            seen[y, x] = value[y, x] * picture[y, x]
+    for level in seen[::2, ::2].flat:
+        counts[level] += level > NEVER_SKIN
+    skin = percentile(counts, 75)
+    black, dim = int(BLACK * skin), int(DIM * skin)
 
-
-@compiled
-def _fields(light: Array, aspects: Array) -> tuple[Array, Array]:
-    """The row spans of each field of view. `light` is 0 for black, 1 for dim and 2 for lit."""
-    first = np.full((len(light), THUMBNAIL), THUMBNAIL, np.int16)
-    last = np.full((len(light), THUMBNAIL), -1, np.int16)
-    for image in range(len(light)):
-        top, bottom, left, right = _inside_borders(light[image])
-        aspect = aspects[image]
-        cx, cy, radius = _vignette(light[image], aspect, top, bottom, left, right)
-        for y in range(top, bottom + 1):
-            reach = radius * radius - ((y - cy) * aspect) ** 2
-            if reach > 0:
-                first[image, y] = max(left, np.ceil(cx - np.sqrt(reach)))
-                last[image, y] = min(right, np.floor(cx + np.sqrt(reach)))
-    return first, last
-
-
-@compiled
-def _inside_borders(light: Array) -> tuple[int, int, int, int]:
-    first, last = _row_spans(light, 1)
-    top, bottom, left, right = THUMBNAIL, -1, THUMBNAIL, -1
+    inner, outer = box_of(spans_of(seen, black)), box_of(spans_of(value, black))
+    whole = box_of(spans)
+    box, borders = np.empty(4, np.int64), np.empty(4, np.int64)
+    for side, (edge, inwards) in enumerate(((0, 1), (END, -1), (0, 1), (END, -1))):
+        bordered = inner[side] != whole[side]
+        box[side] = inner[side] + inwards * bordered  # the line next to a border is partly border
+        # Padding that is not black has no glow.
+        borders[side] = box[side] if bordered or outer[side] != edge else edge
+    cx, cy, radius = _vignette(spans_of(seen, dim), spans, aspect, box)
+    top, bottom, left, right = borders
+    field = np.empty_like(spans)
     for y in range(THUMBNAIL):
-        if last[y] >= 0:
-            top, bottom, left, right = min(top, y), y, min(left, first[y]), max(right, last[y])
-    # The line next to a border is partly border.
-    end = THUMBNAIL - 1
-    return top + (top > 0), bottom - (bottom < end), left + (left > 0), right - (right < end)
+        reach = radius * radius - ((y - cy) * aspect) ** 2
+        half = min(np.sqrt(reach), THUMBNAIL) if reach > 0 and top <= y <= bottom else -1.0
+        set_row(field, y, max(left, int(np.ceil(cx - half))), min(right, int(np.floor(cx + half))))
+    return shrunk(field, GLOW)
 
 
 @compiled
-def _vignette(
-    light: Array, aspect: float, top: int, bottom: int, left: int, right: int
-) -> tuple[float, float, float]:
+def _colours_between(thumbs: Array, outer: Spans, inner: Spans) -> Counts:
+    colours = np.empty((len(outer), 3), np.int64)
+    for image in range(len(outer)):
+        for channel in range(3):
+            counts = np.zeros(256, np.int64)
+            for y in range(THUMBNAIL):
+                row, (first, last) = thumbs[channel, image, y], outer[image, :, y]
+                gap = min(inner[image, 0, y], last + 1)
+                for x in range(first, gap):
+                    counts[row[x]] += 1
+                for x in range(max(inner[image, 1, y] + 1, gap, first), last + 1):
+                    counts[row[x]] += 1
+            colours[image, channel] = percentile(counts, 50)
+    return colours
+
+
+@compiled
+def _vignette(lit: Spans, picture: Spans, aspect: float, box: Counts) -> tuple[float, float, float]:
     """Centre and radius, in columns, of the circle around the lit pixels that fits them best."""
-    first, last = _row_spans(light, 2)
-    best, best_x, best_y, best_radius = 0.0, THUMBNAIL // 2, THUMBNAIL // 2, np.inf
-    if max(first[top], first[bottom]) <= left and min(last[top], last[bottom]) >= right:
+    first, last = lit[0], lit[1]
+    top, bottom, left, right = box
+    best, best_radius = 0.0, np.inf
+    whole = box_of(picture)
+    best_x, best_y = (whole[2] + whole[3] + 1) // 2, (whole[0] + whole[1] + 1) // 2
+    clear, dim_ends = shrunk(picture, 1), 0  # black padding dims the pixels beside it
+    for y in range(top, bottom + 1):
+        dim_ends += first[y] > max(left, clear[0, y]) or last[y] < min(right, clear[1, y])
+    if not dim_ends or (
+        max(first[top], first[bottom]) <= left and min(last[top], last[bottom]) >= right
+    ):
         return best_x, best_y, best_radius
     step = FIRST_STEP
     while step:

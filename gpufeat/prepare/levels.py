@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpufeat.backends.planes import Counts
-from gpufeat.jit import compiled
+from gpufeat.backends.stack import Array
+from gpufeat.jit import compiled, inlined
 
 
 def percentiles(histograms: Counts, percents: Sequence[int]) -> Counts:
@@ -18,10 +19,23 @@ def percentiles(histograms: Counts, percents: Sequence[int]) -> Counts:
 def _percentiles(histograms: Counts, percents: Counts) -> Counts:
     bins = np.empty((len(histograms), len(percents)), np.int64)
     for row in range(len(histograms)):
-        total, level, reached = histograms[row].sum(), 0, histograms[row, 0]
+        counts = histograms[row]
+        total, level, reached = counts.sum(), 0, counts[0]
         for k in range(len(percents)):
-            while 100 * reached < percents[k] * total:
-                level += 1
-                reached += histograms[row, level]
+            level, reached = _climb(counts, level, reached, percents[k] * total)
             bins[row, k] = level
     return bins
+
+
+@compiled
+def percentile(counts: Array, percent: int) -> int:
+    """The same for one histogram, of counts or weights, in compiled code."""
+    return _climb(counts, 0, counts[0], percent * counts.sum())[0]
+
+
+@inlined
+def _climb(counts: Array, level: int, reached: float, hundredfold: float) -> tuple[int, float]:
+    while 100 * reached < hundredfold:
+        level += 1
+        reached += counts[level]
+    return level, reached

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpufeat.backends.stack import Array, StackOps
+from gpufeat.prepare.field import Fields
 from gpufeat.prepare.regions import EDGE, MEDIUM, RADIUS_SQUARED, SMALL, per_image
 from gpufeat.prepare.skin import BRIGHTNESS
 
@@ -15,14 +16,12 @@ FLAT = 10  # grey levels across a small disc
 CENTRAL = (80 * np.maximum(1 - RADIUS_SQUARED / 0.04, 0) ** 2).astype(np.int32) - 1
 
 
-def find_markers(ops: StackOps, planes: list[Array], frames: Array, skins: Array) -> Array:
+def find_markers(ops: StackOps, planes: Array, fields: Fields, skins: Array) -> Array:
     """A bool stack, from smoothed R, G and B stacks and their (n, 3, 4) fitted skins."""
     xp = ops.xp
     balance = 64 * BRIGHTNESS / (np.maximum(skins[:, :, 0], 0) + 10)
-    red, green, blue = (
-        (plane.astype(np.int32) * per_image(ops, balance[:, channel], np.int32)) >> 6
-        for channel, plane in enumerate(planes)
-    )
+    balanced = (planes.astype(np.int32) * per_image(ops, balance.T, np.int32)) >> 6
+    red, green, blue = balanced[0], balanced[1], balanced[2]
     central = ops.constant(CENTRAL)
 
     cold = (xp.maximum(green, blue) - red > COLD) | (blue - green > COLD)
@@ -32,7 +31,7 @@ def find_markers(ops: StackOps, planes: list[Array], frames: Array, skins: Array
     # Red, orange and yellow are also a lesion's colours, so these must be flat and reach the edge.
     warm = (red > VIVID_RED) & (blue * 16 < red * 9)
     warm = warm & (ops.dilate(planes[1], SMALL) - ops.erode(planes[1], SMALL) < FLAT)
-    edge = ops.dilate(frames, MEDIUM) | ops.constant(EDGE)
+    edge = ~fields.shrunk(2).stack(ops) | ops.constant(EDGE)
     votes = edge.astype(np.int32) - xp.maximum(central, 0)
     warm = ops.region_sums(ops.label(warm), votes) > 10
     return ops.dilate(cold | warm, MEDIUM)

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.jit import compiled
 from gpufeat.prepare.contour import (
+    SUBPIXELS,
     Polygon,
     largest_outline,
     length_and_area,
@@ -18,6 +20,7 @@ from gpufeat.prepare.contour import (
     side,
     smooth,
 )
+from gpufeat.prepare.field import END, Fields, Spans
 from gpufeat.prepare.hull import callipers, convex_hull
 
 Floats = NDArray[np.float64]
@@ -54,19 +57,19 @@ class Outlines:
     axis: Floats  # (n, 2): the major axis as a unit (x, y); x > 0, or (0, 1); (1, 0) on a tie
     lengths: Floats  # (n, 2): the major and the minor axis, from end to end
     perimeter: Floats
-    edge_share: Floats  # of the perimeter, lying on the image's edge
+    edge_share: Floats  # of the perimeter, lying on the edge of the image or its frame
 
 
 def measure_outlines(
-    words: NDArray[np.uint32], starts: NDArray[np.int64], sizes: NDArray[np.int64]
+    words: NDArray[np.uint32], starts: NDArray[np.int64], sizes: NDArray[np.int64], fields: Fields
 ) -> Outlines:
     """Measure a batch of bit-packed masks, whose heights and widths are `sizes`.
 
     Mask i begins at `words[starts[i]]`. Each of its rows has ceil(width / 32) words, pixel x is
-    bit x % 32 of word x // 32, and the spare bits are 0.
+    bit x % 32 of word x // 32, and the spare bits are 0. What lies outside `fields` is on the edge.
     """
     values = np.full((len(sizes), _VALUES), np.nan)
-    _measure_batch(words, starts, sizes, values)
+    _measure_batch(words, starts, sizes, fields.spans, values)
     shape, rest = values[:, :_SHAPE], values[:, _SHAPE:]
     return Outlines(
         shape=shape,
@@ -81,7 +84,11 @@ def measure_outlines(
 
 @compiled
 def _measure_batch(
-    words: NDArray[np.uint32], starts: NDArray[np.int64], sizes: NDArray[np.int64], out: Floats
+    words: NDArray[np.uint32],
+    starts: NDArray[np.int64],
+    sizes: NDArray[np.int64],
+    fields: Spans,
+    out: Floats,
 ) -> None:
     for i in range(len(sizes)):
         height, width = sizes[i, 0], sizes[i, 1]
@@ -93,7 +100,6 @@ def _measure_batch(
             continue
         area, x, y, xx, xy, yy = _moments(outline)
         major, minor, axis_x, axis_y = _principal_axes(xx, xy, yy)
-        on_edge = _sides_on_edge(outline, height, width)
 
         # Ratios take both their parts from the smoothed outline, so that none can exceed 1.
         smooth(outline)
@@ -121,7 +127,7 @@ def _measure_batch(
             axis_x,
             axis_y,
             perimeter,
-            min(on_edge / perimeter, 1.0),
+            _length_on_edge(outline, height, width, fields[i]) / perimeter,
         )
         for column in range(_VALUES):
             out[i, column] = row[column]
@@ -166,12 +172,16 @@ def _principal_axes(xx: float, xy: float, yy: float) -> tuple[float, float, floa
 
 
 @compiled
-def _sides_on_edge(corners: Polygon, height: int, width: int) -> int:
-    count = 0
-    for i in range(len(corners)):
-        axis, limit = (1, height) if side(corners, i)[0] else (0, width)
-        count += corners[i, axis] == 0 or corners[i, axis] == limit
-    return count
+def _length_on_edge(outline: Polygon, height: int, width: int, field: Spans) -> float:
+    """Of a smoothed outline, in pixels."""
+    length = 0.0
+    for i in range(len(outline)):
+        x, y = outline[i, 0] / SUBPIXELS, outline[i, 1] / SUBPIXELS
+        row, column = min(int(y * THUMBNAIL / height), END), int(x * THUMBNAIL / width)
+        if min(x, y, width - x, height - y) < 1 or not field[0, row] <= column <= field[1, row]:
+            dx, dy = side(outline, i)
+            length += math.sqrt(dx * dx + dy * dy)
+    return length / SUBPIXELS
 
 
 @compiled

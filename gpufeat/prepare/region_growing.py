@@ -4,20 +4,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.backends.pending import results
+from gpufeat.backends.planes import luma
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 from gpufeat.prepare import regions
+from gpufeat.prepare.field import Fields
 from gpufeat.prepare.levels import percentiles
-from gpufeat.prepare.regions import LARGE, SMALL, per_image
+from gpufeat.prepare.regions import SMALL, per_image
 
 TOLERANCE = 0.15  # of the seed's grey level
+MARGIN = 3  # thumbnail pixels beside a frame, which are often too dim to join the skin
 PATCH = 12  # the seed's depth along the diagonal, in thumbnail pixels
 
 
-def grow_lesions(ops: StackOps, thumbs: Array, frames: Array) -> Array:
+def grow_lesions(ops: StackOps, thumbs: Array, fields: Fields) -> Array:
     """Soft masks, as `segment.find_lesions` gives them."""
-    red, green, blue = (thumbs[channel].astype(np.int32) for channel in range(3))
-    grey = ((299 * red + 587 * green + 114 * blue + 500) // 1000).astype(np.uint8)
-    field = ~ops.dilate(frames, LARGE)
+    wide = thumbs.astype(np.int32)
+    grey = luma(wide[0], wide[1], wide[2]).astype(np.uint8)
+    field = fields.shrunk(MARGIN).stack(ops)
     seed, level = _seed(ops, grey, field)
     distance = ops.xp.abs(grey.astype(np.int16) - per_image(ops, level, np.int16))
     similar = field & (distance <= per_image(ops, np.maximum(TOLERANCE * level, 4), np.int16))

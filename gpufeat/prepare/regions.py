@@ -24,8 +24,8 @@ RASTER_ORDER = np.arange(1, EDGE.size + 1, dtype=np.int16).reshape(EDGE.shape)
 
 
 def per_image(ops: StackOps, values: NDArray[Any], dtype: type) -> Array:
-    """One host value for each image, as an operand for a stack."""
-    return ops.to_device(values.astype(dtype)[:, None, None])
+    """One host value for each image, or for each channel of each, as an operand for a stack."""
+    return ops.to_device(values.astype(dtype)[..., None, None])
 
 
 def opened(ops: StackOps, stack: Array, footprint: NDArray[np.bool_]) -> Array:

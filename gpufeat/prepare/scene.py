@@ -9,20 +9,19 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.gather import gather
 from gpufeat.backends.interface import Backend
-from gpufeat.backends.pending import results
 from gpufeat.backends.planes import Layout, Planes
-from gpufeat.backends.stack import Array
-from gpufeat.prepare.frame import find_frames, with_rims
+from gpufeat.prepare.frame import find_frames
 from gpufeat.prepare.hair import remove_hair
-from gpufeat.prepare.levels import percentiles
 from gpufeat.prepare.outline import Outlines, measure_outlines
-from gpufeat.prepare.region_growing import grow_lesions
+from gpufeat.prepare.region_growing import MARGIN, grow_lesions
 from gpufeat.prepare.segment import find_lesions
 from gpufeat.settings import RECIPES, Settings
 
 T = TypeVar("T")
 
-SEGMENTERS = {"contrast": find_lesions, "region_growing": grow_lesions}
+# Each with the thumbnail pixels by which it keeps clear of a frame.
+SEGMENTERS = {"contrast": (find_lesions, 0), "region_growing": (grow_lesions, MARGIN)}
+TOUCHING = 1  # an outline that comes this much nearer to a frame lies on its edge
 
 
 @dataclass(frozen=True)
@@ -87,21 +86,24 @@ def prepare(
         hair = remove_hair(backend, rgb)
 
     if settings.paints_frame or with_lesions:
-        thumbnails = backend.thumbnails(rgb)
+        thumbnails = backend.thumbnails(rgb, layout.whole())
         frames = find_frames(backend, thumbnails, layout.sizes)
         if settings.given_masks:
-            mask = _upload_masks(backend, samples, layout)
+            mask, margin = _upload_masks(backend, samples, layout), 0
         else:
-            soft = SEGMENTERS[recipe.segmenter](backend, thumbnails, frames)
-            mask = backend.enlarge(soft, layout)
-        rimmed = with_rims(backend, frames)
-        frame = backend.enlarge(rimmed, layout)
+            segment, margin = SEGMENTERS[recipe.segmenter]
+            # Lesions are looked for in the picture alone, so that its frame changes nothing.
+            windows, fields = frames.fields.close_up(layout.sizes)
+            if not np.array_equal(windows, layout.whole()):
+                thumbnails = backend.thumbnails(rgb, windows)
+            mask = backend.enlarge(segment(backend, thumbnails, fields), layout, windows)
+        frame = backend.enlarge(frames.soft(backend), layout, layout.whole())
         frame = frame.holding(frame.data & ~mask.data)
         if settings.paints_frame:
-            backend.paint(rgb, frame, _colours_beside(backend, thumbnails, rimmed))
+            backend.paint(rgb, frame, frames.colours_beside())
         if with_lesions:
-            words = backend.pack(mask).result()
-            outlines = measure_outlines(words, layout.word_starts(), layout.sizes)
+            words, clear = backend.pack(mask).result(), frames.fields.shrunk(margin + TOUCHING)
+            outlines = measure_outlines(words, layout.word_starts(), layout.sizes, clear)
             lesions = Lesions(mask, words, outlines)
     return Scene(backend, rgb, backend.gray(rgb), hair, frame, lesions)
 
@@ -116,10 +118,3 @@ def _gaussian(backend: Backend, rgb: Planes) -> Planes:
     return rgb.holding(
         backend.binomial(rgb.holding(rgb.data.astype(np.int16))).data.astype(np.uint8)
     )
-
-
-def _colours_beside(backend: Backend, thumbnails: Array, rimmed: Array) -> NDArray[np.int64]:
-    """The median colour just inside each frame. Any other would draw a ring of its own."""
-    beside = (rimmed > 0) & (rimmed < 128)
-    counts = np.stack(results(backend.histogram(thumbnails[c], beside) for c in range(3)), axis=1)
-    return percentiles(counts, [50])[..., 0]

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from gpufeat.backends.pending import results
-from gpufeat.backends.stack import Array, StackOps
+from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 from gpufeat.jit import compiled
 from gpufeat.prepare import regions
+from gpufeat.prepare.field import Fields
+from gpufeat.prepare.levels import percentile
 from gpufeat.prepare.locate import contrast_mixes, locate_lesions, skin_weights
 from gpufeat.prepare.markers import find_markers
 from gpufeat.prepare.regions import AXIS, LARGE, MEDIUM, RADIUS_SQUARED, SMALL, per_image
-from gpufeat.prepare.skin import BOWL, GRID, fit_skins, quantile
+from gpufeat.prepare.skin import BOWL, GRID, fit_skins
 
 MIN_CONTRAST = 13  # levels, on skin of skin.BRIGHTNESS: anything fainter is no lesion
 # A cut is a factor times a power of the lesion's contrast.
@@ -26,15 +27,13 @@ CORE, ON_ELLIPSE, AROUND = 16, 25, 64  # squared distances from the located cent
 PERIPHERY = np.minimum(RADIUS_SQUARED[GRID, GRID], 0.6)
 
 
-def find_lesions(ops: StackOps, thumbs: Array, frames: Array) -> Array:
+def find_lesions(ops: StackOps, thumbs: Array, fields: Fields) -> Array:
     """Soft uint8 masks of (3, n, T, T) thumbnails: 128 or more is lesion, and all 0 is none."""
-    planes = [ops.median(thumbs[channel], 5) for channel in range(3)]
-    field = ~ops.dilate(frames, SMALL)
-    *channels, lit = results(ops.fetch(stack[:, GRID, GRID]) for stack in (*planes, field))
-    samples = np.stack(channels, axis=1)
-    skins = fit_skins(samples, lit * PERIPHERY, tolerance=0.05)
+    planes = ops.median(thumbs.reshape(-1, THUMBNAIL, THUMBNAIL), 5).reshape(thumbs.shape)
+    samples = ops.to_host(planes[:, :, GRID, GRID]).swapaxes(0, 1).copy()
+    skins = fit_skins(samples, fields.at(GRID) * PERIPHERY, tolerance=0.05)
 
-    field = field & ~find_markers(ops, planes, frames, skins)
+    field = fields.stack(ops) & ~find_markers(ops, planes, fields, skins)
     usable = ops.to_host(field[:, GRID, GRID])
     ellipses = locate_lesions(samples, usable, skins)
     skins = fit_skins(samples, skin_weights(usable, ellipses), tolerance=0.1)
@@ -47,18 +46,18 @@ def find_lesions(ops: StackOps, thumbs: Array, frames: Array) -> Array:
     mask = regions.reaching(ops, mask, reach < CORE)
     # A closing that leaves a margin of one pixel, as experts do.
     mask = ops.erode(ops.dilate(mask, LARGE), MEDIUM)
-    return regions.soft_outline(ops, mask & ~frames)
+    return regions.soft_outline(ops, mask)
 
 
-def _contrast(ops: StackOps, planes: list[Array], skins: Array, mixes: Array) -> Array:
+def _contrast(ops: StackOps, planes: Array, skins: Array, mixes: Array) -> Array:
     """How far a mix of R, G and B lies below the same mix of the skin, as uint8."""
     weights = np.rint(256 * mixes)
     red, green, blue = (weights[:, channel, None] * skins[:, channel] for channel in range(3))
     level, across, down, bowl = (red + green + blue).T[:, :, None]
     columns = 128 + level + across * AXIS + bowl * (AXIS**2 - BOWL)
     darker = _outer_sum(ops, down * AXIS + bowl * AXIS**2, columns, np.int32)
-    for channel, plane in enumerate(planes):
-        darker = darker - plane.astype(np.int32) * per_image(ops, weights[:, channel], np.int32)
+    mixed = planes.astype(np.int32) * per_image(ops, weights.T, np.int32)
+    darker = darker - mixed[0] - mixed[1] - mixed[2]
     return ops.xp.clip(darker >> 8, 0, 255).astype(np.uint8)
 
 
@@ -73,8 +72,8 @@ def _reach(ops: StackOps, ellipses: Array) -> Array:
 
 def _outer_sum(ops: StackOps, rows: Array, columns: Array, dtype: type) -> Array:
     """The stack of an (n, T) term for each row plus one for each column."""
-    down, across = rows.astype(dtype)[:, :, None], columns.astype(dtype)[:, None, :]
-    return ops.to_device(down) + ops.to_device(across)
+    terms = ops.to_device(np.stack([rows, columns]).astype(dtype))
+    return terms[0, :, :, None] + terms[1, :, None, :]
 
 
 @compiled
@@ -84,7 +83,7 @@ def _cuts(histograms: Array, levels: Array, ellipses: Array) -> Array:
     for image in range(len(levels)):
         counts = histograms[image]
         lowest = min(int(ROUGH_CUT * max(levels[image], 0.0) ** CUT_POWER), 254) + 1
-        median = quantile(counts, lowest, 0.5)
+        median = lowest + percentile(counts[lowest:], 50)
         if median < MIN_CONTRAST:
             cuts[image] = 255
             continue

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpufeat.backends.stack import Array
 from gpufeat.jit import compiled, inlined
+from gpufeat.prepare.levels import percentile
 from gpufeat.prepare.regions import AXIS
 
 GRID = slice(2, None, 4)
@@ -35,23 +36,10 @@ def fit_skins(samples: Array, weights: Array, tolerance: float) -> Array:
             for y in range(0, SIDE, STEP):
                 for x in range(0, SIDE, STEP):
                     counts[sample[channel, y, x]] += weight[y, x]
-            skin[channel, 0] = quantile(counts, 0, 0.8)
+            skin[channel, 0] = percentile(counts, 80)
         for turn in range(TURNS):
             _refit(sample, weight, skin, tolerance * (2 if turn == 0 else 1))
     return skins
-
-
-@inlined
-def quantile(counts: Array, lowest: int, share: float) -> int:
-    """The level at which the counts from `lowest` on reach a share of their sum."""
-    left = 0.0
-    for level in range(lowest, len(counts)):
-        left += share * counts[level]
-    for level in range(lowest, len(counts)):
-        left -= counts[level]
-        if left <= 0:
-            break
-    return level
 
 
 @inlined

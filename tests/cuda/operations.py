@@ -54,9 +54,11 @@ def bits(ops, rgb, gray):
 
 
 def scales(ops, rgb, gray):
-    signed, small = _wide(rgb, 128), ops.thumbnails(rgb)
+    windows = rgb.layout.whole()
+    windows[::2] += [2, 3, -5, -3]
+    signed, small = _wide(rgb, 128), ops.thumbnails(rgb, windows)
     pyramid = [ops.binomial(signed), ops.binomial(signed, halve=True), ops.decimate(gray)]
-    return [*pyramid, ops.to_host(small), ops.enlarge(small[1], rgb.layout)]
+    return [*pyramid, ops.to_host(small), ops.enlarge(small[1], rgb.layout, windows)]
 
 
 def patches(ops, rgb, gray):

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from gpufeat.backends.cpu.bits import Pixels, image_at
-from gpufeat.backends.planes import Counts, Planes
+from gpufeat.backends.planes import Counts, Planes, luma
 from gpufeat.jit import compiled, inlined
 
 
@@ -14,11 +14,13 @@ def gray(rgb: Planes) -> Planes:
     return rgb.holding(out)
 
 
+_luma = inlined(luma)
+
+
 @compiled
 def _gray(red: Pixels, green: Pixels, blue: Pixels, out: Pixels) -> None:
     for p in range(len(out)):
-        weighted = np.uint32(299 * red[p] + 587 * green[p] + 114 * blue[p] + 500)
-        out[p] = weighted // np.uint32(1000)
+        out[p] = _luma(red[p], green[p], blue[p])
 
 
 def median3(planes: Planes) -> Planes:

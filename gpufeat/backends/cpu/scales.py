@@ -57,9 +57,9 @@ def decimate(plane: Planes) -> Planes:
     return Planes(out, layout)
 
 
-def thumbnails(rgb: Planes) -> Pixels:
+def thumbnails(rgb: Planes, windows: Counts) -> Pixels:
     out = np.empty((3, len(rgb.layout), THUMBNAIL, THUMBNAIL), np.uint8)
-    _thumbnails(rgb.data, rgb.layout.table, out)
+    _thumbnails(rgb.data, rgb.layout.table, windows, out)
     return out
 
 
@@ -70,11 +70,11 @@ def _box(cell: int, length: int, cells: int) -> tuple[int, int]:
 
 
 @compiled
-def _thumbnails(data: Pixels, table: Counts, out: Pixels) -> None:
+def _thumbnails(data: Pixels, table: Counts, windows: Counts, out: Pixels) -> None:
     side = out.shape[2]
     boxes = np.empty((side, 2), np.uint32)
     for i in range(len(table)):
-        height, width = table[i, 1], table[i, 2]
+        y0, x0, height, width = windows[i]
         columns, running = np.empty(width, np.uint32), np.zeros(width + 1, np.uint32)
         for cell in range(side):
             boxes[cell, 0], boxes[cell, 1] = _box(cell, width, side)
@@ -84,7 +84,7 @@ def _thumbnails(data: Pixels, table: Counts, out: Pixels) -> None:
                 top, bottom = _box(row, height, side)
                 columns[:] = 0
                 for y in range(top, bottom):
-                    line = source[y]
+                    line = source[y0 + y, x0:]
                     for x in range(width):
                         columns[x] += line[x]
                 total = np.uint32(0)
@@ -98,9 +98,9 @@ def _thumbnails(data: Pixels, table: Counts, out: Pixels) -> None:
                     out[channel, i, row, cell] = rounded // area
 
 
-def enlarge(stack: Pixels, layout: Layout) -> Planes:
-    out = np.empty((1, layout.total), np.uint8)
-    _enlarge(stack, layout.table, out[0])
+def enlarge(stack: Pixels, layout: Layout, windows: Counts) -> Planes:
+    out = np.zeros((1, layout.total), np.uint8)
+    _enlarge(stack, layout.table, windows, out[0])
     return Planes(out, layout)
 
 
@@ -112,11 +112,13 @@ def _between(pixel: int, length: int, cells: int) -> tuple[int, int, int]:
 
 
 @compiled
-def _enlarge(stack: Pixels, table: Counts, out: Pixels) -> None:
+def _enlarge(stack: Pixels, table: Counts, windows: Counts, out: Pixels) -> None:
     side = stack.shape[1]
     for i in range(len(table)):
         mask = image_at(out, table, i)
-        height, width = mask.shape
+        if not stack[i].max():  # as most frames are
+            continue
+        y0, x0, height, width = windows[i]
         stretched = np.empty((side, width), np.uint16)
         for x in range(width):
             left, right, weight = _between(x, width, side)
@@ -126,6 +128,6 @@ def _enlarge(stack: Pixels, table: Counts, out: Pixels) -> None:
                 ]
         for y in range(height):
             top, bottom, weight = _between(y, height, side)
-            upper, lower, line = stretched[top], stretched[bottom], mask[y]
+            upper, lower, line = stretched[top], stretched[bottom], mask[y0 + y, x0:]
             for x in range(width):
                 line[x] = np.int32((256 - weight) * upper[x] + weight * lower[x]) >= 128 << 16

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpufeat.backends.cuda.launcher import THREADS, Launcher, blocks, by_column_pieces, by_rows
-from gpufeat.backends.planes import Layout, Planes
+from gpufeat.backends.planes import Counts, Layout, Planes
 from gpufeat.backends.stack import THUMBNAIL, Array
 
 BAND = 16  # rows that a thread of `binomial` walks
@@ -29,15 +29,17 @@ def decimate(gpu: Launcher, plane: Planes) -> Planes:
     return out
 
 
-def thumbnails(gpu: Launcher, rgb: Planes) -> Array:
+def thumbnails(gpu: Launcher, rgb: Planes, windows: Counts) -> Array:
     layout = rgb.layout
     out = gpu.xp.empty((3, len(layout), THUMBNAIL, THUMBNAIL), np.uint8)
     grid = blocks(np.full(len(layout), THUMBNAIL**2), THREADS, 3)
-    gpu.launch("thumbnails", grid, rgb.data, layout.total, layout.table, THUMBNAIL, out)
+    images = rgb.data, layout.total, layout.table, gpu.ints(windows)
+    gpu.launch("thumbnails", grid, *images, THUMBNAIL, out)
     return out
 
 
-def enlarge(gpu: Launcher, stack: Array, layout: Layout) -> Planes:
+def enlarge(gpu: Launcher, stack: Array, layout: Layout, windows: Counts) -> Planes:
     out = gpu.planes(layout)
-    gpu.launch("enlarge", by_rows(layout), stack, THUMBNAIL, layout.table, out.data)
+    places = layout.table, gpu.ints(windows)
+    gpu.launch("enlarge", by_rows(layout), stack, THUMBNAIL, *places, out.data)
     return out

@@ -1,0 +1,192 @@
+"""Padding of any plain colour: bars, and the corners of a turned copy.
+
+Padding is plain from the image's edge up to a straight step. Plain or overexposed skin is not:
+it fades into the rest, or ends at a curved outline. Each side of a thumbnail is taken in turn as
+the left one, so a row runs inwards.
+"""
+
+import numpy as np
+
+from gpufeat.backends.stack import THUMBNAIL, Array
+from gpufeat.jit import compiled, inlined
+
+# Colours are as far apart as their most different channel. Lengths are in thumbnail pixels.
+STEPS = (7, 18, 45)  # a low step finds padding like the skin, and a high one sees past JPEG ripples
+PLAIN = 1.0  # levels by which padding may stray from its colour, beyond its noise
+WIDE, DEEPEST = 42, 80
+PROBES = 12  # every so many rows, one is tried for a step
+SHORTEST = 24  # rows in which a straight step must show
+MIN_FIT = 0.5  # of the rows that it crosses and that hold a picture
+CORNER, CORNER_FIT = 6, 0.7  # likewise, of all the rows cut, once other padding was found
+BENDING = 0.2  # rows that just miss the line, as a curve does, for each that fits
+STRAYS = 0.1  # share of the rows in which the picture may reach past it
+LAYERS = 3  # a padded copy may have been turned, and padded again
+
+NO_PICTURE = -1
+
+Colour = tuple[np.int64, np.int64, np.int64]
+
+
+@compiled
+def picture_of(thumb: Array) -> Array:
+    """What a (3, T, T) thumbnail holds besides padding, as a convex (T, T) bool mask."""
+    kept = np.ones((THUMBNAIL, THUMBNAIL), np.bool_)
+    for layer in range(LAYERS):
+        found = False
+        for side in range(4):
+            found |= _cut_padding(*_from_side(thumb, kept, side), layer > 0)
+        if not found:
+            break
+    for side in range(4):
+        _cut_seam(*_from_side(thumb, kept, side))
+    return kept
+
+
+@compiled
+def _from_side(thumb: Array, kept: Array, side: int) -> tuple[Array, Array]:
+    way = 1 - 2 * (side % 2)
+    if side < 2:
+        return thumb[:, :, ::way], kept[:, ::way]
+    return thumb.transpose(0, 2, 1)[:, :, ::way], kept.T[:, ::way]
+
+
+@inlined
+def _pixel(thumb: Array, y: int, x: int) -> Colour:
+    return np.int64(thumb[0, y, x]), np.int64(thumb[1, y, x]), np.int64(thumb[2, y, x])
+
+
+@inlined
+def _despeckled(thumb: Array, y: int, x: int) -> Colour:
+    """The median of a pixel and those above and below it."""
+    a, b, c = _pixel(thumb, y - 1, x), _pixel(thumb, y, x), _pixel(thumb, y + 1, x)
+    return _middle(a[0], b[0], c[0]), _middle(a[1], b[1], c[1]), _middle(a[2], b[2], c[2])
+
+
+@inlined
+def _middle(a: np.int64, b: np.int64, c: np.int64) -> np.int64:
+    return max(min(a, b), min(max(a, b), c))
+
+
+@inlined
+def _apart(a: Colour, b: Colour) -> np.int64:
+    return max(abs(a[0] - b[0]), abs(a[1] - b[1]), abs(a[2] - b[2]))
+
+
+@compiled
+def _cut_padding(thumb: Array, kept: Array, padded: bool) -> bool:
+    """Cut off the first padding that a probe finds on the left. `padded`: some was cut before."""
+    for probe in range(3, THUMBNAIL, PROBES):
+        colour = _despeckled(thumb, probe, _start(kept, probe))
+        for step in STEPS:
+            end, sharp = _plain_run(thumb, kept, probe, _start(kept, probe), colour, step)
+            if sharp and end > WIDE:
+                # Flat skin beside a wide bar is not the padding of that bar.
+                beyond = _despeckled(thumb, probe, end + 3)
+                sharp = _plain_run(thumb, kept, probe, end + 3, beyond, STEPS[0])[0] != NO_PICTURE
+            if sharp and _cut_at_line(thumb, kept, probe, colour, step, padded):
+                return True
+    return False
+
+
+@inlined
+def _start(kept: Array, y: int) -> int:
+    """A row's first column that is clear of earlier cuts and their blur."""
+    x = 0
+    while x < THUMBNAIL - 2 and not kept[y, x]:
+        x += 1
+    return x + (x > 0)
+
+
+@compiled
+def _plain_run(
+    thumb: Array, kept: Array, y: int, start: int, colour: Colour, step: int
+) -> tuple[int, bool]:
+    """Where a row stops being plainly of a colour, and whether it does so in one step."""
+    before, drift = colour, 0.0
+    for x in range(start, THUMBNAIL - 4):
+        if not kept[y, x]:
+            break
+        here = _despeckled(thumb, y, x)
+        away = _apart(here, colour)
+        if away > step:
+            if x == start or x > DEEPEST:
+                return x, False
+            foot = _apart(_despeckled(thumb, y, max(x - 2, start)), colour)
+            top = _apart(_despeckled(thumb, y, x + 2), colour)
+            beyond = _apart(_despeckled(thumb, y, x + 4), colour)
+            return x, top - foot > step + 2 * max(beyond - top, 0) and drift <= step / 4
+        # Noise and ripples differ as much from their neighbours as from the colour. Not shading.
+        drift = max(drift + away - _apart(here, before) - PLAIN, -PLAIN * step)
+        if drift > 2 * step:
+            return x, False
+        before = here
+    return NO_PICTURE, False
+
+
+@inlined
+def _on_line(ends: Array, sharp: Array, y: int, depth: float, slope: float) -> bool:
+    return sharp[y] and abs(ends[y] - depth - slope * y) <= 1
+
+
+@compiled
+def _line_through(ends: Array, sharp: Array, probe: int) -> tuple[float, float]:
+    """Depth at row 0, and slope, of the line through the probe's step that most others lie on."""
+    most, best = 0, (0.0, 0.0)
+    for other in range(1, THUMBNAIL, 4):
+        if not sharp[other] or abs(other - probe) < 4:
+            continue
+        slope = (ends[other] - ends[probe]) / (other - probe)
+        depth = ends[probe] - slope * probe
+        count = sum_y = sum_x = sum_yy = sum_xy = 0
+        for y in range(THUMBNAIL):
+            if _on_line(ends, sharp, y, depth, slope):
+                count, sum_y, sum_x = count + 1, sum_y + y, sum_x + ends[y]
+                sum_yy, sum_xy = sum_yy + y * y, sum_xy + y * ends[y]
+        if count > most:
+            slope = (count * sum_xy - sum_x * sum_y) / (count * sum_yy - sum_y * sum_y)
+            most, best = count, ((sum_x - slope * sum_y) / count, slope)
+    return best
+
+
+@compiled
+def _cut_at_line(
+    thumb: Array, kept: Array, probe: int, colour: Colour, step: int, padded: bool
+) -> bool:
+    """Cut, if the step that a probe met runs straight and has only that colour before it."""
+    ends, sharp = np.full(THUMBNAIL, NO_PICTURE), np.zeros(THUMBNAIL, np.bool_)
+    for y in range(1, THUMBNAIL - 1):
+        ends[y], sharp[y] = _plain_run(thumb, kept, y, _start(kept, y), colour, step)
+    depth, slope = _line_through(ends, sharp, probe)
+    cut = crossed = fitting = bending = strays = 0
+    for y in range(1, THUMBNAIL - 1):
+        line, start = min(depth + slope * y, THUMBNAIL - 1), _start(kept, y)
+        cut += line > start + 0.5
+        if line > start + 0.5 and ends[y] != NO_PICTURE:
+            crossed += 1
+            fitting += _on_line(ends, sharp, y, depth, slope)
+            bending += sharp[y] and 1 < abs(ends[y] - line) <= 3
+            if ends[y] < line - 2:  # a caption may lie on padding, which then goes on
+                strays += _apart(_despeckled(thumb, y, max(int(line) - 2, 0)), colour) > step
+    corner = padded and fitting >= max(CORNER, CORNER_FIT * cut)
+    long = fitting >= max(SHORTEST, MIN_FIT * crossed)
+    if not (corner or long) or bending > BENDING * fitting or strays > STRAYS * crossed:
+        return False
+    if abs(slope) * THUMBNAIL < 2:
+        depth, slope = depth + slope * THUMBNAIL / 2, 0.0
+    for y in range(THUMBNAIL):
+        kept[y, : max(int(depth + slope * y + 1.5), 0)] = False  # with the pixel at the step
+    return True
+
+
+@compiled
+def _cut_seam(thumb: Array, kept: Array) -> None:
+    """A bar too thin to fill a thumbnail's pixel shows only as a step along the whole side."""
+    for width in (1, 2):
+        steps = 0
+        for y in range(THUMBNAIL):
+            inside = _pixel(thumb, y, width)
+            grain = _apart(inside, _pixel(thumb, y, width + 1))
+            steps += _apart(_pixel(thumb, y, 0), inside) > STEPS[0] + 3 * grain
+        if steps > 0.6 * THUMBNAIL:
+            kept[:, :width] = False
+            return
