@@ -28,13 +28,13 @@ class StackOps(Protocol):
         """A table that is the same for every batch. It stays on the device, and is only read."""
 
     def fetch(self, array: Array) -> Pending[NDArray[Any]]:
-        """A host copy. Nothing may write to the array until that is there."""
+        """A host copy. On the CPU it is the array itself, so write to neither."""
 
     def to_host(self, array: Array) -> NDArray[Any]:
         """`fetch`, and wait for the device now."""
 
     def erode(self, stack: Array, footprint: NDArray[np.bool_]) -> Array:
-        """Minimum of uint8 or bool over a symmetric footprint, ignoring what lies outside."""
+        """Minimum of uint8 or bool over a disc, ignoring what lies outside."""
 
     def dilate(self, stack: Array, footprint: NDArray[np.bool_]) -> Array:
         """Maximum, likewise."""

@@ -43,7 +43,7 @@ def _method(function):
     return call
 
 
-for _name in ("astype", "reshape", "view", "copy", "sum", "max"):
+for _name in ("astype", "reshape", "view", "copy", "swapaxes", "sum", "max"):
     setattr(DeviceArray, _name, _method(getattr(np.ndarray, _name)))
 for _name in ("eq", "ne", "lt", "le", "gt", "ge", "invert", "neg"):
     setattr(DeviceArray, f"__{_name}__", _method(getattr(operator, _name)))
@@ -80,6 +80,9 @@ class Namespace:
         array = self.wrap(np.empty(shape, dtype))
         array.memory.view(np.uint8)[...] = 0xA5
         return array
+
+    def concatenate(self, arrays):
+        return self.wrap(np.concatenate([_operand(array) for array in arrays]))
 
     def ascontiguousarray(self, array):
         return array if array.flags.c_contiguous else array.copy()

@@ -8,6 +8,7 @@ import numpy as np
 from skimage import filters, morphology
 
 from gpufeat.backends.cuda.backend import CudaBackend
+from gpufeat.backends.cuda.device import STAGING_BYTES
 from gpufeat.backends.cuda.lane import Lane
 from gpufeat.backends.cuda.sources import source_of
 from tests.emulator import build
@@ -79,6 +80,7 @@ class EmulatedDevice:
     def to_device(self, host, lasting=False):
         assert isinstance(host, np.ndarray)
         self.calls["constant" if lasting else "upload"] += 1
+        self.calls["wait"] += host.nbytes > STAGING_BYTES
         array = self.xp.wrap(np.array(host, order="C"))
         self.current.in_flight.append(host)
         return array
@@ -100,14 +102,19 @@ class EmulatedDevice:
         unwrapped = [a.memory if isinstance(a, DeviceArray) else a for a in arguments]
         build.launch(loaded, kernel, grid, unwrapped, self._seed)
 
-    def erosion(self, stack, footprint):
-        return self.xp.wrap(morphology.erosion(stack.memory, footprint.memory, mode="ignore"))
+    def erosion(self, stack, box):
+        return self._filter(morphology.erosion, stack, box, "ignore")
 
-    def dilation(self, stack, footprint):
-        return self.xp.wrap(morphology.dilation(stack.memory, footprint.memory, mode="ignore"))
+    def dilation(self, stack, box):
+        return self._filter(morphology.dilation, stack, box, "ignore")
 
     def median(self, stack, size):
-        return self.xp.wrap(filters.median(stack.memory, np.ones((1, size, size)), mode="nearest"))
+        return self._filter(filters.median, stack, (size, size), "nearest")
+
+    def _filter(self, function, stack, box, mode):
+        assert all(type(side) is int and side % 2 for side in box), "cuCIM would wait"
+        self.calls["cucim"] += 1
+        return self.xp.wrap(function(stack.memory, np.ones((1, *box), bool), mode=mode))
 
 
 def emulated_backend(**options):

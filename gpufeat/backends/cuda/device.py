@@ -15,7 +15,9 @@ from gpufeat.backends.cuda.sources import Kernel, all_kernels, source_of
 from gpufeat.backends.stack import Array
 
 Grid = tuple[int, int, int]
+Box = tuple[int, int]  # an odd height and width
 
+STAGING_BYTES = 2**25  # pinned memory is slow to get, so no larger piece is taken
 _OUT_OF_MEMORY = 2  # the status, in the driver and in the runtime
 
 
@@ -46,16 +48,17 @@ class Device(Protocol):
     def adopt(self, array: Any) -> bool: ...
 
     def to_device(self, host: NDArray[Any], lasting: bool = False) -> Array:
-        """Does not wait. A `lasting` array outlives the batch."""
+        """Does not wait, up to STAGING_BYTES. A `lasting` array outlives the batch."""
 
     def download(self, array: Array) -> NDArray[Any]:
         """A host array, which is filled by the end of the lane's next wait."""
 
     def run(self, kernel: Kernel, grid: Grid, arguments: Sequence[Any]) -> None: ...
 
-    def erosion(self, stack: Array, footprint: Array) -> Array: ...
+    def erosion(self, stack: Array, box: Box) -> Array:
+        """Only by a box: cuCIM waits for the device three times to look at any other footprint."""
 
-    def dilation(self, stack: Array, footprint: Array) -> Array: ...
+    def dilation(self, stack: Array, box: Box) -> Array: ...
 
     def median(self, stack: Array, size: int) -> Array: ...
 
@@ -116,7 +119,7 @@ class CupyDevice:
             gray = self.xp.empty((1, 2, 2), np.uint8)
             white = self.to_device(np.full(12, 255, np.uint8))
             self.run(all_kernels()["to_gray"], (1, 1, 1), (white, np.int32(1), gray))
-            eroded = self.download(self.erosion(gray, self.to_device(np.eye(3, dtype=bool)[None])))
+            eroded = self.download(self.erosion(gray, (3, 3)))
             self.current.wait()
             if not (eroded == 255).all():
                 raise RuntimeError("a test kernel gave a wrong result")
@@ -189,31 +192,31 @@ class CupyDevice:
         # The pool would cut a lasting array from a large block, and could then never free that.
         with self.xp.cuda.using_allocator(None) if lasting else nullcontext():
             array = self.xp.empty(host.shape, host.dtype)
-        pinned = self._pinned_until_the_wait(host)  # a copy from pageable memory may wait
-        pinned[...] = host
-        array.set(pinned, self.current.stream)
+        if host.nbytes > STAGING_BYTES:
+            array.set(host, self.current.stream)  # returns once the driver has its own copy
+        else:
+            pinned = self._pinned(host.shape, host.dtype)
+            pinned[...] = host
+            self.send(array, pinned)
         return array
 
     def download(self, array: Array) -> NDArray[Any]:
-        return array.get(out=self._pinned_until_the_wait(array), blocking=False)
-
-    def _pinned_until_the_wait(self, like: Array) -> NDArray[Any]:
-        pinned = self._pinned(like.shape, like.dtype)
+        pinned = self._pinned(array.shape, array.dtype)
         self.current.in_flight.append(pinned)
-        return pinned
+        return array.get(out=pinned, blocking=False)
 
     def run(self, kernel: Kernel, grid: Grid, arguments: Sequence[Any]) -> None:
         _function(kernel.name, self._card.id)(grid, (kernel.threads,), tuple(arguments))
 
-    def erosion(self, stack: Array, footprint: Array) -> Array:
+    def erosion(self, stack: Array, box: Box) -> Array:
         from cucim.skimage.morphology import erosion
 
-        return erosion(stack, footprint, mode="ignore")
+        return erosion(stack, (1, *box), mode="ignore")
 
-    def dilation(self, stack: Array, footprint: Array) -> Array:
+    def dilation(self, stack: Array, box: Box) -> Array:
         from cucim.skimage.morphology import dilation
 
-        return dilation(stack, footprint, mode="ignore")
+        return dilation(stack, (1, *box), mode="ignore")
 
     def median(self, stack: Array, size: int) -> Array:
         from cucim.skimage.filters import median

@@ -1,21 +1,42 @@
 """The thumbnail operations: cuCIM's morphology and medians, and our labeller."""
 
+from collections.abc import Callable
+from functools import reduce
+
 import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.backends.cuda import regions
 from gpufeat.backends.cuda.bits import threshold
+from gpufeat.backends.cuda.device import Box
 from gpufeat.backends.cuda.launcher import WARPS, Launcher, blocks
 from gpufeat.backends.stack import THUMBNAIL, Array
 from gpufeat.backends.stack_planes import as_planes
 
 
 def erode(gpu: Launcher, stack: Array, footprint: NDArray[np.bool_]) -> Array:
-    return gpu.device.erosion(stack, gpu.constant(footprint[None]))
+    return _by_boxes(gpu, stack, footprint, gpu.device.erosion, gpu.xp.minimum)
 
 
 def dilate(gpu: Launcher, stack: Array, footprint: NDArray[np.bool_]) -> Array:
-    return gpu.device.dilation(stack, gpu.constant(footprint[None]))
+    return _by_boxes(gpu, stack, footprint, gpu.device.dilation, gpu.xp.maximum)
+
+
+def _by_boxes(
+    gpu: Launcher,
+    stack: Array,
+    disc: NDArray[np.bool_],
+    over_box: Callable[[Array, Box], Array],
+    extreme: Callable[[Array, Array], Array],
+) -> Array:
+    """A disc is a union of boxes. Its tall ones are its wide ones on the transposed thumbnails,
+    so one call on a stack of both serves two boxes."""
+    widths = disc.sum(axis=1)
+    assert (disc == disc.T).all(), "the footprint is no disc"
+    boxes = {(int((widths >= width).sum()), width) for width in widths.tolist()}
+    both = gpu.xp.concatenate((stack, stack.swapaxes(1, 2)))
+    found = reduce(extreme, (over_box(both, box) for box in boxes if box[0] <= box[1]))
+    return extreme(found[: len(stack)], found[len(stack) :].swapaxes(1, 2))
 
 
 def median(gpu: Launcher, stack: Array, size: int) -> Array:

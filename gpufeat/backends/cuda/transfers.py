@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.cuda.device import STAGING_BYTES
 from gpufeat.backends.cuda.launcher import Launcher, by_quads, by_rows
 from gpufeat.backends.gather import gather
 from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Layout, Planes, groups
-
-STAGING_BYTES = 2**25  # pinned memory is slow to get, so a batch goes through it in pieces
 
 
 def upload(gpu: Launcher, images: Sequence[NDArray[np.uint8]]) -> Planes:
