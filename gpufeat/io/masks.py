@@ -10,9 +10,10 @@ from gpufeat.io.formats.pillow import PLUGINS, opened_as_stored, read_header
 from gpufeat.io.geometry import displayed_shape, orient, resize_mask
 from gpufeat.io.images import Scaled
 from gpufeat.io.limits import ImageError, decoding_room
+from gpufeat.io.mask_tones import brighter_tone, check_is_lesion
+from gpufeat.io.saved_masks import label_in
 
 _ASPECT_TOLERANCE = 0.01
-_LEVELS_SAMPLED = 128  # a side
 
 
 def decode_mask(data: bytes, image: Scaled) -> np.ndarray:
@@ -23,12 +24,12 @@ def decode_mask(data: bytes, image: Scaled) -> np.ndarray:
         else:
             opened = open_image(data, kind)
         with decoding_room(opened.shape, opened.bytes_per_pixel):
-            return fit_mask(opened.decode(0), image)
+            return fit_mask(opened.decode(0), image, trusted=bool(label_in(data)))
 
 
-def fit_mask(levels: np.ndarray, image: Scaled) -> np.ndarray:
-    """The lesion is the brighter of the mask's two tones."""
-    mask = _lesion(_brightness(levels))
+def fit_mask(levels: np.ndarray, image: Scaled, trusted: bool = False) -> np.ndarray:
+    """The lesion is the brighter of two tones. One that we saved is `trusted` in any shape."""
+    mask = brighter_tone(_brightness(levels))
     if not _same_aspect(mask.shape, image.shape):
         if not _same_aspect(displayed_shape(mask.shape, image.orientation), image.shape):
             raise ImageError(
@@ -36,6 +37,8 @@ def fit_mask(levels: np.ndarray, image: Scaled) -> np.ndarray:
                 f"the image's {image.shape[1]}×{image.shape[0]}"
             )
         mask = orient(mask.view(np.uint8), image.orientation).view(bool)
+    if not trusted:
+        check_is_lesion(mask)
     return np.ascontiguousarray(resize_mask(mask, image.pixels.shape[:2]))
 
 
@@ -61,22 +64,6 @@ def _brightness(levels: np.ndarray) -> np.ndarray:
         visible = grey[alpha > 0]
         return alpha if visible.min() == visible.max() else grey * alpha.astype(np.float32)
     return grey
-
-
-def _lesion(levels: np.ndarray) -> np.ndarray:
-    low, high = float(levels.min()), float(levels.max())
-    if not np.isfinite(high - low):
-        raise ImageError("it holds values that are not finite")
-    if low == high:
-        return levels > 0
-    sample = levels[
-        :: len(levels) // _LEVELS_SAMPLED + 1, :: levels.shape[1] // _LEVELS_SAMPLED + 1
-    ]
-    margin = (high - low) / 10
-    if np.mean((sample > low + margin) & (sample < high - margin)) > 0.5:
-        raise ImageError("most of it is neither dark nor bright, so it is no mask")
-    middle = (low + high) / 2
-    return levels > (middle if levels.dtype.kind == "f" else int(middle))
 
 
 def _same_aspect(mask: tuple[int, ...], image: tuple[int, int]) -> bool:

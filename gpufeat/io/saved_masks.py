@@ -48,10 +48,15 @@ def save_mask(mask: np.ndarray, shape: tuple[int, int], path: str, label: str) -
 def saved_label(path: str) -> str | None:
     """None if there is no file, and "" if it is not ours or has been edited."""
     try:
-        data = Path(path).read_bytes()
+        return label_in(Path(path).read_bytes())
     except FileNotFoundError:
         return None
-    before, _, after = data.rpartition(_KEYWORD)
+
+
+def label_in(data: bytes) -> str:
+    before, found, after = data.rpartition(_KEYWORD)
+    if not found:
+        return ""
     label = after[9 : -4 - _END_BYTES].decode("ascii", "ignore")
     return label if data == _signed(before[:-4] + data[-_END_BYTES:], label) else ""
 

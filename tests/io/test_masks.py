@@ -6,7 +6,8 @@ from PIL import Image
 from gpufeat.io.images import scale_bytes
 from gpufeat.io.limits import ImageError
 from gpufeat.io.mask_pairing import pair_masks
-from gpufeat.io.masks import decode_mask
+from gpufeat.io.masks import decode_mask, fit_mask
+from gpufeat.io.saved_masks import save_mask
 from gpufeat.io.sources import Source
 from tests.image_files import encoded, encoded_16_bits, picture, put, spot
 from tests.shared_data import DATA, needs_data
@@ -100,3 +101,101 @@ def test_no_mask_is_guessed(tmp_path):
     found = paired(tmp_path, images, ["a/twice.png", "b/twice.png", "m/1.png"])
     for problem, cause in zip(found, ["missing", "differ", "another", "another"], strict=True):
         assert cause in problem
+
+
+LARGE = scale_bytes(encoded(picture(shape=(120, 160))), 0, False)
+LESION = spot((120, 160))
+
+
+def drawn(lesion, rim=0, core=None, width=2, ground=0, dtype=np.uint8):
+    def grown(by):
+        return cv2.dilate(LESION.view(np.uint8), np.ones((2 * by + 1,) * 2)).view(bool)
+
+    levels = np.where(LESION, lesion, np.where(grown(width), rim or ground, ground))
+    if core is not None:
+        levels[45:60, 55:75] = core
+    return levels.astype(dtype)
+
+
+def read(levels, as_file):
+    return decode_mask(encoded(levels), LARGE) if as_file else fit_mask(levels, LARGE)
+
+
+LABELLED = {
+    "0, 1, 2": drawn(1, core=2),
+    "0, 1, 255": drawn(1, rim=255),
+    "0, 1, 254": drawn(1, rim=254, width=1),
+    "0, 128, 255": drawn(255, rim=128, width=1),
+    "0, 1, 2, 255": drawn(1, rim=255, core=2),
+    "0, 85, 170, 255": drawn(85, rim=170, core=255, width=5),
+    "1, 2, 3": drawn(1, rim=3, ground=2),
+    "0, 76, 150": np.dstack([drawn(255, core=0), drawn(0, core=255), drawn(0)]),
+    "0, 100, 200": cv2.blur(drawn(100, core=200), (5, 5)),
+}
+
+
+@pytest.mark.parametrize("as_file", [True, False])
+@pytest.mark.parametrize("values", LABELLED)
+def test_several_labels_are_named(values, as_file):
+    with pytest.raises(ImageError, match=f"the values {values}, and"):
+        read(LABELLED[values], as_file)
+
+
+def test_a_negative_ignore_value_is_named():
+    with pytest.raises(ImageError, match="the values -100, 0, 1, and"):
+        read(drawn(1, rim=-100, dtype=np.int64), as_file=False)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_soft_edges_are_no_labels(seed):
+    rng = np.random.default_rng(seed)
+    hard, factor = drawn(rng.choice([128, 255])), rng.integers(2, 5)
+    shifted = np.roll(hard.repeat(factor, 0).repeat(factor, 1), (1, 1), (0, 1))
+    forms = [
+        encoded(hard, "JPEG", quality=int(rng.integers(20, 101))),
+        encoded(hard, "WEBP", lossless=False, quality=int(rng.integers(50, 101))),
+        encoded(cv2.GaussianBlur(hard, None, rng.uniform(0.3, 4))),
+        encoded(cv2.resize(shifted, (160, 120), interpolation=cv2.INTER_AREA)),
+        encoded(cv2.resize(hard, None, None, factor, factor, cv2.INTER_LINEAR) / 255, "TIFF"),
+    ]
+    for data in forms:
+        assert np.mean(decode_mask(data, LARGE) != LESION) < 0.01
+
+
+@pytest.mark.parametrize("as_file", [True, False])
+@pytest.mark.parametrize("shift", [0, 40, 62])
+def test_black_on_white_fails(as_file, shift):
+    def moved(array):  # the lesion comes to touch the frame
+        return np.concatenate([array[:, shift:], array[:, :1].repeat(shift, axis=1)], axis=1)
+
+    for levels in (drawn(0, ground=255), drawn(1, ground=2), ~LESION):
+        with pytest.raises(ImageError, match="inverted"):
+            read(moved(levels), as_file)
+
+
+def test_a_lesion_may_fill_the_frame():
+    y, x = np.indices(LESION.shape)
+    whole, pinholed = np.ones_like(LESION), (y != 60) | (x != 80)
+    for lesion in (whole, pinholed, x + y > 40, np.hypot(y - 60, x - 80) < 90, x > 30):
+        np.testing.assert_array_equal(read(lesion, as_file=True), lesion)
+
+
+@pytest.mark.parametrize("as_file", [True, False])
+def test_only_specks_fail_but_a_small_lesion_is_read(as_file):
+    one, small = np.zeros((2, *LESION.shape), bool)
+    one[60, 80] = small[60:68, 80:88] = True
+    dust = np.random.default_rng(0).random(LESION.shape) < 0.02
+    for specks in (one, dust):
+        with pytest.raises(ImageError, match="only specks"):
+            read(specks, as_file)
+    for lesion in (small, LESION | dust, np.zeros_like(one)):
+        np.testing.assert_array_equal(read(lesion, as_file), lesion)
+
+
+def test_a_mask_that_we_saved_is_read_in_any_shape(tmp_path):
+    save_mask(~LESION, LESION.shape, str(path := tmp_path / "a.png"), "label")
+    np.testing.assert_array_equal(decode_mask(path.read_bytes(), LARGE), ~LESION)
+
+
+def test_an_editors_file_beside_its_export_is_no_rival(tmp_path):
+    assert paired(tmp_path, ["a.jpg"], ["m/a.psd", "m/a.png"]) == ["m/a.png"]
