@@ -17,6 +17,10 @@ from gpufeat.io.limits import ImageError, check_file_size
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")  # how Python holds a name that is not UTF-8
 _HASHED_WITH_GIL = 2**15
 _opening = threading.Lock()
+if hasattr(os, "register_at_fork"):  # a child must not find it held by a thread that it lacks
+    os.register_at_fork(
+        before=_opening.acquire, after_in_parent=_opening.release, after_in_child=_opening.release
+    )
 
 
 class Source(NamedTuple):
@@ -98,11 +102,12 @@ def cannot_read(error: Exception) -> str:
 def open_zip(file: str) -> zipfile.ZipFile:
     """A ZIP's directory is parsed once, for all its members and all threads."""
     with _opening:
-        return _open_zip(Source.of_file(file))
+        return _open_zip(Source.of_file(file), os.getpid())
 
 
 @lru_cache(maxsize=16)
-def _open_zip(version: Source) -> zipfile.ZipFile:
+def _open_zip(version: Source, _process: int) -> zipfile.ZipFile:
+    """A forked process opens its own, or it would share its parent's place in the file."""
     if version.problem:
         raise OSError(version.problem.removeprefix("cannot be read: "))
     return zipfile.ZipFile(version.file)

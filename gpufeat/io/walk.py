@@ -16,7 +16,9 @@ HIDDEN = "hidden"
 NOT_IMAGES = "not images"
 NESTED_ZIPS = "ZIPs inside a ZIP"
 
-_UTF8_FLAG = 0x800
+_ENCRYPTED_FLAG, _UTF8_FLAG = 0x1, 0x800
+_DEFLATE64 = 9
+_METHODS = {0, 8, 12, 14, getattr(zipfile, "ZIP_ZSTANDARD", 0)}  # those that zipfile unpacks
 _ZIP_ENDING = re.compile(r"\.zip[/\\]", re.IGNORECASE)
 
 
@@ -70,14 +72,26 @@ def walk_zip(file: str, passed_over: Counter[str]) -> Iterator[Source]:
     except Exception as error:  # zipfile has no one error for a damaged directory
         yield Source(file, 0, 0, problem=f"the ZIP {cannot_read(error)}; is it whole?")
         return
+    refused = []
     for source in members:
         name = source.member_name
         if any(map(is_hidden, name.split("/"))):
             passed_over[HIDDEN] += 1
+        elif source.problem and (has_image_extension(name) or _lacks_extension(name)):
+            refused.append(source.problem)
         elif holds_image(source):
             yield source
         else:
             passed_over[NESTED_ZIPS if is_zip(name) else NOT_IMAGES] += 1
+    if refused:
+        yield Source(
+            file, 0, 0, problem=f"{len(refused):,} of its files are not read: {refused[0]}"
+        )
+
+
+def _lacks_extension(name: str) -> bool:
+    """As DICOM files often do. Their content cannot be looked at here."""
+    return not os.path.splitext(name)[1].strip(".0123456789")
 
 
 def locate(path: str) -> Source:
@@ -91,7 +105,7 @@ def locate(path: str) -> Source:
 
 
 def exists(path: str) -> bool:
-    return os.path.lexists(path) or not locate(path).problem
+    return os.path.lexists(path) or locate(path).member is not None
 
 
 @lru_cache(maxsize=4)
@@ -101,12 +115,21 @@ def _members_by_name(archive: Source) -> dict[str, Source]:
 
 def _members(file: str) -> list[Source]:
     members = open_zip(file).infolist()
-    named = sorted((_member_name(member), index) for index, member in enumerate(members))
+    named = sorted((_member_name(member), index, member) for index, member in enumerate(members))
     return [
-        Source(file, members[index].file_size, members[index].CRC, index, name)
-        for name, index in named
+        Source(file, member.file_size, member.CRC, index, name, _why_unreadable(member))
+        for name, index, member in named
         if not name.endswith("/")
     ]
+
+
+def _why_unreadable(member: zipfile.ZipInfo) -> str | None:
+    if member.flag_bits & _ENCRYPTED_FLAG:
+        return "the ZIP has a password; unpack it first"
+    if (method := member.compress_type) in _METHODS:
+        return None
+    name = "Deflate64, as Windows packs large ones" if method == _DEFLATE64 else f"method {method}"
+    return f"the ZIP is compressed with {name}; unpack it first"
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:
