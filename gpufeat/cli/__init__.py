@@ -21,6 +21,7 @@ from gpufeat.cli.output import echo
 from gpufeat.cli.predict import predict
 from gpufeat.cli.train import train
 from gpufeat.errors import GpufeatError
+from gpufeat.io.atomic import writing_to
 
 _INTERRUPTED = 130
 
@@ -79,7 +80,8 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):  # Windows pipes in cp1252, which lacks Greek and ≥
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        with writing_to("the output"):
+            app()
     except (GpufeatError, OSError) as error:
         message = str(error)
         if isinstance(error, OSError) and error.filename:

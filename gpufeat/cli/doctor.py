@@ -31,7 +31,11 @@ def doctor() -> None:
     say("gpufeat", f"{__version__} on Python {platform.python_version()}, {usable_cores()} cores")
     say("Libraries", ", ".join(filter(None, map(_version, _REQUIRED))))
     cuda = driver_version()
-    optional = [("Dask", ["distributed"], "dask"), ("DICOM", ["pydicom"], "dicom")]
+    optional = [
+        ("Dask", ["distributed"], "dask"),
+        ("DICOM", ["pydicom"], "dicom"),
+        ("HEIC", ["pillow_heif"], "heic"),
+    ]
     if cuda and sys.platform != "win32":
         major = fitting_toolkit()
         optional += [

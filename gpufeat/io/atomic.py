@@ -12,21 +12,17 @@ from pathlib import Path
 from gpufeat.errors import GpufeatError
 
 
-def is_full_disk(error: BaseException) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-
-
 @contextmanager
-def writing_to(path: Path) -> Iterator[None]:
+def writing_to(place: Path | str) -> Iterator[None]:
     """Call a full disk that. The system's error names no file, or only a temporary one."""
     try:
         yield
     except OSError as error:
-        if not is_full_disk(error):
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise GpufeatError(
-            f"The disk is full: {path} cannot be written ({os.strerror(error.errno or 0)}). "
-            "Free some space, and run this again."
+            f"The disk is full: {place} cannot be written ({os.strerror(error.errno)}). "
+            "Free some space, and give the same command again."
         ) from error
 
 

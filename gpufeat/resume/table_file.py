@@ -1,6 +1,5 @@
 """Extraction into a file: resumable, incremental, and with only a few thousand rows in memory."""
 
-import errno
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -14,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from gpufeat.errors import GpufeatError
 from gpufeat.features import column_roles, needs_lesions
-from gpufeat.io.atomic import remove_partials
+from gpufeat.io.atomic import remove_partials, writing_to
 from gpufeat.io.paths import absolute
 from gpufeat.io.saved_masks import saved_label
 from gpufeat.io.tables import PART_ROWS, is_csv, read_parts, write_parts
@@ -65,7 +64,7 @@ def extract_to_file(
     if output.is_dir():
         raise GpufeatError(f"{output} is a folder. Name a file for the table.")
     masks, save_masks = (place and Path(absolute(place)) for place in (masks, save_masks))
-    with _sole_writer(output):
+    with writing_to(output), _sole_writer(output):
         job = Job(settings, backend, workers, save_masks is not None)
         runner = start_runner(job, client)
         facts = runner.facts
@@ -127,13 +126,6 @@ def _sole_writer(output: Path) -> Iterator[None]:
     try:
         remove_partials(output)
         yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        raise GpufeatError(
-            f"The disk is full ({error.strerror}). Free some space and give the same command: "
-            "it goes on from where it was."
-        ) from error
     finally:
         with suppress(OSError):  # Windows cannot remove an open file
             Path(lock.lock_file).unlink()

@@ -161,7 +161,7 @@ def test_any_name_works(run, tmp_path, output):
 @pytest.mark.parametrize(
     ("images", "cause"),
     [
-        (np.full((20, 20, 3), 200, np.uint16), "read as black"),
+        (np.full((20, 20, 3), 200, np.uint16), "only 8 bits"),
         (pd.DataFrame({"path": ["a.png"], "age": [50]}), "column of paths"),
         ({"a": np.zeros((20, 20), np.uint8)}, "of type dict"),
         (b"\xff\xd8", "of type bytes"),

@@ -127,13 +127,12 @@ class Jpeg:
     def _has_odd_notes(self) -> bool:
         """Those that libjpeg warns of, though it decodes as it would without them."""
         notes = self._notes
-        numbers = [piece[:2] for piece in notes.get(_APP2, ())]
+        transforms = [adobe[6:7] for adobe in notes.get(_APP14, ())]
+        numbers = [tuple(piece[:2]) for piece in notes.get(_APP2, ())]
         return (
             any(jfif[:1] != b"\1" for jfif in notes.get(_APP0, ()))
-            or any(
-                self._known_transform(adobe[6:7]) != adobe[6:7] for adobe in notes.get(_APP14, ())
-            )
-            or numbers != [bytes([n & 255, len(numbers) & 255]) for n in range(1, len(numbers) + 1)]
+            or any(self._known_transform(code) != code for code in transforms)
+            or numbers != [(n + 1, len(numbers)) for n in range(len(numbers))]
         )
 
     def _known_transform(self, code: bytes) -> bytes:
