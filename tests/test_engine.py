@@ -115,7 +115,7 @@ def test_huge_images_are_described_a_few_at_a_time():
     engine, running, most = Engine(Settings.of(size=0), "cpu", 16), set(), []
     huge = Sample(np.broadcast_to(np.uint8(0), (8000, 8000, 3)))
 
-    def pretend(batch):
+    def pretend(batch, *_):
         running.add(batch[0][0])
         most.append(len(running))
         time.sleep(0.01)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,13 +31,12 @@ def benchmark(
     inputs: Sequence[Path], settings: Settings, backends: Sequence[str], workers: int | None
 ) -> list[Timings]:
     """Time each backend on the first readable images, or on synthetic ones if none are given."""
-    load = partial(load_item, settings=settings)
     with TemporaryDirectory() as scratch:
         if not inputs:
             inputs = [write_archive(Path(scratch), 24)[0]]
         items, samples, pixels = [], [], 0
         for item in find_items(inputs, None).items:
-            if (sample := load(item)[1]) is not None:
+            if (sample := load_item(item, settings)[1]) is not None:
                 items.append(item)
                 samples.append(sample)
                 pixels += sample.pixels.size // 3
@@ -55,7 +53,7 @@ def benchmark(
                     engine, samples[: engine.backend.batch_pixels * len(samples) // pixels + 1]
                 ),
                 images_per_second(engine, samples),
-                steady_rate(engine, items, load),
+                steady_rate(engine.rows, items),
                 describe_all(engine, samples).tobytes(),
             )
             for engine in (Engine(settings, backend, workers) for backend in backends)

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from gpufeat.features.family import Floats, describe
 from gpufeat.run.engine import Engine, Sample
+from gpufeat.run.rows import Block
 
 T = TypeVar("T")
 
@@ -21,20 +23,17 @@ def describe_all(engine: Engine, samples: Sequence[Sample]) -> Floats:
 
 
 def images_per_second(engine: Engine, samples: Sequence[Sample], seconds: float = 2) -> float:
-    return steady_rate(engine, samples, _loaded, seconds)
+    return steady_rate(partial(engine.stream, load=_loaded), samples, seconds)
 
 
 def steady_rate(
-    engine: Engine,
-    items: Sequence[T],
-    load: Callable[[T], tuple[Any, Sample | None]],
-    seconds: float = 2,
+    run: Callable[[Sequence[T]], Iterator[Block[Any]]], items: Sequence[T], seconds: float = 2
 ) -> float:
     """Images a second on all of the engine's threads: the items repeat until a run is long."""
     work, warm = list(items), False
     while True:
         started = time.perf_counter()
-        count = sum(len(block.rows) for block in engine.stream(work, load))
+        count = sum(len(block.rows) for block in run(work))
         elapsed = time.perf_counter() - started
         if warm and elapsed >= seconds:
             return count / elapsed

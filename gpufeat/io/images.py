@@ -9,13 +9,14 @@ from gpufeat.errors import GpufeatError
 from gpufeat.io.decode import decoder_errors, open_image
 from gpufeat.io.formats.depth import as_rgb, bits_in_use
 from gpufeat.io.geometry import scaled_shape
+from gpufeat.io.large_jpeg import shrunk_jpeg
 from gpufeat.io.limits import decoding_room
 from gpufeat.io.scaling import resize
 from gpufeat.io.sources import Source
 
 
 class Scaled(NamedTuple):
-    pixels: np.ndarray  # (h, w, 3) uint8, C-contiguous
+    pixels: Any  # (h, w, 3) uint8 and C-contiguous, unless left to a GPU as in `io/deferred.py`
     shape: tuple[int, int]  # the original's height and width, as displayed
     orientation: int
     patient: str | None = None
@@ -33,13 +34,20 @@ def scale_bytes(data: bytes, size: int, fast_decode: bool) -> Scaled:
         opened = open_image(data, kind)
         with decoding_room(opened.shape, opened.bytes_per_pixel):
             target = scaled_shape(opened.shape, size)
-            reduced = fast_decode and size < max(opened.shape)
-            pixels = opened.to_srgb(resize(opened.decode(size if reduced else 0), target))
+            reduced = is_reduced(opened.shape, size, fast_decode)
+            pixels = None if reduced else shrunk_jpeg(opened, target)
+            if pixels is None:
+                pixels = opened.to_srgb(resize(opened.decode(size if reduced else 0), target))
     return Scaled(pixels, opened.shape, opened.orientation, opened.patient)
 
 
+def is_reduced(shape: tuple[int, int], size: int, fast_decode: bool) -> bool:
+    """Whether the library's decoder is to do some of the shrinking."""
+    return fast_decode and 0 < size < max(shape)
+
+
 def check_array(array: np.ndarray, name: str, any_numbers: bool) -> None:
-    if array.ndim not in (2, 3) or np.atleast_3d(array).shape[2] > 4 or not array.size:
+    if len(array.shape) not in (2, 3) or (*array.shape, 1)[2] > 4 or not array.size:
         raise GpufeatError(
             f"{name} has shape {array.shape}. Pass (height, width, 3) or (height, width)."
         )
@@ -61,5 +69,4 @@ def scale_array(pixels: np.ndarray, size: int) -> Scaled:
 
 
 def on_host(array: Any) -> np.ndarray:
-    """Scaling is done on the host, so that arrays and files give the same features."""
     return np.asarray(array.get() if hasattr(array, "__cuda_array_interface__") else array)

@@ -28,7 +28,7 @@ TOUCHING = 1  # an outline that comes this much nearer to a frame lies on its ed
 class Sample:
     """An image at its working size, as (height, width, 3), and its mask if the user gave one."""
 
-    pixels: NDArray[np.uint8]
+    pixels: Any  # uint8, unless left to a GPU as in `io/deferred.py`
     mask: NDArray[np.bool_] | None = None
 
 

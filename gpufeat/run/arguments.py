@@ -41,8 +41,7 @@ def _is_array(thing: Any) -> bool:
 
 def _listed(images: Any) -> list[Any]:
     if _is_array(images):
-        images = on_host(images)
-        return list(images) if images.ndim == 4 else [images]
+        return list(images) if len(images.shape) == 4 else [images]
     if _is_path(images) or isinstance(images, bytes | Mapping) or not isinstance(images, Iterable):
         return [images]
     if isinstance(images, np.ndarray | pd.DataFrame) and images.shape[1:] == (1,):
@@ -86,6 +85,6 @@ def _taken(thing: Any, role: str, index: int) -> Source | np.ndarray:
             f"The {role} at index {index} is of type {type(thing).__name__}. "
             "Pass a path, or a NumPy or CuPy array."
         )
-    array = on_host(thing)
+    array = thing if role == "image" and thing.dtype == np.uint8 else on_host(thing)
     check_array(array, f"The {role} at index {index}", any_numbers=role == "mask")
     return array

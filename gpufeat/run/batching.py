@@ -9,6 +9,7 @@ from time import monotonic
 from typing import TypeVar
 
 from gpufeat.errors import GpufeatError
+from gpufeat.io.deferred import Encoded
 from gpufeat.prepare.scene import Sample
 
 T = TypeVar("T")
@@ -32,7 +33,16 @@ def in_order(
 
 
 def weight(sample: Sample | None) -> int:
-    return 0 if sample is None else max(sample.pixels.size // 3, LEAST_WEIGHT)
+    """In pixels. While a JPEG is decoded, 3 of its bytes or blocks take as much room as one."""
+    if sample is None:
+        return 0
+    image = sample.pixels
+    coded = (
+        max(image.stop - image.start, image.header.frame.blocks)
+        if isinstance(image, Encoded)
+        else 0
+    )
+    return max(image.shape[0] * image.shape[1], coded // 3, LEAST_WEIGHT)
 
 
 class MemoryGate:

@@ -12,6 +12,7 @@ from typing import Any
 from gpufeat import __version__
 from gpufeat.backends.choice import find_gpu
 from gpufeat.errors import GpufeatError, install_command
+from gpufeat.run.loading import fetched
 from gpufeat.run.malloc import reuse_freed_memory
 from gpufeat.run.rows import Block, Item, Row, joined
 from gpufeat.run.runner import EngineFacts, Job
@@ -64,7 +65,7 @@ class ClusterRunner:
 
     def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
         flying: deque[Any] = deque()  # dropping a future cancels its task
-        sent = 0
+        items, sent = fetched(items), 0
         while flying or sent < len(items):
             with _cluster_errors():
                 workers = max(len(self._client.nthreads()), 1)  # they may come and go

@@ -1,11 +1,12 @@
 """Images in, rows of values out, on either backend."""
 
 import os
+import weakref
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeVar
 
 import cv2
@@ -13,13 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.backends.choice import choose_backend
-from gpufeat.backends.interface import Backend
+from gpufeat.backends.interface import Backend, DeviceBackend
 from gpufeat.errors import whole_number
 from gpufeat.features import needs_lesions, table_families
 from gpufeat.features.family import Floats, describe
+from gpufeat.io.deferred import Encoded
+from gpufeat.io.large_jpeg import free_buffers
 from gpufeat.prepare.scene import Sample, Scene, prepare
 from gpufeat.run.batching import MemoryGate, batches, in_order
-from gpufeat.run.rows import Block
+from gpufeat.run.feeding import Feeder
+from gpufeat.run.loading import fetched, load_item
+from gpufeat.run.rows import Block, Item, Row
 from gpufeat.settings import Settings
 
 __all__ = ["Engine", "Sample"]
@@ -65,11 +70,31 @@ class Engine:
         # Many threads queue for the GIL, and that cost is by the batch.
         crowded = not self.backend.lanes and self.workers > FEW_THREADS
         self._gate = MemoryGate(self.backend.batch_pixels * (2 if crowded else 1))
+        self._feeder = (
+            Feeder(settings, self.backend) if isinstance(self.backend, DeviceBackend) else None
+        )
+        weakref.finalize(self, free_buffers)
+
+    def rows(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
+        """`stream` for files and arrays. A GPU decodes and scales those that it can."""
+        load, feeder = partial(load_item, settings=self.settings), self._feeder
+        if feeder is None:
+            yield from self.stream(fetched(items), load)
+            return
+        with closing(self.stream(fetched(items, feeder.backend.adopt), load, feeder)) as blocks:
+            yield from (block._replace(notice=feeder.check.notice) for block in blocks)
 
     def stream(
-        self, items: Sequence[T], load: Callable[[T], tuple[R, Sample | None]]
+        self,
+        items: Sequence[T],
+        load: Callable[[T], tuple[R, Sample | None]],
+        feed: Callable[[Sequence[T]], list[tuple[R, Sample | None]]] | None = None,
     ) -> Generator[Block[R], None, None]:
-        """Load and describe at the same time, in bounded memory. Blocks keep the items' order."""
+        """Load and describe at the same time, in bounded memory. Blocks keep the items' order.
+
+        `feed` loads in place of `load`, which then gets only the files that prove irregular.
+        """
+        load_task = feed or (lambda task: list(map(load, task)))
         # Few items are spread over all threads; an unscaled image may be huge, so it goes alone.
         per_task = PIXELS_PER_TASK // self.settings.size**2 if self.settings.size else 1
         per_task = max(1, min(per_task, 16, len(items) // self.workers))
@@ -89,13 +114,15 @@ class Engine:
                 loaders = lanes = self._pool(stack, self.workers)
             loaded = in_order(
                 loaders,
-                lambda start: [load(item) for item in items[start : start + per_task]],
-                range(0, len(items), per_task),
-                partial(self._gate.at_once, tasks_ahead, PIXELS_LOADED_AHEAD),
+                load_task,
+                (items[start : start + per_task] for start in range(0, len(items), per_task)),
+                partial(self._gate.at_once, tasks_ahead, PIXELS_LOADED_AHEAD // per_task),
             )
             filled = batches(chain.from_iterable(loaded), per_batch, self._gate)
             ahead = partial(self._gate.at_once, self._lanes + 1, PIXELS_DESCRIBED_AT_ONCE)
-            yield from in_order(lanes, self._block, filled, ahead)
+            left = iter(items)
+            with_items = ((batch, list(islice(left, len(batch)))) for batch in filled)
+            yield from in_order(lanes, lambda pair: self._block(*pair, load), with_items, ahead)
 
     @staticmethod
     def _pool(stack: ExitStack, threads: int) -> ThreadPoolExecutor:
@@ -103,17 +130,33 @@ class Engine:
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)  # Ctrl-C need not wait
         return pool
 
-    def _block(self, batch: list[tuple[R, Sample | None]]) -> Block[R]:
+    def _block(
+        self,
+        batch: list[tuple[R, Sample | None]],
+        items: list[T],
+        load: Callable[[T], tuple[R, Sample | None]],
+    ) -> Block[R]:
         values = np.full((len(batch), len(self.columns)), np.nan)
         masks: list[Mask | None] = [None] * len(batch)
 
         def fill(rows: Sequence[int], samples: Sequence[Sample]) -> None:
-            values[rows], found = self._describe(samples)
+            try:
+                values[rows], found = self._describe(samples)
+            except MemoryError:
+                if len(rows) > 1 or not isinstance(jpeg := samples[0].pixels, Encoded):
+                    raise
+                jpeg.irregular, found = True, []  # the host has room for it
             for row, mask in zip(rows, found, strict=False):
                 masks[row] = mask
 
-        self._gate.run(fill, {row: s for row, (_, s) in enumerate(batch) if s is not None})
-        return Block([record for record, _ in batch], values, masks)
+        samples = {row: sample for row, (_, sample) in enumerate(batch) if sample}
+        self._gate.run(fill, samples)
+        jpegs = {row: s.pixels for row, s in samples.items() if isinstance(s.pixels, Encoded)}
+        again = [row for row, jpeg in jpegs.items() if jpeg.irregular]
+        for row in again:
+            batch[row], values[row], masks[row] = load(items[row]), np.nan, None
+        self._gate.run(fill, {row: sample for row in again if (sample := batch[row][1])})
+        return Block([record for record, _ in batch], values, masks, len(jpegs) - len(again))
 
     def _describe(self, samples: Sequence[Sample]) -> tuple[Floats, list[Mask]]:
         with self.backend.lane():

@@ -1,40 +1,65 @@
 """One item's way to the engine. It runs on many threads at once, so it does little in Python."""
 
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
 import numpy as np
 import xxhash
 
-from gpufeat.io.images import Scaled, scale_array, scale_bytes
+from gpufeat.io.images import Scaled, on_host, scale_array, scale_bytes
 from gpufeat.io.limits import ImageError, file_room
 from gpufeat.io.masks import decode_mask, fit_mask
 from gpufeat.io.sources import Source, content_hash
-from gpufeat.run.engine import Sample
-from gpufeat.run.rows import Item, Row
+from gpufeat.prepare.scene import Sample
+from gpufeat.run.rows import InMemory, Item, Row
 from gpufeat.settings import Settings
 
+Loaded: TypeAlias = tuple[Row, Sample | None]
 
-def load_item(item: Item, settings: Settings) -> tuple[Row, Sample | None]:
+
+def load_item(item: Item, settings: Settings) -> Loaded:
     """Always a row: one that cannot be described has its reason, and no sample."""
-    image = item.image
-    path = hashed = problem = height = width = patient = sample = None
-    mask_digest = 0
+    image, hashed = item.image, None
     try:
         if isinstance(image, Source):
-            path = image.path
             with file_room(image.size):
                 data = image.read()
                 hashed = content_hash(data)
                 scaled = scale_bytes(data, settings.size, settings.fast_decode)
                 del data
         else:
-            hashed = content_hash(np.ascontiguousarray(image.pixels))
-            scaled = scale_array(image.pixels, settings.size)
-        (height, width), patient = scaled.shape, scaled.patient
+            pixels = on_host(image.pixels)
+            hashed = content_hash(np.ascontiguousarray(pixels))
+            scaled = scale_array(pixels, settings.size)
+    except ImageError as error:
+        return Row(image.id, _path(item), hashed, str(error), None, None, item.stamp), None
+    return with_mask(item, hashed, scaled)
+
+
+def with_mask(item: Item, hashed: str, scaled: Scaled) -> Loaded:
+    problem, sample, mask_digest = None, None, 0
+    try:
         mask, mask_digest = _load_mask(item.mask, scaled)
         sample = Sample(scaled.pixels, mask)
     except ImageError as error:
         problem = str(error)
-    row = Row(image.id, path, hashed, problem, width, height, item.stamp, mask_digest, patient)
-    return row, sample
+    height, width = scaled.shape
+    facts = width, height, item.stamp, mask_digest, scaled.patient
+    return Row(item.image.id, _path(item), hashed, problem, *facts), sample
+
+
+def fetched(items: Sequence[Item], stays: Callable[[Any], bool] = lambda _: False) -> list[Item]:
+    """With device arrays brought to the host. Only the caller's thread knows their stream."""
+    return [
+        item._replace(image=image._replace(pixels=on_host(image.pixels)))
+        if isinstance(image := item.image, InMemory) and not stays(image.pixels)
+        else item
+        for item in items
+    ]
+
+
+def _path(item: Item) -> str | None:
+    return item.image.path if isinstance(item.image, Source) else None
 
 
 def digest_of_mask(data: bytes) -> int:

@@ -1,7 +1,7 @@
 """What goes into a run for each image, and what comes out."""
 
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import xxhash
@@ -13,7 +13,7 @@ R = TypeVar("R")
 
 class InMemory(NamedTuple):
     id: str
-    pixels: np.ndarray
+    pixels: Any  # a NumPy array, or a CuPy array of uint8
 
 
 class Item(NamedTuple):
@@ -52,11 +52,15 @@ class Block(NamedTuple, Generic[R]):
     rows: list[R]
     values: np.ndarray  # (rows, columns) float64
     masks: Sequence[np.ndarray | None] = ()  # only from the engine, and if it keeps them
+    on_device: int = 0  # of its files, those that a GPU decoded
+    notice: str | None = None  # for the user, who needs to hear it only once
 
 
 def joined(blocks: Sequence[Block[R]]) -> Block[R]:
     rows = [row for block in blocks for row in block.rows]
-    return Block(rows, np.concatenate([block.values for block in blocks]))
+    values = np.concatenate([block.values for block in blocks])
+    on_device = sum(block.on_device for block in blocks)
+    return Block(rows, values, (), on_device, blocks[-1].notice)
 
 
 def digest(*texts: str) -> int:

@@ -3,11 +3,9 @@
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from functools import partial
 
 from gpufeat.io.saved_masks import save_mask
 from gpufeat.run.engine import Engine
-from gpufeat.run.loading import load_item
 from gpufeat.run.rows import Block, Item, Row, digest
 from gpufeat.run.runner import EngineFacts, Job
 from gpufeat.settings import VALUES_VERSION, Settings
@@ -26,8 +24,7 @@ class ThreadRunner:
         self._engine, self.facts = engine, EngineFacts(engine.device, engine.notice, engine.workers)
 
     def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
-        load = partial(load_item, settings=self._job.settings)
-        with closing(self._engine.stream(items, load)) as blocks:
+        with closing(self._engine.rows(items)) as blocks:
             yield from self._after_saving(blocks, items) if self._job.saves_masks else blocks
 
     def _after_saving(

@@ -48,7 +48,7 @@ def _fill(stored: NDArray[np.uint8], words: NDArray[np.int32], entries: NDArray[
             if not is_ac and symbol > 15:
                 return False
             if is_ac and not size and symbol != _SIXTEEN_ZEROS:
-                advance = _END_OF_BLOCK
+                advance = np.int64(_END_OF_BLOCK)
             entry = entries[_SLOW + index] = (length + size) | size << 5 | advance << 9
             if spare >= 0:
                 entries[code << spare : (code + 1) << spare] = entry

@@ -54,7 +54,7 @@ def place_jpegs(
         coded = streams, entries, files[part], tables, quantisers, irregular[part]
         gpu.launch("decode_blocks", grid, *coded, samples, overflows[part])
         resizer.run("resize_samples", part, samples, files[part], irregular[part])
-    for n in np.flatnonzero(gpu.to_host(faults).any(axis=0)):
+    for n in np.flatnonzero(gpu.to_host(faults).any(axis=0)).tolist():
         jpegs[n].irregular = True
 
 

@@ -28,7 +28,7 @@ class Resizer:
         self, gpu: Launcher, rgb: Planes, places: Sequence[int], stored: Sequence[Stored]
     ) -> None:
         layout = rgb.layout
-        pairs = list(zip(stored, map(tuple, layout.sizes[places].tolist()), strict=True))
+        pairs = list(zip(stored, [(h, w) for h, w in layout.sizes[places].tolist()], strict=True))
         runs: list[NDArray[np.int32]] = []
         rows, at = {}, 0
         for pair in dict.fromkeys(pairs):
@@ -48,7 +48,7 @@ class Resizer:
         self._gpu.launch(kernel, grid, *source, *targets)
 
 
-def _axes(stored: Stored, shape: tuple[int, ...]) -> tuple[Taps, Taps, tuple[int, int]]:
+def _axes(stored: Stored, shape: tuple[int, int]) -> tuple[Taps, Taps, tuple[int, int]]:
     """The taps along the stored rows and columns, and how far each moves in the result."""
     old = displayed_shape(stored[:2], stored.orientation)
     taps = area_taps if shrinks(old, shape) else bilinear_taps
