@@ -55,8 +55,11 @@ def extract(
     overwrite: Overwrite = False,
 ) -> None:
     """Describe images, one row each. The same command resumes a run or updates a table."""
+    from gpufeat.io.find import lists_masks
+
+    given = masks or lists_masks(inputs)
     settings = Settings.of(
-        recipe, features, clean=not no_clean, size=size, fast_decode=fast_decode, given_masks=masks
+        recipe, features, clean=not no_clean, size=size, fast_decode=fast_decode, given_masks=given
     )
     check_writable(output.parent)
     if save_masks:

@@ -43,8 +43,11 @@ def inspect(
     overwrite: Overwrite = False,
 ) -> None:
     """Draw what cleaning, segmentation and the descriptors saw in each image."""
+    from gpufeat.io.find import lists_masks
+
+    given = masks or lists_masks(images)
     settings = Settings.of(
-        recipe, features, clean=not no_clean, size=size, fast_decode=fast_decode, given_masks=masks
+        recipe, features, clean=not no_clean, size=size, fast_decode=fast_decode, given_masks=given
     )
     check_writable(output if output.is_dir() else output.parent)
 

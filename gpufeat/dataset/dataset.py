@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from gpufeat.dataset.question import Question, in_words
 from gpufeat.errors import GpufeatError
 from gpufeat.io.description import Description
 from gpufeat.settings import Settings
@@ -15,7 +16,7 @@ from gpufeat.settings import Settings
 class Dataset:
     """The usable images. `images`, `features`, `added` and `details` share their rows."""
 
-    images: pd.DataFrame  # id, key, path, width, height, no_lesion, source, label, group
+    images: pd.DataFrame  # id, key, path, width, height, table, source, diagnosis, label, group
     features: pd.DataFrame
     added: pd.DataFrame  # the columns that a user added to the tables
     details: pd.DataFrame  # the label files' own columns
@@ -25,6 +26,14 @@ class Dataset:
     notes: list[str]  # what was understood of the label files
     left_out: dict[str, int]
     arguments: dict[str, Any]  # what it was read from, by command-line option
+    question: Question
+    classes: list[str]  # `label` is an index into them
+    label_columns: list[str]  # those of `details` that the label was read from
+    group_columns: list[str]  # as the files spell them
+
+    @property
+    def multiclass(self) -> bool:
+        return "classes" in self.question
 
     @property
     def settings(self) -> Settings:
@@ -54,29 +63,51 @@ class Dataset:
             raise GpufeatError("The table has none of gpufeat's features. Extract it again.")
 
     def counts(self) -> dict[str, Any]:
-        stated = self.links[self.links["key"].isin(self.images["key"])]
-        having = {
-            kind: int(self.images["key"].isin(rows["key"]).sum())
-            for kind, rows in stated.groupby("kind")
-            if kind not in ("id", "file")
-        }
+        sizes = np.bincount(self.labels, minlength=len(self.classes)).tolist()
+        by_class = dict(zip(self.classes, sizes, strict=True))
+        # Namesakes have one key, so a row of the links may stand for several images.
+        keys = pd.DataFrame({"key": self.images["key"], "image": range(len(self.images))})
+        stated = self.links[["key", "kind", "link"]].merge(keys)
+        having, sharing = (
+            {str(kind): int(n) for kind, n in rows.groupby("kind")["image"].nunique().items()}
+            for rows in (stated, stated[stated["link"].duplicated(keep=False)])
+        )
         return {
             "images": len(self.images),
-            "positive": int(self.labels.sum()),
-            "negative": int((self.labels == 0).sum()),
+            **({"classes": by_class} if self.multiclass else by_class),
             "groups": self.images["group"].nunique(),
             "sharing_a_group": int(self.images["group"].duplicated(keep=False).sum()),
-            "with_ids": having,
+            "with_ids": {kind: n for kind, n in having.items() if kind not in ("id", "file")},
+            "grouped_by": sharing,
+            "group_columns": self.group_columns,
             "left_out": self.left_out,
         }
 
+    def grouping(self) -> str:
+        """A sentence that claims only the grouping that happened."""
+        return _grouping(self.counts())
+
     def summary(self) -> list[str]:
         counts = self.counts()
-        having = "; ".join(f"{n:,} have a {kind} id" for kind, n in counts["with_ids"].items())
+        sizes = counts.get("classes") or {name: counts[name] for name in self.classes[::-1]}
         return [
             *self.notes,
             *(f"Left out, {reason}: {count:,}." for reason, count in self.left_out.items()),
-            "Using {images:,} images: {positive:,} positive, {negative:,} negative. They form "
-            "{groups:,} groups, and {sharing_a_group:,} share theirs".format(**counts)
-            + f" ({having or 'none has a patient or lesion id'}).",
+            f"Using {counts['images']:,} images: "
+            f"{', '.join(f'{n:,} {name}' for name, n in sizes.items())}."
+            + ("" if self.multiclass else f" Positive means: {in_words(self.question)}."),
+            f"Grouping columns: {', '.join(self.group_columns) or 'none'}. {_grouping(counts)}",
         ]
+
+
+def _grouping(counts: dict[str, Any]) -> str:
+    shared = [f"{n:,} share their {kind}" for kind, n in counts["grouped_by"].items()]
+    lacking = [
+        f"{counts['images'] - n:,} have no {kind} id"
+        for kind, n in counts["with_ids"].items()
+        if n < counts["images"]
+    ]
+    if not counts["with_ids"]:
+        lacking = ["none has a patient or lesion id"]
+    facts = "; ".join(shared + lacking) or "no id repeats"
+    return f"The {counts['images']:,} images form {counts['groups']:,} groups: {facts}."

@@ -1,11 +1,17 @@
 """Deciding which label belongs to which image."""
 
-from pathlib import PurePosixPath
+from collections import defaultdict
+from collections.abc import Sequence
 
 import pandas as pd
 
-from gpufeat.dataset.labels.sheet import some
+from gpufeat.dataset.archives import home_tables
+from gpufeat.dataset.labels.cells import each
+from gpufeat.dataset.labels.reader import Labels
+from gpufeat.dataset.labels.sheet import Sheet, some
+from gpufeat.dataset.labels.vocabulary import is_number
 from gpufeat.errors import GpufeatError
+from gpufeat.io.ids import has_image_extension
 
 
 def distinct_images(images: pd.DataFrame) -> pd.DataFrame:
@@ -23,46 +29,71 @@ def distinct_images(images: pd.DataFrame) -> pd.DataFrame:
     return ranked[~pd.concat([ranked["key"], content], axis=1).duplicated()].sort_index()
 
 
-def owners(images: pd.DataFrame, labels: pd.DataFrame) -> pd.Series:
+def owners(images: pd.DataFrame, sheets: Sequence[Sheet], rows: pd.DataFrame) -> pd.Series:
     """For each label row that names an image, that image's index in `images`."""
     shared = images["key"].duplicated(keep=False)
-    owner = labels["id"].map(pd.Series(images.index[~shared], images["key"][~shared]))
-    namesakes: dict[str, dict[int, str]] = {}
-    for index, key, path in images.loc[shared, ["key", "path"]].itertuples():
-        namesakes.setdefault(key, {})[index] = path
-    for row in labels[labels["id"].isin(set(namesakes))].itertuples():
-        paths = namesakes[row.id]
-        fitting = [index for index, path in paths.items() if _same_file(row.name, path)]
-        if len(fitting) == 1:
-            owner[row.Index] = fitting[0]
-        elif fitting and pd.notna(row.label):
+    sole = pd.Series(images.index[~shared], images["key"][~shared].astype(object))
+    owner = rows["id"].map(sole)
+    homes = home_tables(images, sheets)
+    # A name that several images have, or a plain number, needs the word of its folder or archive.
+    numbers = each(rows["id"], is_number).astype(bool) & owner.notna()
+    if not homes:
+        numbers &= each(rows["name"], lambda name: "/" in name or "\\" in name).astype(bool)
+    unsure = rows[numbers | rows["id"].isin(set(images["key"][shared]))]
+    namesakes = defaultdict(list)
+    for image in images[images["key"].isin(set(unsure["id"]))].itertuples():
+        namesakes[image.key].append(image)
+
+    fitting, at_home = {}, {}
+    for row in unsure.itertuples():
+        near = [one for one in namesakes[row.id] if not homes or one.table in homes[row.sheet]]
+        fits = [one for one in near if _same_file(row.name, one.path)]
+        if len(fits) == 1:
+            fitting[row.Index] = fits[0].Index
+        elif fits and (is_number(row.id) or pd.notna(getattr(row, "label", None))):
             raise GpufeatError(
-                f"Row {row.line} of {row.file} labels {row.name!r}, but different files have that "
-                f"name: {some(paths[index] for index in fitting)}. In the labels, write enough of "
-                "each path to tell them apart, or extract only one of them."
+                f"Row {row.line} of {sheets[row.sheet].name} labels {row.name!r}, but different "
+                f"files have that name: {some(one.path for one in fits)}. In the labels, write "
+                "enough of each path to tell them apart, or extract only one of them."
             )
+        elif near and len(namesakes[row.id]) == 1:
+            at_home[row.Index] = near[0].Index
+    # Where no path of a sheet fits, the images were moved or converted, and the names decide.
+    placed = set(rows["sheet"][list(fitting)])
+    moved = {row: image for row, image in at_home.items() if rows.at[row, "sheet"] not in placed}
+    owner[unsure.index] = pd.Series(fitting | moved, dtype=float).reindex(unsure.index)
     return owner.dropna().astype(int)
 
 
 def _same_file(name: str, path: str) -> bool:
     """Whether the folders and the extension that a label gives, if any, are those of `path`."""
-    named, real = (PurePosixPath(text.replace("\\", "/").casefold()) for text in (name, path))
-    if named.name != real.stem and named.suffix != real.suffix:
+    (*named, file), (*real, real_file) = (
+        [part for part in text.replace("\\", "/").casefold().split("/") if part.strip(".")]
+        for text in (name, path)
+    )
+    if has_image_extension(file) and file.rpartition(".")[2] != real_file.rpartition(".")[2]:
         return False
-    folders = zip(named.parent.parts[::-1], real.parent.parts[::-1], strict=False)
-    return all(ours == theirs for ours, theirs in folders)
+    return all(ours == theirs for ours, theirs in zip(named[::-1], real[::-1], strict=False))
 
 
-def agreed_labels(labels: pd.DataFrame, owner: pd.Series) -> pd.Series:
+def joined_details(details: pd.DataFrame, owner: pd.Series, images: pd.Index) -> pd.DataFrame:
+    """Each image's first stated value in each column."""
+    named = details.loc[owner.index].set_axis(owner.to_numpy())
+    return (named if owner.is_unique else named.groupby(level=0).first()).reindex(images)
+
+
+def agreed_labels(labels: Labels, owner: pd.Series) -> pd.Series:
     """Each named image's label, NaN if no row knows it."""
-    by_image = labels.loc[owner.index, "label"].groupby(owner)
+    by_image = labels.rows.loc[owner.index, "label"].groupby(owner)
     torn = by_image.max() > by_image.min()
     if torn.any():
-        rows = labels.loc[owner.index[owner == torn.idxmax()]]
-        yes, no = (rows[rows["label"] == side].iloc[0] for side in (1, 0))
+        rows = labels.rows.loc[owner.index[owner == torn.idxmax()]]
+        yes, no = rows.loc[rows["label"].idxmax()], rows.loc[rows["label"].idxmin()]
+        sides = ("positive", "negative") if labels.question else (yes.diagnosis, no.diagnosis)
         raise GpufeatError(
-            f"The labels conflict for {torn.sum():,} of the images: {yes['name']} is positive in "
-            f"row {yes['line']} of {yes['file']} and negative in row {no['line']} of {no['file']}. "
-            "Correct or remove those rows, or choose another column with --label-column."
+            f"The labels conflict for {torn.sum():,} of the images: {yes['name']} is {sides[0]} in "
+            f"row {yes.line} of {labels.sheets[yes.sheet].name} and {sides[1]} in row {no.line} of "
+            f"{labels.sheets[no.sheet].name} ({no['name']}). Correct or remove those rows, or "
+            "choose another column with --label-column."
         )
     return by_image.max()

@@ -1,34 +1,84 @@
 """What ties images together: a patient, a lesion, an id or the bytes of a file."""
 
+import os
+
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from gpufeat.dataset.archives import archives_of, components
+from gpufeat.dataset.labels.groups import link_values
+from gpufeat.dataset.labels.options import LabelOptions
 from gpufeat.dataset.labels.reader import Labels
-from gpufeat.dataset.labels.vocabulary import is_missing, link_kind, plain
+from gpufeat.dataset.labels.vocabulary import DICOM_PATIENT, is_number, link_kind, plain
+
+DICOM_LINK = "DICOM patient"
 
 
-def find_links(images: pd.DataFrame, labels: Labels) -> pd.DataFrame:
-    """Rows of `key` (a canonical id), `kind`, `value` and `group`, a connected set of keys.
+def _own_keys(listed: pd.DataFrame, images: pd.DataFrame, labels: Labels) -> pd.Series:
+    """The canonical ids of `listed`. A number that different tables or class folders give to
+    different `images` is made their own, so that it does not tie them."""
+    shared = set(filter(is_number, images["key"][images["key"].duplicated()]))
+    some = listed[listed["key"].isin(shared)]
+    by_folder = any(sheet.path and sheet.path.is_dir() for sheet in labels.sheets)
+    places = map(os.path.dirname, some["path"]) if by_folder else some["table"]
+    keys = listed["key"].copy()
+    keys[some.index] = [f"{key} in {place}" for key, place in zip(some["key"], places, strict=True)]
+    return keys
+
+
+def find_links(
+    listed: pd.DataFrame,
+    images: pd.DataFrame,
+    labels: Labels,
+    owner: pd.Series,
+    options: LabelOptions,
+) -> tuple[pd.Series, pd.DataFrame]:
+    """The key of each row of `listed`; and rows of `key`, `kind`, `value` and `scope`, within
+    which equal values are the same thing, with what `connect` adds.
 
     Labelled images that are not in the table take part: one can join a lesion to its patient.
     """
-    keys = pd.concat([images["key"], labels.rows["id"]]).drop_duplicates()
-    hashed = images[images["hash"] != ""]
-    parts = [
-        pd.DataFrame({"key": keys, "kind": "id", "value": keys}),
-        pd.DataFrame({"key": hashed["key"], "kind": "file", "value": hashed["hash"]}),
-    ]
-    for column in labels.link_columns:
-        stated = labels.details[column].dropna()
-        values = stated.map({v: plain(v) for v in stated.unique() if not is_missing(v)}).dropna()
-        kind = link_kind(column) or column
-        key = labels.rows["id"][values.index]
-        parts.append(pd.DataFrame({"key": key, "kind": kind, "value": values.astype(str)}))
-    links = pd.concat(parts).drop_duplicates(ignore_index=True)
+    rows, keys = labels.rows, _own_keys(listed, images, labels)
+    archive = archives_of(labels.sheets, rows, images, owner).astype(str)
+    absent = rows["id"].drop(owner.index)
+    absent = absent.mask(_are_numbers(absent), absent + " of " + archive[absent.index])
+    row_keys = pd.concat([keys[owner].set_axis(owner.index), absent])
 
-    one_end = links["key"].factorize()[0]
-    other_end = len(keys) + links.groupby(["kind", "value"], sort=False).ngroup().to_numpy()
-    nodes = other_end.max() + 1
-    graph = coo_array(([True] * len(links), (one_end, other_end)), shape=(nodes, nodes))
-    return links.assign(group=connected_components(graph, directed=False)[1][one_end])
+    def part(key: pd.Series, kind: str, value: pd.Series, scope: object = "") -> pd.DataFrame:
+        columns = {"key": key, "kind": kind, "value": value, "scope": scope}
+        return pd.DataFrame(columns, value.index, dtype=object)
+
+    parts = [
+        part(keys, "id", listed["key"], keys),
+        part(absent, "id", rows["id"][absent.index], absent),
+        part(keys, "file", listed["hash"][listed["hash"] != ""]),
+    ]
+    if plain(DICOM_PATIENT) not in map(plain, options.not_group):
+        parts.append(part(keys, DICOM_LINK, listed["patient"][listed["patient"] != ""]))
+    for column in labels.link_columns:
+        values = link_values(labels.details[column])
+        chosen = column in map(plain, options.group)
+        scope = "" if chosen else archive[values.index].where(_are_numbers(values), "")
+        parts.append(part(row_keys, link_kind(column) or column, values, scope))
+    return keys, connect(pd.concat(parts, ignore_index=True))
+
+
+def connect(stated: pd.DataFrame) -> pd.DataFrame:
+    """Adds `link`, a number for what is shared; `group`, a connected set of keys; and `portable`,
+    whether the value means the same in another archive."""
+    keys = stated["key"].factorize()[0]
+    link = stated.groupby(["kind", "value", "scope"], sort=False).ngroup().to_numpy()
+    hashes = stated["kind"].isin(["file", DICOM_LINK])
+    links = stated.assign(
+        link=link, group=components(keys, link), portable=hashes | ~_are_numbers(stated["value"])
+    )
+    return links[~pd.DataFrame({"key": keys, "link": link}).duplicated()].reset_index(drop=True)
+
+
+def numbers_kept_apart(links: pd.DataFrame) -> list[str]:
+    """The kinds of link in which one number stands for different things."""
+    numbers = links[~links["portable"] & (links["kind"] != "id")].drop_duplicates("link")
+    return numbers["kind"][numbers.duplicated(["kind", "value"])].unique().tolist()
+
+
+def _are_numbers(values: pd.Series) -> pd.Series:
+    return pd.Series(list(map(is_number, values.tolist())), values.index, bool)

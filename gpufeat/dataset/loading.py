@@ -7,16 +7,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpufeat.dataset.archives import shared_folders
 from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.joining import agreed_labels, distinct_images, owners
-from gpufeat.dataset.labels.reader import read_labels
+from gpufeat.dataset.joining import agreed_labels, distinct_images, joined_details, owners
+from gpufeat.dataset.labels.cells import each
+from gpufeat.dataset.labels.options import LabelOptions
+from gpufeat.dataset.labels.reader import Labels, read_labels, read_sheets, stacked
 from gpufeat.dataset.labels.sheet import some
-from gpufeat.dataset.labels.vocabulary import SOURCE_COLUMNS, is_missing, plain
-from gpufeat.dataset.links import find_links
+from gpufeat.dataset.labels.vocabulary import (
+    DICOM_PATIENT,
+    SOURCE_COLUMNS,
+    is_missing,
+    plain,
+    split_part,
+    usual_name,
+)
+from gpufeat.dataset.links import DICOM_LINK, find_links, numbers_kept_apart
+from gpufeat.dataset.question import Question
 from gpufeat.dataset.subsets import satisfying
 from gpufeat.dataset.tables import Tables, as_list, columns_of, open_tables
 from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import canonical_id
+from gpufeat.io.path_lists import dermoscopic_and_clinical
 
 Names = str | Iterable[str]
 
@@ -31,30 +43,47 @@ def read_dataset(
     group: Names = (),
     not_group: Names = (),
     where: str | None = None,
+    multiclass: bool = False,
+    question: Question | None = None,
 ) -> Dataset:
+    """`question`, a model's, is asked as far as the other options leave it open."""
     table_sources, label_sources = as_list(tables), as_list(labels)
     positive, group, not_group = as_names(positive), as_names(group), as_names(not_group)
+    if multiclass and positive:
+        raise GpufeatError("With --multiclass each value is a class. Leave out --positive.")
+    options = LabelOptions(
+        id_column,
+        label_column,
+        list(map(usual_name, positive)),
+        multiclass,
+        group,
+        not_group,
+        single_source=len(label_sources) == 1,
+    ).asking(question)
     table, description, origins = open_tables(table_sources)
-    listed = _identities(table).assign(table=origins)
+    listed = _identities(table, columns_of(table, description, "identity")).assign(table=origins)
     images = distinct_images(listed)
-    read = read_labels(
-        label_sources, set(images["key"]), label_column, positive, group, id_column, not_group
-    )
+    ids = set(images["key"].tolist())
+    read = read_labels(label_sources, ids, options)
 
-    owner = owners(images, read.rows)
-    details = read.details.loc[owner.index].groupby(owner).first().reindex(images.index)
-    links = find_links(listed, read)
+    owner = owners(images, read.sheets, read.rows)
+    details = _with_folder_split(joined_details(read.details, owner, images.index), images)
+    keys, links = find_links(listed, images, read, owner, options)
+    known = owner[read.rows["label"][owner.index].notna()]
+    clinical = _clinical_photographs(images, details, read) & ~images.index.isin(owner)
     images = images.assign(
-        label=agreed_labels(read.rows, owner),
-        group=images["key"].map(links.groupby("key")["group"].first()),
+        key=keys,
+        label=agreed_labels(read, owner),
+        diagnosis=joined_details(read.rows[["diagnosis"]], known, images.index)["diagnosis"],
+        group=keys.map(links.drop_duplicates("key").set_index("key")["group"]),
         source=_sources(images, details),
     )
-    unnamed = ~images.index.isin(owner)
+    unnamed = ~images.index.isin(owner) & ~clinical
     kind = details.reindex(columns=["image type"])["image type"].astype("string").fillna("")
     reasons = {
         f"not in the labels ({some(images['id'][unnamed], 3)})": unnamed,
-        "diagnosis missing or unknown": images["label"].isna(),
-        "not dermoscopic": ~kind.map(_may_be_dermoscopic).astype(bool),
+        "diagnosis missing or unknown": images["label"].isna() & ~clinical,
+        "not dermoscopic": clinical | ~each(kind, _may_be_dermoscopic).astype(bool),
         "outside --where": ~satisfying(details, where) if where else False,
     }
     wanted = pd.Series(True, images.index)
@@ -66,10 +95,24 @@ def read_dataset(
     left_out["failed in extraction"] = int(failed.sum())
     used = images.index[wanted & ~failed]
 
-    if absent := len(set(read.rows["id"]) - set(images["key"])):
+    classes = ["negative", "positive"]
+    if options.multiclass:
+        names = images.loc[used].groupby("label")["diagnosis"].first().sort_values()
+        classes = names.tolist()
+        images["label"] = images["label"].map(pd.Series(range(len(names)), names.index))
+    if absent := len(set(read.rows["id"].tolist()) - ids):
         read.notes.append(f"Ids in the labels that are not in the table: {absent:,}.")
     if added := columns_of(table, description, None):
         read.notes.append(f"Columns added to the table, which are not used: {some(added)}.")
+    if apart := numbers_kept_apart(links):
+        read.notes.append(
+            f"Equal numbers in different archives are kept apart: {', '.join(apart)}. "
+            "Name the column as a group if they mean the same in all."
+        )
+    titles = {name: title for sheet in read.sheets for name, title in sheet.titles.items()}
+    group_columns = [titles[name] for name in read.link_columns]
+    if (links["kind"] == DICOM_LINK).any():
+        group_columns.append(f"DICOM's {DICOM_PATIENT}")
     dataset = Dataset(
         images.loc[used].astype({"label": int}).reset_index(drop=True),
         table.loc[used, columns_of(table, description, "feature")]
@@ -78,7 +121,7 @@ def read_dataset(
         table.loc[used, added].reset_index(drop=True),
         details.loc[used].reset_index(drop=True),
         links,
-        images["label"][failed],
+        images["label"][failed].dropna(),
         description,
         read.notes,
         {reason: count for reason, count in left_out.items() if count},
@@ -92,9 +135,25 @@ def read_dataset(
             "not-group": not_group,
             "where": where,
         },
+        read.question or {"column": None, "classes": classes},
+        classes,
+        read.label_columns,
+        group_columns,
     )
     require_both_classes(dataset, "Check --labels, --label-column, --positive and --where.")
     return dataset
+
+
+def read_details(
+    sources: Tables, table: pd.DataFrame, id_column: str | None = None
+) -> pd.DataFrame:
+    """What label files say of each row of `table`, as text. They need hold no diagnosis."""
+    listed = _identities(table.reset_index(drop=True), []).assign(table="")
+    images = listed.drop_duplicates(["key", "path"])
+    sheets = read_sheets(as_list(sources), set(images["key"]), id_column)[0]
+    rows, details = stacked(sheets)
+    details = joined_details(details, owners(images, sheets, rows), images.index)
+    return details.iloc[listed.groupby(["key", "path"], sort=False).ngroup()].set_axis(table.index)
 
 
 def load_dataset(
@@ -174,7 +233,10 @@ def as_dataset(tables: Tables | Dataset, labels: Tables | None, **options: Any) 
 
 def require_both_classes(dataset: Dataset, advice: str) -> None:
     if len(set(dataset.labels)) < 2:
-        lines = ["Both positive and negative images are needed.", *dataset.summary(), advice]
+        needed = (
+            "Images of two classes" if dataset.multiclass else "Both positive and negative images"
+        )
+        lines = [f"{needed} are needed.", *dataset.summary(), advice]
         raise GpufeatError("\n".join(lines))
 
 
@@ -182,14 +244,39 @@ def as_names(values: Any) -> list[str]:
     return [str(value) for value in ([values] if np.isscalar(values) else values)]
 
 
-def _identities(table: pd.DataFrame) -> pd.DataFrame:
-    text = table[["id", "path", "hash", "status"]].astype("string").fillna("").astype(str)
+def _identities(table: pd.DataFrame, own_columns: list[str]) -> pd.DataFrame:
+    """Older tables have no `patient`, and one that a user added is no hash of DICOM's."""
+    patient = table["patient"] if "patient" in own_columns else None
+    text = table[["id", "path", "hash", "status"]].assign(patient=patient)
+    text = text.astype("string").fillna("").astype(object)
     return text.assign(
-        key=text["id"].map(canonical_id).astype(str),
+        key=each(text["id"], canonical_id),
         width=table["width"].astype(float),
         height=table["height"].astype(float),
         no_lesion=table.get("qc_no_lesion", 0) == 1,
     )
+
+
+def _with_folder_split(details: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
+    """Folders such as `train/` and `test/` give the column `split`, where the labels have none."""
+    folders = each(images["path"], lambda path: path.replace("\\", "/").rpartition("/")[0])
+    shared = shared_folders(folders.unique()).count("/")
+
+    def part(folder: str) -> str | None:
+        return next(filter(None, map(split_part, folder.split("/")[shared:][::-1])), None)
+
+    parts = each(folders, part)
+    if parts.nunique() < 2:
+        return details
+    stated = details.get("split", parts)
+    return details.assign(split=stated.where(stated.notna(), parts))
+
+
+def _clinical_photographs(images: pd.DataFrame, details: pd.DataFrame, read: Labels) -> pd.Series:
+    if pair := dermoscopic_and_clinical(details.columns):
+        names = read.details[details.columns[pair[1]]].dropna()
+        return images["key"].isin(set(map(canonical_id, names)))
+    return pd.Series(False, images.index)
 
 
 def _may_be_dermoscopic(image_type: str) -> bool:
@@ -198,7 +285,8 @@ def _may_be_dermoscopic(image_type: str) -> bool:
 
 def _sources(images: pd.DataFrame, details: pd.DataFrame) -> pd.Series:
     """Where each image is from, as far as the labels and the tables tell."""
-    clues = [details[name] for name in SOURCE_COLUMNS if name in details]
+    photographs = details.columns[list(dermoscopic_and_clinical(details.columns) or ())]
+    clues = [details[name] for name in SOURCE_COLUMNS if name in details.columns.drop(photographs)]
     if "lesion id" in details:  # ISIC 2019's begin with HAM_, BCN_ or MSK4_
         clues.append(details["lesion id"].astype(str).str.extract(r"^([A-Z]+)\d?_")[0])
     return sum((" " + clue.astype("string").fillna("") for clue in clues), images["table"])

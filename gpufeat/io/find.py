@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gpufeat.errors import GpufeatError
 from gpufeat.io.formats.signatures import READABLE
 from gpufeat.io.ids import canonical_id, has_image_extension
-from gpufeat.io.path_lists import read_path_list
+from gpufeat.io.path_lists import has_mask_column, read_path_list
 from gpufeat.io.paths import absolute
 from gpufeat.io.sources import Source
 from gpufeat.io.walk import (
@@ -39,6 +39,7 @@ _PH2_ROI = re.compile(r"imd\d+_roi")
 class Found(NamedTuple):
     images: list[Source]  # in the order of the inputs, each folder and ZIP sorted by name
     passed_over: Counter[str]  # how many, by the reason
+    masks: dict[Source, str]  # those that lists name; "" for a blank cell
 
 
 def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = None) -> Found:
@@ -51,9 +52,10 @@ def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = N
 
     images: list[Source] = []
     passed_over: Counter[str] = Counter()
+    listed_masks: dict[Source, str] = {}
     seen: set[str] = set()
     masks_root = absolute(masks) + os.sep if masks else None
-    for path in _with_lists_read(paths):
+    for path, mask in _with_lists_read(paths):
         apart = masks_root if masks_root and not (path + os.sep).startswith(masks_root) else None
         for source in expand(path, passed_over, seen):
             in_masks = apart and (source.file + os.sep).startswith(apart)
@@ -61,6 +63,8 @@ def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = N
                 passed_over[reason] += 1
             else:
                 images.append(source)
+                if mask is not None and listed_masks.setdefault(source, mask) != mask:
+                    raise GpufeatError(f"{path} is listed with two masks. Keep one of its rows.")
     images = _without_lesion_masks(images, passed_over)
     if not images:
         also = f" (passed over: {list_reasons(passed_over)})" if passed_over else ""
@@ -68,7 +72,13 @@ def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = N
             f"No images in {', '.join(paths[:3]) or 'an empty list'}{also}. "
             f"Name {READABLE} files, or folders or ZIPs that hold them."
         )
-    return Found(images, passed_over)
+    return Found(images, passed_over, listed_masks)
+
+
+def lists_masks(inputs: Iterable[object]) -> bool:
+    """Whether a list among the inputs has a column of masks."""
+    paths = (absolute(one) for one in inputs if isinstance(one, str | os.PathLike))
+    return any(has_mask_column(Path(path)) for path in paths if _is_list(path) and exists(path))
 
 
 def expand(path: str, passed_over: Counter[str], seen: set[str]) -> Iterator[Source]:
@@ -88,12 +98,18 @@ def list_reasons(passed_over: Counter[str]) -> str:
     return ", ".join(f"{reason} {count:,}" for reason, count in passed_over.most_common() if count)
 
 
-def _with_lists_read(paths: list[str]) -> Iterator[str]:
+def _is_list(path: str) -> bool:
+    if has_image_extension(path) or is_zip(path) or os.path.isdir(path):
+        return False
+    return not holds_image(locate(path))
+
+
+def _with_lists_read(paths: list[str]) -> Iterator[tuple[str, str | None]]:
     for path in paths:
-        if is_zip(path) or os.path.isdir(path) or holds_image(locate(path)):
-            yield path
+        if _is_list(path):
+            yield from ((absolute(image), mask) for image, mask in read_path_list(Path(path)))
         else:
-            yield from map(absolute, read_path_list(Path(path)))
+            yield path, None
 
 
 def _not_a_photograph(source: Source, root: str) -> str | None:

@@ -11,6 +11,7 @@ from gpufeat.io.find import absolute, expand
 from gpufeat.io.ids import UNREAD_EXTENSIONS, canonical_id
 from gpufeat.io.limits import ImageError
 from gpufeat.io.sources import Source
+from gpufeat.io.walk import locate
 
 _SUFFIX = re.compile(r"[_-](segmentation|lesion|mask|seg|gt)$", re.IGNORECASE)
 _ISIC_ID = re.compile(r"isic_\d+")
@@ -47,6 +48,12 @@ def pair_masks(images: list[Source], place: Path, others: list[Source]) -> list[
             for index in _without_right({n: images[n] for n in claimants}, mask):
                 masks[index] = _unpaired(f"{mask.path} may be that of another image with this id")
     return masks
+
+
+def listed_masks(images: list[Source], listed: dict[Source, str]) -> list[Source]:
+    """Those that a list's column gives."""
+    missing = _unpaired("missing: no list names one for this image")
+    return [locate(absolute(listed[image])) if listed.get(image) else missing for image in images]
 
 
 def _unpaired(problem: str) -> Source:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.csv
@@ -18,6 +17,7 @@ import pyarrow.parquet as pq
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io.atomic import replacing
+from gpufeat.io.delimited import SAMPLE, decode, find_separator, split_rows
 from gpufeat.io.description import IDENTITY_COLUMNS, Description
 from gpufeat.io.paths import user_path
 
@@ -189,32 +189,56 @@ def _read_csv(path: Path) -> pd.DataFrame:
 
 def column_names(path: Path) -> list[str]:
     with _explaining(path):
-        return _csv_layout(path)[0] if is_csv(path) else pq.read_schema(path).names
+        if is_csv(path):
+            return list(filter(None, _csv_layout(path).names))
+        return pq.read_schema(path).names
 
 
-def _csv_layout(path: Path) -> tuple[list[str], str, str]:
-    """Column names, separator and decimal mark, which a spreadsheet may have changed."""
-    with path.open(encoding="utf-8-sig") as file:
-        header, rows = file.readline(), file.read(1 << 16)
-    separator = max(",;\t", key=header.count)
-    decimal = "," if separator != "," and re.search(r"[;\t]-?\d+,\d", rows) else "."
-    return next(csv.reader([header], delimiter=separator)), separator, decimal
+class _Layout(NamedTuple):
+    """What a spreadsheet may have changed."""
+
+    names: list[str]
+    encoding: str
+    separator: str
+    decimal: str
+    head: int  # the lines down to the header, which a title may precede
+
+
+def _csv_layout(path: Path) -> _Layout:
+    with path.open("rb") as file:
+        data = file.read(SAMPLE)
+        # A sample that is not UTF-16 ends with a whole line, and so with a whole character.
+        text, encoding = decode(data if b"\0" in data else data + file.readline())
+    separator = find_separator(text) or ","
+    rows = [[cell.strip() for cell in row] for row in split_rows(text, separator)] or [[]]
+    head = next((n for n, row in enumerate(rows) if "id" in map(str.lower, row)), 0)
+    stored = read_notes(path).get("gpufeat")
+    holds_number = Description.from_dict(stored, path).holds_number if stored else lambda _: False
+    names = [
+        ours if (ours := name.lower()) in IDENTITY_COLUMNS or holds_number(ours) else name
+        for name in rows[head]
+    ]
+    commas = separator != "," and re.search(rf"[{separator}][ \"]*-?\d+,\d", text)
+    return _Layout(names, encoding, separator, "," if commas else ".", head + 1)
 
 
 def _csv_options(path: Path, columns: list[str] | None = None) -> dict[str, Any]:
-    names, separator, decimal = _csv_layout(path)
+    names, encoding, separator, decimal, head = _csv_layout(path)
     types = {name: pa.string() for name, kind in IDENTITY_COLUMNS.items() if kind is str}
     if stored := read_notes(path).get("gpufeat"):
         numbers = filter(Description.from_dict(stored, path).holds_number, names)
         types |= dict.fromkeys(numbers, pa.float64())
     return {
+        "read_options": pyarrow.csv.ReadOptions(
+            column_names=names, skip_rows=head, encoding="utf8" if encoding == "utf_8" else encoding
+        ),
         "parse_options": pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
         # Ids such as 007 and NA stay as they are.
         "convert_options": pyarrow.csv.ConvertOptions(
             column_types=types,
             null_values=_BLANKS,
             decimal_point=decimal,
-            include_columns=columns,
+            include_columns=columns or list(filter(None, names)),
         ),
     }
 
@@ -225,7 +249,7 @@ def _explaining(path: Path) -> Iterator[None]:
         yield
     except GpufeatError:
         raise
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise GpufeatError(f"{path} is not in UTF-8. Save it as CSV (UTF-8).") from error
     except (ValueError, TypeError, KeyError, OSError, pa.ArrowException) as error:
         raise GpufeatError(

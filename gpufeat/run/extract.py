@@ -77,16 +77,16 @@ def extract(
       id status  width  height
     0  0     ok    600     450
     """
+    items = items_of(paths_or_arrays, masks)
     settings = Settings.of(
         recipe,
         features,
         clean=clean,
         size=size,
         fast_decode=fast_decode,
-        given_masks=masks is not None,
+        given_masks=any(item.mask is not None for item in items),
     )
-    job = Job(settings, backend, workers)
-    return describe_items(items_of(paths_or_arrays, masks), job, client, progress)
+    return describe_items(items, Job(settings, backend, workers), client, progress)
 
 
 def describe_items(

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from gpufeat.io.find import find_images
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.limits import ImageError
-from gpufeat.io.mask_pairing import pair_masks
+from gpufeat.io.mask_pairing import listed_masks, pair_masks
 from gpufeat.io.paths import absolute
 from gpufeat.io.saved_masks import mask_paths
 from gpufeat.io.sources import Source, content_hash
@@ -40,12 +40,14 @@ def find_items(
     each_named: bool = False,
 ) -> FoundItems:
     """With `each_named`, a file that is itself one of the inputs is never taken for a copy."""
-    found, passed_over = find_images(inputs, masks)
+    found, passed_over, listed = find_images(inputs, masks)
     spared = set(map(absolute, inputs if each_named else ()))
     images, copies = _without_copies(found, known_copies, spared)
     if len(images) < len(found):
         passed_over[COPIES] = len(found) - len(images)
-    given = pair_masks(images, masks, others=found) if masks else repeat(None)
+    given: Iterable[Source | None] = repeat(None)
+    if masks or listed:
+        given = pair_masks(images, masks, others=found) if masks else listed_masks(images, listed)
     targets = mask_paths(images, save_masks) if save_masks else repeat(None)
     return FoundItems(list(map(Item, images, given, targets)), passed_over, copies)
 

@@ -98,6 +98,8 @@ def test_options_settle_an_ambiguous_file(read):
     assert read(content, label_column="second", positive=1) == {"a1": 0, "a2": 1, "a4": 0}
     with pytest.raises(GpufeatError, match="no column 'third'"):
         read(content, label_column="third")
+    with pytest.raises(GpufeatError, match="no column 'third'"):
+        read(content, id_column="third")
 
 
 def test_positive_values_match_however_they_are_spelled(read):
@@ -108,10 +110,10 @@ def test_positive_values_match_however_they_are_spelled(read):
 
 
 def test_one_files_code_does_not_turn_anothers_melanomas_negative(read):
-    with pytest.raises(GpufeatError, match="'melanoma' would count as negative"):
+    with pytest.raises(GpufeatError, match="'melanoma' would not count as positive"):
         read(CLEAN, positive="melanom")
     files = "a1,2\na2,0\n", "a3,mel\na4,nv\n"
-    with pytest.raises(GpufeatError, match="'mel' would count as negative"):
+    with pytest.raises(GpufeatError, match="'mel' would not count as positive"):
         read(*files, positive=2)
     assert read(*files, positive=["2", "mel"]) == EXPECTED
 
@@ -125,6 +127,31 @@ def test_ids_that_a_spreadsheet_changed_still_join(read):
 def test_numbered_images_are_not_confused_with_row_numbers(read):
     content = ",patient,image,label\n1,2,4,1\n2,1,3,1\n3,4,2,0\n4,3,1,0\n"
     assert read(content, ids="1234") == {"1": 0, "2": 0, "3": 1, "4": 1}
+
+
+def test_file_names_outweigh_plain_numbers(read):
+    content = "id,filename,dx\n1,3.jpg,mel\n2,1.jpg,nv\n3,2.jpg,nv\n4,lost.jpg,mel\n"
+    assert read(content, ids="1234") == {"1": 0, "2": 0, "3": 1}
+
+
+@pytest.mark.parametrize(
+    ("header", "ending"), [("id,image", ""), ("id,Bild", ""), ("before,after", ".jpg")]
+)
+def test_two_columns_that_name_different_images_must_be_settled(read, header, ending):
+    content = (
+        header + f",dx\n1{ending},3{ending},mel\n2{ending},1{ending},nv\n3{ending},2{ending},nv\n"
+    )
+    with pytest.raises(GpufeatError, match=r"row 2 different ones.*`id_column`"):
+        read(content, ids="123")
+    first, second = header.split(",")
+    assert read(content, ids="123", id_column=first) == {"1": 1, "2": 0, "3": 0}
+    assert read(content, ids="123", id_column=second.upper()) == {"1": 0, "2": 0, "3": 1}
+
+
+def test_ages_and_cross_references_are_no_rivals_of_the_ids(read):
+    ids = list(map(str, range(1, 61)))
+    rows = [f"{n},{20 + 5 * (int(n) % 9)},{int(n) % 2},{'7.jpg' * (n == '9')}" for n in ids]
+    assert read("\n".join(["id,age,label,copy of", *rows]), ids=ids) == {n: int(n) % 2 for n in ids}
 
 
 def test_one_hot_unknowns_and_other_questions(read):

@@ -81,7 +81,16 @@ def test_a_csv_that_r_saved_again_has_the_same_values(frame, tmp_path):
     pd.testing.assert_frame_equal(back.fillna(np.nan), frame.fillna(np.nan), check_exact=True)
 
 
-def test_a_csv_in_another_encoding_says_how_to_save_it(tmp_path):
-    (tmp_path / "t.csv").write_text("id,ks_d12\né,1\n", "cp1252")
-    with pytest.raises(GpufeatError, match=r"CSV \(UTF-8\)"):
-        read_table(tmp_path / "t.csv")
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("id,ks_d12\né,1.5\n", "cp1252"),
+        ("id\tks_d12\r\né\t1.5\r\n", "utf-16"),
+        ("Our study, 2nd part\n\nid;ks_d12\né;1,5\n;\n", "utf-8"),
+        ("sep=|\nID | ks_d12\né|1.5\n", "utf-8"),
+        (",id,ks_d12,\n0,é,1.5,\n", "utf-8"),
+    ],
+)
+def test_a_csv_as_spreadsheets_save_it(tmp_path, text, encoding):
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    assert read_table(tmp_path / "t.csv").to_dict("list") == {"id": ["é"], "ks_d12": [1.5]}

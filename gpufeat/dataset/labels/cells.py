@@ -1,36 +1,38 @@
 """A label file's cells, as text."""
 
 import csv
-import io
-import statistics
+import re
+import warnings
 import zipfile
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
-import charset_normalizer
 import pandas as pd
 
 from gpufeat.errors import GpufeatError
+from gpufeat.io.delimited import decode, find_separator, split_rows
 
-_SEPARATORS = "\t;|,"  # the comma is last: it also appears in decimals and in prose
+_MERGED = re.compile(rb"""mergeCell [^>]*ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 
 
 def read_cells(path: Path | pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Each sheet by a name for messages, without empty rows or columns, indexed by row number."""
     if isinstance(path, pd.DataFrame):
         return {"the labels": _parsed(path.to_csv(index=bool(path.index.name)), ",")}
-    if path.is_dir():
-        raise GpufeatError(f"{path} is a folder. Give --labels the file that holds the diagnoses.")
     if not path.is_file():
         raise GpufeatError(f"There is no label file {path}. Check the path given to --labels.")
     return _workbook(path) if zipfile.is_zipfile(path) else {path.name: _delimited(path)}
 
 
-def _trimmed(cells: pd.DataFrame) -> pd.DataFrame:
-    cells = cells.fillna("").astype(str).apply(lambda column: column.str.strip())
-    cells.index += 1
-    filled = cells != ""
-    return cells.loc[filled.any(axis=1), filled.any(axis=0)]
+def each(values: pd.Series, function: Callable[[str], object]) -> pd.Series:
+    """`map`, with one call for each distinct value."""
+    codes, distinct = values.factorize(use_na_sentinel=False)
+    results = pd.Series(list(map(function, distinct.tolist())), dtype=object)
+    return results.take(codes).set_axis(values.index)
 
 
 def _unreadable(path: Path, cause: object) -> GpufeatError:
@@ -38,45 +40,57 @@ def _unreadable(path: Path, cause: object) -> GpufeatError:
 
 
 def _workbook(path: Path) -> dict[str, pd.DataFrame]:
+    from openpyxl import load_workbook
+
     try:
-        sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl"
-        )
+        with (
+            warnings.catch_warnings(action="ignore"),  # of styles and extensions that it drops
+            path.open("rb") as file,
+            closing(load_workbook(file, read_only=True, data_only=True)) as book,
+        ):
+            sheets = {sheet.title: _worksheet(sheet) for sheet in book.worksheets}
     except Exception as error:  # openpyxl passes on whatever its ZIP and XML readers raise
         raise _unreadable(path, error) from error
     return {
-        f"{path.name} [{name}]" if len(sheets) > 1 else path.name: _trimmed(cells)
+        f"{path.name} [{name}]" if len(sheets) > 1 else path.name: cells
         for name, cells in sheets.items()
     }
 
 
+def _worksheet(sheet: Any) -> pd.DataFrame:
+    """Only filled cells are held, so one in a far corner costs nothing."""
+    from openpyxl.utils import range_boundaries
+
+    sheet.reset_dimensions()
+    columns: dict[int, dict[int, str]] = defaultdict(dict)
+    for row, values in enumerate(sheet.values, 1):
+        for column, value in enumerate(values, 1):
+            if value is not None and (text := str(value).strip()):
+                columns[column][row] = text.removesuffix(".0") if type(value) is float else text
+    rows = pd.Index(sorted(set().union(*columns.values())), dtype=int)
+    with sheet._get_source() as source:  # a sheet that is streamed does not list its merged cells
+        merged = _MERGED.findall(source.read())
+    # Downwards only: a title that is merged across the columns must not pass for their header.
+    for left, top, _, bottom in (range_boundaries(span.decode()) for span in merged):
+        if top in columns.get(left, ()):
+            spanned = rows[rows.slice_indexer(top, bottom)]
+            columns[left] |= dict.fromkeys(spanned, columns[left][top])
+    filled = {n: [columns[n].get(row, "") for row in rows] for n in sorted(columns)}
+    return pd.DataFrame(filled, rows, dtype=object)
+
+
 def _delimited(path: Path) -> pd.DataFrame:
-    text = charset_normalizer.from_path(
-        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if text is None or "\0" in str(text):
-        raise _unreadable(path, "it is neither text nor a workbook")
     try:
-        return _parsed(str(text), _separator(str(text)))
+        text = decode(path.read_bytes())[0]
+        return _parsed(text, find_separator(text) or " ")
+    except UnicodeError as error:
+        raise _unreadable(path, "it is neither text nor a workbook") from error
     except csv.Error as error:
         raise _unreadable(path, f"a quotation mark is out of place ({error})") from error
 
 
 def _parsed(text: str, separator: str) -> pd.DataFrame:
-    lines = io.StringIO(text, newline=None)
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    return _trimmed(pd.DataFrame(dict(enumerate(zip_longest(*rows, fillvalue=""))), dtype=str))
-
-
-def _separator(text: str) -> str:
-    """The one that splits most lines, and into most cells. Titles and legends are outvoted."""
-    sample = [line for line in text[:100_000].splitlines() if line.strip()]
-    widths = {
-        mark: [len(row) for row in csv.reader(sample, delimiter=mark) if len(row) > 1]
-        for mark in _SEPARATORS
-    }
-    most = max(map(len, widths.values()))
-    if not most:
-        return " "
-    common = [mark for mark in _SEPARATORS if len(widths[mark]) >= 0.8 * most]
-    return max(common, key=lambda mark: statistics.mode(widths[mark]))
+    rows = [tuple(map(str.strip, row)) for row in split_rows(text, separator, strict=True)]
+    columns = filter(any, zip_longest(*rows, fillvalue=""))
+    cells = pd.DataFrame(dict(enumerate(columns)), range(1, len(rows) + 1), dtype=object)
+    return cells.loc[list(map(any, rows))]

@@ -1,208 +1,178 @@
-"""Which column of a sheet holds the diagnosis, and which of its values are positive."""
+"""Which column of a sheet holds the diagnosis, and which question it answers."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-
-import numpy as np
 import pandas as pd
 
-from gpufeat.dataset.labels.sheet import Sheet, some
+from gpufeat.dataset.labels.cells import each
+from gpufeat.dataset.labels.options import LabelOptions
+from gpufeat.dataset.labels.readings import Reading, read_column, read_hierarchy, read_ticks
+from gpufeat.dataset.labels.sheet import Sheet
 from gpufeat.dataset.labels.vocabulary import (
     LABEL_COLUMNS,
     MALIGNANCY_COLUMNS,
     Meaning,
+    heads_a_class,
+    heads_the_negative_class,
     is_link_column,
-    is_missing,
+    is_yes_or_no,
     meaning,
+    mentions_melanoma,
     names_a_diagnosis,
     plain,
+    usual_name,
 )
+from gpufeat.dataset.question import MELANOMA, Question, heads_any_label
 from gpufeat.errors import GpufeatError
 
-_ANY_MELANOMA = {"melanoma", "mel"}
-_PH2_CODES = {"0": "Common Nevus", "1": "Atypical Nevus", "2": "Melanoma"}
+_SAMPLE = 5000  # distinct values of a column: more are names or measurements, not diagnoses
 
 
 class NoLabelColumn(GpufeatError):
     """The sheet may still serve for what it says about other sheets' images."""
 
 
-@dataclass(frozen=True)
-class Reading:
-    column: str  # for messages
-    values: pd.Series
-    labels: pd.Series  # 1, 0, or NaN where unknown
-    doubt: str | None = None  # why this reading cannot be used
-
-    def describe(self) -> str:
-        sides = {"positive": self.labels == 1, "negative": self.labels == 0}
-        if self.labels.isna().any():
-            sides["unknown"] = self.labels.isna()
-        parts = (f"{side}: {_counted(self.values[rows])}" for side, rows in sides.items())
-        return f"{self.column}; {'; '.join(parts)}"
-
-
-def _counted(values: pd.Series) -> str:
-    counts = values.value_counts().items()
-    return some((f"{value or 'blank'} ({count:,})" for value, count in counts), 8) or "none"
-
-
-def _each(values: pd.Series, function: Callable[[str], object]) -> pd.Series:
-    distinct = pd.Series(values.unique(), values.unique())
-    return values.map(distinct.map(function))
-
-
-def read_diagnoses(sheet: Sheet, column: str | None, positive: Sequence[str]) -> Reading:
-    readings = _candidates(sheet, column and plain(column), [plain(value) for value in positive])
-    if positive:
+def read_diagnoses(sheet: Sheet, options: LabelOptions) -> Reading:
+    readings = _candidates(sheet, options)
+    if options.multiclass:
+        readings = [reading.as_classes() for reading in readings]
+    if options.positive:
         readings = [reading for reading in readings if reading.labels.any()] or readings
     sound = [reading for reading in readings if not reading.doubt]
     if not sound:
         raise GpufeatError(f"In {sheet.name}, {readings[0].doubt}")
     for other in readings:
-        if (differs := (other.labels - sound[0].labels).abs() == 1).any():
+        if other is not sound[0] and (differs := _differ(sound[0], other, options)).any():
             raise GpufeatError(
-                f"In {sheet.name}, {sound[0].column} and {other.column} could both be the label, "
+                f"In {sheet.name}, {sound[0].title} and {other.title} could both be the label, "
                 f"and they disagree in row {differs.idxmax()}. Choose one with --label-column."
             )
-    return max(sound, key=lambda reading: reading.labels.count())
+    best = max(sound, key=lambda reading: (reading.labels.count(), _has_words(reading)))
+    chosen = options.label_column or options.positive or options.multiclass
+    if not chosen and (witness := _shows_other_cancers(sheet, best)):
+        raise GpufeatError(
+            f"In {sheet.name}, {best.title} means any cancer, as column {witness!r} shows. For "
+            f"melanoma, give --label-column {witness!r}; for any cancer, "
+            f"--label-column {sheet.titles[best.columns[0]]!r}."
+        )
+    return best
 
 
-def _candidates(sheet: Sheet, column: str | None, positive: list[str]) -> list[Reading]:
+def question_of(sheet: Sheet, reading: Reading, options: LabelOptions) -> Question:
+    name, values = reading.columns[0], reading.values.unique()
+    found = reading.values[reading.labels == 1].unique()
+    if is_yes_or_no(value for value in values if plain(value) != "-1"):
+        if any(meaning(value) is Meaning.NO for value in found):
+            negative = heads_the_negative_class(name)
+            return MELANOMA if negative else {"column": name, "positive": ["no"]}
+        if meaning(name) in (Meaning.OTHER_CANCER, Meaning.BENIGN):
+            return {"column": None, "positive": [usual_name(name)]}
+        usual = heads_any_label(name) or name in MALIGNANCY_COLUMNS or mentions_melanoma(name)
+        if heads_the_negative_class(name) or (options.label_column and not usual):
+            return {"column": name, "positive": ["yes"]}
+    elif options.positive:
+        named = {value for value in options.positive if names_a_diagnosis(value)}
+        codes = set(options.positive) & set(map(usual_name, values)) - named
+        others = reading.values[reading.labels == 0].unique()
+        spares_melanomas = Meaning.MELANOMA in map(meaning, others)
+        if not spares_melanomas and all(map(mentions_melanoma, named | codes)):
+            return MELANOMA
+        diagnoses = not codes or Meaning.MELANOMA in map(meaning, values)
+        return {"column": None if diagnoses else name, "positive": sorted(named | codes)}
+    any_cancer = _shows_other_cancers(sheet, reading)
+    return {"column": None, "positive": ["malignant"]} if any_cancer else MELANOMA
+
+
+def _differ(one: Reading, other: Reading, options: LabelOptions) -> pd.Series:
+    if not options.multiclass:
+        return (one.labels - other.labels).abs() == 1
+    known = one.labels.notna() & other.labels.notna()
+    ours, theirs = (each(reading.values[known], plain).factorize()[0] for reading in (one, other))
+    return pd.Series(ours != theirs, known.index[known])
+
+
+def _has_words(reading: Reading) -> bool:
+    return any(map(names_a_diagnosis, reading.values.unique()))
+
+
+def _shows_other_cancers(sheet: Sheet, reading: Reading) -> str | None:
+    """The title of a column in which a bare yes or "malignant" turns out to include carcinomas."""
+    name, positive = reading.columns[0], reading.labels == 1
+    if mentions_melanoma(name) or any(map(mentions_melanoma, reading.values[positive].unique())):
+        return None
+    for other in _free_columns(sheet):
+        values = sheet.rows[other]
+        cancers = [v for v in values[positive].unique()[:_SAMPLE] if _is_other_cancer(v)]
+        if cancers and reading.labels[values.isin(cancers)].mean() > 0.5:
+            return sheet.titles[other]
+    return None
+
+
+def _is_other_cancer(value: str) -> bool:
+    return meaning(value) is Meaning.OTHER_CANCER
+
+
+def _free_columns(sheet: Sheet) -> list[str]:
+    """All that may hold diagnoses. `lesion` may; `patient` never does, whatever its initials."""
+    others = (name for name in sheet.rows if name != sheet.id_column)
+    return [name for name in others if name == "lesion" or not is_link_column(name)]
+
+
+def _candidates(sheet: Sheet, options: LabelOptions) -> list[Reading]:
+    column = plain(options.label_column or "")
     if column and column not in sheet.rows:
         raise NoLabelColumn(
             f"{sheet.name} has no column {column!r}. "
             f"Give --label-column one of: {sheet.list_columns()}."
         )
-    if column in (None, "diagnosis 2") and {"diagnosis 1", "diagnosis 2"} <= set(sheet.rows):
-        return [_hierarchy(sheet, positive)]
-    ticked = _ticked_columns(sheet)
+    if column in ("", "diagnosis 2") and {"diagnosis 1", "diagnosis 2"} <= set(sheet.rows):
+        return [read_hierarchy(sheet, options)]
+    ticked = _ticked_columns(sheet, options.multiclass)
     melanoma = [name for name in ticked if meaning(name) is Meaning.MELANOMA]
     if column and (column not in melanoma or len(melanoma) > 1):
-        return [_column(sheet, column, positive)]
+        return [read_column(sheet, column, options)]
     names = [] if column else _named(sheet, LABEL_COLUMNS - set(ticked))
-    if melanoma:
-        return [_one_hot(sheet, ticked, positive), *(_column(sheet, n, positive) for n in names)]
-    names = names or _named(sheet, MALIGNANCY_COLUMNS) or _by_content(sheet, positive)
-    return [_column(sheet, name, positive) for name in names]
+    if len(ticked) > 1 if options.multiclass else melanoma:
+        ticks = read_ticks(sheet, ticked, options)
+        return [ticks, *(read_column(sheet, name, options) for name in names)]
+    names = names or melanoma or _named(sheet, MALIGNANCY_COLUMNS) or _by_content(sheet, options)
+    return [read_column(sheet, name, options) for name in names]
 
 
 def _named(sheet: Sheet, wanted: frozenset[str]) -> list[str]:
     return [name for name, title in sheet.titles.items() if plain(title.split("#")[0]) in wanted]
 
 
-def _by_content(sheet: Sheet, positive: list[str]) -> list[str]:
-    others = [name for name in sheet.rows if name != sheet.id_column]
-    wanted = (lambda value: plain(value) in positive) if positive else names_a_diagnosis
-    found = [name for name in others if _each(sheet.rows[name], wanted).any()]
-    found = found or [name for name in others if not is_link_column(name)]
+def _by_content(sheet: Sheet, options: LabelOptions) -> list[str]:
+    def wanted(value: str) -> bool:
+        if options.positive:
+            return usual_name(value) in options.positive or (
+                "melanoma" in options.positive and meaning(value) is Meaning.MELANOMA
+            )
+        return names_a_diagnosis(value)
+
+    others = _free_columns(sheet)
+    found = [name for name in others if any(map(wanted, sheet.rows[name].unique()[:_SAMPLE]))]
+    found = found or [name for name in others if name != "lesion"]
     if len(found) != 1:
         raise NoLabelColumn(
             f"Cannot tell which column of {sheet.name} is the diagnosis. "
             f"Give --label-column one of: {sheet.list_columns()}."
         )
-    if doubt := _column(sheet, found[0], positive).doubt:
-        raise NoLabelColumn(f"In {sheet.name}, {doubt}")
+    reading = read_column(sheet, found[0], options)
+    if reading.doubt and not (options.multiclass and options.single_source):
+        raise NoLabelColumn(f"In {sheet.name}, {reading.doubt}")
     return found
 
 
-def _column(sheet: Sheet, name: str, positive: list[str]) -> Reading:
-    values, title = sheet.rows[name], f"column {sheet.titles[name]!r}"
-    if name == "clinical diagnosis" and sheet.ids.str.fullmatch(r"(?i)imd\d+").any():
-        codes = _each(values, plain)
-        if set(codes) <= {*_PH2_CODES, ""} and not set(positive) & set(_PH2_CODES):
-            return _interpret(title, codes.replace(_PH2_CODES), positive)
-    return _interpret(title, values, positive)
+def _ticked_columns(sheet: Sheet, multiclass: bool) -> list[str]:
+    """Columns of ticks that are named after a diagnosis, or that only tick what those leave."""
 
+    def ticks(name: str) -> pd.Series:
+        return each(sheet.rows[name], meaning) == Meaning.YES
 
-def _interpret(title: str, values: pd.Series, positive: list[str]) -> Reading:
-    if positive:
-        return _as_told(title, values, positive)
-    meanings = {value: meaning(value) for value in values.unique()}
-    present = set(meanings.values())
-    sides = {Meaning.MELANOMA: 1, Meaning.OTHER_CANCER: 0, Meaning.BENIGN: 0}
-    if not present & set(sides):
-        sides = {Meaning.YES: 1, Meaning.NO: 0}
-    # Where cancers are named, a bare "malignant" may be any of them.
-    named = present & {Meaning.MELANOMA, Meaning.OTHER_CANCER}
-    by_meaning = sides | {Meaning.MALIGNANT: np.nan if named else 1, Meaning.MISSING: np.nan}
-    strange = [value for value in meanings if meanings[value] not in by_meaning]
-    doubt = None
-    if strange:
-        doubt = (
-            f"cannot tell whether {some(map(repr, strange))} in {title} (first in row "
-            f"{values.isin(strange).idxmax()}) means melanoma. Its values are {_counted(values)}. "
-            "Name each positive one with --positive, or another column with --label-column."
-        )
-    return Reading(title, values, values.map(meanings).map(by_meaning).astype(float), doubt)
-
-
-def _as_told(title: str, values: pd.Series, positive: list[str]) -> Reading:
-    texts, meanings = _each(values, plain), _each(values, meaning)
-    found = texts.isin(positive)
-    if _ANY_MELANOMA & set(positive):
-        found |= meanings == Meaning.MELANOMA
-    # Beside 0 and 1, -1 is the usual code for "not known".
-    unknown = (meanings == Meaning.MISSING) | ((texts == "-1") & (texts == "0").any())
-    # One file's code for melanoma must not turn another file's melanomas negative.
-    suspects = values[meanings.isin([Meaning.MELANOMA, Meaning.MALIGNANT, Meaning.YES])]
-    other_question = set(map(meaning, positive)) <= {Meaning.OTHER_CANCER, Meaning.BENIGN}
-    doubt = None
-    if len(suspects) and not found.any() and not other_question:
-        doubt = (
-            f"no value of {title} is one that --positive names, so {suspects.iloc[0]!r} would "
-            f"count as negative. Its values are {_counted(values)}. Add theirs with --positive."
-        )
-    return Reading(title, values, found.astype(float).where(found | ~unknown), doubt)
-
-
-def _ticked_columns(sheet: Sheet) -> list[str]:
-    """Columns that are named after a diagnosis and hold only ticks."""
-    ticks = {Meaning.YES, Meaning.NO, Meaning.MISSING}
-    return [
-        name
-        for name in sheet.rows
-        if (name == "unk" or (names_a_diagnosis(name) and name not in MALIGNANCY_COLUMNS))
-        and set(map(meaning, sheet.rows[name].unique())) <= ticks
-    ]
-
-
-def _one_hot(sheet: Sheet, names: list[str], positive: list[str]) -> Reading:
-    ticks = pd.DataFrame({name: _each(sheet.rows[name], meaning) for name in names})
-    ticked = ticks == Meaning.YES
-    melanoma = [name for name in names if meaning(name) is Meaning.MELANOMA]
-    torn = ticked[melanoma].any(axis=1) & ticked.drop(columns=melanoma).any(axis=1)
-    if torn.any():
-        raise GpufeatError(
-            f"Row {torn.idxmax()} of {sheet.name} is marked both as melanoma and as something "
-            "else. Correct it, or keep only the right column."
-        )
-    # ISIC 2017 leaves its nevi unticked; a file with a column for unknowns ticks all it knows.
-    ruled_out = (ticks[melanoma] == Meaning.NO).all(axis=1) & ("unk" not in names)
-    unticked = ruled_out.map({True: "not melanoma", False: ""})
-    values = ticked.idxmax(axis=1).map(sheet.titles).where(ticked.any(axis=1), unticked)
-    if all(meaning(value) is Meaning.YES for value in positive):
-        positive = []
-    title = f"ticks under {some((sheet.titles[name] for name in names), 9)}"
-    return _interpret(title, values, positive)
-
-
-def _hierarchy(sheet: Sheet, positive: list[str]) -> Reading:
-    """The ISIC Archive's diagnosis_1 (benign or malignant), diagnosis_2 (the kind), and finer."""
-    names = [name for depth in range(1, 6) if (name := f"diagnosis {depth}") in sheet.rows]
-    levels = pd.DataFrame({name: _each(sheet.rows[name], plain) for name in names})
-    top, kind = levels["diagnosis 1"], levels["diagnosis 2"]
-    if set(positive) - _ANY_MELANOMA:
-        hits = levels.isin(positive)
-        if _ANY_MELANOMA & set(positive):
-            hits["diagnosis 2"] |= kind.str.contains("melanoma")
-        found, depth = hits.any(axis=1), hits.any(axis=0).idxmax()
-        other_branch = ~top.isin(top[found]) & top.isin(["benign", "malignant"])
-        ruled_out = ~_each(levels[depth], is_missing) | other_branch
-    else:
-        found, depth = kind.str.contains("melanoma"), "diagnosis 2"
-        may_be = kind.str.contains("indeterminate melanocytic|collision") | _each(kind, is_missing)
-        ruled_out = (top == "benign") | ~may_be
-    shown = sheet.rows[depth].where(levels[depth] != "", sheet.rows["diagnosis 1"])
-    labels = found.astype(float).where(found | ruled_out)
-    return Reading(f"column {sheet.titles[depth]!r}", shown, labels)
+    names = [name for name in _free_columns(sheet) if is_yes_or_no(sheet.rows[name].unique())]
+    sure = [name for name in names if heads_a_class(sheet.titles[name])]
+    unsure = [n for n in names if n not in sure and (multiclass or meaning(n) is Meaning.MELANOMA)]
+    if unsure and len(sure + unsure) > 1:
+        taken = sum(map(ticks, sure or unsure)) > (0 if sure else 1)
+        sure += [name for name in unsure if ticks(name).any() and not (ticks(name) & taken).any()]
+    return [name for name in names if name in sure]

@@ -1,6 +1,5 @@
 """Several label files as one list of rows, with an account of what was understood."""
 
-import re
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,71 +7,104 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gpufeat.dataset.labels.cells import read_cells
-from gpufeat.dataset.labels.diagnosis import NoLabelColumn, read_diagnoses
+from gpufeat.dataset.labels.cells import each, read_cells
+from gpufeat.dataset.labels.companions import has_links, lesion_file, with_split
+from gpufeat.dataset.labels.diagnosis import NoLabelColumn, question_of, read_diagnoses
+from gpufeat.dataset.labels.folders import read_folder
+from gpufeat.dataset.labels.groups import check_filled, link_columns
+from gpufeat.dataset.labels.id_column import ImageIds
+from gpufeat.dataset.labels.options import LabelOptions
+from gpufeat.dataset.labels.readings import Reading
 from gpufeat.dataset.labels.sheet import COLUMNS_LISTED, Sheet, find_rows, some
-from gpufeat.dataset.labels.vocabulary import is_link_column, names_a_diagnosis, plain
+from gpufeat.dataset.labels.vocabulary import DICOM_PATIENT, plain
+from gpufeat.dataset.question import Question, common_question
 from gpufeat.errors import GpufeatError
-
-_HAM10000_IDS = "isic_0024306", "isic_0034320"
 
 
 @dataclass(frozen=True)
 class Labels:
-    """Both frames have one row for each row of each file, so an image can appear twice."""
+    """Both frames have one row for each row of each sheet, so an image can appear twice."""
 
-    rows: pd.DataFrame  # name (as written), id (canonical), label (1, 0, NaN), file, line
-    details: pd.DataFrame  # the files' own columns under plain names; NaN where blank
+    sheets: list[Sheet]
+    rows: pd.DataFrame  # see `stacked`; and diagnosis (as written), label (1, 0, NaN)
+    details: pd.DataFrame
+    label_columns: list[str]
     link_columns: list[str]
+    question: Question | None  # None if each value is a class: `label` then only tells them apart
     notes: list[str]
 
 
 def read_labels(
-    sources: Iterable[Path | pd.DataFrame],
-    images: Set[str],
-    column: str | None = None,
-    positive: Sequence[str] = (),
-    group: Sequence[str] = (),
-    id_column: str | None = None,
-    not_group: Sequence[str] = (),
+    sources: Iterable[Path | pd.DataFrame], images: Set[str], options: LabelOptions
 ) -> Labels:
-    """Read the files that label `images` (canonical ids). `group` names further link columns."""
-    notes: list[str] = []
-    sheets = _sheets(sources, images, notes, id_column)
+    """Read the files that label `images` (canonical ids)."""
+    sheets, notes = read_sheets(sources, images, options.id_column)
     for sheet in list(sheets):
-        sheets += _lesion_sheets(sheet, sheets, images, required=not group)
+        if path := lesion_file(sheet, sheets, images, required=not options.group):
+            sheets += read_sheets([path], images, None)[0]
+    readings = _readings(sheets, images, options)
+    for number, sheet in enumerate(sheets):
+        reading = readings.get(number)
+        taken = reading.describe(options.multiclass) if reading else "no labels, only other columns"
+        notes.append(f"{sheet.name}: ids in {sheet.titles[sheet.id_column]!r}; {taken}.")
 
-    parts, unlabelled, labelled = [], [], set()
-    for sheet in sheets:
-        labels = np.nan
-        try:
-            reading = read_diagnoses(sheet, column, positive)
-        except NoLabelColumn as error:
-            unlabelled.append((sheet, error))
-            notes.append(f"{sheet.name}: no labels taken from it, only its other columns.")
-        else:
-            labels = reading.labels
-            labelled.update(sheet.ids)
-            notes.append(f"{sheet.name}: {reading.describe()}.")
-        rows = {"name": sheet.rows[sheet.id_column], "id": sheet.ids, "label": labels}
-        parts.append(pd.DataFrame(rows).assign(file=sheet.name, line=sheet.rows.index))
-    for sheet, reason in unlabelled:
-        # A file of ages or lesion ids describes images that another file labels.
-        if labelled.isdisjoint(sheet.ids) or (
-            not _has_links(sheet) and (images & set(sheet.ids)) - labelled
-        ):
-            raise reason
+    rows, details = stacked(sheets)
+    rows = rows.assign(diagnosis=None, label=np.nan)
+    for number, reading in readings.items():
+        rows.loc[rows["sheet"] == number, "diagnosis"] = reading.values.to_numpy()
+        rows.loc[rows["sheet"] == number, "label"] = reading.labels.to_numpy()
+    question = None
+    if options.multiclass:
+        rows["label"] += each(rows["diagnosis"].dropna(), plain).rank(method="dense")
+    else:
+        question = common_question([question_of(sheets[n], readings[n], options) for n in readings])
+    labelling = list(dict.fromkeys(name for one in readings.values() for name in one.columns))
+    links = _link_columns(sheets, details, labelling, options)
+    return Labels(sheets, rows, details, labelling, links, question, notes)
 
-    details = pd.concat([sheet.rows for sheet in sheets], ignore_index=True).replace("", np.nan)
-    links = [
-        name
-        for name in details
-        if is_link_column(name) and not any(map(names_a_diagnosis, details[name].dropna()[:100]))
-    ]
-    spared = {find_column(details, name, "--not-group") for name in not_group}
-    links = [name for name in links if name not in spared]
-    links += [find_column(details, name, "--group") for name in group]
-    return Labels(pd.concat(parts, ignore_index=True), details, list(dict.fromkeys(links)), notes)
+
+def read_sheets(
+    sources: Iterable[Path | pd.DataFrame], images: Set[str], id_column: str | None
+) -> tuple[list[Sheet], list[str]]:
+    """Those that name any of `images`, and a note on each of the others."""
+    found: dict[str, Sheet | None] = {}
+    example, ids = "", ImageIds(images)
+    for number, source in enumerate(sources, 1):
+        path = source if isinstance(source, Path) else None
+        if path and path.is_dir():
+            found[f"{path}/"] = read_folder(path, images)
+            continue
+        for name, cells in read_cells(source).items():
+            name = str(path or f"{name} {number}") if name in found else name
+            found[name] = find_rows(path, name, cells, ids, id_column)
+            if len(cells):
+                example = f"; a row of the labels holds {some(cells.iloc[len(cells) // 2], 3)}"
+    sheets = [with_split(sheet) for sheet in found.values() if sheet]
+    if not sheets:
+        raise GpufeatError(
+            f"No image of the table is named in {some(found)}. The table has ids such as "
+            f"{some(sorted(images)[:3])}{example}. "
+            f"{'Check --id-column, or give' if id_column else 'Give'} --labels a file with a "
+            "column of these images' names."
+        )
+    if id_column and all(sheet.id_column != plain(id_column) for sheet in sheets):
+        raise GpufeatError(
+            f"{sheets[0].name} has no column {id_column!r}. "
+            f"Give --id-column one of: {sheets[0].list_columns()}."
+        )
+    unused = (name for name, sheet in found.items() if not sheet)
+    return sheets, [f"{name}: names no image of the table." for name in unused]
+
+
+def stacked(sheets: Sequence[Sheet]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each row's name (as written), id (canonical), sheet (its number) and line; and its cells,
+    under plain names and NaN where blank."""
+    parts = (
+        pd.DataFrame({"name": sheet.rows[sheet.id_column], "id": sheet.ids, "sheet": number})
+        for number, sheet in enumerate(sheets)
+    )
+    details = pd.concat([sheet.rows for sheet in sheets], ignore_index=True)
+    return pd.concat(parts).reset_index(names="line"), details.mask(details == "")
 
 
 def find_column(details: pd.DataFrame, name: str, option: str) -> str:
@@ -82,60 +114,37 @@ def find_column(details: pd.DataFrame, name: str, option: str) -> str:
     return plain(name)
 
 
-def _sheets(
-    sources: Iterable[Path | pd.DataFrame],
-    images: Set[str],
-    notes: list[str],
-    id_column: str | None = None,
-) -> list[Sheet]:
-    sheets, names, example = [], [], "nothing"
-    for source in sources:
-        path = source if isinstance(source, Path) else None
-        for name, cells in read_cells(source).items():
-            name = str(path) if name in names else name
-            names.append(name)
-            if sheet := find_rows(path, name, cells, images, id_column):
-                sheets.append(sheet)
-            else:
-                notes.append(f"{name}: names no image of the table.")
-                example = some(cells.iloc[len(cells) // 2], 3) if len(cells) else example
-    if not sheets:
-        raise GpufeatError(
-            f"No image of the table is named in {some(names)}. The table has ids such as "
-            f"{some(sorted(images)[:3])}; a row of the labels holds {example}. "
-            "Give --labels a file with a column of these images' names."
-        )
-    return sheets
+def _readings(sheets: list[Sheet], images: Set[str], options: LabelOptions) -> dict[int, Reading]:
+    """By the sheet's number. A file of ages or lesion ids describes what another file labels."""
+    readings, unlabelled = {}, []
+    for number, sheet in enumerate(sheets):
+        try:
+            readings[number] = read_diagnoses(sheet, options)
+        except NoLabelColumn as error:
+            unlabelled.append((sheet, error))
+    for sheet, reason in unlabelled:
+        labelled = set().union(*(sheets[number].ids for number in readings))
+        if labelled.isdisjoint(sheet.ids) or (
+            not has_links(sheet) and (images & set(sheet.ids)) - labelled
+        ):
+            raise reason
+    return readings
 
 
-def _has_links(sheet: Sheet) -> bool:
-    return any(map(is_link_column, sheet.rows))
-
-
-def _lesion_sheets(
-    sheet: Sheet, given: list[Sheet], images: Set[str], required: bool
-) -> list[Sheet]:
-    """ISIC 2018 and 2019 keep their lesion ids in another file, without which folds would leak."""
-    columns, ids = set(sheet.rows), images & set(sheet.ids)
-    if {"mel", "nv", "scc", "unk"} <= columns:
-        kind, usual = "Metadata", ["ISIC_2019_Training_Metadata.csv"]
-    elif {"mel", "nv", "akiec"} <= columns:
-        kind = "LesionGroupings"
-        usual = ["ISIC2018_Task3_Training_LesionGroupings.csv", "HAM10000_metadata.csv"]
-        ids = {name for name in ids if _HAM10000_IDS[0] <= name.lower() <= _HAM10000_IDS[1]}
-    else:
-        return []
-    if not set(ids).difference(*(other.ids for other in given if _has_links(other))):
-        return []
-    if own := sheet.path:
-        beside = {path.name.lower(): path for path in own.parent.iterdir() if path != own}
-        for name in [re.sub("(?i)ground_?truth", kind, own.name), *usual]:
-            if path := beside.get(name.lower()):
-                return _sheets([path], images, [])
-    if not required:
-        return []
-    raise GpufeatError(
-        f"{sheet.name} does not say which images show the same lesion, so one lesion would be "
-        f"both trained and tested on. Put {' or '.join(usual)} beside it, or give that file as "
-        "another --labels."
-    )
+def _link_columns(
+    sheets: list[Sheet], details: pd.DataFrame, labelling: list[str], options: LabelOptions
+) -> list[str]:
+    chosen = [find_column(details, name, "--group") for name in options.group]
+    spared = [
+        find_column(details, name, "--not-group")
+        for name in options.not_group
+        if plain(name) != plain(DICOM_PATIENT)
+    ]
+    if both := set(chosen) & set(spared):
+        raise GpufeatError(f"Both --group and --not-group name {min(both)!r}. Drop one.")
+    found = []
+    for sheet in sheets:
+        found += link_columns(sheet, details, [*labelling, *chosen, *spared])
+        for name in set(chosen) & set(sheet.rows):
+            check_filled(sheet, name)
+    return list(dict.fromkeys(found + chosen))

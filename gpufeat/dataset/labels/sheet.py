@@ -1,20 +1,16 @@
 """Finding the ids, the header and the rows among a label file's cells."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from gpufeat.dataset.labels.vocabulary import ID_COLUMNS, is_link_column, plain
-from gpufeat.errors import GpufeatError
-from gpufeat.io.ids import canonical_id
+from gpufeat.dataset.labels.id_column import HEADER_WITHIN, ImageIds, find_id_column, names_ids
+from gpufeat.dataset.labels.vocabulary import plain
 
 COLUMNS_LISTED = 40  # in a message
-
-_HEADER_WITHIN = 100  # rows
 
 
 @dataclass(frozen=True)
@@ -38,86 +34,38 @@ def some(items: Iterable[object], limit: int = 5) -> str:
 
 
 def find_rows(
-    path: Path | None, name: str, cells: pd.DataFrame, images: Set[str], id_column: str | None
+    path: Path | None, name: str, cells: pd.DataFrame, images: ImageIds, id_column: str | None
 ) -> Sheet | None:
-    """The table within `cells`, or None if it names none of `images` (canonical ids)."""
-    as_id = _id_reader(images)
-    headed = cells.head(_HEADER_WITHIN).map(plain).eq(plain(id_column or "")).any()
-    candidates = cells.loc[:, headed] if id_column else cells
-    if (column := _id_column(name, candidates, images, as_id)) is None:
+    """The table within `cells`, or None if it names none of `images`."""
+    if (found := find_id_column(name, cells, images, id_column)) is None:
         return None
-    ids = cells[column].map(as_id)
-    known = ids.map(images.__contains__).astype(bool)
-    patterns = ids.str.replace(r"\d+", "0", regex=True)
-    like_an_id = patterns.isin(set(patterns[known]))
+    column, ids, known = found.column, found.ids, found.known
+    patterns = ids.astype("string[pyarrow]").str.replace(r"\d+", "0", regex=True)
+    like_an_id = patterns.isin(patterns[known].unique()).astype(bool)
 
     header = _header_row(cells, column, known, like_an_id)
     titles = _titles(pd.Series("", cells.columns) if header is None else cells.loc[header])
     # Legends and totals follow the last id; notes between the rows fill one cell.
     within = (cells.index > (header or 0)) & (cells.index <= like_an_id[like_an_id].index[-1])
-    full = ((cells != "").sum(axis=1) > 1) & (cells[column] != "")
+    others = cells[~like_an_id]
+    full = ((others != "").sum(axis=1) > 1) & (others[column] != "")
     if header is not None:
-        full &= cells[column] != cells.at[header, column]
-    keep = within & (like_an_id | full)
+        full &= others[column] != cells.at[header, column]
+    keep = within & full.reindex(cells.index, fill_value=True)
     rows = cells[keep].set_axis(list(titles), axis=1)
     return Sheet(path, name, rows, titles, rows.columns[cells.columns.get_loc(column)], ids[keep])
-
-
-def _id_reader(images: Set[str]) -> Callable[[str], str]:
-    """Spreadsheets drop leading zeros and pick up no-break spaces. Undo that where it is safe."""
-
-    def loose(key: str) -> str:
-        return key.lstrip("0") if key.isdigit() else key.replace("\N{NO-BREAK SPACE}", " ")
-
-    alike = Counter(map(loose, images))
-    meant = {loose(key): key for key in images if alike[loose(key)] == 1}
-
-    def as_id(cell: str) -> str:
-        key = canonical_id(cell)
-        return meant.get(loose(key), key) if key else key
-
-    return as_id
-
-
-def _names_ids(cell: str) -> bool:
-    return plain(cell) in ID_COLUMNS and not cell.endswith(":")
-
-
-def _id_column(
-    name: str, cells: pd.DataFrame, images: Set[str], as_id: Callable[[str], str]
-) -> int | None:
-    top = cells.head(_HEADER_WITHIN)
-    named = [column for column in cells if top[column].map(_names_ids).any()]
-    for candidates in (named, cells.columns):
-        found = {c: images & set(map(as_id, cells[c].unique())) for c in candidates}
-        most = max(map(len, found.values()), default=0)
-        if not most:
-            continue
-        best = [column for column in candidates if len(found[column]) == most]
-        # Numbered patients can pass for numbered images.
-        best = [c for c in best if not top[c].map(plain).map(is_link_column).any()] or best
-        ids = [cells[column].map(as_id) for column in best]
-        if any(
-            (ids[0].isin(images) & other.isin(images) & (other != ids[0])).any() for other in ids
-        ):
-            raise GpufeatError(
-                f"In {name}, more than one column could hold the image ids. "
-                "Give the right one, and no other, the header image_id."
-            )
-        return best[0]
-    return None
 
 
 def _header_row(
     cells: pd.DataFrame, column: int, known: pd.Series, like_an_id: pd.Series
 ) -> int | None:
     """The fullest row above the first known id that does not read like the rows below."""
-    above = cells[cells.index < like_an_id.idxmax()].head(_HEADER_WITHIN)
-    values = {other: set(cells.loc[known, other]) for other in cells if other != column}
+    above = cells[cells.index < like_an_id.idxmax()].head(HEADER_WITHIN)
+    values = {other: set(cells[other][known].tolist()) for other in cells if other != column}
     ranked = []
     for number, row in above.iterrows():
         recurs = [row[other] in values[other] for other in values if row[other]]
-        named = _names_ids(row[column])
+        named = names_ids(row[column])
         if recurs and (named or 2 * sum(recurs) <= len(recurs)):
             ranked.append((len(recurs), named, number))
     return max(ranked)[-1] if ranked else None

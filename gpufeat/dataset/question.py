@@ -1,0 +1,45 @@
+"""What positive means, stated so that two archives can be compared and a model can store it.
+
+A question is {"column": ..., "positive": [...]}, or has "classes" in place of "positive". The
+column is None where the values are diagnoses, which mean the same under any header.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+Question: TypeAlias = Mapping[str, Any]
+
+MELANOMA: Question = {"column": None, "positive": ["melanoma"]}
+
+_OF_LABELS = re.compile(
+    r"\b(target|dx|diagnos\w+|labels?|class|y|gt|truth|outcome|result|column \d+)\b"
+)
+
+
+def in_words(question: Question) -> str:
+    if "classes" in question:
+        return f"one of {', '.join(question['classes'])}"
+    values = " or ".join(question["positive"])
+    return f"{question['column']} is {values}" if question["column"] else values
+
+
+def conflict(one: Question, other: Question) -> bool:
+    """Whether they are known to differ. An archive's own codes may stand for any diagnosis."""
+    if one == other or "classes" in one or "classes" in other:
+        return one != other
+    columns = [question["column"] for question in (one, other)]
+    coded = all(column is None or heads_any_label(column) for column in columns)
+    return columns[0] == columns[1] or not coded
+
+
+def heads_any_label(name: str) -> bool:
+    """Whether a column of this plain name leaves open what its values mean."""
+    return bool(_OF_LABELS.search(name))
+
+
+def common_question(questions: Sequence[Question]) -> Question:
+    """Of several label files. One that names its diagnoses speaks for one that has codes."""
+    telling = [question for question in questions if question["column"] is None] or questions
+    values = {value for question in telling for value in question["positive"]}
+    return {"column": telling[0]["column"], "positive": sorted(values)}
