@@ -1,16 +1,50 @@
 """How often a batch waits for the device, and the means by which it does so seldom."""
 
 import gc
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
+import gpufeat
 from gpufeat.backends.cpu.backend import CpuBackend
 from gpufeat.backends.pending import eager, results
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.prepare.regions import disc
-from tests.emulator.device import emulated_backend
+from gpufeat.run import engine
+from gpufeat.synthetic import draw_lesion
+from tests.emulator.device import EmulatedDevice, emulated_backend
+from tests.jpeg_files import jpeg
 from tests.patterns import clouds, describe
+
+MOST_WAITS, MOST_UPLOADS, MOST_CUCIM_CALLS = 15, 50, 16
+
+
+def test_a_batch_of_full_from_jpeg_files(tmp_path, monkeypatch):
+    """Other ways of waiting, such as indexing by a mask, are errors on the emulator."""
+    gpu, lane, batches = emulated_backend(), EmulatedDevice.lane, []
+    for seed in range(3):
+        drawn = draw_lesion(seed, (90 + seed, 120), hairs=4, vignette=seed == 0)
+        (tmp_path / f"{seed}.jpg").write_bytes(jpeg(drawn.pixels))
+
+    @contextmanager
+    def counted(device):
+        with lane(device):
+            device.calls.clear()
+            yield
+        batches.append(device.calls.copy())
+
+    monkeypatch.setattr(EmulatedDevice, "lane", counted)
+    monkeypatch.setattr(engine, "choose_backend", lambda wanted: (gpu, None))
+    for _ in range(2):
+        table = gpufeat.extract(tmp_path, size=100, workers=1)
+        calls = batches[-1]
+        assert len(table) == 3 and not table["qc_no_lesion"].any()
+        assert "decode_blocks" in gpu.device.launched and calls["cucim"]
+        assert calls["wait"] <= MOST_WAITS
+        assert calls["upload"] <= MOST_UPLOADS
+        assert calls["cucim"] <= MOST_CUCIM_CALLS
+    assert calls["constant"] == 0
 
 
 def test_work_in_step_shares_its_waits():

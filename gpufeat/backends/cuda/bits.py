@@ -25,10 +25,11 @@ def threshold(gpu: Launcher, gray: Planes, ranges: Counts) -> BitPlanes:
     bands, strips = ((sizes + 31) // 32).T
     words, tiles = strips * sizes[:, 0], strips * bands
     starts = starts_of(words)[:-1], starts_of(tiles)[:-1]
-    table = gpu.table(np.column_stack([gray.layout.offsets[images], sizes, ranges[:, 1:], *starts]))
+    rows = np.column_stack([gray.layout.offsets[images], sizes, ranges[:, 1:], *starts])
+    first_masks = np.flatnonzero(np.diff(images, prepend=-1, append=-1))
+    table, by_image = gpu.tables(rows, first_masks.astype(np.int32))
     bits, firsts = (gpu.xp.empty(int(words.sum()), dtype) for dtype in (np.uint32, np.int32))
     run_counts = gpu.xp.zeros(len(ranges), np.int32)
-    first_masks = np.flatnonzero(np.diff(images, prepend=-1, append=-1))
     grid = blocks(tiles[first_masks[:-1]], WARPS)
-    gpu.launch("threshold", grid, gray.data, table, gpu.ints(first_masks), bits, firsts, run_counts)
+    gpu.launch("threshold", grid, gray.data, table, by_image, bits, firsts, run_counts)
     return BitPlanes(table, bits, firsts, run_counts, words, tiles)

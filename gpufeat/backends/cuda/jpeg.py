@@ -33,9 +33,11 @@ def place_jpegs(
     parts = list(groups(sample_starts, room))
     within = np.concatenate([sample_starts[part] - sample_starts[part.start] for part in parts])
     columns = [frames[:, :-1], scans, sizes, code_numbers, step_numbers]  # as `File` in jpeg.cuh
-    files = gpu.to_device(np.column_stack([*columns, *(each[:-1] for each in starts), within]))
-    tables = gpu.to_device(lay_out(codes))
-    quantisers = gpu.to_device(np.frombuffer(b"".join(steps), np.uint8))
+    files, tables, quantisers = gpu.tables(
+        np.column_stack([*columns, *(each[:-1] for each in starts), within]),
+        lay_out(codes),
+        np.frombuffer(b"".join(steps), np.uint8),
+    )
     stored = [Stored(*jpeg.header.frame[:2], jpeg.orientation) for jpeg in jpegs]
     resizer = Resizer(gpu, rgb, places, stored)
 

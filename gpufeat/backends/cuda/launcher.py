@@ -1,5 +1,6 @@
 """The one way in which kernels are launched, on a GPU and on the emulator."""
 
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from gpufeat.backends.cuda.device import Device, Grid
 from gpufeat.backends.cuda.sources import Parameter, all_kernels
 from gpufeat.backends.pending import Pending, eager
-from gpufeat.backends.planes import Counts, Layout, Planes
+from gpufeat.backends.planes import ALIGNMENT, Counts, Layout, Planes
 from gpufeat.backends.stack import Array
 
 THREADS, WARPS = 256, 8  # in a block of most kernels
@@ -66,6 +67,15 @@ class Launcher:
     def table(self, host: NDArray[Any]) -> Array:
         """A small table that kernels only read. Equal ones are uploaded once in a batch."""
         return self._once(self.device.current.tables, host, lasting=False)
+
+    def tables(self, *hosts: NDArray[Any]) -> list[Array]:
+        """Several in one upload."""
+        pieces = [host.tobytes() + bytes(-host.nbytes % ALIGNMENT) for host in hosts]
+        whole = self.table(np.frombuffer(b"".join(pieces), np.uint8))
+        return [
+            whole[start : start + host.nbytes].view(host.dtype).reshape(host.shape)
+            for host, start in zip(hosts, accumulate(map(len, pieces), initial=0), strict=False)
+        ]
 
     def ints(self, host: Counts) -> Array:
         """A table, as int32."""

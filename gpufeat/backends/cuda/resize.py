@@ -39,7 +39,7 @@ class Resizer:
             runs += down.runs, across.runs
             at += sum(sizes)
         table = np.column_stack([[rows[pair] for pair in pairs], layout.offsets[places]])
-        self._targets, self._runs = gpu.to_device(table), gpu.to_device(np.concatenate(runs))
+        self._targets, self._runs = gpu.tables(table, np.concatenate(runs))
         self._gpu, self._rgb, self._pixels = gpu, rgb, layout.pixels[places]
 
     def run(self, kernel: str, part: slice, *source: Array) -> None:

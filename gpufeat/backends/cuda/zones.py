@@ -10,6 +10,6 @@ def zones(gpu: Launcher, mask: Planes, excluded: Planes, edges: Counts, axes: Co
     layout, out = mask.layout, gpu.planes(mask.layout)
     gaps = gpu.xp.empty(layout.total, np.int16)
     gpu.launch("column_gaps", blocks(layout.widths, THREADS), mask.data, layout.table, gaps)
-    plan = layout.table, gpu.ints(edges), gpu.table(axes)
+    plan = layout.table, *gpu.tables(edges.astype(np.int32), axes)
     gpu.launch("number_zones", by_rows(layout), mask.data, gaps, excluded.data, *plan, out.data)
     return out
