@@ -102,11 +102,15 @@ def print_summary(summary: "Summary", output: Path, seconds: float) -> None:
 
     rate = f" ({summary.computed / seconds:,.1f} images/s)" if summary.computed else ""
     kept = summary.rows - summary.computed
+    decoders = {"GPU": summary.on_device, "host": summary.computed - summary.on_device}
     lines = {
         "Table": f"{output}, {summary.features} features",
         "Backend": summary.device,
         "Images": f"{summary.rows - summary.failed:,} ok, {summary.failed:,} failed",
         "Computed": f"{summary.computed:,} in {seconds:,.1f} s{rate}",
+        "Decoded": ", ".join(
+            f"{count:,} on the {where}" for where, count in decoders.items() if count
+        ),
         "Kept": kept and f"{kept:,} from earlier runs",
         "No lesion": summary.no_lesion and f"{summary.no_lesion:,} (their lesion columns are NaN)",
         "Passed over": list_reasons(summary.passed_over),

@@ -39,6 +39,7 @@ class Summary:
     rows: int
     computed: int  # the other rows were kept from earlier runs
     passed_over: Counter[str]
+    on_device: int = 0  # of the computed files, those that a GPU decoded
     failed: int = 0
     no_lesion: int = 0
     first_failures: list[Row] = field(default_factory=list)
@@ -103,7 +104,8 @@ def extract_to_file(
                 closing(_checkpointed(runner, todo, previous, notes, progress)) as fresh,
                 previous.values(kept) as fetch,
             ):
-                _write(_in_order(kept, fetch, fresh), output, notes, copies, summary)
+                noted = _noted(fresh, summary, say)
+                _write(_in_order(kept, fetch, noted), output, notes, copies, summary)
             summary.device = runner.facts.device
             if runner.facts.notice and runner.facts.notice != facts.notice:
                 say(runner.facts.notice)
@@ -167,6 +169,18 @@ def _checkpointed(
             done += len(block.rows)
             progress(done, len(todo))
             yield block
+
+
+def _noted(
+    fresh: Iterator[Block[Row]], summary: Summary, say: Callable[[str], None]
+) -> Iterator[Block[Row]]:
+    said = False
+    for block in fresh:
+        summary.on_device += block.on_device
+        if block.notice and not said:
+            say(block.notice)
+            said = True
+        yield block
 
 
 def _in_order(

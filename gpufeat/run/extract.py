@@ -1,5 +1,6 @@
 """Extraction into memory. `gpufeat.resume` extracts into a file, with checkpoints."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, TypeAlias
@@ -93,12 +94,14 @@ def describe_items(
     items: list[Item], job: Job, client: "Client | None" = None, progress: Progress | None = None
 ) -> pd.DataFrame:
     def counted() -> Iterator[Block[Row]]:
-        done = 0
+        done, notice = 0, None
         with closing(start_runner(job, client).blocks(items)) as blocks:
             for block in blocks:
                 done += len(block.rows)
                 if progress:
                     progress(done, len(items))
+                if block.notice and not notice:
+                    warnings.warn(notice := block.notice, RuntimeWarning, stacklevel=1)
                 yield block
 
     frame = pa.concat_tables(table_parts(counted(), job.columns)).to_pandas()
