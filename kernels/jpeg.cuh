@@ -74,7 +74,8 @@ struct Reader {
     INLINE void skip(int bits) {
         const bool crosses = (at & 31) + bits >= 32;
         at += bits;
-        if (crosses) high = low, low = ahead, ahead = words[(at >> 5) + 2];
+        high = crosses ? low : high, low = crosses ? ahead : low;
+        if (crosses) ahead = words[(at >> 5) + 2];
     }
 };
 
