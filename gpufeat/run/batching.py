@@ -33,16 +33,14 @@ def in_order(
 
 
 def weight(sample: Sample | None) -> int:
-    """In pixels. While a JPEG is decoded, 3 of its bytes or blocks take as much room as one."""
+    """In pixels. Two bytes or blocks of a JPEG that awaits decoding take the room of one."""
     if sample is None:
         return 0
-    image = sample.pixels
-    coded = (
-        max(image.stop - image.start, image.header.frame.blocks)
-        if isinstance(image, Encoded)
-        else 0
-    )
-    return max(image.shape[0] * image.shape[1], coded // 3, LEAST_WEIGHT)
+    height, width, _ = sample.pixels.shape
+    coded = 0
+    if isinstance(jpeg := sample.pixels, Encoded):
+        coded = max(jpeg.stop - jpeg.start, jpeg.header.frame.blocks) // 2
+    return max(height * width, coded, LEAST_WEIGHT)
 
 
 class MemoryGate:
