@@ -27,8 +27,19 @@ class Recipe:
 _KRUK = ("ks", "subregion", "percolation", "sfta", "glcm")
 _JAWOREK = ("shape", "variegation", "lesion_glcm")
 _OURS = ("color", "asymmetry", "lbp", "bands")
+STRUCTURE_FAMILIES = (
+    "network",
+    "dots",
+    "streaks",
+    "blotches",
+    "veil",
+    "regression",
+    "vessels",
+    "parallel",
+)
 
-FAMILY_NAMES = _KRUK + _JAWOREK + _OURS  # each is a module of `features`; tables keep this order
+# Each is a module of `features`. Tables keep this order.
+FAMILY_NAMES = _KRUK + _JAWOREK + _OURS + STRUCTURE_FAMILIES
 
 RECIPES = {
     "full": Recipe(True, "median", "contrast", FAMILY_NAMES),

@@ -156,6 +156,23 @@ class Backend(StackOps, Protocol):
         Points between pixels are bilinear, and the edge is repeated.
         """
 
+    def relief(self, plane: Planes, cap: int) -> Planes:
+        """Six int16 planes that compare each int16 with a ring of radius 2, the edge repeated.
+
+        The ring has six axes: (dy, dx) = ±(0, 2), (1, 2), (2, 1), (2, 0), (2, -1) and (1, -2).
+        On each, a pixel lies some way below both ends or above both, from 0 to `cap` <= 1024.
+        The planes are 8 times the most and the least that it lies below (line, dot) and above
+        (gap, hole). The least also takes in ±(2, 2) and (2, -2), or a diagonal line would be dots.
+        With e the two ways' sum, the last two planes give twice the angle across a line:
+        4 (e0 - e3) + 2 (e1 - e2 - e4 + e5), and 7 (e1 + e2 - e4 - e5) >> 1.
+        """
+
+    def bearings(self, plane: Planes) -> Planes:
+        """256 times the cosine and the sine of twice the angle of an int16 plane's slope.
+
+        Slopes are central differences, with the edge repeated. Both round down; flat is 0.
+        """
+
     def zones(self, mask: Planes, excluded: Planes, edges: Counts, axes: Counts) -> Planes:
         """Number each pixel ring * SECTORS + sector, or NO_ZONE where it is excluded.
 

@@ -3,7 +3,14 @@
 import numpy as np
 
 from gpufeat.backends.interface import MOMENTS, SECTORS
-from gpufeat.features.family import Family, Floats, columns, side_by_side, total
+from gpufeat.features.family import (
+    Family,
+    Floats,
+    columns,
+    mean_of_known,
+    sd_of_known,
+    side_by_side,
+)
 from gpufeat.features.lab import CHANNELS, log_units
 from gpufeat.features.moments import Moments
 from gpufeat.features.pyramid import CORE, LESION, RIM, cell_zones, lab_levels
@@ -13,20 +20,14 @@ _SECTOR = np.arange(SECTORS)
 _MIRRORS = np.stack([_SECTOR ^ 4, _SECTOR ^ 2])  # in the major axis, and in the minor
 
 
-def _mean_of_known(values: Floats) -> Floats:
-    """Over the last axis. A notch can leave a sector empty."""
-    known = ~np.isnan(values)
-    return total(np.where(known, values, 0)) / known.sum(axis=-1)
-
-
 async def compute(scene: Scene) -> Floats:
     lab, zones = scene.shared(lab_levels)[0], scene.shared(cell_zones)
     sums = await scene.backend.moments(lab, zones, LESION.stop * SECTORS)
     sectors = Moments(sums.reshape(len(sums), -1, SECTORS, MOMENTS).swapaxes(1, 2))
     # Images, parts, channels, sectors.
     means = np.stack([sectors.over(part).mean() for part in (CORE, RIM)], axis=1).swapaxes(2, 3)
-    mirrored = _mean_of_known(abs(means[..., None, :] - means[..., _MIRRORS]))
-    spread = np.sqrt(_mean_of_known((means - _mean_of_known(means)[..., None]) ** 2))
+    mirrored = mean_of_known(abs(means[..., None, :] - means[..., _MIRRORS]))
+    spread = sd_of_known(means)
     return side_by_side(log_units(np.concatenate([mirrored, spread[..., None]], axis=-1)))
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpufeat.backends.interface import RINGS
+from gpufeat.backends.pending import eager
 from gpufeat.backends.planes import Planes
 from gpufeat.features.family import Family, Floats, columns, log2, side_by_side, total
 from gpufeat.features.lab import CHANNELS, LINEAR, PAIRS, UNIT, log_units, to_lab
@@ -28,7 +29,8 @@ PALETTE = {"l": (22, 12, 5), "a": (-4, 6, 4), "b": (-10, 7, 4)}
 _LOWEST = np.array([[0], [-40], [-55]])  # of the 256 half-unit bins that percentiles come from
 
 
-async def _balanced(scene: Scene) -> Planes:
+@eager
+async def balanced_lab(scene: Scene) -> Planes:
     """Lab under the light that makes the skin's median grey. With no skin in view, the lesion's
     90th percentile stands in for it."""
     rgb = scene.shared(half_rgb)
@@ -72,7 +74,10 @@ async def _distribution(scene: Scene, lab: Planes) -> Floats:
 
 
 async def compute(scene: Scene) -> Floats:
-    raw_rings, balanced = by_ring(scene, scene.shared(lab_levels)[0]), await _balanced(scene)
+    raw_rings, balanced = (
+        by_ring(scene, scene.shared(lab_levels)[0]),
+        await scene.shared(balanced_lab),
+    )
     balanced_rings, distribution = by_ring(scene, balanced), await _distribution(scene, balanced)
     raw = await raw_rings
     return side_by_side(

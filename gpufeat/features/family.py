@@ -63,6 +63,16 @@ def total(values: Floats) -> Floats:
     return np.ascontiguousarray(values).sum(axis=-1)
 
 
+def mean_of_known(values: Floats) -> Floats:
+    """Over the last axis. A notch can leave a sector empty."""
+    known = ~np.isnan(values)
+    return total(np.where(known, values, 0)) / known.sum(axis=-1)
+
+
+def sd_of_known(values: Floats) -> Floats:
+    return np.sqrt(mean_of_known((values - mean_of_known(values)[..., None]) ** 2))
+
+
 def log2(values: NDArray[Any]) -> Floats:
     """NaN at 0. NumPy rounds logarithms differently on strided memory."""
     return np.log2(np.ascontiguousarray(np.where(values > 0, values, np.nan), dtype=float))

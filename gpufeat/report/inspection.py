@@ -16,6 +16,7 @@ from gpufeat.features.sfta import mask_ranges
 from gpufeat.features.subregion import regions_by_threshold
 from gpufeat.prepare.outline import Outlines
 from gpufeat.prepare.scene import Sample, Scene
+from gpufeat.report.structure_maps import StructureMap, structure_maps
 from gpufeat.run.engine import Engine
 
 Pixels = NDArray[np.uint8]
@@ -52,6 +53,7 @@ class Inspection:
     borders: list[Mask] | None  # of SFTA's masks above its three thresholds
     fires: list[Fire] | None  # above and below
     curves: RegionCurves | None
+    structures: dict[str, list[StructureMap]]  # by family
 
 
 def inspect_sample(engine: Engine, sample: Sample) -> Inspection:
@@ -79,6 +81,7 @@ def inspect_sample(engine: Engine, sample: Sample) -> Inspection:
             borders=_borders(scene, gray) if "sfta" in engine.families else None,
             fires=_fires(scene, gray) if "percolation" in engine.families else None,
             curves=_curves(scene, values) if "subregion" in engine.families else None,
+            structures=structure_maps(scene, engine.families),
         )
 
 

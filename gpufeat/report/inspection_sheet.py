@@ -16,6 +16,7 @@ from matplotlib.patches import Patch
 
 from gpufeat.features.gray_levels import SIDES
 from gpufeat.report.inspection import Fire, Inspection, Mask, Pixels, RegionCurves, border_of
+from gpufeat.report.structure_maps import overlay
 
 # In pixels of the picture.
 PANEL = 480
@@ -35,6 +36,7 @@ def draw_sheet(seen: Inspection, heading: str, details: str) -> Pixels:
     panels: list[Panel] = [
         partial(draw, seen) for draw in (_original, _artefacts, _cleaned, _lesion)
     ]
+    panels += [partial(_structures, seen, family) for family in seen.structures]
     if seen.borders:
         panels.append(partial(_borders, seen, seen.borders))
     if seen.fires:
@@ -140,6 +142,13 @@ def _lesion(seen: Inspection, axes: Axes) -> None:
     (x, y), (dx, dy) = seen.outlines.centroid[0], seen.outlines.axis[0]
     major, minor = seen.outlines.lengths[0, :, None] * [-0.5, 0.5]
     axes.plot(x + major * dx, y + major * dy, x - minor * dy, y + minor * dx, color="white", lw=0.8)
+
+
+def _structures(seen: Inspection, family: str, axes: Axes) -> None:
+    maps = seen.structures[family]
+    _show(axes, overlay(seen.cleaned, maps), family.capitalize())
+    shares = np.nan_to_num([seen.values[f"{each.name}_share"] for each in maps])
+    _legend(axes, {f"{m.title} {s:.1%}": m.colour for m, s in zip(maps, shares, strict=True)})
 
 
 def _borders(seen: Inspection, borders: list[Mask], axes: Axes) -> None:

@@ -105,6 +105,11 @@ def pointwise(ops, rgb, gray):
     return [to_lab(ops, _wide(rgb), gains), ops.local_patterns(_wide(gray, 128))]
 
 
+def relief(ops, rgb, gray):
+    signed = _wide(gray, 128)
+    return [ops.relief(signed, 384), ops.relief(signed, 1024), ops.bearings(signed)]
+
+
 def zones(ops, rgb, gray):
     count = len(gray.layout)
     edges = np.tile([-50, -9, -2, 0, 1, 16, 120], (count, 1))
@@ -164,6 +169,7 @@ GROUPS = {
             sfta,
             glcm,
             pointwise,
+            relief,
             zones,
             statistics,
             patches,

@@ -48,7 +48,11 @@ def test_an_image_that_never_fits_is_an_error():
 
 @pytest.mark.parametrize(
     ("image", "allowed"),
-    [(draw_lesion(0).pixels, BYTES_PER_PIXEL), (noise(200, 256), 95), (checkerboard(200, 256), 95)],
+    [
+        (draw_lesion(0).pixels, BYTES_PER_PIXEL),
+        (noise(200, 256), 110),
+        (checkerboard(200, 256), 110),
+    ],
 )
 def test_the_memory_that_a_pixel_needs(image, allowed):
     backend = emulated_backend()

@@ -15,6 +15,7 @@ from gpufeat.backends.cpu import (
     percolation,
     pointwise,
     regions,
+    relief,
     scales,
     sfta,
     stack,
@@ -65,6 +66,8 @@ class CpuBackend:
     masked_pairs = staticmethod(at_once(glcm.masked_pairs))
     lab = staticmethod(pointwise.lab)
     local_patterns = staticmethod(pointwise.local_patterns)
+    bearings = staticmethod(relief.bearings)
+    relief = staticmethod(relief.relief)
     zones = staticmethod(zones.zones)
     histograms = staticmethod(at_once(statistics.histograms))
     moments = staticmethod(at_once(statistics.moments))

@@ -16,6 +16,7 @@ from gpufeat.backends.cuda import (
     percolation,
     pointwise,
     regions,
+    relief,
     scales,
     sfta,
     stack,
@@ -29,7 +30,7 @@ from gpufeat.backends.cuda.launcher import Launcher
 
 # While some batches wait for decisions on the host, others keep the card busy.
 MIN_LANES, MAX_LANES = 3, 8
-BYTES_PER_PIXEL = 60  # skin needs 47 at its peak; noise needs 80, and then batches halve
+BYTES_PER_PIXEL = 70  # skin needs 62 at its peak; noise needs 100, and then batches halve
 MAX_BATCH_PIXELS = 160_000_000  # the host's cost is by the batch, but it holds one for each lane
 
 
@@ -75,6 +76,8 @@ class CudaBackend(Launcher):
     masked_pairs = glcm.masked_pairs
     lab = pointwise.lab
     local_patterns = pointwise.local_patterns
+    bearings = relief.bearings
+    relief = relief.relief
     zones = zones.zones
     histograms = statistics.histograms
     moments = statistics.moments

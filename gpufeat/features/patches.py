@@ -1,0 +1,132 @@
+"""The lesion in patches of 8×8 pixels, each with its colour and its relief of lines and dots.
+
+Values are integers on the backend, in which ONE stands for a Lab unit or for a ratio of 1.
+"""
+
+from functools import cached_property, reduce
+
+import numpy as np
+
+from gpufeat.backends.interface import NO_ZONE, SECTORS, Backend
+from gpufeat.backends.pending import eager
+from gpufeat.backends.planes import Planes
+from gpufeat.backends.stack import Array
+from gpufeat.features.color import balanced_lab
+from gpufeat.features.lab import UNIT
+from gpufeat.features.pyramid import CORE, cell_zones
+from gpufeat.prepare.scene import Scene
+
+ONE = 256
+PATCH_SIDE = 8
+PARTS = 2  # core and rim
+_SKIN_LIGHTNESS = 76  # after balancing
+_DEEPEST = 12 * UNIT  # a glint counts no more than strong pigment
+_SLOPE_BITS = 8
+
+
+def over(top: Array, bottom: Array) -> Array:
+    return top * ONE // bottom
+
+
+def ramp(values: Array, never: float, surely: float) -> Array:
+    """A soft condition for `Patches.all_of`. A sharp threshold would make shares jump."""
+    return (values - round(never * ONE)) * round((1 << _SLOPE_BITS) / (surely - never))
+
+
+def fields(planes: Planes) -> list[Array]:
+    """Each channel, wide enough for arithmetic."""
+    wide = planes.data.astype(np.int32)
+    return [wide[k : k + 1] for k in range(planes.channels)]
+
+
+class Relief:
+    """Local means of what `Backend.relief` gives, and the ratios made from them."""
+
+    def __init__(self, backend: Backend, planes: Planes) -> None:
+        self._xp, self.planes = backend.xp, planes
+        self.line, self.dot, self.gap, self.hole, self.cosine, self.sine = fields(planes)
+        # What is added keeps plain skin from having large ratios.
+        self.strength = self.line + self.gap + ONE // 10
+
+    @cached_property
+    def polarity(self) -> Array:
+        """From 1, for dark lines on a light ground, to -1 for the reverse."""
+        return over(self.line - self.gap, self.strength)
+
+    @cached_property
+    def dottiness(self) -> Array:
+        """About 0.2 for dots alone, and 0 or less for lines, a mesh or plain grain."""
+        return over(self.dot - self.hole // 2, self.strength)
+
+    @cached_property
+    def coherence(self) -> Array:
+        """From 0 to about 0.8, where all lines run one way."""
+        cosine, sine = self._xp.abs(self.cosine), self._xp.abs(self.sine)
+        length = self._xp.maximum(cosine, sine) * 246 + self._xp.minimum(cosine, sine) * 102  # ±4%
+        return length // self.strength
+
+
+class Patches:
+    """What the structure families share. Colours are balanced against the skin."""
+
+    def __init__(self, backend: Backend, half_lab: Planes, zones: Planes) -> None:
+        self.backend, self.zones, self.half_lab = backend, zones, half_lab
+        self.quarter_lab = backend.binomial(half_lab, halve=True)
+        self.quarter_fine = backend.binomial(self.relief(half_lab.channel(0)), halve=True)
+        self.quarter_coarse = self.relief(self.quarter_lab.channel(0))
+        self.fine = Relief(backend, self.pooled(self.quarter_fine))
+        self.coarse = Relief(backend, self.pooled(self.quarter_coarse))
+
+        lab = zones.holding(self.pooled(self.quarter_lab).data * (ONE // UNIT))
+        self.lightness, self.redness, self.yellowness = fields(lab)
+        self.surroundings = self.smoothed(lab.channel(0), 4)  # lightness within about 16 px
+        self.rise = self.lightness - self.surroundings.data
+        # Melanin is brown near the surface, and grey or blue deeper down.
+        darkness = backend.xp.maximum(_SKIN_LIGHTNESS * ONE - self.lightness, 0) + 10 * ONE
+        self.brownness = over(self.yellowness, darkness)
+        self.contrast = self.relative(self.fine.strength)
+
+    def relative(self, depths: Array) -> Array:
+        """As they would be at a lightness of 40: the same lines are shallower in a dark part."""
+        return 60 * depths // (self.backend.xp.maximum(self.lightness // ONE, 0) + 20)
+
+    def both_scales(self, coarse_share: int, smoothing: int) -> Relief:
+        """The fine relief and one part in `coarse_share` of the coarse, over a wider area."""
+        both = self.fine.planes.data + self.coarse.planes.data // coarse_share
+        return Relief(self.backend, self.smoothed(self.zones.holding(both), smoothing))
+
+    def relief(self, plane: Planes) -> Planes:
+        return self.backend.relief(plane, _DEEPEST)
+
+    def pooled(self, planes: Planes) -> Planes:
+        """From any finer level of the pyramid."""
+        while planes.layout is not self.zones.layout:
+            planes = self.backend.binomial(planes, halve=True)
+        return planes
+
+    def smoothed(self, planes: Planes, times: int = 1) -> Planes:
+        for _ in range(times):
+            planes = self.backend.binomial(planes)
+        return planes
+
+    def all_of(self, *ramps: Array, level: Planes | None = None) -> Planes:
+        """A map from 0 to ONE, which is as sure as its least sure condition."""
+        xp = self.backend.xp
+        least = reduce(xp.minimum, ramps) >> _SLOPE_BITS
+        return (level or self.zones).holding(xp.clip(least, 0, ONE).astype(np.int16))
+
+
+def _zones(scene: Scene) -> Planes:
+    """The sectors of the core, then those of the rim. A patch that met hair is in none."""
+    backend, cells = scene.backend, scene.shared(cell_zones)
+    if scene.hair is not None:
+        steps = np.ones(len(cells.layout), np.int64)
+        near = backend.extreme(backend.decimate(scene.hair), 2, steps, True)
+        cells = cells.holding(cells.data | near.data * NO_ZONE)
+    cells = backend.decimate(backend.decimate(cells))
+    return cells.holding(cells.data // (CORE.stop * SECTORS) * SECTORS + cells.data % SECTORS)
+
+
+@eager
+async def patches(scene: Scene) -> Patches:
+    return Patches(scene.backend, await scene.shared(balanced_lab), _zones(scene))
