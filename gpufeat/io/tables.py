@@ -68,7 +68,11 @@ def read_table(path: str | PathLike[str]) -> pd.DataFrame:
         raise GpufeatError(f"There is no table at {path}. `gpufeat extract` writes one.")
     notes = read_notes(path)
     with _explaining(path):
-        frame = _read_csv(path) if is_csv(path) else pq.read_table(path).to_pandas()
+        frame = (
+            _read_csv(path)
+            if is_csv(path)
+            else pq.read_table(path, page_checksum_verification=True).to_pandas()
+        )
     frame.attrs = {"gpufeat": notes["gpufeat"]} if "gpufeat" in notes else {}
     return frame
 
@@ -101,6 +105,7 @@ def write_parts(
             partial,
             schema,
             use_dictionary=False,
+            write_page_checksum=True,
             write_statistics=plain,
             compression=dict.fromkeys(plain, "snappy"),
         ) as writer:
@@ -163,7 +168,7 @@ def read_parts(path: Path, columns: list[str]) -> Iterator[pa.RecordBatch]:
             with pyarrow.csv.open_csv(path, **_csv_options(path, columns)) as reader:
                 yield from (_restored(part) for part in reader)
         else:
-            with pq.ParquetFile(path, pre_buffer=False) as file:
+            with pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True) as file:
                 yield from file.iter_batches(PART_ROWS, columns=columns, use_threads=False)
 
 
@@ -252,6 +257,11 @@ def _explaining(path: Path) -> Iterator[None]:
     except UnicodeError as error:
         raise GpufeatError(f"{path} is not in UTF-8. Save it as CSV (UTF-8).") from error
     except (ValueError, TypeError, KeyError, OSError, pa.ArrowException) as error:
+        if "CRC checksum" in str(error):
+            raise GpufeatError(
+                f"{path} is damaged: a checksum does not match. Copy it again, or delete it and "
+                "extract again."
+            ) from error
         raise GpufeatError(
             f"{path} cannot be read as a table from `gpufeat extract` ({error})."
         ) from error

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gpufeat.errors import GpufeatError
-from gpufeat.io.tables import read_table, write_table
+from gpufeat.io.tables import read_parts, read_table, write_table
 from gpufeat.run.runner import Job
 from gpufeat.settings import Settings
 
@@ -94,3 +94,17 @@ def test_a_csv_that_r_saved_again_has_the_same_values(frame, tmp_path):
 def test_a_csv_as_spreadsheets_save_it(tmp_path, text, encoding):
     (tmp_path / "t.csv").write_bytes(text.encode(encoding))
     assert read_table(tmp_path / "t.csv").to_dict("list") == {"id": ["é"], "ks_d12": [1.5]}
+
+
+def test_a_changed_byte_in_parquet_is_noticed(frame, tmp_path):
+    write_table(frame.assign(x=np.pi), path := tmp_path / "t.parquet")
+    path.write_bytes(path.read_bytes().replace(np.float64(np.pi).tobytes(), bytes(8), 1))
+    assert pd.read_parquet(path)["x"][0] == 0
+    for read in (lambda: read_table(path), lambda: list(read_parts(path, ["x"]))):
+        with pytest.raises(GpufeatError, match="is damaged: a checksum"):
+            read()
+
+
+def test_parquet_without_checksums_opens(frame, tmp_path):
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    assert read_table(path)["id"].tolist() == IDS
