@@ -4,7 +4,10 @@ import io
 
 import cv2
 import numpy as np
+import pytest
 from PIL import Image
+
+from gpufeat.io.images import scale_bytes
 
 
 def picture(seed=0, shape=(48, 64)):
@@ -23,17 +26,25 @@ def encoded(pixels, kind="PNG", orientation=None, **options):
         return dicom(pixels, **options)
     image = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
     if orientation:
-        options["exif"] = exif = Image.Exif()
-        exif[0x0112] = orientation
-    image.save(file := io.BytesIO(), kind, **({"lossless": True} | options))
+        (exif := Image.Exif())[0x0112] = orientation
+        options["exif"] = exif.tobytes()
+    file = io.BytesIO()
+    if kind == "HEIC":
+        pytest.importorskip("pillow_heif").from_pillow(image).save(file, **options)
+    else:
+        image.save(file, kind, **({"lossless": True} | options))
     return file.getvalue()
+
+
+def decoded(data):
+    return scale_bytes(data, 0, False).pixels
 
 
 def encoded_16_bits(pixels, extension):
     return cv2.imencode(extension, pixels[..., ::-1] if pixels.ndim == 3 else pixels)[1].tobytes()
 
 
-def dicom(pixels, photometric="RGB", bits=8, jpeg=None, rle=False):
+def dicom(pixels, photometric="RGB", bits=8, jpeg=None, rle=False, syntax=None, **elements):
     import pydicom
 
     dataset = pydicom.Dataset()
@@ -44,8 +55,9 @@ def dicom(pixels, photometric="RGB", bits=8, jpeg=None, rle=False):
         dataset.compress(pydicom.uid.RLELossless, generate_instance_uid=False)
     if jpeg:
         dataset.PixelData = pydicom.encaps.encapsulate([jpeg])
-        dataset.PhotometricInterpretation = "YBR_FULL_422"
-        dataset.file_meta.TransferSyntaxUID = pydicom.uid.JPEGBaseline8Bit
+        dataset.PhotometricInterpretation = photometric.replace("RGB", "YBR_FULL_422")
+        dataset.file_meta.TransferSyntaxUID = syntax or pydicom.uid.JPEGBaseline8Bit
+    dataset.update(elements)
     dataset.save_as(file := io.BytesIO(), enforce_file_format=True)
     return file.getvalue()
 

@@ -27,6 +27,8 @@ def pair_masks(images: list[Source], place: Path, others: list[Source]) -> list[
     taken = set(others)
     suffixed, plain = defaultdict(list), defaultdict(list)
     for mask in expand(absolute(place), Counter(), set()):
+        if mask.problem and mask.file == absolute(place):
+            raise GpufeatError(f"The masks in {place} cannot be used: {mask.problem}.")
         if mask not in taken:
             plain[canonical_id(mask.id)].append(mask)
             if _SUFFIX.search(mask.id):

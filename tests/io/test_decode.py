@@ -13,16 +13,12 @@ from gpufeat.io import limits
 from gpufeat.io.geometry import resize_mask, scaled_shape
 from gpufeat.io.images import load_pixels, scale_bytes
 from gpufeat.io.limits import ImageError
-from tests.image_files import dicom, encoded, encoded_16_bits, picture, put
+from tests.image_files import decoded, dicom, encoded, encoded_16_bits, picture, put
 from tests.shared_data import DATA, needs_data
 
 RGB = picture()
 GREY = RGB[..., 1].copy()
 JPEG = encoded(RGB, "JPEG")
-
-
-def decoded(data):
-    return scale_bytes(data, 0, False).pixels
 
 
 def by_pillow(data):

@@ -5,8 +5,10 @@ import zipfile
 import numpy as np
 import pytest
 
+from gpufeat.errors import GpufeatError
 from gpufeat.io.find import find_images
 from gpufeat.io.limits import ImageError
+from gpufeat.io.mask_pairing import pair_masks
 from tests.image_files import put
 
 
@@ -33,6 +35,8 @@ def test_what_cannot_be_unpacked_is_refused_once(tmp_path, claim, cause):
         refusal.read()
     with pytest.raises(ImageError, match=f"{cause}.*unpack it"):
         find_images([path / "b.jpg"]).images[0].read()
+    with pytest.raises(GpufeatError, match=f"The masks in.*{cause}"):
+        pair_masks([readable], path, others=[])
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

@@ -83,16 +83,24 @@ def _values(dataset: Any) -> np.ndarray:
     if not end or (after.strip(b"\0\xff") and len(after) > 1):
         raise ValueError("its frame has no end marker")
     values = _decoded(body + END, dataset)
-    if syntax in uid.JPEGTransferSyntaxes and _reads_past(body, values, dataset):
+    lenient = syntax in (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes)
+    if lenient and _reads_past(body.rstrip(b"\xff"), values, dataset):
         raise ValueError("its frame ends early")
     return values
 
 
 def _reads_past(body: bytes, values: np.ndarray, dataset: Any) -> bool:
-    """A lenient decoder fills in what a cut frame lacks. Then further bytes change its result."""
-    with suppress(RuntimeError, ValueError):  # a strict one objects to them
-        return not np.array_equal(_decoded(body + bytes(range(1, 200)) + END, dataset), values)
-    return False
+    """Some plugins fill in what a cut frame lacks. Then further bytes change their result."""
+
+    def attempt(data: bytes) -> np.ndarray | None:
+        with suppress(RuntimeError, ValueError):
+            return _decoded(data + END, dataset)
+        return None
+
+    longer = attempt(body + bytes(range(1, 200)))
+    if longer is not None:
+        return not np.array_equal(longer, values)
+    return attempt(body[:-16]) is not None  # a strict plugin objects to both
 
 
 def _decoded(frame: bytes, dataset: Any) -> np.ndarray:

@@ -1,6 +1,7 @@
 """AVIF and HEIC, which share a container."""
 
 import re
+import struct
 
 import numpy as np
 
@@ -28,6 +29,7 @@ def open_heic(data: bytes) -> Opened:
     except ImportError as error:
         raise ImageError(f"HEIC needs pillow-heif: {install_command('heic')}") from error
 
+    _check_whole(data)
     image = pillow_heif.open_heif(data)
     profile, named = image.info.get("icc_profile"), image.info.get("nclx_profile")
     if named and not profile:
@@ -35,3 +37,13 @@ def open_heic(data: bytes) -> Opened:
             named["color_primaries"], named["transfer_characteristics"]
         )
     return Opened(image.size[::-1], 1, lambda _: as_rgb(np.array(image)), 12, conversion(profile))
+
+
+def _check_whole(data: bytes) -> None:
+    """libheif fills in what a cut file lacks. Each box states its size, or 0 for "the rest"."""
+    at = 0
+    while at + 16 <= len(data):
+        size, name, large_size = struct.unpack_from(">I4sQ", data, at)
+        at += (large_size if size == 1 else size) or len(data) - at
+        if name == b"mdat" and at > len(data):  # phones append data that is no box
+            raise ValueError("its end is missing")

@@ -43,4 +43,4 @@ def image_format(data: Bytes) -> str | None:
 
 
 def not_read(kind: str) -> ImageError:
-    return ImageError(f"{kind} is not read; export the photograph as PNG, TIFF or JPEG")
+    return ImageError(f"{kind} is not read; export the photograph as PNG or JPEG")

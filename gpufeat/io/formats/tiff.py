@@ -13,13 +13,13 @@ from gpufeat.io.formats.pillow import opened_in_colour, read_header, rgb_of, wid
 from gpufeat.io.formats.signatures import RAW, not_read
 from gpufeat.io.limits import ImageError
 
-_SUBFILE_TYPE, _OLD_SUBFILE_TYPE, _PHOTOMETRIC, _SUB_IFDS, _DNG_VERSION = 254, 255, 262, 330, 50706
-_SENSOR_VALUES = (32803, 34892)  # behind a colour filter array, or linear
+_SUBFILE_TYPE, _OLD_SUBFILE_TYPE, _BITS, _PHOTOMETRIC = 254, 255, 258, 262
+_SUB_IFDS, _DNG_VERSION = 330, 50706
+_SENSOR_VALUES = {32803, 34892}  # behind a colour filter array, or linear
 
 
 def open_tiff(data: bytes) -> Opened:
-    if _is_raw(data):
-        raise not_read(RAW)
+    _check_kind(data)
     image = _first_page(data)
     opened = opened_in_colour(image, partial(_rgb, data))
 
@@ -32,7 +32,8 @@ def open_tiff(data: bytes) -> Opened:
     return opened._replace(decode=decode)
 
 
-def _is_raw(data: bytes) -> bool:
+def _check_kind(data: bytes) -> None:
+    """Pillow would read a raw file's preview, and call packed samples corrupt."""
     from PIL.TiffImagePlugin import ImageFileDirectory_v2 as Directory
 
     file, header = io.BytesIO(data), data[: 16 if b"+" in data[:4] else 8]
@@ -44,9 +45,12 @@ def _is_raw(data: bytes) -> bool:
 
     first = directory(Directory(header).next)
     below = map(directory, np.atleast_1d(first.get(_SUB_IFDS, ())).tolist())
-    return _DNG_VERSION in first or any(
-        tags.get(_PHOTOMETRIC) in _SENSOR_VALUES for tags in (first, *below)
-    )
+    contents = {tags.get(_PHOTOMETRIC) for tags in (first, *below)}
+    if _DNG_VERSION in first or contents & _SENSOR_VALUES:
+        raise not_read(RAW)
+    bits = tuple(first.get(_BITS, (1,)))
+    if 8 < bits[0] < 16 and bits != (12,):
+        raise not_read(f"a TIFF of packed {bits[0]}-bit samples")
 
 
 def _first_page(data: bytes) -> Any:
