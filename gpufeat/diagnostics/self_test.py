@@ -12,6 +12,14 @@ from gpufeat.synthetic import draw_lesion
 _KNOWN = {"subregion_above_area": 441, "sfta_2_size": 80, "sfta_2_mean": 200}
 
 
+def _bits(engine: Engine, samples: list[Sample]) -> list[tuple[bytes, str | None]]:
+    return [
+        (values.tobytes(), fingerprint)
+        for block in engine.stream(samples, lambda sample: (None, sample))
+        for values, fingerprint in zip(block.values, block.fingerprints, strict=True)
+    ]
+
+
 def self_test(backend: str | Backend) -> str | None:
     """What is wrong, if anything. Any backend but the CPU must also equal it on every recipe."""
     square = np.pad(np.full((21, 21, 3), 200, np.uint8), [(9, 9), (15, 15), (0, 0)])
@@ -23,9 +31,7 @@ def self_test(backend: str | Backend) -> str | None:
         return None
     samples = [Sample(draw_lesion(k, (120 + k, 161), hairs=6).pixels) for k in range(2)]
     for recipe in RECIPES:
-        ours, cpu = (
-            describe_all(Engine(Settings.of(recipe), b), samples) for b in (backend, "cpu")
-        )
-        if ours.tobytes() != cpu.tobytes():
+        ours, cpu = (_bits(Engine(Settings.of(recipe), b), samples) for b in (backend, "cpu"))
+        if ours != cpu:
             return f"{recipe} differs from the CPU's table; use --backend cpu, and report this"
     return None

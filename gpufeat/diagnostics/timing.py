@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gpufeat.features.family import Floats, describe
+from gpufeat.features.fingerprint import fingerprints
 from gpufeat.run.engine import Engine, Sample
 from gpufeat.run.rows import Block
 
@@ -44,6 +45,8 @@ def steady_rate(
 def _stages(engine: Engine, samples: Sequence[Sample]) -> Iterator[str]:
     scene = engine.prepare(samples)
     yield "prepare"
+    fingerprints(scene).result()
+    yield "fingerprint"
     for name, family in engine.families.items():
         describe(scene, [family])
         yield name

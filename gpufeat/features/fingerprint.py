@@ -7,11 +7,11 @@ shift. `dataset/matching.py` undoes turning and mirroring.
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufeat.backends.interface import Backend
-from gpufeat.backends.stack import Array
+from gpufeat.backends.pending import Pending
 from gpufeat.io.fingerprints import DISC, PATCH_BYTES, SIDE, to_texts
 from gpufeat.jit import compiled, inlined
 from gpufeat.prepare.outline import Outlines
+from gpufeat.prepare.scene import Scene
 
 CELLS = 32  # along each side of an image: ellipses are in 256ths of these
 BORDER = 2  # samples around a patch, for its filter
@@ -45,18 +45,17 @@ WINDOWS = _fixed(
 STEPS = _fixed((np.arange(2 * SIDE + 4 * BORDER) + 0.5 - SIDE - 2 * BORDER) / SIDE, 10)
 
 
-def sample_patches(
-    backend: Backend, thumbnails: Array, sizes: NDArray[np.int64], outlines: Outlines | None
-) -> Array:
-    """The backend's part, which never waits for the device."""
-    gray = backend.field_gray(thumbnails)
+def fingerprints(scene: Scene) -> Pending[list[str]]:
+    """They come back with the first of the families' counts."""
+    backend = scene.backend
+    gray = backend.field_gray(scene.thumbnails)
     ellipses = backend.settle_ellipses(gray, RULES, WINDOWS)
-    if outlines is not None:
+    if scene.found:
         given = np.zeros(ellipses.shape, np.int32)
-        given[:, -1] = _lesion_ellipses(outlines, sizes)
+        given[:, -1] = _lesion_ellipses(scene.found.outlines, scene.rgb.layout.sizes)
         placed = backend.to_device(given)
         ellipses = backend.xp.where(placed[:, :, 2:3] > 0, placed, ellipses)
-    return backend.sample_ellipses(gray, ellipses, STEPS)
+    return backend.fetch(backend.sample_ellipses(gray, ellipses, STEPS)).then(_texts)
 
 
 def _lesion_ellipses(outlines: Outlines, sizes: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -70,8 +69,7 @@ def _lesion_ellipses(outlines: Outlines, sizes: NDArray[np.int64]) -> NDArray[np
     return _fixed(np.nan_to_num(np.column_stack(cells)), 8)
 
 
-def fingerprints(patches: NDArray[np.int16]) -> list[str]:
-    """Of the samples, once they are on the host."""
+def _texts(patches: NDArray[np.int16]) -> list[str]:
     return to_texts(_patterns(patches.reshape(-1, *patches.shape[2:]), DISC))
 
 

@@ -23,6 +23,7 @@ IDENTITY_COLUMNS: dict[str, type] = {
     "width": int,
     "height": int,
     "patient": str,
+    "fingerprint": str,
 }
 REQUIRED_COLUMNS = tuple(IDENTITY_COLUMNS)[:7]
 

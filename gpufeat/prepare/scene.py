@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from gpufeat.backends.gather import gather
 from gpufeat.backends.interface import Backend
 from gpufeat.backends.planes import Layout, Planes
+from gpufeat.backends.stack import Array
 from gpufeat.prepare.frame import find_frames
 from gpufeat.prepare.hair import remove_hair
 from gpufeat.prepare.outline import Outlines, measure_outlines
@@ -54,6 +55,7 @@ class Scene:
     backend: Backend
     rgb: Planes
     gray: Planes
+    thumbnails: Array  # of the whole images, before their frames are painted
     hair: Planes | None
     frame: Planes | None
     found: Lesions | None
@@ -85,8 +87,8 @@ def prepare(
         rgb = backend.median3(rgb) if recipe.smoothing == "median" else _gaussian(backend, rgb)
         hair = remove_hair(backend, rgb)
 
+    thumbnails = backend.thumbnails(rgb, layout.whole())
     if settings.paints_frame or with_lesions:
-        thumbnails = backend.thumbnails(rgb, layout.whole())
         frames = find_frames(backend, thumbnails, layout.sizes)
         if settings.given_masks:
             mask, margin = _upload_masks(backend, samples, layout), 0
@@ -94,9 +96,9 @@ def prepare(
             segment, margin = SEGMENTERS[recipe.segmenter]
             # Lesions are looked for in the picture alone, so that its frame changes nothing.
             windows, fields = frames.fields.close_up(layout.sizes)
-            if not np.array_equal(windows, layout.whole()):
-                thumbnails = backend.thumbnails(rgb, windows)
-            mask = backend.enlarge(segment(backend, thumbnails, fields), layout, windows)
+            whole = np.array_equal(windows, layout.whole())
+            close_ups = thumbnails if whole else backend.thumbnails(rgb, windows)
+            mask = backend.enlarge(segment(backend, close_ups, fields), layout, windows)
         frame = backend.enlarge(frames.soft(backend), layout, layout.whole())
         frame = frame.holding(frame.data & ~mask.data)
         if settings.paints_frame:
@@ -105,7 +107,7 @@ def prepare(
             words, clear = backend.pack(mask).result(), frames.fields.shrunk(margin + TOUCHING)
             outlines = measure_outlines(words, layout.word_starts(), layout.sizes, clear)
             lesions = Lesions(mask, words, outlines)
-    return Scene(backend, rgb, backend.gray(rgb), hair, frame, lesions)
+    return Scene(backend, rgb, backend.gray(rgb), thumbnails, hair, frame, lesions)
 
 
 def _upload_masks(backend: Backend, samples: Sequence[Sample], layout: Layout) -> Planes:

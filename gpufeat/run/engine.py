@@ -18,6 +18,7 @@ from gpufeat.backends.interface import Backend, DeviceBackend
 from gpufeat.errors import whole_number
 from gpufeat.features import needs_lesions, table_families
 from gpufeat.features.family import Floats, describe
+from gpufeat.features.fingerprint import fingerprints
 from gpufeat.io.deferred import Encoded
 from gpufeat.io.large_jpeg import free_buffers
 from gpufeat.prepare.scene import Sample, Scene, prepare
@@ -78,11 +79,13 @@ class Engine:
     def rows(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
         """`stream` for files and arrays. A GPU decodes and scales those that it can."""
         load, feeder = partial(load_item, settings=self.settings), self._feeder
-        if feeder is None:
-            yield from self.stream(fetched(items), load)
-            return
-        with closing(self.stream(fetched(items, feeder.backend.adopt), load, feeder)) as blocks:
-            yield from (block._replace(notice=feeder.check.notice) for block in blocks)
+        work = fetched(items, feeder.backend.adopt) if feeder else fetched(items)
+        with closing(self.stream(work, load, feeder)) as blocks:
+            for block in blocks:
+                printed = zip(block.rows, block.fingerprints, strict=True)
+                rows = [row._replace(fingerprint=text) for row, text in printed]
+                notice = feeder.check.notice if feeder else None
+                yield block._replace(rows=rows, fingerprints=(), notice=notice)
 
     def stream(
         self,
@@ -138,10 +141,11 @@ class Engine:
     ) -> Block[R]:
         values = np.full((len(batch), len(self.columns)), np.nan)
         masks: list[Mask | None] = [None] * len(batch)
+        prints = np.full(len(batch), None)
 
         def fill(rows: Sequence[int], samples: Sequence[Sample]) -> None:
             try:
-                values[rows], found = self._describe(samples)
+                values[rows], prints[rows], found = self._describe(samples)
             except MemoryError:
                 if len(rows) > 1 or not isinstance(jpeg := samples[0].pixels, Encoded):
                     raise
@@ -154,17 +158,19 @@ class Engine:
         jpegs = {row: s.pixels for row, s in samples.items() if isinstance(s.pixels, Encoded)}
         again = [row for row, jpeg in jpegs.items() if jpeg.irregular]
         for row in again:
-            batch[row], values[row], masks[row] = load(items[row]), np.nan, None
+            batch[row], values[row], masks[row], prints[row] = load(items[row]), np.nan, None, None
         self._gate.run(fill, {row: sample for row in again if (sample := batch[row][1])})
-        return Block([record for record, _ in batch], values, masks, len(jpegs) - len(again))
+        records = [record for record, _ in batch]
+        return Block(records, values, masks, len(jpegs) - len(again), None, prints.tolist())
 
-    def _describe(self, samples: Sequence[Sample]) -> tuple[Floats, list[Mask]]:
+    def _describe(self, samples: Sequence[Sample]) -> tuple[Floats, list[str], list[Mask]]:
         with self.backend.lane():
             scene = self.prepare(samples)
+            prints = fingerprints(scene)
             values = describe(scene, self.families.values())
             # One NaN and one zero, so that equal tables are equal in every bit.
             values = np.where(np.isnan(values), np.nan, values + 0.0)
-            return values, scene.lesions.on_host() if self._keep_masks else []
+            return values, prints.result(), scene.lesions.on_host() if self._keep_masks else []
 
     def prepare(self, samples: Sequence[Sample]) -> Scene:
         """One batch, inside a lane."""

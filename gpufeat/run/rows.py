@@ -40,6 +40,7 @@ class Row(NamedTuple):
     stamp: int = 0
     mask_digest: int = 0
     patient: str | None = None
+    fingerprint: str | None = None
 
     @property
     def status(self) -> str:
@@ -54,6 +55,7 @@ class Block(NamedTuple, Generic[R]):
     masks: Sequence[np.ndarray | None] = ()  # only from the engine, and if it keeps them
     on_device: int = 0  # of its files, those that a GPU decoded
     notice: str | None = None  # for the user, who needs to hear it only once
+    fingerprints: Sequence[str | None] = ()  # until the engine puts them in its rows
 
 
 def joined(blocks: Sequence[Block[R]]) -> Block[R]:
