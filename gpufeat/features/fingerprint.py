@@ -78,20 +78,20 @@ _START, _STOP = 4 * _WIDE + 4, _WIDE * _WIDE - 4 * _WIDE - 4
 
 
 @inlined
-def _smear(source: NDArray[np.int32], step: int, out: NDArray[np.int32]) -> None:
-    """Nine taps of a Gaussian of SD 2, which sum to 32."""
-    for k in range(4 * step, len(source) - 4 * step):
-        at, a, b = np.uint64(k), np.uint64(step), np.uint64(2 * step)
-        c, d = np.uint64(3 * step), np.uint64(4 * step)
-        near = 6 * (source[at] + source[at - a] + source[at + a])
-        far = 2 * (source[at - c] + source[at + c]) + source[at - d] + source[at + d]
-        out[at] = near + 4 * (source[at - b] + source[at + b]) + far
+def _pair(source: NDArray[np.int32], at: np.uint64, apart: int) -> int:
+    before, after = source[at - np.uint64(apart)], source[at + np.uint64(apart)]
+    return before + after if min(before, after) > 0 else 2 * source[at]
 
 
 @compiled
-def _blur(source: NDArray[np.int32], spare: NDArray[np.int32], out: NDArray[np.int32]) -> None:
-    _smear(source, 1, spare)
-    _smear(spare, _WIDE, out)
+def _blur(source: NDArray[np.int32], step: int, out: NDArray[np.int32]) -> None:
+    """A Gaussian of SD 2 along one axis, where 0 is unknown. A tap counts only together with its
+    opposite, or the photograph's edge would show wherever the light falls off."""
+    for index in range(_START, _STOP):
+        at = np.uint64(index)
+        near = 6 * (source[at] + _pair(source, at, step)) + 4 * _pair(source, at, 2 * step)
+        far = 2 * _pair(source, at, 3 * step) + _pair(source, at, 4 * step)
+        out[at] = near + far + 16 >> 5 if source[at] else 0
 
 
 @compiled
@@ -99,27 +99,25 @@ def _patterns(patches: NDArray[np.int16], disc: NDArray[np.bool_]) -> NDArray[np
     """Whether each sample is lighter or darker than those around it, by half of what is usual
     there. That undoes tone and uneven light."""
     out = np.zeros((len(patches), PATCH_BYTES), np.uint8)
-    work = np.zeros((8, _WIDE * _WIDE), np.int32)
-    gray, known, spare, around, weight = work[0], work[1], work[2], work[3], work[4]
-    detail, size, usual = work[5], work[6], work[7]
+    work = np.zeros((5, _WIDE * _WIDE), np.int32)
+    gray, spare, around, size, usual = work[0], work[1], work[2], work[3], work[4]
     for patch in range(len(patches)):
         for y in range(SIDE + 2 * BORDER):
             for x in range(SIDE + 2 * BORDER):
-                value, at = patches[patch, y, x], np.uint64(_START + y * _WIDE + x)
-                gray[at], known[at] = value, value > 0
-        _blur(gray, spare, around)
-        _blur(known, spare, weight)
-        for at in range(_START, _STOP):
-            detail[at] = (gray[at] * weight[at] - around[at]) * known[at] >> 10
-            size[at] = abs(detail[at])
-        _blur(size, spare, usual)
+                gray[np.uint64(_START + y * _WIDE + x)] = patches[patch, y, x]
+        _blur(gray, 1, spare)
+        _blur(spare, _WIDE, around)
+        for index in range(_START, _STOP):
+            size[index] = abs(gray[index] - around[index]) + (gray[index] > 0)
+        _blur(size, 1, spare)
+        _blur(spare, _WIDE, usual)
         count = 0
         for y in range(SIDE):
             for x in range(SIDE):
                 if disc[y, x]:
                     at = np.uint64(_START + (y + BORDER) * _WIDE + x + BORDER)
-                    clear = (2 * (size[at] - FAINT) * weight[at] > usual[at]) & (known[at] > 0)
-                    digit = 1 + clear * (2 * (detail[at] > 0) - 1)
+                    clear = 2 * (size[at] - FAINT) > usual[at]
+                    digit = 1 + clear * (2 * (gray[at] > around[at]) - 1)
                     out[patch, count // 5] += digit * (1, 3, 9, 27, 81)[count % 5]
                     count += 1
     return out

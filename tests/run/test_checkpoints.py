@@ -198,7 +198,8 @@ def test_stored_format_1_files_open_whole(tmp_path, name):
     output = name.removesuffix(".checkpoint")
     if name == output:
         stored = read_table(tmp_path / name)
-        pd.testing.assert_frame_equal(stored.drop(columns="path"), expected.drop(columns="path"))
+        released = expected.drop(columns=["path", "patient", "fingerprint"])
+        pd.testing.assert_frame_equal(stored.drop(columns="path"), released)
         assert Settings.from_dict(stored.attrs["gpufeat"]["settings"]) == SETTINGS
     else:
         assert len(list(Checkpoint(tmp_path / output).read_rows())) == 4
