@@ -11,6 +11,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from gpufeat.dataset.alignment import CHUNK, Patches, best_turns, harmonics, similarities
+from gpufeat.dataset.equal_rows import row_digests
 from gpufeat.dataset.neighbours import Neighbours, search_keys
 from gpufeat.errors import GpufeatError
 from gpufeat.io.fingerprints import PATCHES, from_texts
@@ -22,7 +23,6 @@ THRESHOLD = 0.6
 LARGE, RISE = 10_000, 0.018
 # What a patch's best neighbours must score, roughly turned, to be aligned with it.
 PROMISING = np.array([0.5, 0.55, 0.65, 0.7])
-LEAST_VALUES = 6  # different ones in a row of features; a blank image has two
 
 
 def threshold(images: int) -> float:
@@ -34,11 +34,10 @@ def same_lesion(fingerprints: pd.Series, features: pd.DataFrame) -> pd.DataFrame
     pairs = find_matches(fingerprints)
     if (fingerprints.fillna("") != "").all():
         return pairs
-    digests = pd.util.hash_pandas_object(features, index=False).to_numpy()
-    _, firsts, codes = np.unique(digests, return_index=True, return_inverse=True)
-    repeats = np.flatnonzero(firsts[codes] != np.arange(len(codes)))
-    repeats = repeats[features.iloc[repeats].nunique(axis=1).to_numpy() >= LEAST_VALUES]
-    return _best_first(_pairs(firsts[codes[repeats]], repeats, np.ones(len(repeats))), pairs)
+    digests = row_digests(features.reset_index(drop=True))
+    firsts = digests.index.to_series().groupby(digests).transform("first")
+    equal = _pairs(firsts.to_numpy(), firsts.index.to_numpy(), np.ones(len(firsts)))
+    return _best_first(equal[equal["a"] != equal["b"]], pairs)
 
 
 def find_matches(fingerprints: Iterable[str | None]) -> pd.DataFrame:
@@ -87,7 +86,7 @@ def _distinct(fingerprints: Iterable[str | None]) -> tuple[Rows, Rows, Patches]:
     except ValueError as error:
         raise GpufeatError(
             "The column `fingerprint` holds a text that is no fingerprint of this release. "
-            "Extract the table again."
+            "Extract the images to a new table."
         ) from error
 
 

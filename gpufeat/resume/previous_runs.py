@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from gpufeat.errors import GpufeatError
+from gpufeat.io import fingerprints
 from gpufeat.io.description import IDENTITY_COLUMNS, REQUIRED_COLUMNS, Description
 from gpufeat.io.limits import ImageError
 from gpufeat.io.sources import Source
@@ -32,13 +33,16 @@ class Stored(NamedTuple):
 
 
 class PreviousRuns:
-    """Holds no values in memory."""
+    """Holds no values in memory, nor a table's fingerprints."""
 
     def __init__(self, table: Path, job: Job, masks: Path | None, overwrite: bool) -> None:
         self.checkpoint = Checkpoint(table)
         self.copies: set[int] = set()
         self._table, self._job, self._masks, self._overwrite = table, job, masks, overwrite
         self._stored: list[Stored] = []  # good rows only: failed ones are always tried again
+        self._spilled = np.dtype(
+            [("values", VALUE, len(job.columns)), ("fingerprint", f"S{fingerprints.LENGTH}")]
+        )
         self._table_rows = -1
         self._other_masks = False
         if table.exists():
@@ -83,16 +87,24 @@ class PreviousRuns:
                 files[False] = stack.enter_context(self.checkpoint.path.open("rb"))
             if True in places:
                 files[True] = stack.enter_context(tempfile.TemporaryFile(dir=self._table.parent))
-                for part in read_parts(self._table, columns):
-                    matrix = np.asarray(part.to_tensor(null_to_nan=True))
-                    files[True].write(np.ascontiguousarray(matrix, VALUE).data)
+                for part in read_parts(self._table, [*columns, "fingerprint"]):
+                    spilled = np.empty(len(part), self._spilled)
+                    spilled["values"] = np.asarray(part.select(columns).to_tensor(null_to_nan=True))
+                    texts = part["fingerprint"].to_pylist()
+                    spilled["fingerprint"] = [(t or "").encode("ascii", "replace") for t in texts]
+                    files[True].write(spilled.data)
 
             def fetch(some: list[Stored]) -> Block[Row]:
                 values = np.empty((len(some), len(columns)), VALUE)
-                for stored, line in zip(some, values, strict=True):
-                    files[stored.in_table].seek(stored.offset)
-                    files[stored.in_table].readinto(line)
-                return Block([stored.row for stored in some], values)
+                rows = []
+                for (row, in_table, offset, _), line in zip(some, values, strict=True):
+                    files[in_table].seek(offset)
+                    files[in_table].readinto(line)
+                    if in_table:
+                        text = files[True].read(fingerprints.LENGTH).rstrip(b"\0")
+                        row = row._replace(fingerprint=text.decode() or None)
+                    rows.append(row)
+                return Block(rows, values)
 
             yield fetch
 
@@ -113,11 +125,11 @@ class PreviousRuns:
     def _read_table(self) -> None:
         notes, names = self._read_description(), column_names(self._table)
         outdated = self._is_outdated(notes, names, self._table)
-        wanted = [name for name in Row._fields if name in names]
+        wanted = [name for name in Row._fields if name in names and name != "fingerprint"]
         parts = read_parts(self._table, wanted)
         rows = [Row(**cells) for part in parts for cells in part.to_pylist()]
         restore_stamps(rows, notes)
-        size = len(self._job.columns) * VALUE.itemsize
+        size = self._spilled.itemsize
         good = ((n, row) for n, row in enumerate(rows) if not row.error)
         self._stored += (Stored(row, True, n * size, outdated) for n, row in good)
         self._table_rows, self.copies = len(rows), known_copies(notes)
