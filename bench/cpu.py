@@ -42,7 +42,12 @@ def against_baseline(images):
     for family in RECIPES["kruk2015"].families:
         plain, inputs = getattr(baseline, family), images if family == "glcm" else grays
         theirs = 1e3 * best_seconds(lambda: list(map(plain, inputs)), 2) / len(images)  # noqa: B023
-        ours = ours_ms(images, recipe="kruk2015", features=family, clean=False)
+        choices = {"recipe": "kruk2015", "features": family, "clean": False}
+        ours = ours_ms(images, **choices)
+        found = patterns.describe(images, **choices)
+        expected = [[row[name] for name in found] for row in map(plain, inputs)]
+        if not np.allclose(found, expected, 1e-8, 1e-11, equal_nan=True):
+            sys.exit(f"{family} disagrees with the baseline, so their times cannot be compared.")
         print(f"| `{family}` | {theirs:.1f} | {ours:.2f} | {theirs / ours:.1f}× |")
         total += theirs
     ours = ours_ms(images, recipe="kruk2015", clean=False)

@@ -1,1 +1,1 @@
-"""Checks and times the CUDA backend: `python -m bench.gpu IMAGES -o DIR`."""
+"""Checks and times the CUDA backend. docs/benchmarks.md has the commands."""

@@ -1,10 +1,10 @@
-"""Check and time the CUDA backend, within 8 minutes on a GPU host.
+"""Check and time the CUDA backend. Each part ends within 10 minutes on a GPU host.
 
-    python -m bench.gpu IMAGES -o DIR [--only STAGE ...] [--emulate]
+    python -m bench.gpu PART SMALL LARGE -o DIR [--only STAGE ...] [--commit ID] [--emulate]
 
-IMAGES is a folder of JPEG files, repeated to any count. Each stage is a process of its own with
-a time limit, so one that fails does not stop the others. DIR gets results.json, results.md,
-chart.png and the log. --emulate tries the flow on the emulator: its timings mean nothing.
+SMALL holds HAM10000's files and LARGE those of ISIC 2020, 24 MP among them; both are repeated to
+any count. Each stage is a process with a time limit, so one that fails does not stop the others.
+DIR gets PART.json, for `bench.gpu.publish`, and PART.log.
 """
 
 import argparse
@@ -14,52 +14,76 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from bench.gpu import checks, kernels, rates, replay, tables, versus_peer
+from bench.gpu import tables
+from bench.gpu.machine import commit, hardware
 from bench.gpu.setup import Setup
+from bench.gpu.stages import PARTS, STAGES, WARM_UP
 
-# The stages, and the seconds that each may take.
-STAGES = {
-    "tests": (checks.gpu_tests, 100),
-    "sanitizer": (checks.sanitizers, 45),
-    "kernels": (kernels.profile, 25),
-    "decoded": (rates.decoded, 55),
-    "files": (rates.files, 70),
-    "peer": (versus_peer.compare, 45),
-    "host": (replay.host_share, 35),
-    "scaling": (rates.scaling, 100),
-}
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("images", type=Path)
-parser.add_argument("-o", "--output", type=Path, required=True)
-parser.add_argument("--only", nargs="+", choices=STAGES, default=list(STAGES))
-parser.add_argument("--emulate", action="store_true")
-parser.add_argument("--stage", help=argparse.SUPPRESS)
-options = parser.parse_args()
-
-if options.stage:
-    print(json.dumps(STAGES[options.stage][0](Setup(options.images, options.emulate))))
-    sys.exit()
-
-options.output.mkdir(parents=True, exist_ok=True)
-results = {}
-with (options.output / "log.txt").open("w") as log:
-    for stage in options.only:
-        command = [sys.executable, "-m", "bench.gpu", *sys.argv[1:], "--stage", stage]
-        limit, started = None if options.emulate else STAGES[stage][1], time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, process_group=0)
-        try:
-            printed, _ = process.communicate(timeout=limit)
-        except subprocess.TimeoutExpired:
+def run_stage(stage, options, log):
+    """Its result comes in a file, since the libraries print what they like."""
+    answer = options.output / f".{stage}.json"
+    answer.unlink(missing_ok=True)
+    command = [sys.executable, "-u", "-m", "bench.gpu", *sys.argv[1:], "--stage", stage, answer]
+    print(f"== {stage}", file=log, flush=True)
+    process = subprocess.Popen(command, stdout=log, stderr=log, process_group=0)
+    try:
+        status = process.wait(None if options.emulate else STAGES[stage][1])
+    except subprocess.TimeoutExpired:
+        return {"failed": f"not done within {STAGES[stage][1]} s"}
+    finally:
+        with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)  # its children too, or they spoil later timings
-        if process.wait():
-            results[stage] = {"failed": f"status {process.returncode}; see log.txt"}
-        else:
-            results[stage] = json.loads(printed.splitlines()[-1])
-        print(f"{stage}: {time.perf_counter() - started:.0f} s", flush=True)
-        (options.output / "results.json").write_text(json.dumps(results, indent=1))
-text = tables.write(results, options.output)
-print(text)
-sys.exit(any("failed" in result for result in results.values()))
+        process.wait()
+    if status:
+        return {"failed": f"ended with status {status}"}
+    result = json.loads(answer.read_text())
+    answer.unlink()
+    return result
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("part", choices=PARTS)
+    parser.add_argument("small", type=Path)
+    parser.add_argument("large", type=Path)
+    parser.add_argument("-o", "--output", type=Path, required=True)
+    parser.add_argument("--only", nargs="+", metavar="STAGE", help="of the part's stages")
+    parser.add_argument("--commit", help="needed in a copy without its git history")
+    parser.add_argument("--emulate", action="store_true", help="rehearse; timings mean nothing")
+    parser.add_argument("--stage", nargs=2, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.stage:
+        stage, answer = options.stage
+        setup = Setup({"small": options.small, "large": options.large}, options.emulate)
+        setup.install()
+        Path(answer).write_text(json.dumps(STAGES[stage][0](setup)))
+        return 0
+
+    stages = options.only or list(PARTS[options.part])
+    if not set(stages) <= set(PARTS[options.part]):
+        parser.error(f"The stages of {options.part} are {', '.join(PARTS[options.part])}.")
+    if not (version := options.commit or commit()):
+        parser.error("This copy has no git history. Name its commit with --commit.")
+    results = {}
+    run = {"commit": version, "emulated": options.emulate, "hardware": hardware()}
+    options.output.mkdir(parents=True, exist_ok=True)
+    with (options.output / f"{options.part}.log").open("w") as log:
+        for stage in [*WARM_UP, *stages]:
+            started = time.perf_counter()
+            results[stage] = run_stage(stage, options, log)
+            verdict = results[stage].get("failed", "done")
+            print(f"{stage}: {verdict} ({time.perf_counter() - started:.0f} s)", flush=True)
+            saved = json.dumps(run | {"stages": results}, indent=1)
+            (options.output / f"{options.part}.json").write_text(saved)
+    print(tables.sections(run | {"stages": results}))
+    return int(any("failed" in result for result in results.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

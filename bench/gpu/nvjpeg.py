@@ -1,0 +1,112 @@
+"""Files to scaled pixels on the device: our kernels against nvJPEG and a resize, in torchvision.
+
+Its batched decoder uses the card's JPEG hardware where it can. Each side runs at its best number
+of threads and batch size. Ours also hashes each file, as it does in a run.
+"""
+
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice, product
+from pathlib import Path
+
+import numpy as np
+from gpufeat.io.deferred import Encoded
+from gpufeat.run.feeding import Feeder
+
+from bench.gpu.setup import with_failures
+from gpufeat.io.sources import Source
+from gpufeat.run.rows import Item
+
+# nvJPEG rounds differently, and torch's areas end at whole pixels.
+MEAN_LEVELS_APART = 2
+
+
+class Ours:
+    def __init__(self, setup):
+        self.backend = setup.backend()
+        self.feeder = Feeder(setup.settings("full"), self.backend)
+
+    def load(self, paths):
+        loaded = self.feeder([Item(Source.of_file(path)) for path in paths])
+        return [sample and sample.pixels for _, sample in loaded]
+
+    def decode(self, paths, to_host=False):
+        images = self.load(paths)
+        with self.backend.lane():
+            rgb = self.backend.upload(images)  # which waits for the device
+            return to_host and rgb.layout.views(self.backend.to_host(rgb.data).T)
+
+
+class Theirs:
+    def __init__(self, setup, shapes):
+        import torch
+        from torchvision import io
+
+        self.torch, self.io, self.shapes = torch, io, shapes
+        self.device = setup.scale("cuda", "cpu")
+
+    def decode(self, paths, to_host=False):
+        files = [self.io.read_file(str(path)) for path in paths]
+        decoded = self.io.decode_jpeg(files, self.io.ImageReadMode.RGB, self.device)
+        images = [
+            self._scaled(image, self.shapes[p]) for image, p in zip(decoded, paths, strict=True)
+        ]
+        if self.device == "cuda":
+            self.torch.cuda.current_stream().synchronize()
+        return to_host and [image.permute(1, 2, 0).cpu().numpy() for image in images]
+
+    def _scaled(self, image, shape):
+        if image.shape[1:] == shape:
+            return image
+        means = self.torch.nn.functional.interpolate(image[None].half(), shape, mode="area")
+        return means[0].round().byte()
+
+
+def compare(setup):
+    ours, rows, failures = Ours(setup), {}, []
+    for kind in setup.folders:
+        with tempfile.TemporaryDirectory() as scratch:
+            shapes = _plain_jpegs(ours, setup.paths(kind), Path(scratch))
+            theirs, paths = Theirs(setup, shapes), list(shapes)
+            apart = max(_levels_apart(ours, theirs, path) for path in paths)
+            if apart > MEAN_LEVELS_APART:
+                failures.append(f"a {kind} file is {apart:.1f} levels from nvJPEG's on average")
+            batches = setup.scale((64, 256) if kind == "small" else (16, 64), (2,))
+            rows[kind] = {"files": len(paths), "mean_levels_apart": apart}
+            for name, side in (("ours", ours), ("nvjpeg", theirs)):
+                rows[kind][name] = {
+                    f"{threads} threads, batches of {batch}": _rate(
+                        setup, side, paths, threads, batch
+                    )
+                    for threads, batch in product(setup.scale((1, 4, 8), (1,)), batches)
+                }
+    return with_failures({"rows": rows}, failures)
+
+
+def _plain_jpegs(ours, paths, folder):
+    """Both sides get DICOM's frames as files. torchvision turns none on a GPU, so none is turned."""
+    shapes = {}
+    for n, path in enumerate(paths):
+        (image,) = ours.load([path])
+        if isinstance(image, Encoded) and image.orientation == 1:
+            (copy := folder / f"{n}.jpg").write_bytes(image.buffer[image.start : image.stop])
+            shapes[copy] = image.shape[:2]
+    assert shapes, f"the kernels took no file: {ours.feeder.check.notice}"
+    return shapes
+
+
+def _levels_apart(ours, theirs, path):
+    (one,), (other,) = (side.decode([path], to_host=True) for side in (ours, theirs))
+    return float(np.abs(one.astype(int) - other).mean())
+
+
+def _rate(setup, side, paths, threads, batch):
+    files, done = cycle(paths), 0
+    batches = [list(islice(files, batch)) for _ in range(setup.scale(2 * threads, 1))]
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(side.decode, batches))
+        started = time.perf_counter()
+        while not done or time.perf_counter() - started < setup.scale(1, 0):
+            done += batch * len(list(pool.map(side.decode, batches)))
+        return done / (time.perf_counter() - started)
