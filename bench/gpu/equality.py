@@ -30,7 +30,7 @@ def _compared(paths, count, settings, **how):
         table = partial(_table, repeated(paths, count, Path(scratch, "images")), settings)
         summary, ours = table(backend="cuda", say=notices.append, **how)
         equal = ours.equals(table(backend="cpu")[1])
-    on_device = summary.decoders["device"]
+    on_device = summary.on_device
     found = (
         f"{'Equal' if equal else 'Different'}: {count:,} files, {on_device:,} decoded by the GPU"
     )

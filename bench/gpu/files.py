@@ -49,7 +49,7 @@ def _run(paths, count, settings, backend, notices):
     return {
         "count": count,
         "device": summary.device,
-        "decoders": dict(summary.decoders),
+        "decoded_on_device": summary.on_device,
         "whole": count / (ended - started),
         "steady": (count - done) / (ended - since),
         "main_process_cpu_us": 1e6 * used / count,

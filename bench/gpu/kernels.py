@@ -5,11 +5,10 @@ from collections import Counter
 from itertools import cycle, islice
 
 import numpy as np
-from gpufeat.run.feeding import Feeder
 
 from bench.gpu.setup import JOBS
-from gpufeat.features.family import describe
 from gpufeat.io.sources import Source
+from gpufeat.run.feeding import Feeder
 from gpufeat.run.rows import Item
 
 TRANSFERS = ("send", "to_device", "download")
@@ -103,8 +102,7 @@ def _job(setup, kind, recipe, speeds):
         started = time.thread_time()
         samples = [sample for at in range(0, count, 8) for _, sample in feeder(items[at : at + 8])]
         loaded = time.thread_time()
-        with backend.lane():
-            describe(engine.prepare(samples), engine.families.values())
+        engine._describe(samples)
         times = {"loading": loaded - started, "describing": time.thread_time() - loaded}
         return {name: 1e6 * seconds / count for name, seconds in times.items()}
 

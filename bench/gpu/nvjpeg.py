@@ -11,11 +11,11 @@ from itertools import cycle, islice, product
 from pathlib import Path
 
 import numpy as np
-from gpufeat.io.deferred import Encoded
-from gpufeat.run.feeding import Feeder
 
 from bench.gpu.setup import with_failures
+from gpufeat.io.deferred import Encoded
 from gpufeat.io.sources import Source
+from gpufeat.run.feeding import Feeder
 from gpufeat.run.rows import Item
 
 # nvJPEG rounds differently, and torch's areas end at whole pixels.
@@ -85,7 +85,7 @@ def compare(setup):
 
 
 def _plain_jpegs(ours, paths, folder):
-    """Both sides get DICOM's frames as files. torchvision turns none on a GPU, so none is turned."""
+    """DICOM's frames become files. Turned ones are left out: torchvision's GPU path turns none."""
     shapes = {}
     for n, path in enumerate(paths):
         (image,) = ours.load([path])

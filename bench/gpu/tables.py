@@ -44,9 +44,10 @@ def _files(gpu, gpu_on_few, cpu, cpu_on_one):
             ratios = (f"{steady(top, job) / steady(bottom, job):.2f}×" for job in jobs)
             rows.append([name.format(cores(top), cores(bottom)), *ratios])
     return f"""\
-The files are repeated, so they come from the page cache and no disk is timed. A whole run, in brackets,
-includes finding them, hashes, checkpoints and the table, but not the start of Python and CUDA. The steady
-rate leaves out its first fifth. The CPU backend uses its processes, as it does by default.
+The files are repeated, so they come from the page cache and no disk is timed. A whole run, in
+brackets, includes finding them, hashes, checkpoints and the table, but not the start of Python and
+CUDA. The steady rate leaves out its first fifth. The CPU backend uses its processes, as it does by
+default.
 
 {_table(["Files/s", *map(_job, jobs)], rows)}"""
 
@@ -58,8 +59,8 @@ def _nvjpeg(result):
         figures = f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}×"
         rows.append([KINDS[kind], *figures, f"{row['mean_levels_apart']:.2f}"])
     return f"""\
-From files in the page cache to scaled pixels on the device. nvJPEG runs through torchvision's batched decoder,
-and torch resizes. Each side has its best number of threads and batch size.
+From files in the page cache to scaled pixels on the device. nvJPEG runs through torchvision's
+batched decoder, and torch resizes. Each side has its best number of threads and batch size.
 
 {_table(["Files/s", "gpufeat", "nvJPEG", "Ratio", "Mean difference in levels, at worst"], rows)}"""
 
@@ -70,8 +71,9 @@ def _peer(result):
         ours, (batch, theirs) = row["ours"], max(row["peer_by_batch"].items(), key=lambda b: b[1])
         rows.append([name, f"{ours:,.0f}", f"{theirs:,.1f}", batch, f"{ours / theirs:,.1f}×"])
     return f"""\
-The peer, `bench/gpu/peer.py`, computes the same values from decoded images with CuPy and cuCIM. It takes
-batches, stacks their thresholds into one call, and follows only the front of a fire. Neither side cleans.
+The peer, `bench/gpu/peer.py`, computes the same values from decoded images with CuPy and cuCIM. It
+takes batches, stacks their thresholds into one call, and follows only the front of a fire. Neither
+side cleans.
 
 {_table(["Images/s", "gpufeat", "Peer", "Its best batch", "Ratio"], rows)}"""
 
@@ -84,6 +86,7 @@ def _decoded(result):
 
 def _kernels(result):
     jobs, speeds = result["jobs"], result["bytes_per_us"]
+    card, bus = speeds["card"] / 1e6, speeds["bus"] / 1e3
     took, floor = ({job: Counter() for job in jobs} for _ in range(2))
     for job, found in jobs.items():
         for kernel in found["kernels"]:
@@ -98,10 +101,11 @@ def _kernels(result):
     for work in ("loading", "describing"):
         rows.append([f"The host, {work}", *(f"{j['host_us'][work]:.0f}" for j in jobs.values())])
     return f"""\
-One batch of files on one lane, by the kernels' source file. The floor, in brackets, is the time to move the
-arguments' bytes once: at the {speeds["card"] / 1e6:.1f} TB/s that a copy reached, or {speeds["bus"] / 1e3:.0f} GB/s for transfers. It is loose for
-Huffman streams, fires and union-find, which are chains of dependent steps. CuPy's elementwise operations are
-not counted. The host's rows are CPU time. The results' file lists every kernel.
+One batch of files on one lane, by the kernels' source file. The floor, in brackets, is the time to
+move the arguments' bytes once: at the {card:.1f} TB/s that a copy reached, or {bus:.0f} GB/s for
+transfers. It is loose for Huffman streams, fires and union-find, which are chains of dependent
+steps. CuPy's elementwise operations are not counted. The host's rows are CPU time. The results'
+file lists every kernel.
 
 {_table(["µs an image (floor)", *map(_job, jobs)], rows)}"""
 
