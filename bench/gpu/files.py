@@ -9,21 +9,21 @@ from bench.gpu.setup import JOBS, repeated, with_failures
 from gpufeat.resume.table_file import extract_to_file
 from gpufeat.run.engine import usable_cores
 
-SECONDS = 15  # of a run that counts; worker processes are at work before its first fifth ends
+SECONDS = 12  # the least for a run to count: worker processes are at work before its first fifth ends
 
 
 def rates(backend, cores, setup):
     if cores:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
-    seconds, jobs, notices = setup.scale(SECONDS if cores != 1 else 6, 0), {}, []
+    seconds, jobs, notices = setup.scale(SECONDS if cores != 1 else 4, 0), {}, []
     for kind, recipe in JOBS:
         paths = setup.paths(kind)
         count, is_warm = setup.scale(usable_cores() * (64 if backend == "cuda" else 8), 2), False
         while True:
             result = _run(paths, count, setup.settings(recipe), backend, notices)
-            if is_warm and count / result["whole"] >= 0.7 * seconds:
+            if is_warm and count / result["whole"] >= seconds:
                 break
-            count = min(max(int(seconds * result["whole"]), count), 16 * count)
+            count = min(max(int(1.5 * seconds * result["whole"]), count), 16 * count)
             is_warm = True
         jobs[f"{kind} {recipe}"] = result
     return with_failures({"cores": usable_cores(), "jobs": jobs}, sorted(set(notices)))

@@ -93,7 +93,8 @@ def _bytes_per_us(setup, device):
 
 def _job(setup, kind, recipe, speeds):
     engine = setup.engine(recipe)
-    backend, count = engine.backend, setup.scale(512, 2)
+    backend = engine.backend
+    count = setup.scale(min(512, backend.batch_pixels // (600 * 450)), 2)
     items = [Item(Source.of_file(path)) for path in islice(cycle(setup.paths(kind)), count)]
     feeder = Feeder(engine.settings, backend)
 
