@@ -9,7 +9,9 @@ from bench.gpu.setup import JOBS, repeated, with_failures
 from gpufeat.resume.table_file import extract_to_file
 from gpufeat.run.engine import usable_cores
 
-SECONDS = 12  # the least for a run to count: worker processes are at work before its first fifth ends
+SECONDS = (
+    12  # the least for a run to count: worker processes are at work before its first fifth ends
+)
 
 
 def rates(backend, cores, setup):

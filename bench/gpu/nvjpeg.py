@@ -85,11 +85,15 @@ def compare(setup):
 
 
 def _plain_jpegs(ours, paths, folder):
-    """DICOM's frames become files. Turned ones are left out: torchvision's GPU path turns none."""
+    """Those that our kernels take, as files of their own. On a GPU, torchvision turns no image."""
     shapes = {}
     for n, path in enumerate(paths):
         (image,) = ours.load([path])
-        if isinstance(image, Encoded) and image.orientation == 1:
+        if not isinstance(image, Encoded) or image.orientation != 1:
+            continue
+        with ours.backend.lane():
+            ours.backend.upload([image])
+        if not image.irregular:
             (copy := folder / f"{n}.jpg").write_bytes(image.buffer[image.start : image.stop])
             shapes[copy] = image.shape[:2]
     assert shapes, f"the kernels took no file: {ours.feeder.check.notice}"

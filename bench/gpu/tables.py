@@ -59,8 +59,9 @@ def _nvjpeg(result):
         figures = f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}×"
         rows.append([KINDS[kind], *figures, f"{row['mean_levels_apart']:.2f}"])
     return f"""\
-From files in the page cache to scaled pixels on the device. nvJPEG runs through torchvision's
-batched decoder, and torch resizes. Each side has its best number of threads and batch size.
+From files in the page cache to scaled pixels on the device, for upright files that our kernels
+take. nvJPEG runs through torchvision's batched decoder, and torch resizes. Each side has its best
+number of threads and batch size.
 
 {_table(["Files/s", "gpufeat", "nvJPEG", "Ratio", "Mean difference in levels, at worst"], rows)}"""
 
