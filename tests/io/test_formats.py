@@ -209,3 +209,10 @@ def test_bytes_pushed_out_of_a_table_are_no_padding():
 def test_damaged_exif_is_no_orientation():
     at = JPEG.index(b"Exif") + 10
     assert decoded(replaced(JPEG, at, b"\x7f" * 4)).shape == RGB.shape
+
+
+@pytest.mark.parametrize("channels", [slice(3), 1], ids=["colour", "grey"])
+def test_a_turned_tiff_of_12_bits(channels):
+    tags = [(274, "H", 1, 6), (281, "H", 1, 4095)]
+    pixels = decoded(tiff((WIDE[..., channels] << 4, {"extratags": tags})))
+    np.testing.assert_array_equal(pixels[..., channels], np.rot90(RGB, -1)[..., channels])

@@ -59,11 +59,16 @@ def wide_rgb_of(image: Any, again: Callable[[], Any], stated_bits: int) -> np.nd
     if image.mode == "CMYK" or (stated_bits == 16 and surely_16_bits(high)):
         return high
     # Of colours Pillow keeps only the high bytes. In the other byte order these are the low ones.
+    image.close()
+    samples = high.astype(np.uint16)
+    samples <<= 8
+    del high
     image = again()
     image.tile = [tile._replace(args=_byte_swapped(tile.args)) for tile in image.tile]
-    grey = image.tile[0].args == _GREY_SWAPPED
-    low = rgb_of(image)[..., : 1 if grey else 3]
-    return as_rgb(high.astype(np.uint16) << 8 | low, stated_bits)
+    channels = 1 if image.tile[0].args == _GREY_SWAPPED else 3
+    samples |= rgb_of(image)[..., :channels]
+    image.close()
+    return as_rgb(samples, stated_bits)
 
 
 def _byte_swapped(layout: Any) -> Any:
