@@ -199,6 +199,7 @@ def test_stored_format_1_files_open_whole(tmp_path, name):
     if name == output:
         stored = read_table(tmp_path / name)
         released = expected.drop(columns=["path", "patient", "fingerprint"])
+        released["error"] = released["error"].str.replace("WebP, AVIF, HEIC or", "WebP or")
         pd.testing.assert_frame_equal(stored.drop(columns="path"), released)
         assert Settings.from_dict(stored.attrs["gpufeat"]["settings"]) == SETTINGS
     else:
