@@ -26,12 +26,12 @@ VISIBLE_COVER = 0.1
 
 
 def smooth_and_clean(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The image after the median, the same after hair removal, and the pixels replaced."""
+    """The image's median, the same after hair removal, and the pixels replaced."""
     backend = CpuBackend()
-    rgb = backend.median3(backend.upload([pixels]))
-    smoothed = rgb.data.astype(int)
+    rgb = backend.upload([pixels])
+    smoothed = backend.median3(rgb).data.astype(int)
     hair = remove_hair(backend, rgb)
-    planes = smoothed.T, rgb.data.astype(int).T, hair.data[0] > 0
+    planes = smoothed.T, backend.median3(rgb).data.astype(int).T, hair.data[0] > 0
     smoothed, cleaned, replaced = (rgb.layout.views(flat)[0] for flat in planes)
     return smoothed, cleaned, replaced
 

@@ -42,6 +42,14 @@ def test_a_hair_at_any_angle_leaves_plain_skin(degrees):
     assert (smooth_and_clean(pixels)[1] == SKIN).all()
 
 
+@pytest.mark.parametrize("degrees", [0, 20, 45, 70])
+def test_a_faint_hair_that_is_thinner_than_the_median_is_found(degrees):
+    hair = np.zeros((450, 600), np.uint8)
+    cv2.line(hair, towards(degrees, -60), towards(degrees, 60), 255, 1, cv2.LINE_AA)
+    pixels = (skin() * (1 - 0.12 * hair[..., None] / 255)).astype(np.uint8)
+    assert smooth_and_clean(pixels)[2][hair > 128].mean() > 0.9
+
+
 def test_a_curl_leaves_plain_skin():
     assert (smooth_and_clean(cv2.circle(skin(), (100, 100), 45, HAIR, 2))[1] == SKIN).all()
 

@@ -19,13 +19,13 @@ class Strand(NamedTuple):
     directions: int
     depth: int
     contrast: int  # over its flanks, in 16ths: pigment network has ridges beside its ridges
+    flank: int  # their distance
 
 
 STRANDS = (
-    Strand(radius=12, directions=24, depth=10, contrast=128),  # curved or cut short, but alone
-    Strand(radius=28, directions=32, depth=12, contrast=24),  # in a crowd, but longer than pigment
+    Strand(radius=12, directions=24, depth=5, contrast=160, flank=4),  # curved or faint, but alone
+    Strand(radius=28, directions=32, depth=16, contrast=48, flank=6),  # in a crowd, but long
 )
-FLANK_DISTANCE = 4
 SIDE_SPACING = 4  # hair up to RIDGE_TAPS times as wide is found
 TANGLE_DEPTH = 30
 TANGLE_RADIUS, TANGLE_SPACING = 2, 3
@@ -40,7 +40,7 @@ def _lines(strand: Strand) -> Counts:
     along = np.arange(1, strand.radius + 1)
     along = np.concatenate([along[::-3], along[-2::-3], along[-3::-3]])  # spread: fail early
     along = np.column_stack([along, -along]).ravel()
-    across = np.array([0, FLANK_DISTANCE, -FLANK_DISTANCE])[:, None]
+    across = np.array([0, strand.flank, -strand.flank])[:, None]
     turns = np.exp(1j * np.pi * np.arange(strand.directions) / strand.directions)
     points = np.round(turns[:, None, None] * (along + 1j * across), 6)
     return np.rint(np.stack([points.imag, points.real], axis=-1)).astype(np.int64)

@@ -84,8 +84,8 @@ def prepare(
     layout = rgb.layout
     hair = frame = lesions = None
     if settings.clean:
+        hair = remove_hair(backend, rgb)  # first, since smoothing breaks thin hair into pieces
         rgb = backend.median3(rgb) if recipe.smoothing == "median" else _gaussian(backend, rgb)
-        hair = remove_hair(backend, rgb)
 
     thumbnails = backend.thumbnails(rgb, layout.whole())
     if settings.paints_frame or with_lesions:
