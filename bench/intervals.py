@@ -15,7 +15,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from gpufeat.study.metrics import TITLES, Scored
+from gpufeat.learn.figures import TITLES
+from gpufeat.study.metrics import Scored
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ _HOMES = {
     "CFSSelector": "gpufeat.learn.selectors",
     "FCBFSelector": "gpufeat.learn.selectors",
     "evaluate": "gpufeat.study.evaluation",
+    "compare": "gpufeat.study.comparison",
     "write_report": "gpufeat.report.evaluation",
     "train": "gpufeat.study.training",
     "load_model": "gpufeat.learn.model",

@@ -11,6 +11,7 @@ from typer.core import TyperGroup
 
 from gpufeat import __version__
 from gpufeat.cli.bench import bench
+from gpufeat.cli.compare import compare
 from gpufeat.cli.demo import demo
 from gpufeat.cli.doctor import doctor
 from gpufeat.cli.evaluate import evaluate
@@ -69,6 +70,7 @@ app.command()(demo)
 app.command()(extract)
 app.command()(inspect)
 app.command()(evaluate)
+app.command()(compare)
 app.command()(train)
 app.command()(predict)
 app.command()(features)

@@ -1,6 +1,7 @@
 """gpufeat evaluate"""
 
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated, Any
 
 import typer
@@ -20,6 +21,18 @@ def evaluate(
     model: Annotated[
         Path | None,
         typer.Option("--model", metavar="MODEL", help="Test this model; do not cross-validate."),
+    ] = None,
+    multiclass: learning.Multiclass = False,
+    extra: learning.With = None,
+    split: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Fit on its train and validation rows; score its test."
+        ),
+    ] = None,
+    leave_out: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Score each of its values, or each `table`, in turn."),
     ] = None,
     select: learning.Select = None,
     classifier: learning.Classifier = None,
@@ -47,18 +60,34 @@ def evaluate(
     overwrite: Overwrite = False,
 ) -> None:
     """Cross-validate on labelled tables, or test a model on them, and write a report."""
+    from gpufeat.learn.model import load_model
     from gpufeat.report.evaluation import check_folder, write_report
     from gpufeat.study import evaluation
 
-    check_folder(output, overwrite)
+    check_folder(
+        output, overwrite, [*tables, *labels, *map(Path, extra or ()), *filter(None, [model])]
+    )
     check_writable(output)
+    frozen = load_model(model) if model else None
     dataset = learning.read_and_explain(
-        tables, labels, id_column, label_column, positive, group, not_group, where
+        tables,
+        labels,
+        extra,
+        frozen,
+        multiclass=multiclass,
+        id_column=id_column,
+        label_column=label_column,
+        positive=positive,
+        group=group,
+        not_group=not_group,
+        where=where,
     )
     with progress_bar("Evaluating", "folds") as progress:
         result = evaluation.evaluate(
             dataset,
             model=model,
+            split=split,
+            leave_out=leave_out,
             select=select,
             classifier=classifier,
             sensitivity=sensitivity,
@@ -72,24 +101,52 @@ def evaluate(
             progress=progress,
         )
     page = write_report(result, output, overwrite)
-    echo(f"\n{result.metrics['kind'].capitalize()}: {result.method.describe()}")
-    learning.print_figures(result.metrics["figures"])
-    print_lines([*_further_lines(result.metrics), f"Report: {page}"])
+    metrics, said = result.metrics, dataset.summary()
+    print_lines(line for line in metrics["summary"] if line not in said)
+    echo("")
+    print_lines([f"{metrics['kind'].capitalize()}: {result.method.describe()}"])
+    learning.print_figures(metrics["figures"])
+    print_lines([*_further_lines(metrics), f"Report: {page}"])
 
 
 def _further_lines(metrics: dict[str, Any]) -> list[str]:
-    from gpufeat.study.metrics import as_text
+    from gpufeat.learn.figures import as_text, difference_as_text, titles
 
-    named = [
-        (f"{row['select']} + {row['classifier']}", row) for row in metrics.get("comparison", [])
+    lead, title = next(iter(titles(metrics["figures"]).items()))
+    lines = []
+
+    def add(name: str, text: str) -> None:
+        lines.append(f"  {name:31} {text}")
+
+    for row in metrics["classes"]:
+        add(
+            f"Sensitivity, {row['name']} ({row['images']:,})",
+            as_text(row["figures"]["sensitivity"]),
+        )
+    folds = metrics["folds"]
+    if len(folds) > 1 and folds[0]["name"] is None:
+        aucs = [auc for row in folds if (auc := row["figures"]["auc"]["value"]) is not None]
+        add("AUC of each fold", f"{min(aucs):.3f} to {max(aucs):.3f}, mean {fmean(aucs):.3f}")
+    parts = [(row["name"], row) for row in folds if row["name"]]
+    parts += [
+        (f"{by} {row['name']}", row) for by, rows in metrics["subgroups"].items() for row in rows
     ]
-    for column, rows in metrics["subgroups"].items():
-        named += [(f"{column} {row['name']} ({row['images']:,})", row) for row in rows]
-    lines = [f"  {f'AUC, {name}':31} {as_text(row['figures']['auc'])}" for name, row in named]
+    for name, row in parts:
+        cases = f", {row['positive_groups']:,} positive groups" if "positive" in row else ""
+        add(f"{title}, {name} ({row['images']:,}{cases})", as_text(row["figures"][lead]))
+    for row in metrics.get("inputs", [])[:-1]:
+        gain = f"together {difference_as_text(row['gain'][lead])}"
+        add(f"{title}, {row['name']} alone", f"{as_text(row['figures'][lead])}; {gain}")
+    for row in metrics.get("comparison", []):
+        gap = (
+            row["against_best"]
+            and f"against the best {difference_as_text(row['against_best'][lead])}"
+        )
+        text = f"{as_text(row['figures'][lead])}; {gap or 'the best'}"
+        add(f"{title}, {row['select']} + {row['classifier']}", text)
     for name, auc in metrics["shortcuts"].items():
         if auc is not None:
-            clue = name.replace("_", " ")
-            lines.append(f"  {f'AUC, {clue} alone':32}{auc:.3f}")
+            add(f"AUC, {name.replace('_', ' ')} alone", f"{auc:.3f}")
     if "model" in metrics:
         lines += [
             f"Left out, overlapping with the training images: {metrics['overlapping']:,}. "

@@ -1,7 +1,7 @@
 """The options and the output that evaluate and train share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,7 +9,8 @@ from gpufeat.cli.output import print_lines
 
 if TYPE_CHECKING:
     from gpufeat.dataset.dataset import Dataset
-    from gpufeat.study.metrics import Figures
+    from gpufeat.learn.figures import Figures
+    from gpufeat.learn.model import Model
 
 _BY_RECIPE = "Default: the recipe's."
 
@@ -52,35 +53,35 @@ Where = Annotated[
     str | None,
     typer.Option(metavar="EXPRESSION", help='A subset by the labels\' columns, as "age < 50".'),
 ]
+Multiclass = Annotated[
+    bool, typer.Option("--multiclass", help="Take the label column's own values as the classes.")
+]
+With = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--with",
+        metavar="COLUMN|TABLE",
+        help="A further input: a column of the labels, or a table keyed by id. May repeat.",
+    ),
+]
 
 
 def read_and_explain(
     tables: list[Path],
     labels: list[Path],
-    id_column: str | None,
-    label_column: str | None,
-    positive: list[str] | None,
-    group: list[str] | None,
-    not_group: list[str] | None,
-    where: str | None,
+    extra: list[str] | None,
+    model: "Model | None" = None,
+    **options: Any,
 ) -> "Dataset":
-    from gpufeat.dataset.loading import read_dataset
+    from gpufeat.study.examples import study_dataset
 
-    dataset = read_dataset(
-        tables,
-        labels,
-        id_column=id_column,
-        label_column=label_column,
-        positive=positive or (),
-        group=group or (),
-        not_group=not_group or (),
-        where=where,
-    )
+    given = {name: value for name, value in options.items() if value is not None}
+    dataset = study_dataset(tables, labels, extra or (), model, **given)
     print_lines(dataset.summary())
     return dataset
 
 
 def print_figures(figures: "Figures") -> None:
-    from gpufeat.study.metrics import TITLES, as_text
+    from gpufeat.learn.figures import as_text, titles
 
-    print_lines(f"  {title:32}{as_text(figures[name])}" for name, title in TITLES.items())
+    print_lines(f"  {title:32}{as_text(figures[name])}" for name, title in titles(figures).items())

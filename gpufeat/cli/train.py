@@ -17,6 +17,8 @@ def train(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
     ],
+    multiclass: learning.Multiclass = False,
+    extra: learning.With = None,
     select: learning.Select = None,
     classifier: learning.Classifier = None,
     sensitivity: learning.Sensitivity = None,
@@ -37,10 +39,20 @@ def train(
     from gpufeat.learn.model import NOTICE
     from gpufeat.study import training
 
-    check_output(output, overwrite, [*tables, *labels])
+    check_output(output, overwrite, [*tables, *labels, *map(Path, extra or ())])
     dataset = learning.read_and_explain(
-        tables, labels, id_column, label_column, positive, group, not_group, where
+        tables,
+        labels,
+        extra,
+        multiclass=multiclass,
+        id_column=id_column,
+        label_column=label_column,
+        positive=positive,
+        group=group,
+        not_group=not_group,
+        where=where,
     )
+    check_output(output, overwrite, dataset.files)  # some were found beside the labels
     with progress_bar("Training", "folds") as progress:
         model = training.train(
             dataset,
@@ -54,6 +66,7 @@ def train(
             progress=progress,
         )
     model.save(output)
+    print_lines(model.about["mixing"])
     echo(f"\nCross-validation: {Method.from_dict(model.about['method']).describe()}")
     learning.print_figures(model.about["figures"])
-    print_lines([f"Model: {output}, threshold {model.threshold:.3f}. {NOTICE}"])
+    print_lines([f"Model: {output}. {model.describe()} {NOTICE}"])

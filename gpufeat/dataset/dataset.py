@@ -1,11 +1,14 @@
 """What a classifier may learn from: features, labels and groups."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from gpufeat.dataset.labels.sheet import some
+from gpufeat.dataset.labels.vocabulary import plain
 from gpufeat.dataset.question import Question, in_words
 from gpufeat.errors import GpufeatError
 from gpufeat.io.description import Description
@@ -14,9 +17,11 @@ from gpufeat.settings import Settings
 
 @dataclass(frozen=True)
 class Dataset:
-    """The usable images. `images`, `features`, `added` and `details` share their rows."""
+    """The usable images. `images`, `features`, `added`, `details` and `extra` share their rows."""
 
-    images: pd.DataFrame  # id, key, path, width, height, table, source, diagnosis, label, group
+    images: (
+        pd.DataFrame
+    )  # id, key, path, width, height, table, sheet, source, diagnosis, label, group
     features: pd.DataFrame
     added: pd.DataFrame  # the columns that a user added to the tables
     details: pd.DataFrame  # the label files' own columns
@@ -30,6 +35,9 @@ class Dataset:
     classes: list[str]  # `label` is an index into them
     label_columns: list[str]  # those of `details` that the label was read from
     group_columns: list[str]  # as the files spell them
+    files: list[Path]  # all that it was read from
+    extra: pd.DataFrame  # the inputs of `--with`
+    extra_sources: dict[str, list[str]] = field(default_factory=dict)  # their columns, by source
 
     @property
     def multiclass(self) -> bool:
@@ -52,9 +60,11 @@ class Dataset:
         return self.images.groupby("group")["id"].transform("first")
 
     def without(self, rows: np.ndarray, reason: str) -> Self:
+        if not rows.any():
+            return self
         kept = {
             name: getattr(self, name)[~rows].reset_index(drop=True)
-            for name in ("images", "features", "added", "details")
+            for name in ("images", "features", "added", "details", "extra")
         }
         return replace(self, **kept, left_out=self.left_out | {reason: int(rows.sum())})
 
@@ -89,9 +99,11 @@ class Dataset:
 
     def summary(self) -> list[str]:
         counts = self.counts()
+        unused = [name for name in self.added if plain(str(name)) not in self.extra]
         sizes = counts.get("classes") or {name: counts[name] for name in self.classes[::-1]}
         return [
             *self.notes,
+            *([f"Columns added to the table, which are not used: {some(unused)}."] * bool(unused)),
             *(f"Left out, {reason}: {count:,}." for reason, count in self.left_out.items()),
             f"Using {counts['images']:,} images: "
             f"{', '.join(f'{n:,} {name}' for name, n in sizes.items())}."

@@ -22,7 +22,7 @@ from gpufeat.dataset.labels.vocabulary import (
     split_part,
     usual_name,
 )
-from gpufeat.dataset.links import DICOM_LINK, find_links, numbers_kept_apart
+from gpufeat.dataset.links import DICOM_LINK, find_links
 from gpufeat.dataset.question import Question
 from gpufeat.dataset.subsets import satisfying
 from gpufeat.dataset.tables import Tables, as_list, columns_of, open_tables
@@ -74,7 +74,7 @@ def read_dataset(
     images = images.assign(
         key=keys,
         label=agreed_labels(read, owner),
-        diagnosis=joined_details(read.rows[["diagnosis"]], known, images.index)["diagnosis"],
+        **joined_details(read.rows[["diagnosis", "sheet"]], known, images.index),
         group=keys.map(links.drop_duplicates("key").set_index("key")["group"]),
         source=_sources(images, details),
     )
@@ -102,13 +102,6 @@ def read_dataset(
         images["label"] = images["label"].map(pd.Series(range(len(names)), names.index))
     if absent := len(set(read.rows["id"].tolist()) - ids):
         read.notes.append(f"Ids in the labels that are not in the table: {absent:,}.")
-    if added := columns_of(table, description, None):
-        read.notes.append(f"Columns added to the table, which are not used: {some(added)}.")
-    if apart := numbers_kept_apart(links):
-        read.notes.append(
-            f"Equal numbers in different archives are kept apart: {', '.join(apart)}. "
-            "Name the column as a group if they mean the same in all."
-        )
     titles = {name: title for sheet in read.sheets for name, title in sheet.titles.items()}
     group_columns = [titles[name] for name in read.link_columns]
     if (links["kind"] == DICOM_LINK).any():
@@ -118,7 +111,7 @@ def read_dataset(
         table.loc[used, columns_of(table, description, "feature")]
         .astype(float)
         .reset_index(drop=True),
-        table.loc[used, added].reset_index(drop=True),
+        table.loc[used, columns_of(table, description, None)].reset_index(drop=True),
         details.loc[used].reset_index(drop=True),
         links,
         images["label"][failed].dropna(),
@@ -134,11 +127,18 @@ def read_dataset(
             "group": group,
             "not-group": not_group,
             "where": where,
+            "multiclass": bool(multiclass),
         },
         read.question or {"column": None, "classes": classes},
         classes,
         read.label_columns,
         group_columns,
+        [
+            path
+            for path in (*table_sources, *(s.path for s in read.sheets))
+            if isinstance(path, Path)
+        ],
+        pd.DataFrame(index=range(len(used))),
     )
     require_both_classes(dataset, "Check --labels, --label-column, --positive and --where.")
     return dataset

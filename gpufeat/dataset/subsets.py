@@ -12,7 +12,7 @@ MAX_SUBGROUPS = 50
 _FEW_NUMBERS = 8
 
 
-def _typed(column: pd.Series) -> pd.Series:
+def typed(column: pd.Series) -> pd.Series:
     """Numbers or truth values if every stated cell is one, else the text."""
     stated = column.dropna().astype(str)
     stated = stated[~stated.isin([value for value in stated.unique() if is_missing(value)])]
@@ -34,7 +34,7 @@ def _typed(column: pd.Series) -> pd.Series:
 def satisfying(details: pd.DataFrame, where: str) -> pd.Series:
     """Which rows a pandas expression holds for. Column names may be in any letter case."""
     names = {quoted or bare for quoted, bare in re.findall(r"`([^`]+)`|(\w+)", where)}
-    columns = {name: _typed(details[plain(name)]) for name in names if plain(name) in details}
+    columns = {name: typed(details[plain(name)]) for name in names if plain(name) in details}
     _check_spelling(where, columns)
     try:
         holds = pd.DataFrame(columns, details.index).eval(
@@ -69,7 +69,7 @@ def _malformed(where: str, cause: str) -> GpufeatError:
 
 def subgroups(details: pd.DataFrame, name: str) -> pd.Series:
     """Each row's subgroup, as an ordered category. Many different numbers go into quartiles."""
-    values = _typed(details[find_column(details, name, "--by")])
+    values = typed(details[find_column(details, name, "--by")])
     if pd.api.types.is_numeric_dtype(values) and values.nunique() > _FEW_NUMBERS:
         by_quartile = values.groupby(pd.qcut(values, 4, duplicates="drop"), observed=True)
         low, high = by_quartile.transform("min"), by_quartile.transform("max")

@@ -38,11 +38,14 @@ def open_table(source: Path | pd.DataFrame) -> tuple[pd.DataFrame, Description]:
         )
     if "gpufeat" not in table.attrs:
         if not isinstance(source, Path):
-            advice = "Pass its file's path, or give it the `attrs` of the frame that it came from"
+            advice = (
+                "pandas drops them in a merge. Put them back with `merged.attrs = table.attrs`, "
+                "pass the file's path and the new columns through --with"
+            )
         elif is_csv(source):
             advice = f"Copy the .json file from beside the original CSV to {sidecar(source)}"
         else:
-            advice = "Save it with the `attrs` of the table that it came from"
+            advice = "Set `merged.attrs = table.attrs` before you save it with pandas"
         raise GpufeatError(
             f"{name} does not say which settings made it. {advice}, or extract it again."
         )

@@ -8,10 +8,19 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterGrid
 
-from gpufeat.learn.decision_functions import Blend, DecisionFunction, Linear
+from gpufeat.learn.decision_functions import Blend, DecisionFunction, Linear, Projected
 from gpufeat.learn.forests import fit_boosted_trees, fit_forests
 from gpufeat.learn.libraries import Library
-from gpufeat.learn.svm import EXACT_ROWS, Choices, fit_one_class_svms, fit_svms
+from gpufeat.learn.network import fit_network
+from gpufeat.learn.svm import (
+    EXACT_ROWS,
+    Choices,
+    cross_entropy,
+    fit_on_centres,
+    fit_one_class_svms,
+    fit_svms,
+)
+from gpufeat.learn.weights import Weights, class_weight
 
 ROWS_FOR_BOOSTING = 1000  # with fewer, trees added nothing on the development sets
 
@@ -19,7 +28,7 @@ ROWS_FOR_BOOSTING = 1000  # with fewer, trees added nothing on the development s
 @dataclass(frozen=True)
 class Classifier:
     title: str
-    fit: Callable[[np.ndarray, np.ndarray, Choices, Library, int], list[DecisionFunction]]
+    fit: Callable[..., list[DecisionFunction]]  # scaled, labels, choices, library, seed, weights
     grid: dict[str, list[Any]]
     cuml_rows: float = 0  # the most that cuML fits
 
@@ -29,33 +38,69 @@ class Classifier:
 
 
 def _fit_logistic(
-    scaled: np.ndarray, labels: np.ndarray, choices: Choices, library: Library, seed: int
+    scaled: np.ndarray,
+    labels: np.ndarray,
+    choices: Choices,
+    library: Library,
+    seed: int,
+    weights: Weights = None,
 ) -> list[DecisionFunction]:
-    model = LogisticRegression(class_weight="balanced", max_iter=2000, tol=1e-3, warm_start=True)
+    model = LogisticRegression(
+        class_weight=class_weight(weights), max_iter=2000, tol=1e-3, warm_start=True
+    )
     fitted: list[DecisionFunction] = []
     for choice in choices:
         penalty = {"alpha": 1 / choice["C"]} if hasattr(model, "alpha") else choice  # from 1.10
-        model.set_params(**penalty).fit(scaled, labels)
-        fitted.append(Linear(model.coef_[0].astype(float), float(model.intercept_[0])))
+        model.set_params(**penalty).fit(scaled, labels, weights)
+        slopes, biases = model.coef_.astype(float), model.intercept_.astype(float)
+        fitted.append(
+            Linear(slopes[0], biases[0]) if len(biases) == 1 else Linear(slopes.T, biases)
+        )
     return fitted
 
 
 def _fit_blends(
-    scaled: np.ndarray, labels: np.ndarray, choices: Choices, library: Library, seed: int
+    scaled: np.ndarray,
+    labels: np.ndarray,
+    choices: Choices,
+    library: Library,
+    seed: int,
+    weights: Weights = None,
 ) -> list[DecisionFunction]:
     """Nothing is tuned: on a few hundred images, tuning follows the noise."""
     (choice,) = choices
     # More rows can fill a narrower kernel.
     kernel = {"C": choice["svm_C"], "gamma": len(scaled) ** 0.25 / 10}
-    (svm,) = fit_svms(scaled, labels, [kernel], library, seed)
-    (line,) = _fit_logistic(scaled, labels, [{"C": choice["logistic_C"]}], library, seed)
-    shares = [(svm, 0.5), (line, 0.5)]
-    if len(scaled) >= ROWS_FOR_BOOSTING:
-        trees = fit_boosted_trees(scaled, labels, choice["rounds"], seed)
-        shares = [(svm, 0.4), (line, 0.2), (trees, 0.4)]
+    shares: list[tuple[DecisionFunction, float]]
+    if labels.max() > 1:
+        turn = _half_whitening(scaled, labels)
+        smooth = fit_on_centres(
+            scaled @ turn, labels, kernel | {"C": 1}, seed, weights, cross_entropy
+        )
+        network = fit_network(scaled, labels, seed, weights)
+        shares = [(Projected(turn, smooth), 0.5), (network, 0.5)]
+    else:
+        (svm,) = fit_svms(scaled, labels, [kernel], library, seed, weights)
+        (line,) = _fit_logistic(
+            scaled, labels, [{"C": choice["logistic_C"]}], library, seed, weights
+        )
+        shares = [(svm, 0.5), (line, 0.5)]
+        if len(scaled) >= ROWS_FOR_BOOSTING:
+            trees = fit_boosted_trees(scaled, labels, choice["rounds"], seed, weights)
+            shares = [(svm, 0.4), (line, 0.2), (trees, 0.4)]
     sample = scaled[:: len(scaled) // 1000 + 1]
-    weights = [share / max(float(member(sample).std()), 1e-6) for member, share in shares]
-    return [Blend([member for member, _ in shares], weights)]
+    spreads = [float(member(sample).std(axis=0).mean()) for member, _ in shares]
+    members, parts = zip(*shares, strict=True)
+    return [Blend(list(members), (parts / np.maximum(spreads, 1e-6)).tolist())]
+
+
+def _half_whitening(scaled: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Damps the directions in which images of one class differ most, such as their lighting."""
+    means = np.array([scaled[labels == k].mean(axis=0) for k in range(labels.max() + 1)])
+    within = scaled - means[labels]
+    variances, directions = np.linalg.eigh((within.T @ within).astype(float))
+    relative = variances / max(variances.mean(), 1e-12)
+    return (directions / (relative + 0.35) ** 0.35).astype(np.float32)
 
 
 CLASSIFIERS = {

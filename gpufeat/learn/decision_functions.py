@@ -1,6 +1,7 @@
 """Fitted classifiers as plain arrays. They score without scikit-learn or cuML.
 
-Their names and fields are part of the model file's format.
+Two classes get one margin a row, that of the second. More get one for each class: weights and
+biases then have a last axis of classes. Names and fields are part of the model file's format.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,18 @@ from gpufeat.learn.scaling import Scaling
 from gpufeat.learn.trees import Trees
 
 _BLOCK = 2048  # rows scored at once
+
+Numbers = float | np.ndarray  # one, or one for each class
+
+
+def margin_classes(labels: np.ndarray) -> int | np.ndarray:
+    """The class that has a margin, or the classes."""
+    return 1 if labels.max() < 2 else np.arange(labels.max() + 1)
+
+
+def memberships(labels: np.ndarray) -> np.ndarray:
+    """Whether each row is of each class that has a margin, in the margins' shape."""
+    return np.equal.outer(labels, margin_classes(labels))
 
 
 def squared_distances(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -23,7 +36,7 @@ def squared_distances(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True)
 class Linear:
     weights: np.ndarray
-    bias: float
+    bias: Numbers
 
     def __call__(self, scaled: np.ndarray) -> np.ndarray:
         return scaled @ self.weights.astype(float) + self.bias
@@ -36,7 +49,7 @@ class Kernel:
     centres: np.ndarray
     weights: np.ndarray
     gamma: float
-    bias: float
+    bias: Numbers
 
     def __call__(self, scaled: np.ndarray) -> np.ndarray:
         centres = self.centres.astype(float)
@@ -46,34 +59,87 @@ class Kernel:
 
 
 @dataclass(frozen=True)
+class Network:
+    """One hidden layer of rectified units."""
+
+    hidden: Linear
+    output: Linear
+
+    def __call__(self, scaled: np.ndarray) -> np.ndarray:
+        return self.output(np.maximum(self.hidden(scaled), 0))
+
+
+@dataclass(frozen=True)
+class Projected:
+    projection: np.ndarray
+    member: "DecisionFunction"
+
+    def __call__(self, scaled: np.ndarray) -> np.ndarray:
+        return self.member(scaled @ self.projection.astype(float))
+
+
+@dataclass(frozen=True)
+class OnColumns:
+    """A member that sees one source's columns alone."""
+
+    start: int
+    stop: int
+    member: "DecisionFunction"
+
+    def __call__(self, scaled: np.ndarray) -> np.ndarray:
+        return self.member(scaled[:, self.start : self.stop])
+
+
+@dataclass(frozen=True)
 class Blend:
     members: list["DecisionFunction"]
     weights: list[float]
 
     def __call__(self, scaled: np.ndarray) -> np.ndarray:
-        return np.dot(self.weights, [member(scaled) for member in self.members])
+        return np.tensordot(self.weights, [member(scaled) for member in self.members], 1)
 
 
-DecisionFunction = Linear | Kernel | Trees | Blend
+DecisionFunction = Linear | Kernel | Trees | Network | Projected | OnColumns | Blend
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """From a table's values to a calibrated score between 0 and 1."""
+    """From a table's values to calibrated scores between 0 and 1."""
 
     selected: np.ndarray  # indices of the columns that are used
     scaling: Scaling
     scorer: DecisionFunction
     slope: float
-    intercept: float
-    threshold: float  # a score that reaches it is positive
+    intercept: Numbers
+    # A score that reaches it is positive. Of several classes, the one that exceeds its own by
+    # the greatest factor is called.
+    threshold: Numbers
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
+        return chances(self.slope * self.margins(values) + self.intercept)
+
+    def margins(self, values: np.ndarray) -> np.ndarray:
         if not len(values):
-            return np.empty(0)
-        margins = self.scorer(self.scaling(values[:, self.selected]))
-        return sigmoid(self.slope * margins.astype(float) + self.intercept)
+            return np.empty((0, *np.shape(self.intercept)))
+        return self.scorer(self.scaling(values[:, self.selected])).astype(float)
+
+    def calls(self, scores: np.ndarray) -> np.ndarray:
+        if scores.ndim == 1:
+            return (scores >= self.threshold).astype(int)
+        return np.argmax(scores / self.threshold, axis=1)
+
+
+def by_class(scores: np.ndarray) -> np.ndarray:
+    """(rows, classes), for two classes too."""
+    return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -logits))
+
+
+def chances(logits: np.ndarray) -> np.ndarray:
+    if logits.ndim == 1:
+        return sigmoid(logits)
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)

@@ -3,27 +3,30 @@
 import numpy as np
 
 
+def groups_by_class(labels: np.ndarray, groups: np.ndarray, classes: int = 2) -> np.ndarray:
+    sides = range(max(classes, labels.max(initial=0) + 1))
+    return np.array([len(np.unique(groups[labels == side])) for side in sides])
+
+
 def groups_in_rarer_class(labels: np.ndarray, groups: np.ndarray) -> int:
-    return min(len(np.unique(groups[labels == side])) for side in (0, 1))
+    return int(groups_by_class(labels, groups).min())
 
 
 def assign_folds(labels: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """Each row's fold. Every fold has both classes, if each class has at least `folds` groups.
+    """Each row's fold. Every fold has both of two classes, if each has at least `folds` groups.
 
     scikit-learn's StratifiedGroupKFold gives no such promise, and takes minutes on the
     hundreds of splits of a nested run over a whole archive.
     """
     member = np.unique(groups, return_inverse=True)[1]
     shares = np.column_stack(
-        [np.bincount(member, labels == side) / np.sum(labels == side) for side in (0, 1)]
+        [np.bincount(member, labels == side) / np.sum(labels == side) for side in np.unique(labels)]
     )
     luck = np.random.default_rng(seed).random(len(shares))
-    order = np.lexsort((luck, -shares.sum(axis=1), ~shares.all(axis=1)))
-    negatives, positives = [0.0] * folds, [0.0] * folds
+    order = np.lexsort((luck, -shares.sum(axis=1), -np.count_nonzero(shares, axis=1)))
+    filled = np.zeros((folds, shares.shape[1]))
     fold_of = np.empty(len(shares), int)
-    for group, (negative, positive) in zip(order, shares[order].tolist(), strict=True):
-        crowding = [n * negative + p * positive for n, p in zip(negatives, positives, strict=True)]
-        fold_of[group] = fold = crowding.index(min(crowding))
-        negatives[fold] += negative
-        positives[fold] += positive
+    for group, share in zip(order, shares[order], strict=True):
+        fold_of[group] = fold = np.add.reduce(filled * share, axis=1).argmin()
+        filled[fold] += share
     return fold_of[member]

@@ -52,9 +52,10 @@ def check_export(
 ) -> None:
     """All scoring is done by the arrays that cuML exports, so they must give its own scores."""
     rows = np.ascontiguousarray(scaled[:: len(scaled) // _ROWS_CHECKED + 1])
-    theirs = np.ravel(own(rows))
+    ours = exported(rows)
+    theirs = np.reshape(own(rows), ours.shape)
     # cuML sums in single precision.
-    if not (gap := np.abs(exported(rows) - theirs).max()) <= 2e-3 * (1 + np.abs(theirs).max()):
+    if not (gap := np.abs(ours - theirs).max()) <= 2e-3 * (1 + np.abs(theirs).max()):
         raise GpufeatError(
             f"A model that cuML exported differs from its own scores by up to {gap:.3g}. "
             "Use --backend cpu, and report this."

@@ -38,6 +38,7 @@ class Method:
         seed: int = 0,
         backend: str = "auto",
         rows: int = 0,
+        classes: int = 2,
     ) -> Self:
         scaling, usual_select, usual_classifier = _DEFAULTS[recipe]
         select = (select or usual_select).lower()
@@ -52,13 +53,17 @@ class Method:
             raise GpufeatError(
                 f"--sensitivity is a share above 0 and up to 1, such as 0.95; got {sensitivity:g}."
             )
+        if classes > 2 and (sensitivity or classifier == "oneclass"):
+            option = "--sensitivity" if sensitivity else "--classifier oneclass"
+            raise GpufeatError(f"{option} needs two classes, and --multiclass found {classes}.")
         seed = whole_number(seed, "--seed", 0, 2**31 - 1)
         if not CLASSIFIERS[classifier].cuml_rows:
             if backend == "cuda":
                 raise GpufeatError(f"{classifier} runs on scikit-learn only. Use --backend cpu.")
             backend = "cpu" if backend == "auto" else backend
         library = choose_library(backend)
-        if rows > CLASSIFIERS[classifier].cuml_rows:  # the approximate SVM runs on the CPU
+        # The approximate SVM runs on the CPU, as does the blend for several classes.
+        if rows > CLASSIFIERS[classifier].cuml_rows or (classes > 2 and classifier == "blend"):
             library = "scikit-learn"
         return cls(scaling, select, classifier, sensitivity and float(sensitivity), seed, library)
 

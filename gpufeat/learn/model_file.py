@@ -7,17 +7,16 @@ from collections.abc import Callable
 from dataclasses import is_dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io.atomic import replacing
 from gpufeat.io.paths import user_path
-from gpufeat.learn.decision_functions import Blend, Kernel, Linear, Predictor
+from gpufeat.learn.decision_functions import DecisionFunction, Predictor
 from gpufeat.learn.format1_trees import read_trees
 from gpufeat.learn.scaling import Scaling
-from gpufeat.learn.trees import Trees
 
 T = TypeVar("T")
 
@@ -25,7 +24,7 @@ FORMAT = 2
 MAX_BYTES = 2**30  # unpacked
 
 _KIND = "gpufeat model"
-_PARTS = {part.__name__: part for part in (Predictor, Scaling, Linear, Kernel, Trees, Blend)}
+_PARTS = {part.__name__: part for part in (Predictor, Scaling, *get_args(DecisionFunction))}
 
 
 def write_model_file(fields: dict[str, Any], path: Path) -> None:

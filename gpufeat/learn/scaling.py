@@ -54,6 +54,10 @@ class Scaling:
         spread = np.where(varies, filled.std(axis=0)[:, None], np.inf)
         return cls(medians, knots, (knots - filled.mean(axis=0)[:, None]) / spread)
 
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
     def of_columns(self, columns: np.ndarray) -> Self:
         return type(self)(self.medians[columns], self.knots[columns], self.levels[columns])
 

@@ -64,6 +64,10 @@ def _one_against_rest(classes: np.ndarray) -> list[np.ndarray]:
     return [classes == k for k in range(count if count > 2 else 1)]
 
 
+def best_fisher_scores(values: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    return np.max([fisher_scores(values, member) for member in _one_against_rest(classes)], 0)
+
+
 class FisherSelector(_Selector):
     """Keep the columns whose |mean_A − mean_B| / (SD_A + SD_B) reaches `threshold`.
 
@@ -91,7 +95,7 @@ class FisherSelector(_Selector):
         self.threshold = threshold
 
     def _choose(self, values: np.ndarray, classes: np.ndarray) -> list[int]:
-        self.scores_ = np.max([fisher_scores(values, m) for m in _one_against_rest(classes)], 0)
+        self.scores_ = best_fisher_scores(values, classes)
         return np.flatnonzero(self.scores_ >= self.threshold).tolist()
 
 

@@ -28,14 +28,17 @@ class Trees:
     children: np.ndarray  # (nodes, 2); LEAF at a leaf
     columns: np.ndarray
     numbers: np.ndarray  # a node's cut, or a leaf's value
+    shares: np.ndarray | None = None  # (nodes, classes): the leaves' values for several classes
 
     def __post_init__(self) -> None:
         """The arrays may come from a file."""
         nodes = len(self.numbers)
         shapes = self.roots.ndim, self.children.shape, self.columns.shape, self.numbers.shape
-        kinds = [array.dtype for array in vars(self).values()]
+        kinds = [array.dtype for array in (self.roots, self.children, self.columns, self.numbers)]
         if shapes != (1, (nodes, 2), (nodes,), (nodes,)) or kinds != [np.int32] * 3 + [np.float64]:
             raise ValueError("the arrays of its trees do not fit together")
+        if self.shares is not None and (len(self.shares) != nodes or not (self.shares >= 0).all()):
+            raise ValueError("the leaves of its trees do not hold shares")
         inner = self.children[:, 0] != LEAF
         # With one way into each node, no walk from a root can come round again.
         entered = np.sort(np.concatenate([self.roots, self.children[inner].ravel()]))
@@ -46,9 +49,9 @@ class Trees:
 
     @classmethod
     def from_scikit_learn(cls, forest: Any) -> Self:
-        """A regressor's values, or a classifier's share of the last class."""
+        """A regressor's values, or a classifier's shares of the classes."""
         return cls._of(
-            _Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value[:, 0, -1])
+            _Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value[:, 0])
             for t in (estimator.tree_ for estimator in forest.estimators_)
         )
 
@@ -64,7 +67,9 @@ class Trees:
             if not np.isin(operator[field("cleft") != LEAF], [_LESS_THAN, _AT_MOST]).all():
                 raise ValueError("its trees have splits of an unknown kind")
             if len(vectors := field("leaf_vector")):
-                value = vectors[field("leaf_vector_end").astype(int) - 1]
+                end = field("leaf_vector_end").astype(int)
+                classes = len(vectors) // max(np.count_nonzero(field("cleft") == LEAF), 1)
+                value = vectors[end[:, None] + np.arange(-classes, 0)]
             with np.errstate(all="ignore"):  # a cut that is no number is refused later
                 cut = np.where(operator == _LESS_THAN, np.nextafter(cut, -np.inf), cut)
             return _Tree(field("cleft"), field("cright"), field("split_index"), cut, value)
@@ -80,7 +85,10 @@ class Trees:
         children = np.column_stack([left, right]) + np.repeat(roots, sizes)[:, None]
         children[left == LEAF] = LEAF
         whole = (array.astype(np.int32) for array in (roots, children, np.maximum(column, LEAF)))
-        return cls(*whole, np.where(left == LEAF, value, cut).astype(float))  # type: ignore[call-arg]
+        value = value.reshape(len(left), -1)
+        numbers = np.where(left == LEAF, value[:, -1], cut).astype(float)
+        shares = value * (left == LEAF)[:, None] if value.shape[1] > 2 else None
+        return cls(*whole, numbers, shares)  # type: ignore[call-arg]
 
     def __call__(self, scaled: np.ndarray) -> np.ndarray:
         if self.columns.max() >= scaled.shape[1]:
@@ -99,5 +107,6 @@ class Trees:
             values = cells.take(starts.take(walking) + self.columns.take(at))
             nodes[walking] = at = children.take(2 * at + (values > self.numbers.take(at)))
             walking = walking[children.take(2 * at) != LEAF]
-        leaves = self.numbers.take(nodes).reshape(len(self.roots), -1)
+        values = self.numbers if self.shares is None else self.shares
+        leaves = values.take(nodes.reshape(len(self.roots), -1), axis=0)
         return leaves.cumsum(axis=0)[-1] / len(self.roots)  # tree by tree, in any block

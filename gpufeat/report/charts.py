@@ -8,11 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gpufeat.learn.figures import Figures
 from gpufeat.learn.selectors import FISHER_CUT
-from gpufeat.study.metrics import Figures
 
 _BLUE, _ORANGE, _GREY = "#1f5f99", "#c8551b", "#98a2ad"
+_CURVES_NAMED, _LETTERS = 10, 30
 _STYLE: Any = {
+    "text.parse_math": False,  # names are the user's
     "svg.fonttype": "none",
     "svg.hashsalt": "gpufeat",
     "font.family": "sans-serif",
@@ -41,19 +43,27 @@ def _unit_square(across: str, up: str) -> Axes:
 
 
 @matplotlib.rc_context(_STYLE)
-def roc_chart(curves: list[dict[str, list[float]]], figures: Figures) -> bytes:
+def roc_chart(curves: list[dict[str, Any]], figures: Figures) -> bytes:
     axes = _unit_square("1 − specificity", "Sensitivity")
+    named = curves[0]["name"] is not None and len(curves) <= _CURVES_NAMED
     for curve in curves:
-        axes.plot(curve["false_positive_rate"], curve["sensitivity"], color=_BLUE, linewidth=1.3)
-    specificity, sensitivity = (figures[n]["value"] or 0 for n in ("specificity", "sensitivity"))
-    axes.plot(1 - specificity, sensitivity, "o", color=_ORANGE, label="At the threshold")
-    axes.legend(loc="lower right")
+        label = f" {curve['name'][:_LETTERS]}" if named else None
+        style = {"color": None if named else _BLUE, "label": label, "linewidth": 1.3}
+        axes.plot(curve["false_positive_rate"], curve["sensitivity"], **style)
+    if "sensitivity" in figures:
+        specificity, sensitivity = (figures[n]["value"] for n in ("specificity", "sensitivity"))
+        color = "black" if named else _ORANGE
+        axes.plot(1 - specificity, sensitivity, "o", color=color, label="At the threshold")
+    if named or "sensitivity" in figures:
+        axes.legend(loc="lower right", fontsize=7 if named else None)
     return _svg(axes)
 
 
 @matplotlib.rc_context(_STYLE)
-def calibration_chart(means: dict[str, list[float]]) -> bytes:
-    axes = _unit_square("Mean score", "Share that is positive")
+def calibration_chart(means: dict[str, list[float]], multiclass: bool) -> bytes:
+    axes = _unit_square(
+        "Mean score", "Share that is of that class" if multiclass else "Share that is positive"
+    )
     axes.plot(means["score"], means["label"], "o-", color=_BLUE, linewidth=1.3, markersize=4)
     return _svg(axes)
 

@@ -2,7 +2,7 @@
 
 import base64
 import json
-import shlex
+from collections.abc import Iterable
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -11,26 +11,27 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from gpufeat.dataset.question import in_words
 from gpufeat.errors import GpufeatError
 from gpufeat.features import FAMILIES
-from gpufeat.io.atomic import replacing
+from gpufeat.io import atomic
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import write_table
 from gpufeat.learn.classifiers import CLASSIFIERS
+from gpufeat.learn.figures import TITLES, difference_as_text, titles
 from gpufeat.learn.method import Method
 from gpufeat.learn.selectors import FISHER_CUT
 from gpufeat.report.charts import calibration_chart, fisher_chart, roc_chart
+from gpufeat.report.commands import commands
 from gpufeat.report.thumbnails import thumbnail
-from gpufeat.settings import Settings
 from gpufeat.study.evaluation import Evaluation
-from gpufeat.study.metrics import TITLES
+from gpufeat.study.methods_text import design_sentence
 
 FILES = ("report.html", "metrics.json", "predictions.csv")
 
 
-def check_folder(folder: Path, overwrite: bool) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise GpufeatError(f"{folder} is a file. Name a folder for the report.")
+def check_folder(folder: Path, overwrite: bool, inputs: Iterable[Path]) -> None:
+    atomic.check_folder(folder, FILES, inputs)
     if not overwrite and (there := [name for name in FILES if (folder / name).exists()]):
         raise GpufeatError(
             f"{folder} already holds {', '.join(there)}. Name another folder, or use --overwrite."
@@ -40,7 +41,7 @@ def check_folder(folder: Path, overwrite: bool) -> None:
 def write_report(
     evaluation: Evaluation, folder: str | PathLike[str], overwrite: bool = False
 ) -> Path:
-    """Write report.html, metrics.json and predictions.csv.
+    """Write report.html, metrics.json and predictions.csv: all of them, or after an error none.
 
     Parameters
     ----------
@@ -63,15 +64,15 @@ def write_report(
     >>> gpufeat.write_report(result, "logistic").name
     'report.html'
     """
-    folder = user_path(folder)
-    check_folder(folder, overwrite)
-    page, metrics, predictions = (Path(folder, name) for name in FILES)
-    texts = {metrics: json.dumps(evaluation.metrics, indent=2), page: _page(evaluation.metrics)}
-    write_table(evaluation.predictions, predictions)
-    for path, text in texts.items():
-        with replacing(path) as partial:
-            partial.write_text(text, encoding="utf-8", errors="backslashreplace")
-    return page
+    folder, metrics = user_path(folder), evaluation.metrics
+    inputs = [Path(file["path"]) for file in metrics["files"]]
+    check_folder(folder, overwrite, inputs)
+    texts = {"report.html": _page(metrics), "metrics.json": json.dumps(metrics, indent=2)}
+    with atomic.replacing_folder(folder, FILES, inputs) as draft:
+        write_table(evaluation.predictions, draft / "predictions.csv")
+        for name, text in texts.items():
+            (draft / name).write_text(text, encoding="utf-8", errors="backslashreplace")
+    return folder / "report.html"
 
 
 def _page(metrics: dict[str, Any]) -> str:
@@ -83,19 +84,25 @@ def _page(metrics: dict[str, Any]) -> str:
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     environment.filters["count"] = lambda number: f"{number:,.1f}".removesuffix(".0")
+    environment.filters["difference"] = difference_as_text
     template = files("gpufeat.report").joinpath("evaluation.html").read_text(encoding="utf-8")
     return environment.from_string(template).render(
         metrics,
-        titles=TITLES,
+        titles=titles(metrics["figures"]),
+        class_titles={
+            name: TITLES[name] for name in ("sensitivity", "specificity", "auc", "pr_auc")
+        },
+        question_in_words=in_words(metrics["question"]),
+        design=design_sentence(metrics),
         fisher_cut=FISHER_CUT,
         classifiers=CLASSIFIERS,
         described=Method.from_dict(metrics["method"]).describe(),
         roc=roc_chart(metrics["roc"], metrics["figures"]),
-        calibration=calibration_chart(metrics["calibration"]),
+        calibration=calibration_chart(metrics["calibration"], bool(metrics["classes"])),
         fisher=fisher_chart({str(name): scores.to_numpy() for name, scores in by_family}),
         features=features.sort_values(["share", "fisher"], ascending=False).to_dict("records"),
         thumbnail=thumbnail,
-        commands=_commands(metrics["arguments"], Settings.from_dict(metrics["settings"])),
+        commands=commands(metrics),
     )
 
 
@@ -111,27 +118,3 @@ def _features(metrics: dict[str, Any]) -> pd.DataFrame:
             "share": [metrics["selected"].get(name, 0.0) for name in names],
         }
     )
-
-
-def _commands(arguments: dict[str, Any], settings: Settings) -> list[str]:
-    extraction = {name.replace("_", "-"): value for name, value in settings.keywords().items()}
-    extraction |= {
-        "features": None if settings.has_whole_recipe else ",".join(settings.families),
-        "no-clean": not extraction.pop("clean"),
-        "masks": settings.given_masks and "MASKS",
-    }
-    options = dict(arguments)
-    tables = options.pop("tables")
-    return [
-        *(_command(["extract", "IMAGES", "-o", table], extraction) for table in tables),
-        _command(["evaluate", *tables, "-o", "REPORT"], options),
-    ]
-
-
-def _command(start: list[str], options: dict[str, Any]) -> str:
-    words = ["gpufeat", *start]
-    for name, given in options.items():
-        for value in given if isinstance(given, list) else [given]:
-            if value is not None and value is not False:
-                words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
-    return shlex.join(words)

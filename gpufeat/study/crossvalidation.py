@@ -1,4 +1,4 @@
-"""The outer folds: each row is scored by a predictor that learned nothing from its group."""
+"""Running the splits: each row is scored by a predictor that learned nothing from its group."""
 
 import signal
 import sys
@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
-from gpufeat.dataset.dataset import Dataset
 from gpufeat.errors import whole_number
-from gpufeat.learn.fitting import fit
 from gpufeat.learn.method import Method
-from gpufeat.study.metrics import Figures, Scored
+from gpufeat.study.examples import Examples
+from gpufeat.study.metrics import Scored
+from gpufeat.study.splits import Splits
 
 Progress = Callable[[int, int], None]  # fits done, fits in all
 
@@ -26,57 +26,63 @@ _PROCESSES_ON_A_GPU = 8  # each has a CUDA context of its own
 
 
 @dataclass(frozen=True)
-class Scores:
-    scores: np.ndarray  # (repeats, rows)
-    predicted: np.ndarray  # (repeats, rows)
-
-    def figures(
-        self, dataset: Dataset, seed: int, rows: np.ndarray | slice = slice(None)
-    ) -> Figures:
-        groups, scores, predicted = dataset.groups, self.scores, self.predicted
-        return Scored.of(dataset.labels, groups, scores, predicted)[rows].figures()
-
-
-@dataclass(frozen=True)
-class CrossValidation(Scores):
+class CrossValidation:
+    scored: Scored  # of the rows that the splits score
+    alone: list[Scored]  # by each source of columns, if there are several
     selected: np.ndarray  # for each column, the share of the folds that used it
     tuned: list[dict[str, Any]]  # each fold's settings
 
 
+class _Fold(NamedTuple):
+    scores: np.ndarray  # (predictors, rows, ...): the whole one, then each source's own
+    calls: np.ndarray
+    selected: np.ndarray
+    tuned: dict[str, Any]
+
+
 def cross_validate(
-    dataset: Dataset,
+    examples: Examples,
     methods: list[Method],
-    splits: np.ndarray,
+    splits: Splits,
+    multiclass: bool,
     workers: int | None,
     progress: Progress | None,
 ) -> list[CrossValidation]:
-    values = dataset.features.to_numpy()
-    labels, groups = dataset.labels, dataset.groups
-    folds = [(repeat, fold) for repeat, split in enumerate(splits) for fold in np.unique(split)]
-    results = [
-        CrossValidation(
-            np.empty(splits.shape), np.empty(splits.shape, int), np.zeros(values.shape[1]), []
-        )
-        for _ in methods
-    ]
-
-    jobs = list(product(zip(methods, results, strict=True), folds))
+    jobs = list(product(methods, splits.each))
     report = progress or (lambda done, total: None)
     report(0, len(jobs))
-    pool = Parallel(_processes(methods, splits, workers), return_as="generator")
+    pool = Parallel(_processes(methods, splits.folds, workers), return_as="generator")
     with _interrupts_held():
         outcomes = pool(
-            delayed(_one_fold)(values, labels, groups, splits[repeat] == fold, method)
-            for (method, _), (repeat, fold) in jobs
+            delayed(_one_fold)(examples, splits.train(*fold), splits.test(*fold), method)
+            for method, fold in jobs
         )
-    for done, (scores, threshold, selected, tuned) in enumerate(outcomes):
-        (_, result), (repeat, fold) = jobs[done]
-        held = splits[repeat] == fold
-        result.scores[repeat, held], result.predicted[repeat, held] = scores, scores >= threshold
-        result.selected[selected] += 1 / len(folds)
-        result.tuned.append(tuned)
-        report(done + 1, len(jobs))
-    return results
+    done = []
+    for outcome in outcomes:
+        done.append(outcome)
+        report(len(done), len(jobs))
+    count = len(splits.each)
+    each = (done[start : start + count] for start in range(0, len(done), count))
+    return [_gathered(folds, examples, splits, multiclass) for folds in each]
+
+
+def _gathered(
+    folds: list[_Fold], examples: Examples, splits: Splits, multiclass: bool
+) -> CrossValidation:
+    shape = len(folds[0].scores), *splits.folds.shape
+    scores, calls = np.empty((*shape, *folds[0].scores.shape[2:])), np.empty(shape, int)
+    selected = np.zeros(len(examples.columns))
+    for (repeat, number), fold in zip(splits.each, folds, strict=True):
+        held = splits.test(repeat, number)
+        scores[:, repeat, held], calls[:, repeat, held] = fold.scores, fold.calls
+        selected[fold.selected] += 1 / len(folds)
+    rows, parts = splits.scored, splits.folds[0] if splits.names else None
+    labels, groups = examples.labels[rows], examples.groups[rows]
+    whole, *alone = (
+        Scored.of(labels, groups, own[:, rows], called[:, rows], multiclass, parts)
+        for own, called in zip(scores, calls, strict=True)
+    )
+    return CrossValidation(whole, alone, selected, [fold.tuned for fold in folds])
 
 
 @contextmanager
@@ -103,10 +109,10 @@ def _processes(methods: list[Method], splits: np.ndarray, workers: int | None) -
     return 1 if brief else int(min(cores, folds * len(methods), max(2, _ROWS_IN_FLIGHT // rows)))
 
 
-def _one_fold(
-    values: np.ndarray, labels: np.ndarray, groups: np.ndarray, held: np.ndarray, method: Method
-) -> tuple[np.ndarray, float, np.ndarray, dict[str, Any]]:
-    # One core for each fit: the scores then do not depend on the number of workers.
+def _one_fold(examples: Examples, train: np.ndarray, test: np.ndarray, method: Method) -> _Fold:
+    whole, tuned, alone = examples.fit(train, method)
+    predictors, values = [whole, *alone], examples.values[test]
     with threadpool_limits(1):
-        predictor, tuned = fit(values, labels, groups, ~held, method)
-        return predictor(values[held]), predictor.threshold, predictor.selected, tuned
+        scores = [predictor(values) for predictor in predictors]
+    calls = [predictor.calls(own) for predictor, own in zip(predictors, scores, strict=True)]
+    return _Fold(np.array(scores), np.array(calls), whole.selected, tuned)

@@ -7,47 +7,117 @@ import pandas as pd
 from sklearn.metrics import roc_curve
 
 from gpufeat.dataset.dataset import Dataset
+from gpufeat.dataset.subsets import subgroups
 from gpufeat.learn.scaling import fill_undefined
-from gpufeat.learn.selectors import fisher_scores
+from gpufeat.learn.selectors import best_fisher_scores
+from gpufeat.study.metrics import Scored
+from gpufeat.study.splits import Splits
 
 _CURVE_POINTS = 500
-_ERRORS_SHOWN = 6  # of each class
+_ERRORS_SHOWN = 6  # of each kind
 
 
-def confusion(predictions: pd.DataFrame) -> list[list[float]]:
+def confusion(scored: Scored, classes: int) -> list[list[float]]:
     """By label, then by call, as the mean of the repeats."""
-    counts = np.bincount(2 * predictions["label"] + predictions["predicted"], minlength=4)
-    return (counts.reshape(2, 2) / predictions["repeat"].nunique()).tolist()
+    counts = np.bincount((classes * scored.labels + scored.predicted).ravel(), minlength=classes**2)
+    return (counts.reshape(classes, classes) / len(scored.predicted)).tolist()
 
 
-def roc_curves(predictions: pd.DataFrame) -> list[dict[str, list[float]]]:
+def roc_curves(scored: Scored, classes: list[str], parts: list[str]) -> list[dict[str, Any]]:
+    """One for each repeat, or a named one for each class or each part that is judged apart."""
+    each: list[tuple[str | None, Scored]]
+    if scored.multiclass:
+        each = [(name, scored.against_rest(label)) for label, name in enumerate(classes)]
+    elif parts:
+        each = [(name, scored[scored.parts == part]) for part, name in enumerate(parts)]
+    else:
+        each = [(None, scored.repeat(number)) for number in range(len(scored.scores))]
     curves = []
-    for _, rows in predictions.groupby("repeat"):
-        points = np.array(roc_curve(rows["label"], rows["score"])[:2]).round(5)
-        kept = np.unique(np.linspace(0, points.shape[1] - 1, _CURVE_POINTS).round().astype(int))
-        false, true = points[:, kept].tolist()
-        curves.append({"false_positive_rate": false, "sensitivity": true})
+    for name, one in each:
+        if np.ptp(one.labels):
+            points = np.array(roc_curve(one.labels, one.scores[0])[:2]).round(5)
+            kept = np.unique(np.linspace(0, points.shape[1] - 1, _CURVE_POINTS).round().astype(int))
+            false, true = points[:, kept].tolist()
+            curves.append({"name": name, "false_positive_rate": false, "sensitivity": true})
     return curves
 
 
-def calibration(predictions: pd.DataFrame, images: int) -> dict[str, list[float]]:
-    """The mean `score` and `label` in bins of equal size."""
-    bins = pd.qcut(predictions["score"].rank(method="first"), int(np.clip(images // 25, 2, 10)))
-    return predictions.groupby(bins, observed=True)[["score", "label"]].mean().to_dict("list")
+def calibration(scored: Scored) -> dict[str, list[float]]:
+    """The mean `score` and `label` in bins of equal size; of several classes, the likeliest's."""
+    scores, labels = scored.scores, np.broadcast_to(scored.labels, scored.predicted.shape)
+    if scored.multiclass:
+        scores, labels = scores.max(axis=2), scores.argmax(axis=2) == labels
+    rows = pd.DataFrame({"score": scores.ravel(), "label": labels.ravel()})
+    bins = pd.qcut(rows["score"].rank(method="first"), int(np.clip(scores.shape[1] // 25, 2, 10)))
+    return rows.groupby(bins, observed=True).mean().to_dict("list")
 
 
 def fisher(dataset: Dataset) -> dict[str, float]:
     """Over all images, so it must choose nothing. JSON has no infinity, so that is 999."""
-    scores = fisher_scores(fill_undefined(dataset.features.to_numpy()), dataset.labels == 1)
+    classes = np.unique(dataset.labels, return_inverse=True)[1]
+    scores = best_fisher_scores(fill_undefined(dataset.features.to_numpy()), classes)
     return dict(zip(dataset.features, np.nan_to_num(scores, posinf=999).tolist(), strict=True))
 
 
-def worst_errors(images: pd.DataFrame, predictions: pd.DataFrame) -> dict[str, list[Any]]:
-    means = predictions.groupby(predictions.index % len(images))[["score", "predicted"]].mean()
-    wrong = images.join(means)[(means["predicted"] - images["label"]).abs() >= 0.5]
-    missed, alarms = (wrong[wrong["label"] == side] for side in (1, 0))
-    shown = ["id", "path", "hash", "score"]
+def failures(dataset: Dataset) -> dict[str, dict[str, int]]:
+    images, order = dataset.images, 1 if dataset.multiclass else -1
     return {
-        "missed": missed.nsmallest(_ERRORS_SHOWN, "score")[shown].to_dict("records"),
-        "false_alarms": alarms.nlargest(_ERRORS_SHOWN, "score")[shown].to_dict("records"),
+        name: {
+            "images": int((images["label"] == side).sum() + (dataset.failed == side).sum()),
+            "failed": int((dataset.failed == side).sum()),
+            "no_lesion": int(images["no_lesion"][images["label"] == side].sum()),
+        }
+        for side, name in list(enumerate(dataset.classes))[::order]
     }
+
+
+def worst_errors(dataset: Dataset, scored: Scored) -> dict[str, list[Any]]:
+    images = dataset.images[["id", "path", "hash"]]
+    wrong = (scored.predicted != scored.labels).mean(axis=0) >= 0.5
+    scores = scored.scores.mean(axis=0)
+    if scored.multiclass:
+        names, own = np.array(dataset.classes), scores[np.arange(len(scores)), scored.labels]
+        calls = scored.predicted[
+            (scored.predicted != scored.labels).argmax(axis=0), range(len(own))
+        ]
+        rows = images.assign(score=own, label=names[scored.labels], predicted=names[calls])[wrong]
+        # Each class's worst comes before any class's second worst.
+        rows = rows.sort_values("score")
+        turns = rows.groupby("label").cumcount().argsort(kind="stable")
+        return {"mistaken": rows.iloc[turns[: 2 * _ERRORS_SHOWN]].to_dict("records")}
+    missed, alarms = (images.assign(score=scores)[wrong & (scored.labels == k)] for k in (1, 0))
+    return {
+        "missed": missed.nsmallest(_ERRORS_SHOWN, "score").to_dict("records"),
+        "false_alarms": alarms.nlargest(_ERRORS_SHOWN, "score").to_dict("records"),
+    }
+
+
+def by_class(scored: Scored, classes: list[str]) -> list[dict[str, Any]]:
+    """Each of several classes against the rest."""
+    return [_row(name, scored.against_rest(label)) for label, name in enumerate(classes)]
+
+
+def by_subgroup(dataset: Dataset, scored: Scored, column: str) -> list[dict[str, Any]]:
+    names = subgroups(dataset.details, column)
+    return [_row(name, scored[(names == name).to_numpy()]) for name in names.cat.categories]
+
+
+def by_fold(scored: Scored, splits: Splits) -> list[dict[str, Any]]:
+    """Each fold's own figures. Pooling them would mix scores that are on different scales."""
+    rows = []
+    for repeat, fold in splits.each:
+        held, name = splits.test(repeat, fold), splits.names[fold] if splits.names else None
+        trained = int(splits.train(repeat, fold).sum())
+        place = {"repeat": repeat, "fold": fold, "trained_on": trained}
+        place["linked"] = int((~held).sum()) - trained  # to the scored images, so kept from the fit
+        rows.append(_row(name, scored.repeat(repeat)[held[splits.scored]]) | place)
+    return rows
+
+
+def _row(name: str | None, scored: Scored) -> dict[str, Any]:
+    groups = scored.groups.of_row
+    counts = {"images": len(groups), "groups": len(np.unique(groups))}
+    if not scored.multiclass:
+        positive = groups[scored.labels == 1]
+        counts |= {"positive": len(positive), "positive_groups": len(np.unique(positive))}
+    return {"name": name, **counts, "figures": scored.figures()}

@@ -1,6 +1,6 @@
-"""Judging a method by nested cross-validation, or a frozen model on another archive."""
+"""Judging a method on a set of splits, or a frozen model on another archive."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -8,20 +8,20 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.loading import Names, as_dataset, as_names, require_both_classes
+from gpufeat.dataset.loading import Names, as_names
+from gpufeat.dataset.mixing import describe_mixing
 from gpufeat.dataset.subsets import subgroups
 from gpufeat.dataset.tables import Tables
 from gpufeat.errors import GpufeatError, whole_number
-from gpufeat.learn.libraries import versions
+from gpufeat.io.paths import user_path
+from gpufeat.learn.figures import as_html, as_text, titles
 from gpufeat.learn.method import SELECTIONS, Method
-from gpufeat.learn.model import NOTICE, Model, link_hashes, load_model
-from gpufeat.study import details
-from gpufeat.study.crossvalidation import Progress, Scores, cross_validate
-from gpufeat.study.metrics import as_text
-from gpufeat.study.shortcuts import shortcut_aucs
-from gpufeat.study.splits import outer_folds
-
-FORMAT = 1  # of metrics.json
+from gpufeat.learn.model import NOTICE, Model, load_model
+from gpufeat.study.crossvalidation import CrossValidation, Progress, cross_validate
+from gpufeat.study.examples import Examples, study_dataset
+from gpufeat.study.splits import Splits, fixed_split, leaving_out, random_folds, split_parts
+from gpufeat.study.summary import summarise
+from gpufeat.study.validation import as_the_model_asks, scored_by, unseen
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,19 @@ class Evaluation:
         auc = as_text(self.metrics["figures"]["auc"])
         return f"<Evaluation: {self.metrics['kind']}, AUC {auc}>"
 
+    def _repr_html_(self) -> str:
+        heading = f"Evaluation: {self.metrics['kind']}, {self.method.describe()}"
+        return as_html(heading, self.metrics["figures"], [*self.metrics["summary"], NOTICE])
+
 
 def evaluate(
     tables: Tables | Dataset,
     labels: Tables | None = None,
     *,
+    multiclass: bool = False,
+    extra: Tables = (),
+    split: str | None = None,
+    leave_out: str | None = None,
     select: str | None = None,
     classifier: str | None = None,
     sensitivity: float | None = None,
@@ -77,6 +85,14 @@ def evaluate(
         Tables from `gpufeat.extract`, all with the same settings.
     labels : path, DataFrame or list of them
         Label files, or folders whose subfolders name the classes. They are joined by image id.
+    multiclass : bool
+        Take the label column's own values as the classes.
+    extra : str, path, DataFrame or list of them, optional
+        Further inputs: names of the labels' columns, or tables that are keyed by image id.
+    split : str, optional
+        A column that says train, validation or test. The test images are scored once.
+    leave_out : str, optional
+        A column, or "table". Each of its values is scored by a model of the others.
     select : {"none", "fisher", "cfs", "fcbf"}, optional
         The feature selector; by default the recipe's.
     classifier : {"blend", "svm", "rf", "oneclass", "logistic"}, optional
@@ -128,9 +144,17 @@ def evaluate(
     """
     seed = whole_number(seed, "--seed", 0, 2**31 - 1)
     folds, repeats = whole_number(folds, "--folds", 2), whole_number(repeats, "--repeats", 1)
-    dataset = as_dataset(
+    fitting = select or classifier or sensitivity or compare or leave_out
+    _check_design(model is not None, bool(fitting), split, leave_out, (folds, repeats) != (10, 1))
+    file = None if model is None or isinstance(model, Model) else user_path(model)
+    frozen = load_model(file) if file else model
+    assert frozen is None or isinstance(frozen, Model)
+    dataset = study_dataset(
         tables,
         labels,
+        extra,
+        frozen,
+        multiclass=multiclass,
         id_column=id_column,
         label_column=label_column,
         positive=positive,
@@ -138,135 +162,117 @@ def evaluate(
         not_group=not_group,
         where=where,
     )
-    arguments: dict[str, Any] = dataset.arguments | {"by": as_names(by), "seed": seed}
-    if model is not None:
-        if select or classifier or sensitivity or compare or (folds, repeats) != (10, 1):
-            raise GpufeatError(
-                "--model is tested as it was trained. Leave out --select, --classifier, "
-                "--sensitivity, --folds, --repeats and --compare."
-            )
-        arguments["model"] = "MODEL" if isinstance(model, Model) else str(model)
-        frozen = model if isinstance(model, Model) else load_model(model)
-        return _validate(frozen, dataset, arguments)
-
-    dataset.require_features()
-    recipe, rows = dataset.settings.recipe, len(dataset.labels)
-    method = Method.of(recipe, select, classifier, sensitivity, seed, backend, rows)
-    splits = outer_folds(dataset.labels, dataset.groups, folds, repeats, seed)
+    arguments = dataset.arguments | {"by": as_names(by), "seed": seed, "split": split}
     for column in arguments["by"]:
         subgroups(dataset.details, column)  # a wrong name is said before the fitting
+    if frozen:
+        arguments["model"] = str(file or "MODEL")
+        return _validate(
+            frozen, replace(dataset, files=dataset.files + [file] * bool(file)), arguments
+        )
+
+    if split:
+        dataset, splits = fixed_split(dataset, split)
+    elif leave_out:
+        dataset, splits = leaving_out(dataset, leave_out)
+    else:
+        splits = random_folds(dataset, folds, repeats, seed)
+        arguments |= {"folds": folds, "repeats": repeats}
+    size = len(dataset.labels), len(dataset.classes)
+    rest = sensitivity, seed, backend, *size
+    method = Method.of(dataset.settings.recipe, select, classifier, *rest)
     rivals = [
-        Method.of(recipe, selection, rival, sensitivity, seed, backend, rows)
+        Method.of(dataset.settings.recipe, selection, rival, *rest)
         for selection in (SELECTIONS if compare else ())
         for rival in ("svm", "rf")
     ]
-    methods = list(dict.fromkeys([method, *rivals]))
-    fitted = cross_validate(dataset, methods, splits, workers, progress)
-    results = dict(zip(methods, fitted, strict=True))
+    methods, examples = list(dict.fromkeys([method, *rivals])), Examples.of(dataset)
+    fitted = cross_validate(examples, methods, splits, dataset.multiclass, workers, progress)
+    own, results = fitted[0], dict(zip(methods, fitted, strict=True))
     arguments |= {
+        "leave-out": leave_out,
         "select": method.select,
         "classifier": method.classifier,
         "sensitivity": method.sensitivity,
-        "folds": folds,
-        "repeats": repeats,
         "compare": bool(compare),
         "backend": "cuda" if method.library == "cuML" else "cpu",
     }
     particular = {
-        "kind": "cross-validation",
-        "tuned": results[method].tuned,
-        "selected": dict(zip(dataset.features, fitted[0].selected.round(6).tolist(), strict=True)),
-        "comparison": [
-            {
-                "select": rival.select,
-                "classifier": rival.classifier,
-                "engine": rival.library,
-                "features": float(results[rival].selected.sum()),
-                "figures": results[rival].figures(dataset, seed),
-            }
-            for rival in rivals
-        ],
+        "tuned": own.tuned,
+        "selected": dict(zip(examples.columns, own.selected.round(6).tolist(), strict=True)),
+        "comparison": _comparison({rival: results[rival] for rival in rivals}),
+        "inputs": _inputs(dataset, own),
+        "archives": int(examples.archives.max()) + 1,
     }
-    return _summarise(dataset, method, results[method], splits, arguments, particular)
+    dataset = replace(dataset, notes=dataset.notes + describe_mixing(dataset, examples.archives))
+    return Evaluation(
+        *summarise(dataset, method, own.scored, splits, arguments, particular), dataset, method
+    )
+
+
+def _check_design(
+    frozen: bool, fitting: bool, split: str | None, leave_out: str | None, folded: bool
+) -> None:
+    if frozen and (fitting or folded):
+        raise GpufeatError(
+            "--model is tested as it was trained. Leave out --select, --classifier, "
+            "--sensitivity, --folds, --repeats, --leave-out and --compare."
+        )
+    if bool(split) + bool(leave_out) + folded > 1:
+        raise GpufeatError(
+            "--split, --leave-out and --folds (with --repeats) each decide what is held out. "
+            "Give only one of them."
+        )
 
 
 def _validate(model: Model, dataset: Dataset, arguments: dict[str, Any]) -> Evaluation:
-    seen = dataset.links["group"][np.isin(link_hashes(dataset.links), model.seen)]
-    overlapping = np.isin(dataset.groups, seen)
-    scores = model.score(dataset.features.join(dataset.added), dataset.settings)[None, ~overlapping]
-    reason = "sharing an id, file, lesion or patient with the model's training images"
-    dataset = dataset.without(overlapping, reason) if overlapping.any() else dataset
-    require_both_classes(dataset, "Validate on images that the model has not been trained on.")
+    dataset = as_the_model_asks(dataset, model)
+    if column := arguments["split"]:
+        others = (split_parts(dataset, column) != "test").to_numpy()
+        dataset = dataset.without(others, f"not test images in {column}")
+    dataset, overlapping = unseen(dataset, model)
+    frozen = {"threshold": model.threshold, "long_sides": model.long_sides}
     particular = {
-        "kind": "external validation",
-        "model": model.about | {"threshold": model.threshold, "long_sides": model.long_sides},
-        "overlapping": int(overlapping.sum()),
+        "model": model.about | frozen,
+        "overlapping": overlapping,
         "unusual_size": int(model.unusual_size(dataset.images).sum()),
         "selected": {model.columns[column]: 1.0 for column in model.predictor.selected},
     }
-    result = Scores(scores, (scores >= model.threshold).astype(int))
-    method = Method.from_dict(model.about["method"])
-    return _summarise(dataset, method, result, np.zeros(scores.shape, int), arguments, particular)
-
-
-def _summarise(
-    dataset: Dataset,
-    method: Method,
-    result: Scores,
-    splits: np.ndarray,
-    arguments: dict[str, Any],
-    particular: dict[str, Any],
-) -> Evaluation:
-    seed, images = arguments["seed"], dataset.images
-    each_repeat = images[["id", "label"]].assign(group=dataset.group_names())
-    predictions = pd.concat([each_repeat] * len(splits), ignore_index=True).assign(
-        repeat=np.repeat(np.arange(len(splits)), len(images)),
-        fold=splits.ravel(),
-        score=result.scores.ravel(),
-        predicted=result.predicted.ravel(),
+    method, scored = Method.from_dict(model.about["method"]), scored_by(model, dataset)
+    splits = Splits("external validation", np.zeros(scored.predicted.shape, int), dataset.groups)
+    return Evaluation(
+        *summarise(dataset, method, scored, splits, arguments, particular), dataset, method
     )
-    if images["id"].duplicated().any():
-        predictions["path"] = np.tile(images["path"], len(splits))
-    metrics = {
-        "format": FORMAT,
-        "notice": NOTICE,
-        "figures": result.figures(dataset, seed),
-        "counts": dataset.counts(),
-        "method": method.to_dict(),
-        "shortcuts": shortcut_aucs(dataset, seed),
-        "failures": {
-            name: {
-                "images": int((images["label"] == side).sum() + (dataset.failed == side).sum()),
-                "failed": int((dataset.failed == side).sum()),
-                "no_lesion": int(images["no_lesion"][images["label"] == side].sum()),
-            }
-            for name, side in (("positive", 1), ("negative", 0))
-        },
-        "subgroups": {by: _by_subgroup(dataset, result, by, seed) for by in arguments["by"]},
-        "confusion": details.confusion(predictions),
-        "roc": details.roc_curves(predictions),
-        "calibration": details.calibration(predictions, len(images)),
-        "fisher": details.fisher(dataset),
-        "worst_errors": details.worst_errors(images, predictions),
-        "labels": dataset.notes,
-        "summary": dataset.summary(),
-        "settings": dataset.settings.to_dict(),
-        "values_version": dataset.description.values_version,
-        "arguments": arguments,
-        "versions": versions("scikit-learn" if "model" in particular else method.library),
+
+
+def _comparison(results: dict[Method, CrossValidation]) -> list[dict[str, Any]]:
+    """Each row, and its difference from the one with the best leading figure."""
+    figures = {method: result.scored.figures() for method, result in results.items()}
+    leading = {
+        method: found[next(iter(titles(found)))]["value"] for method, found in figures.items()
     }
-    return Evaluation(metrics | particular, predictions, dataset, method)
-
-
-def _by_subgroup(dataset: Dataset, result: Scores, column: str, seed: int) -> list[dict[str, Any]]:
-    names = subgroups(dataset.details, column)
-    members = {name: (names == name).to_numpy() for name in names.cat.categories}
+    best = max(leading, key=leading.__getitem__, default=None)
     return [
         {
-            "name": name,
-            "images": int(rows.sum()),
-            "positive": int(dataset.labels[rows].sum()),
-            "figures": result.figures(dataset, seed, rows),
+            "select": method.select,
+            "classifier": method.classifier,
+            "engine": method.library,
+            "features": float(result.selected.sum()),
+            "figures": figures[method],
+            "against_best": result.scored.less(results[best].scored)
+            if best and method != best
+            else None,
         }
-        for name, rows in members.items()
+        for method, result in results.items()
     ]
+
+
+def _inputs(dataset: Dataset, result: CrossValidation) -> list[dict[str, Any]]:
+    """The features alone, each further source alone, and last all together."""
+    if not result.alone:
+        return []
+    rows = [
+        {"name": name, "figures": alone.figures(), "gain": result.scored.less(alone)}
+        for name, alone in zip(["features", *dataset.extra_sources], result.alone, strict=True)
+    ]
+    return [*rows, {"name": "together", "figures": result.scored.figures(), "gain": None}]

@@ -7,16 +7,15 @@ decides how many trials it is worth. `bench/intervals.py` measures the coverage.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtr, stdtrit
 
+from gpufeat.learn.figures import Figure
+
 TAIL = 0.025
 LEAST_GROUPS = 5  # of each class that a figure ranks; the coverage is measured from here
 _ERRORS_TO_TRUST = 3  # with so many seen, the measured spread counts as much as the assumed one
-
-Figure = dict[str, Any]  # value, low and high, None where undefined; `why` if there is no interval
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Estimate:
     low: float
     high: float
     influence: np.ndarray  # how far each group pulls the value; the squares sum to its variance
-    groups: float  # the independent groups that its scarcest class is worth
+    groups: float  # the independent groups that its scarcest class is worth; 0 without influence
     grain: float = 0  # how far one group's calls can move it; 0 if it does not count calls
     why_no_interval: str | None = None
 
@@ -77,7 +76,7 @@ def mean_of(parts: Sequence[Estimate]) -> Estimate:
         float(max(values.sum() - down, 0) / len(parts)),
         float(min((values.sum() + up) / len(parts), 1)),
         influences.mean(axis=0),
-        float(freedom + 1),
+        float(freedom + 1) if parts[0].groups else 0,
         max(part.grain for part in parts) / len(parts),
         reasons[0] if all(reasons) else None,
     )

@@ -5,25 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from gpufeat.learn.decision_functions import by_class
+from gpufeat.learn.figures import MULTICLASS_TITLES, TITLES, Figures
 from gpufeat.study.estimates import Groups, ranked, share
-from gpufeat.study.intervals import Estimate, Figure, difference, mean_of
-
-TITLES = {
-    "auc": "AUC",
-    "pr_auc": "PR-AUC",
-    "accuracy": "Accuracy",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "balanced_accuracy": "Balanced accuracy",
-    "specificity_at_95_sensitivity": "Specificity at 95% sensitivity",
-}
-MULTICLASS_TITLES = {
-    "balanced_accuracy": "Balanced accuracy",
-    "auc": "Macro AUC",
-    "accuracy": "Accuracy",
-}
-
-Figures = dict[str, Figure]
+from gpufeat.study.intervals import Estimate, difference, mean_of
 
 
 @dataclass(frozen=True)
@@ -43,8 +28,11 @@ class Scored:
         groups: np.ndarray,
         scores: np.ndarray,
         predicted: np.ndarray,
+        multiclass: bool = False,
         parts: np.ndarray | None = None,
     ) -> Self:
+        if multiclass:
+            scores = np.array(list(map(by_class, scores)))
         names, member = np.unique(groups, return_inverse=True)
         return cls(labels, Groups(member, len(names)), scores, predicted, parts)
 
@@ -52,6 +40,9 @@ class Scored:
         parts = None if self.parts is None else self.parts[rows]
         scores, predicted = self.scores[:, rows], self.predicted[:, rows]
         return Scored(self.labels[rows], self.groups[rows], scores, predicted, parts)
+
+    def repeat(self, number: int) -> "Scored":
+        return replace(self, scores=self.scores[[number]], predicted=self.predicted[[number]])
 
     @property
     def multiclass(self) -> bool:
@@ -74,7 +65,8 @@ class Scored:
         """The paired differences from other scores of the same images."""
         ours, theirs = self.estimates(), other.estimates()
         names = MULTICLASS_TITLES if self.multiclass else TITLES
-        return {name: difference(theirs[name], ours[name]) for name in names if name in ours}
+        paired = (name for name in names if name in ours and ours[name].groups)
+        return {name: difference(theirs[name], ours[name]) for name in paired}
 
     def estimates(self) -> dict[str, Estimate]:
         """Those that are defined."""
@@ -96,15 +88,3 @@ class Scored:
             return found | ranked(self.labels == 1, self.scores, groups)
         aucs = [ranked(self.labels == k, self.scores[..., k], groups)["auc"] for k in recalls]
         return found | {"auc": mean_of(aucs)}
-
-
-def titles(figures: Figures) -> dict[str, str]:
-    return TITLES if "sensitivity" in figures else MULTICLASS_TITLES
-
-
-def as_text(figure: Figure) -> str:
-    if figure["value"] is None:
-        return "undefined"
-    if figure["low"] is None:
-        return f"{figure['value']:.3f} ({figure['why']})"
-    return f"{figure['value']:.3f} ({figure['low']:.3f}–{figure['high']:.3f})"

@@ -5,8 +5,8 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 from gpufeat.dataset.dataset import Dataset
-from gpufeat.learn.folds import assign_folds, groups_in_rarer_class
-from gpufeat.learn.ranking import Ranking
+from gpufeat.learn.folds import assign_folds, groups_by_class
+from gpufeat.learn.ranking import mean_auc
 
 
 def shortcut_aucs(dataset: Dataset, seed: int) -> dict[str, float | None]:
@@ -23,13 +23,17 @@ def shortcut_aucs(dataset: Dataset, seed: int) -> dict[str, float | None]:
 
 def _auc(clue: np.ndarray, dataset: Dataset, seed: int) -> float | None:
     labels, groups = dataset.labels, dataset.groups
-    folds = min(10, groups_in_rarer_class(labels, groups))
+    folds = int(min(10, *filter(None, groups_by_class(labels, groups))))
     if folds < 2 or (clue == clue[0]).all():
         return None
     fold_of = assign_folds(labels, groups, folds, seed)
     aucs = []
     for held in (fold_of == fold for fold in range(folds)):
         tree = DecisionTreeClassifier(min_samples_leaf=5, max_leaf_nodes=64, random_state=seed)
-        scores = tree.fit(clue[~held], labels[~held]).predict_proba(clue[held])[:, 1]
-        aucs.append(Ranking(labels[held], scores).auc())
+        chances = np.zeros((held.sum(), len(dataset.classes)))
+        chances[:, np.unique(labels[~held])] = tree.fit(clue[~held], labels[~held]).predict_proba(
+            clue[held]
+        )
+        if np.ptp(labels[held]):
+            aucs.append(mean_auc(labels[held], chances))
     return float(np.mean(aucs))

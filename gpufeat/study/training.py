@@ -1,24 +1,29 @@
 """Training a model on all rows, with the cross-validated figures that it carries."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.loading import Names, as_dataset
+from gpufeat.dataset.extra import inputs_of
+from gpufeat.dataset.loading import Names
+from gpufeat.dataset.mixing import describe_mixing
 from gpufeat.dataset.tables import Tables
 from gpufeat.errors import whole_number
-from gpufeat.learn.fitting import fit
 from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import Method
 from gpufeat.learn.model import Model, link_hashes
 from gpufeat.study.crossvalidation import Progress, cross_validate
-from gpufeat.study.splits import outer_folds
+from gpufeat.study.examples import Examples, study_dataset
+from gpufeat.study.splits import random_folds
+
+_COUNTS = "images", "positive", "negative", "classes", "groups"
 
 
 def train(
     tables: Tables | Dataset,
     labels: Tables | None = None,
     *,
+    multiclass: bool = False,
+    extra: Tables = (),
     select: str | None = None,
     classifier: str | None = None,
     sensitivity: float | None = None,
@@ -42,6 +47,10 @@ def train(
         Tables from `gpufeat.extract`, all with the same settings.
     labels : path, DataFrame or list of them
         Label files, or folders whose subfolders name the classes. They are joined by image id.
+    multiclass : bool
+        Take the label column's own values as the classes.
+    extra : str, path, DataFrame or list of them, optional
+        Further inputs: names of the labels' columns, or tables that are keyed by image id.
     select : {"none", "fisher", "cfs", "fcbf"}, optional
         The feature selector; by default the recipe's.
     classifier : {"blend", "svm", "rf", "oneclass", "logistic"}, optional
@@ -82,9 +91,11 @@ def train(
     >>> model = gpufeat.train("features.parquet", "labels.csv", classifier="logistic", folds=3)
     >>> model.save("logistic.gpufeat")
     """
-    dataset = as_dataset(
+    dataset = study_dataset(
         tables,
         labels,
+        extra,
+        multiclass=multiclass,
         id_column=id_column,
         label_column=label_column,
         positive=positive,
@@ -92,37 +103,37 @@ def train(
         not_group=not_group,
         where=where,
     )
-    dataset.require_features()
-    recipe, rows = dataset.settings.recipe, len(dataset.labels)
-    method = Method.of(recipe, select, classifier, sensitivity, seed, backend, rows)
-    seed, folds = method.seed, whole_number(folds, "--folds", 2)
-    splits = outer_folds(dataset.labels, dataset.groups, folds, 1, seed)
-    (result,) = cross_validate(dataset, [method], splits, workers, progress)
-    everything = np.ones(len(dataset.labels), bool)
-    with threadpool_limits(1):  # as in the folds, so that the model does not depend on the cores
-        predictor, tuned = fit(
-            dataset.features.to_numpy(), dataset.labels, dataset.groups, everything, method
-        )
+    examples, size = Examples.of(dataset), (len(dataset.labels), len(dataset.classes))
+    method = Method.of(
+        dataset.settings.recipe, select, classifier, sensitivity, seed, backend, *size
+    )
+    folds = whole_number(folds, "--folds", 2)
+    splits = random_folds(dataset, folds, 1, method.seed)
+    (result,) = cross_validate(examples, [method], splits, dataset.multiclass, workers, progress)
+    predictor, tuned, _ = examples.fit(np.ones(len(dataset.labels), bool), method)
 
     long_sides = dataset.images[["width", "height"]].max(axis=1)
-    links = dataset.links[dataset.links["group"].isin(dataset.groups)]
+    links = dataset.links[dataset.links["group"].isin(dataset.groups) & dataset.links["portable"]]
     counts = dataset.counts()
     about = {
         "method": method.to_dict(),
         "tuned": tuned,
         "labels": dataset.notes,
         "where": dataset.arguments["where"],
-        "counts": {name: counts[name] for name in ("images", "positive", "negative", "groups")},
+        "counts": {name: counts[name] for name in _COUNTS if name in counts},
+        "mixing": describe_mixing(dataset, examples.archives),
         "folds": folds,
-        "figures": result.figures(dataset, seed),
+        "figures": result.scored.figures(),
         "versions": versions(method.library),
     }
     return Model(
         dataset.settings,
         dataset.description.values_version,
-        list(dataset.features),
+        examples.columns,
         predictor,
         [float(long_sides.min()), float(long_sides.max())],
         np.unique(link_hashes(links)),
         about,
+        dataset.question,
+        inputs_of(dataset.extra),
     )

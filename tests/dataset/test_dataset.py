@@ -146,7 +146,7 @@ def test_a_column_that_is_only_named_like_a_feature_is_no_input():
     options = {"classifier": "logistic", "folds": 3}
     metrics = evaluate(table, labels, **options).metrics
     assert list(metrics["selected"]) == ["ks_d12", "shape_area"]
-    assert "color_label" in metrics["labels"][-1]
+    assert "not used: color_label" in " ".join(metrics["summary"])
     assert train(table, labels, **options).columns == ["ks_d12", "shape_area"]
     assert list(load_dataset(table, labels)[0]) == ["ks_d12", "shape_area"]
 

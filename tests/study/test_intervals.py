@@ -6,13 +6,14 @@ from scipy.stats import binomtest, norm
 from sklearn import metrics
 
 from bench.intervals import World, coverage, false_findings
-from gpufeat.study.metrics import Scored, as_text
+from gpufeat.learn.figures import as_text
+from gpufeat.study.metrics import Scored
 
 
 def scored(labels, scores, groups=None, cut=0.4, parts=None):
     labels, scores = np.asarray(labels), np.asarray(scores, float)[None]
     groups = np.arange(len(labels)) if groups is None else groups
-    return Scored.of(labels, groups, scores, (scores > cut) * 1, parts)
+    return Scored.of(labels, groups, scores, (scores > cut) * 1, parts=parts)
 
 
 def values(found):

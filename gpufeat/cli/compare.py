@@ -1,0 +1,41 @@
+"""gpufeat compare"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gpufeat.cli.options import Overwrite
+from gpufeat.cli.output import check_output, print_lines
+
+
+def compare(
+    first: Annotated[Path, typer.Argument(metavar="REPORT_DIR", help="From `gpufeat evaluate`.")],
+    second: Annotated[Path, typer.Argument(metavar="REPORT_DIR", help="Another, of these images.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="CSV", help="Also write the table.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Give the second report's figures less the first's, paired on their common images."""
+    from gpufeat.io.tables import is_csv, write_table
+    from gpufeat.learn.figures import difference_as_text, titles
+    from gpufeat.study import comparison
+
+    if output:
+        is_csv(output)  # a wrong name is said before the work
+        check_output(output, overwrite, [first / "predictions.csv", second / "predictions.csv"])
+    found = comparison.compare(first, second)
+    if output:
+        write_table(found, output)
+    rows = found.astype(object).where(found.notna(), None).set_index("figure").to_dict("index")
+    named = titles(rows)
+    print_lines(
+        [
+            "{} less {}, on {images:,} common images in {groups:,} groups. Only in the first: "
+            "{others[0]:,}. Only in the second: {others[1]:,}.".format(
+                second, first, **found.attrs
+            ),
+            *(f"  {named[name]:32}{difference_as_text(row)}" for name, row in rows.items()),
+        ]
+    )

@@ -1,0 +1,53 @@
+"""The names of the figures of merit, which reports and models hold, and how they are shown."""
+
+from collections.abc import Iterable
+from html import escape
+from typing import Any
+
+Figure = dict[str, Any]  # value, low and high, None where undefined; `why` if there is no interval
+Figures = dict[str, Figure]
+
+TITLES = {
+    "auc": "AUC",
+    "pr_auc": "PR-AUC",
+    "accuracy": "Accuracy",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "balanced_accuracy": "Balanced accuracy",
+    "specificity_at_95_sensitivity": "Specificity at 95% sensitivity",
+}
+MULTICLASS_TITLES = {
+    "balanced_accuracy": "Balanced accuracy",
+    "auc": "Macro AUC",
+    "accuracy": "Accuracy",
+}
+
+
+def titles(figures: Figures) -> dict[str, str]:
+    """The leading figure comes first."""
+    return TITLES if "sensitivity" in figures else MULTICLASS_TITLES
+
+
+def as_text(figure: Figure) -> str:
+    if figure["value"] is None:
+        return "undefined"
+    if figure["low"] is None:
+        return f"{figure['value']:.3f} ({figure['why']})"
+    return f"{figure['value']:.3f} ({figure['low']:.3f}–{figure['high']:.3f})"
+
+
+def difference_as_text(found: Figure) -> str:
+    if found["p"] is None:
+        return f"{found['difference']:+.3f} (too few cases for an interval)"
+    chance = "p < 0.001" if found["p"] < 0.001 else f"p = {found['p']:.3f}"
+    return f"{found['difference']:+.3f} ({found['low']:+.3f} to {found['high']:+.3f}), {chance}"
+
+
+def as_html(heading: str, figures: Figures, lines: Iterable[str]) -> str:
+    """For a notebook."""
+    rows = "".join(
+        f"<tr><th>{title}</th><td>{escape(as_text(figures[name]))}</td></tr>"
+        for name, title in titles(figures).items()
+    )
+    notes = "<br>".join(map(escape, lines))
+    return f"<div><b>{escape(heading)}</b><table>{rows}</table><p>{notes}</p></div>"

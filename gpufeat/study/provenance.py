@@ -1,0 +1,48 @@
+"""What a reader needs to repeat a study: its files, their hashes and their images' place."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gpufeat.dataset.archives import shared_folders
+from gpufeat.dataset.dataset import Dataset
+from gpufeat.io.tables import read_notes
+
+
+def input_files(dataset: Dataset) -> list[dict[str, Any]]:
+    """A folder of labels has no hash. A table also says where its images and masks were."""
+    paths_of = dict(iter(dataset.images.groupby("table")["path"]))
+    files = []
+    for path in dict.fromkeys(dataset.files):
+        entry = {"name": str(path), "path": str(path.absolute()), "sha256": _sha256(path)}
+        if str(path) in paths_of:
+            places = {
+                "images": _places(paths_of[str(path)]),
+                "masks": read_notes(path).get("masks"),
+            }
+            files.append(entry | places)
+        else:
+            files.append(entry)
+    return files
+
+
+def data_hash(dataset: Dataset) -> str:
+    """Of the used images' ids, bytes, labels and groups, wherever those were read from."""
+    rows = dataset.images[["id", "hash", "label"]].assign(group=dataset.group_names())
+    text = rows.to_csv(index=False, lineterminator="\n")
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
+def _sha256(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _places(paths: pd.Series) -> list[str]:
+    zips = paths.str.extract(r"(?i)^(.*?\.zip)[/\\]")[0]
+    loose = paths[zips.isna()]
+    return [*zips.dropna().unique(), *([shared_folders(loose).rstrip("/")] if len(loose) else [])]

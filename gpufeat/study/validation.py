@@ -1,0 +1,65 @@
+"""Testing a frozen model: on its own question, and on images that it has not seen."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gpufeat.dataset.dataset import Dataset
+from gpufeat.dataset.labels.sheet import some
+from gpufeat.dataset.labels.vocabulary import usual_name
+from gpufeat.dataset.loading import require_both_classes
+from gpufeat.dataset.question import conflict, in_words
+from gpufeat.dataset.tables import require_same
+from gpufeat.errors import GpufeatError
+from gpufeat.learn.model import Model, link_hashes
+from gpufeat.study.metrics import Scored
+
+
+def as_the_model_asks(dataset: Dataset, model: Model) -> Dataset:
+    """With the model's own classes, of which an archive may lack some."""
+    require_same(dataset.settings, "The table", model.settings, "the model", more_families=True)
+    if dataset.multiclass and model.classes:
+        places = {usual_name(name): place for place, name in enumerate(model.classes)}
+        if strange := [name for name in dataset.classes if usual_name(name) not in places]:
+            raise GpufeatError(
+                f"The model's classes are {some(model.classes, 20)}, and the labels also have "
+                f"{some(strange, 20)}. Rename those, or leave them out with --where."
+            )
+        renumbered = {n: places[usual_name(name)] for n, name in enumerate(dataset.classes)}
+        return replace(
+            dataset,
+            images=dataset.images.assign(label=dataset.images["label"].map(renumbered)),
+            failed=dataset.failed.map(renumbered),
+            classes=model.classes,
+            question=model.question,
+        )
+    if conflict(model.question, dataset.question):
+        raise GpufeatError(
+            f"The model answers another question than these labels: it looks for "
+            f"{in_words(model.question)}, and they state {in_words(dataset.question)}. "
+            "Without --positive, --label-column and --multiclass, the model's own is asked."
+        )
+    return dataset
+
+
+def unseen(dataset: Dataset, model: Model) -> tuple[Dataset, int]:
+    """Without the groups that overlap with the training images, and how many images those have."""
+    seen = dataset.links["group"][
+        np.isin(link_hashes(dataset.links), model.seen) & dataset.links["portable"]
+    ]
+    overlapping = np.isin(dataset.groups, seen)
+    reason = "sharing an id, file, lesion or patient with the model's training images"
+    dataset = dataset.without(overlapping, reason)
+    require_both_classes(dataset, "Validate on images that the model has not been trained on.")
+    return dataset, int(overlapping.sum())
+
+
+def scored_by(model: Model, dataset: Dataset) -> Scored:
+    scores = model.score(dataset.features.join(dataset.added), dataset.settings, dataset.extra)
+    return Scored.of(
+        dataset.labels,
+        dataset.groups,
+        scores[None],
+        model.predictor.calls(scores)[None],
+        dataset.multiclass,
+    )
