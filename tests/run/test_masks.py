@@ -80,7 +80,7 @@ def test_a_changed_mask_is_computed_again_but_other_masks_stop_the_run(run, tmp_
     for name in "ab":
         put(tmp_path / f"in/{name}.png", picture())
         put(tmp_path / f"m/{name}.png", spot())
-        put(tmp_path / f"other/{name}.png", spot()[:, ::-1])
+        put(tmp_path / f"other/{name}.png", np.ones_like(spot()))
     run(tmp_path / "in", "--masks", tmp_path / "m", *SHAPE)
     put(tmp_path / "m/b.png", np.ones_like(spot()))
     assert "Computed:    1" in run(tmp_path / "in", "--masks", tmp_path / "m", *SHAPE).stdout
