@@ -8,7 +8,13 @@ from gpufeat.dataset.archives import archives_of, components
 from gpufeat.dataset.labels.groups import link_values
 from gpufeat.dataset.labels.options import LabelOptions
 from gpufeat.dataset.labels.reader import Labels
-from gpufeat.dataset.labels.vocabulary import DICOM_PATIENT, is_number, link_kind, plain
+from gpufeat.dataset.labels.vocabulary import (
+    DICOM_PATIENT,
+    is_number,
+    is_person_column,
+    link_kind,
+    plain,
+)
 
 DICOM_LINK = "DICOM patient"
 
@@ -54,12 +60,27 @@ def find_links(
     ]
     if plain(DICOM_PATIENT) not in map(plain, options.not_group):
         parts.append(part(keys, DICOM_LINK, listed["patient"][listed["patient"] != ""]))
-    for column in labels.link_columns:
-        values = link_values(labels.details[column])
+    stated = {column: link_values(labels.details[column]) for column in labels.link_columns}
+    patients = next((stated[column] for column in stated if is_person_column(column)), None)
+    for column, values in stated.items():
         chosen = column in map(plain, options.group)
+        if patients is not None and not chosen and not is_person_column(column):
+            values = _unless_counted_by_patient(values, patients, archive)
         scope = "" if chosen else archive[values.index].where(_are_numbers(values), "")
         parts.append(part(row_keys, link_kind(column) or column, values, scope))
     return keys, connect(pd.concat(parts, ignore_index=True))
+
+
+def _unless_counted_by_patient(
+    values: pd.Series, patients: pd.Series, archive: pd.Series
+) -> pd.Series:
+    """Where many patients have a lesion 1, that ties nothing, and the patient does the tying."""
+    numbers = values[_are_numbers(values) & values.index.isin(patients.index)]
+    pairs = pd.DataFrame(
+        {"archive": archive, "lesion": numbers, "patient": patients}, numbers.index
+    )
+    shared = pairs.drop_duplicates().duplicated(["archive", "lesion"]).any()
+    return values.drop(numbers.index) if shared else values
 
 
 def connect(stated: pd.DataFrame) -> pd.DataFrame:
@@ -81,4 +102,4 @@ def numbers_kept_apart(links: pd.DataFrame) -> list[str]:
 
 
 def _are_numbers(values: pd.Series) -> pd.Series:
-    return pd.Series(list(map(is_number, values.tolist())), values.index, bool)
+    return values.astype("string[pyarrow]").str.isdigit().astype(bool)

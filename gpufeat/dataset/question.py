@@ -13,7 +13,8 @@ Question: TypeAlias = Mapping[str, Any]
 MELANOMA: Question = {"column": None, "positive": ["melanoma"]}
 
 _OF_LABELS = re.compile(
-    r"\b(target|dx|diagnos\w+|labels?|class|y|gt|truth|outcome|result|column \d+)\b"
+    r"\b(targets?|dx|diagnos\w+|labels?|class(es)?|category|y|gt|(ground)?truth|outcome|result"
+    r"|verdict|status|value|positive|(histo|patho)\w*log\w+|column \d+)\b"
 )
 
 

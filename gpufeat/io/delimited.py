@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import statistics
 from collections.abc import Iterator
@@ -10,14 +11,15 @@ import charset_normalizer
 
 SAMPLE = 100_000  # characters
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;|,"  # the comma is last: it also appears in decimals and in prose
 
 
 def decode(data: bytes) -> tuple[str, str]:
     """The text and its encoding."""
-    text = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    # Its own ranking often prefers Windows-1252 to valid UTF-8 that has few accents.
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is None or "\0" in str(text):
         raise UnicodeError("it is not text")
     return str(text), text.encoding

@@ -78,7 +78,9 @@ def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = N
 def lists_masks(inputs: Iterable[object]) -> bool:
     """Whether a list among the inputs has a column of masks."""
     paths = (absolute(one) for one in inputs if isinstance(one, str | os.PathLike))
-    return any(has_mask_column(Path(path)) for path in paths if _is_list(path) and exists(path))
+    return any(
+        has_mask_column(Path(path)) for path in paths if os.path.isfile(path) and _is_list(path)
+    )
 
 
 def expand(path: str, passed_over: Counter[str], seen: set[str]) -> Iterator[Source]:

@@ -50,6 +50,8 @@ def read_path_list(path: Path) -> list[tuple[str, str | None]]:
     paths start at the list's folder or, if they name nothing there, at the current one.
     """
     lines, (find, separator, images, masks) = _open(path)
+    if masks is not None and not path.is_file():  # it is read twice: first for the settings
+        raise GpufeatError(f"{path} has a column of masks, so it must be a file, not a pipe.")
     rows = [row for row in _rows(lines, separator) if any(row[images : images + 1])]
 
     def is_path(cell: str) -> bool:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.csv
@@ -17,8 +16,8 @@ import pyarrow.parquet as pq
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io.atomic import replacing
-from gpufeat.io.delimited import SAMPLE, decode, find_separator, split_rows
-from gpufeat.io.description import IDENTITY_COLUMNS, Description
+from gpufeat.io.csv_tables import csv_names, guarded, read_csv, read_csv_parts
+from gpufeat.io.description import Description
 from gpufeat.io.paths import user_path
 
 if TYPE_CHECKING:
@@ -26,11 +25,7 @@ if TYPE_CHECKING:
 
 PART_ROWS = 4096
 
-_BLANKS = ["", "NA", "#N/A"]  # as we, R and spreadsheets write them
 _ATTRS_KEY = b"PANDAS_ATTRS"  # where plain pandas reads and writes `DataFrame.attrs`
-# A leading apostrophe keeps a spreadsheet from running text as a formula.
-_GUARD = (r"^(['\s]*[=+\-@])", r"'\1")
-_UNGUARD = (r"^'(['\s]*[=+\-@])", r"\1")
 
 
 def is_csv(path: Path) -> bool:
@@ -69,7 +64,7 @@ def read_table(path: str | PathLike[str]) -> pd.DataFrame:
     notes = read_notes(path)
     with _explaining(path):
         frame = (
-            _read_csv(path)
+            read_csv(path, _description(path)).to_pandas()
             if is_csv(path)
             else pq.read_table(path, page_checksum_verification=True).to_pandas()
         )
@@ -114,9 +109,9 @@ def write_parts(
 
 
 def _write_csv(parts: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:
-    schema = _rewrite_text(schema.empty_table(), *_GUARD).schema
+    schema = guarded(schema.empty_table()).schema
     with pyarrow.csv.CSVWriter(str(path), schema) as writer:
-        _write_behind(parts, lambda part: writer.write_table(_rewrite_text(part, *_GUARD)))
+        _write_behind(parts, lambda part: writer.write_table(guarded(part)))
 
 
 def _write_behind(parts: Iterable[pa.Table], write: Callable[[pa.Table], None]) -> None:
@@ -127,20 +122,6 @@ def _write_behind(parts: Iterable[pa.Table], write: Callable[[pa.Table], None]) 
             writing.result()
             writing = thread.submit(write, part)
         writing.result()
-
-
-def _rewrite_text(part: Any, pattern: str, replacement: str) -> Any:
-    import pyarrow.compute as pc
-
-    def rewritten(column: Any) -> Any:
-        if pa.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
-        if column.type not in (pa.string(), pa.large_string()):
-            return column
-        return pc.replace_substring_regex(column, pattern, replacement)
-
-    columns = [rewritten(column) for column in part.columns]
-    return type(part).from_arrays(columns, names=part.schema.names)
 
 
 def _write_sidecar(path: Path, notes: Mapping[str, Any]) -> None:
@@ -165,87 +146,20 @@ def read_parts(path: Path, columns: list[str]) -> Iterator[pa.RecordBatch]:
     """Some columns of a table that need not fit in memory."""
     with _explaining(path):
         if is_csv(path):
-            with pyarrow.csv.open_csv(path, **_csv_options(path, columns)) as reader:
-                yield from (_restored(part) for part in reader)
+            yield from read_csv_parts(path, _description(path), columns)
         else:
             with pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True) as file:
                 yield from file.iter_batches(PART_ROWS, columns=columns, use_threads=False)
 
 
-def _restored(part: Any) -> Any:
-    """A CSV's text as it was before writing. An id may well be NA."""
-    import pyarrow.compute as pc
-
-    def blanked(name: str, column: Any) -> Any:
-        if column.type != pa.string():
-            return column
-        blanks = pa.array([""] if name == "id" else _BLANKS)
-        return pc.if_else(pc.is_in(column, blanks), None, column)
-
-    names = part.schema.names
-    columns = list(map(blanked, names, _rewrite_text(part, *_UNGUARD).columns))
-    return type(part).from_arrays(columns, names=names)
-
-
-def _read_csv(path: Path) -> pd.DataFrame:
-    table = _restored(pyarrow.csv.read_csv(path, **_csv_options(path)))
-    return table.to_pandas().dropna(how="all", ignore_index=True)
-
-
 def column_names(path: Path) -> list[str]:
     with _explaining(path):
-        if is_csv(path):
-            return list(filter(None, _csv_layout(path).names))
-        return pq.read_schema(path).names
+        return csv_names(path, _description(path)) if is_csv(path) else pq.read_schema(path).names
 
 
-class _Layout(NamedTuple):
-    """What a spreadsheet may have changed."""
-
-    names: list[str]
-    encoding: str
-    separator: str
-    decimal: str
-    head: int  # the lines down to the header, which a title may precede
-
-
-def _csv_layout(path: Path) -> _Layout:
-    with path.open("rb") as file:
-        data = file.read(SAMPLE)
-        # A sample that is not UTF-16 ends with a whole line, and so with a whole character.
-        text, encoding = decode(data if b"\0" in data else data + file.readline())
-    separator = find_separator(text) or ","
-    rows = [[cell.strip() for cell in row] for row in split_rows(text, separator)] or [[]]
-    head = next((n for n, row in enumerate(rows) if "id" in map(str.lower, row)), 0)
+def _description(path: Path) -> Description | None:
     stored = read_notes(path).get("gpufeat")
-    holds_number = Description.from_dict(stored, path).holds_number if stored else lambda _: False
-    names = [
-        ours if (ours := name.lower()) in IDENTITY_COLUMNS or holds_number(ours) else name
-        for name in rows[head]
-    ]
-    commas = separator != "," and re.search(rf"[{separator}][ \"]*-?\d+,\d", text)
-    return _Layout(names, encoding, separator, "," if commas else ".", head + 1)
-
-
-def _csv_options(path: Path, columns: list[str] | None = None) -> dict[str, Any]:
-    names, encoding, separator, decimal, head = _csv_layout(path)
-    types = {name: pa.string() for name, kind in IDENTITY_COLUMNS.items() if kind is str}
-    if stored := read_notes(path).get("gpufeat"):
-        numbers = filter(Description.from_dict(stored, path).holds_number, names)
-        types |= dict.fromkeys(numbers, pa.float64())
-    return {
-        "read_options": pyarrow.csv.ReadOptions(
-            column_names=names, skip_rows=head, encoding="utf8" if encoding == "utf_8" else encoding
-        ),
-        "parse_options": pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-        # Ids such as 007 and NA stay as they are.
-        "convert_options": pyarrow.csv.ConvertOptions(
-            column_types=types,
-            null_values=_BLANKS,
-            decimal_point=decimal,
-            include_columns=columns or list(filter(None, names)),
-        ),
-    }
+    return Description.from_dict(stored, path) if stored else None
 
 
 @contextmanager

@@ -22,7 +22,7 @@ def test_no_value_unmakes_a_patient(initials):
 
 
 def test_initials_are_no_diagnoses():
-    labels = pd.DataFrame({"image": list("abc"), "patient": ["MM", "SK", "SK"], "x": [0, 1, 1]})
+    labels = pd.DataFrame({"image": list("abc"), "patient": ["MM", "SK", "SK"], "gt": [0, 1, 1]})
     _, y, grouped = load_dataset(table_with_ids("abc"), labels)
     assert (list(y), "".join(grouped)) == ([0, 1, 1], "abb")
 
@@ -51,6 +51,11 @@ def test_a_header_that_may_be_a_group_must_be_settled(name):
 )
 def test_what_a_patient_or_lesion_has_is_no_group(name, values):
     assert groups(**{name: values}) == "abcdef"
+
+
+def test_lesions_that_are_counted_for_each_patient_do_not_tie_the_patients():
+    assert groups(patient=list("xxyyzz"), lesion_no=[1, 2, 1, 1, 1, 2]) == "aaccee"
+    assert groups(patient=["x", "x", "", "y", "z", "z"], lesion_no=[1, 2, 2, 3, 4, 5]) == "aaadee"
 
 
 def test_a_column_that_would_group_can_be_spared():

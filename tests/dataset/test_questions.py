@@ -36,7 +36,17 @@ def test_other_columns_of_yes_and_no_are_read(name):
     assert list(read(f"{name}\n1\n0").labels) == [1, 0]
 
 
-def test_a_lone_column_of_another_cancer_is_not_melanoma():
+def test_classes_that_are_numbered_by_the_alphabet_are_not_inverted():
+    text = "label;class_name\n0;melanoma\n1;nevus"
+    with pytest.raises(GpufeatError, match="melanomas of column 'class_name' are all negative"):
+        read(text)
+    assert list(read(text, positive=0).labels) == [1, 0]
+
+
+def test_a_lone_column_of_something_else_is_not_melanoma():
+    with pytest.raises(GpufeatError, match="`positive=0`"):
+        read("harmless\n1\n0")
+    assert read("harmless\n1\n0", positive=0).question == MELANOMA
     with pytest.raises(GpufeatError, match="`positive=1`"):
         read("bcc\n1\n0")
     assert read("bcc\n1\n0", label_column="bcc").question["positive"] == ["basal cell carcinoma"]

@@ -108,3 +108,16 @@ def test_a_changed_byte_in_parquet_is_noticed(frame, tmp_path):
 def test_parquet_without_checksums_opens(frame, tmp_path):
     frame.to_parquet(path := tmp_path / "t.parquet")
     assert read_table(path)["id"].tolist() == IDS
+
+
+def test_stray_spaces_capitals_and_totals_change_no_row(frame, tmp_path):
+    write_table(frame, tmp_path / "t.csv")
+    text = "id, Status, patient, width\na, OK , , 600.0\n   \nb, failed, , \nTotal,,,600\n"
+    (tmp_path / "t.csv").write_text(text)
+    table = read_table(tmp_path / "t.csv")
+    assert list(table["status"]) == ["ok", "failed"]
+    assert table["patient"].isna().all()
+    for wrong, message in (("fine,,600", "'fine'"), ("ok,,1.024", "1.024")):
+        (tmp_path / "t.csv").write_text(f"{text}c,{wrong}\n")
+        with pytest.raises(GpufeatError, match=message):
+            read_table(tmp_path / "t.csv")

@@ -4,7 +4,13 @@ import pandas as pd
 
 from gpufeat.dataset.labels.cells import each
 from gpufeat.dataset.labels.options import LabelOptions
-from gpufeat.dataset.labels.readings import Reading, read_column, read_hierarchy, read_ticks
+from gpufeat.dataset.labels.readings import (
+    Reading,
+    marks_melanoma,
+    read_column,
+    read_hierarchy,
+    read_ticks,
+)
 from gpufeat.dataset.labels.sheet import Sheet
 from gpufeat.dataset.labels.vocabulary import (
     LABEL_COLUMNS,
@@ -20,10 +26,11 @@ from gpufeat.dataset.labels.vocabulary import (
     plain,
     usual_name,
 )
-from gpufeat.dataset.question import MELANOMA, Question, heads_any_label
+from gpufeat.dataset.question import MELANOMA, Question
 from gpufeat.errors import GpufeatError
 
-_SAMPLE = 5000  # distinct values of a column: more are names or measurements, not diagnoses
+_FEW = 5000  # distinct values of a column: more are names or measurements, not diagnoses
+_MELANOMAS = {Meaning.MELANOMA, Meaning.MALIGNANT}
 
 
 class NoLabelColumn(GpufeatError):
@@ -53,6 +60,11 @@ def read_diagnoses(sheet: Sheet, options: LabelOptions) -> Reading:
             f"melanoma, give --label-column {witness!r}; for any cancer, "
             f"--label-column {sheet.titles[best.columns[0]]!r}."
         )
+    if not (options.positive or options.multiclass) and (witness := _shows_inversion(sheet, best)):
+        raise GpufeatError(
+            f"In {sheet.name}, the melanomas of column {witness!r} are all negative by "
+            f"{best.title}. Give --label-column {witness!r}, or name its code with --positive."
+        )
     return best
 
 
@@ -61,12 +73,15 @@ def question_of(sheet: Sheet, reading: Reading, options: LabelOptions) -> Questi
     found = reading.values[reading.labels == 1].unique()
     if is_yes_or_no(value for value in values if plain(value) != "-1"):
         if any(meaning(value) is Meaning.NO for value in found):
-            negative = heads_the_negative_class(name)
-            return MELANOMA if negative else {"column": name, "positive": ["no"]}
+            negative = heads_the_negative_class(name) or not options.label_column
+            return (
+                MELANOMA
+                if negative and not marks_melanoma(name)
+                else {"column": name, "positive": ["no"]}
+            )
         if meaning(name) in (Meaning.OTHER_CANCER, Meaning.BENIGN):
             return {"column": None, "positive": [usual_name(name)]}
-        usual = heads_any_label(name) or name in MALIGNANCY_COLUMNS or mentions_melanoma(name)
-        if heads_the_negative_class(name) or (options.label_column and not usual):
+        if heads_the_negative_class(name) or (options.label_column and not marks_melanoma(name)):
             return {"column": name, "positive": ["yes"]}
     elif options.positive:
         named = {value for value in options.positive if names_a_diagnosis(value)}
@@ -100,8 +115,22 @@ def _shows_other_cancers(sheet: Sheet, reading: Reading) -> str | None:
         return None
     for other in _free_columns(sheet):
         values = sheet.rows[other]
-        cancers = [v for v in values[positive].unique()[:_SAMPLE] if _is_other_cancer(v)]
+        cancers = [v for v in values[positive].unique()[:_FEW] if _is_other_cancer(v)]
         if cancers and reading.labels[values.isin(cancers)].mean() > 0.5:
+            return sheet.titles[other]
+    return None
+
+
+def _shows_inversion(sheet: Sheet, reading: Reading) -> str | None:
+    """Classes that are numbered by the alphabet make melanoma 0 and nevus 1."""
+    if not marks_melanoma(reading.columns[0]) or not is_yes_or_no(reading.values.unique()):
+        return None
+    for other in _free_columns(sheet):
+        positive, negative = (
+            set(map(meaning, sheet.rows[other][reading.labels == side].unique()[:_FEW]))
+            for side in (1, 0)
+        )
+        if Meaning.BENIGN in positive and (negative - positive) & _MELANOMAS:
             return sheet.titles[other]
     return None
 
@@ -150,7 +179,7 @@ def _by_content(sheet: Sheet, options: LabelOptions) -> list[str]:
         return names_a_diagnosis(value)
 
     others = _free_columns(sheet)
-    found = [name for name in others if any(map(wanted, sheet.rows[name].unique()[:_SAMPLE]))]
+    found = [name for name in others if any(map(wanted, sheet.rows[name].unique()[:_FEW]))]
     found = found or [name for name in others if name != "lesion"]
     if len(found) != 1:
         raise NoLabelColumn(

@@ -24,18 +24,24 @@ class ImageIds:
 
     def __init__(self, ids: Set[str]) -> None:
         self.all = ids
-        alike = Counter(map(_loose, ids))
-        self._meant = {loose: key for key in ids if alike[loose := _loose(key)] == 1}
+        changed = {key: loose for key in ids if (loose := _loose(key)) != key}
+        alike = Counter(changed.values())
+        self._meant = {
+            loose: key for key, loose in changed.items() if alike[loose] == 1 and loose not in ids
+        }
 
     def of(self, cell: str) -> str:
         key = canonical_id(cell)
-        return key if key in self.all or not key else self._meant.get(_loose(key), key)
+        if key in self.all or not key:
+            return key
+        loose = _loose(key)
+        return loose if loose in self.all else self._meant.get(loose, key)
 
 
 def _loose(key: str) -> str:
     """Spreadsheets drop leading zeros, add decimals and pick up no-break spaces."""
     whole = key.removesuffix(".0").removesuffix(",0")
-    return whole.lstrip("0") if whole.isdigit() else key.replace("\N{NO-BREAK SPACE}", " ")
+    return (whole.lstrip("0") or "0") if whole.isdigit() else key.replace("\N{NO-BREAK SPACE}", " ")
 
 
 @dataclass(frozen=True, eq=False)

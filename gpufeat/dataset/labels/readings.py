@@ -18,6 +18,7 @@ from gpufeat.dataset.labels.vocabulary import (
     plain,
     usual_name,
 )
+from gpufeat.dataset.question import heads_any_label
 from gpufeat.errors import GpufeatError
 
 _PH2_CODES = {"0": "Common Nevus", "1": "Atypical Nevus", "2": "Melanoma"}
@@ -55,6 +56,12 @@ def _counted(values: pd.Series) -> str:
     return some((f"{value or 'blank'} ({count:,})" for value, count in counts), 8) or "none"
 
 
+def marks_melanoma(name: str) -> bool:
+    """Whether a yes under this plain name is, by custom, the positive class."""
+    named = "malig" in name or "cancer" in name or mentions_melanoma(name.removeprefix("is"))
+    return (named or heads_any_label(name)) and not heads_the_negative_class(name)
+
+
 def read_column(sheet: Sheet, name: str, options: LabelOptions) -> Reading:
     positive = options.positive
     values, title = sheet.rows[name], f"column {sheet.titles[name]!r}"
@@ -63,12 +70,11 @@ def read_column(sheet: Sheet, name: str, options: LabelOptions) -> Reading:
         if set(codes) <= {*_PH2_CODES, ""} and not set(positive) & set(_PH2_CODES):
             values = each(codes, lambda code: _PH2_CODES.get(code, ""))
     labels, doubt = _interpret(title, values, positive)
-    other_cancer = meaning(name) is Meaning.OTHER_CANCER and not options.label_column
-    negative = other_cancer or heads_the_negative_class(name)
-    if negative and not positive and is_yes_or_no(values.unique()):
+    unclear = heads_the_negative_class(name) or not (options.label_column or marks_melanoma(name))
+    if unclear and not positive and not doubt and is_yes_or_no(values.unique()):
         doubt = (
-            f"{title} seems to mark what is no melanoma, and the rest need not be one. If it is, "
-            "give --positive 0. If the marked rows are the positive ones, give --positive 1."
+            f"a yes in {title} need not mean melanoma, nor need a no. If a no does, give "
+            "--positive 0. If the rows with a yes are the positive ones, give --positive 1."
         )
     return Reading(title, [name], values, labels, doubt)
 

@@ -120,7 +120,9 @@ _QUALIFIERS = re.compile(
     r"|or (more|less|greater|thicker|equal)|lentigo maligna"
     r"|\b(arising|associated|in|on|within|from|ex)\b.* na?evus|na?evus associated"
 )
-_NEGATION = re.compile(r"\b(not|non|no|without) ?(mel|malig|cancer)|\b0 (mel|malig)|free|negative")
+_NEGATION = re.compile(
+    r"\b(not|non|no|without) ?(mel|malig|cancer)|\b0 (mel|malig)|free|negative|control"
+)
 
 
 def is_missing(value: str) -> bool:
@@ -135,6 +137,10 @@ def link_kind(name: str) -> str | None:
 
 def is_link_column(name: str) -> bool:
     return link_kind(name) is not None
+
+
+def is_person_column(name: str) -> bool:
+    return link_kind(name) not in (None, "lesion", "case")
 
 
 def may_be_link_column(title: str) -> bool:
@@ -194,7 +200,7 @@ def heads_a_class(title: str) -> bool:
 def heads_the_negative_class(name: str) -> bool:
     """Whether a yes under this plain name may well mean that there is no melanoma."""
     words = name.removeprefix("is").split() if name not in MALIGNANCY_COLUMNS else []
-    benign = any(meaning(word) is Meaning.BENIGN or word == "control" for word in words)
+    benign = any(meaning(word) is Meaning.BENIGN for word in words)
     return bool(benign or _NEGATION.search(name))
 
 

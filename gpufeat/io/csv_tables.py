@@ -1,0 +1,132 @@
+"""Reading a CSV table, which R or a spreadsheet may have saved again."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.csv
+
+from gpufeat.io.delimited import SAMPLE, decode, find_separator, split_rows
+from gpufeat.io.description import IDENTITY_COLUMNS, Description
+
+_BLANKS = ["", "NA", "#N/A"]  # as we, R and spreadsheets write them
+# A leading apostrophe keeps a spreadsheet from running text as a formula.
+_GUARD = (r"^(['\s]*[=+\-@])", r"'\1")
+_UNGUARD = (r"^'(['\s]*[=+\-@])", r"\1")
+
+
+class _Layout(NamedTuple):
+    names: list[str]
+    encoding: str
+    separator: str
+    decimal: str
+    head: int  # the lines down to the header, which a title may precede
+
+
+def csv_names(path: Path, description: Description | None) -> list[str]:
+    return list(filter(None, _layout(path, description).names))
+
+
+def read_csv(path: Path, description: Description | None) -> pa.Table:
+    """Without empty rows and totals, which have no status."""
+    table = _restored(pyarrow.csv.read_csv(path, **_options(path, description)))
+    if "status" not in table.column_names:
+        return table.filter(table[0].is_valid())
+    if description and (odd := set(table["status"].unique().to_pylist()) - {"ok", "failed", None}):
+        raise ValueError(f"a row's status is {min(odd)!r}, not ok or failed")
+    return table.filter(table["status"].is_valid())
+
+
+def read_csv_parts(
+    path: Path, description: Description | None, columns: list[str]
+) -> Iterator[pa.RecordBatch]:
+    with pyarrow.csv.open_csv(path, **_options(path, description, columns)) as reader:
+        yield from map(_restored, reader)
+
+
+def guarded(part: Any) -> Any:
+    """A table or a batch as it is written."""
+    return _rewrite_text(part, *_GUARD)
+
+
+def _rewrite_text(part: Any, pattern: str, replacement: str) -> Any:
+    import pyarrow.compute as pc
+
+    def rewritten(column: Any) -> Any:
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(column.type.value_type)
+        if column.type not in (pa.string(), pa.large_string()):
+            return column
+        return pc.replace_substring_regex(column, pattern, replacement)
+
+    columns = [rewritten(column) for column in part.columns]
+    return type(part).from_arrays(columns, names=part.schema.names)
+
+
+def _restored(part: Any) -> Any:
+    """As it was before writing. An id may well be NA, or end in a space."""
+    import pyarrow.compute as pc
+
+    def restored(name: str, column: Any) -> Any:
+        if IDENTITY_COLUMNS.get(name) is int:
+            return column.cast(pa.int64())
+        if column.type != pa.string():
+            return column
+        if name in IDENTITY_COLUMNS and name != "id":
+            column = pc.utf8_ltrim_whitespace(column)
+        blanks = pa.array([""] if name == "id" else _BLANKS)
+        column = pc.if_else(pc.is_in(column, blanks), None, column)
+        return pc.utf8_lower(pc.utf8_rtrim_whitespace(column)) if name == "status" else column
+
+    names = part.schema.names
+    columns = list(map(restored, names, _rewrite_text(part, *_UNGUARD).columns))
+    return type(part).from_arrays(columns, names=names)
+
+
+def _layout(path: Path, description: Description | None) -> _Layout:
+    with path.open("rb") as file:
+        data = file.read(SAMPLE)
+        # A sample that is not UTF-16 ends with a whole line, and so with a whole character.
+        text, encoding = decode(data if b"\0" in data else data + file.readline())
+    separator = find_separator(text) or ","
+    rows = [[cell.strip() for cell in row] for row in split_rows(text, separator)] or [[]]
+    head = next((n for n, row in enumerate(rows) if "id" in map(str.lower, row)), 0)
+
+    def spelled(name: str) -> str:
+        ours = name.lower().replace(" ", "_")
+        known = ours in IDENTITY_COLUMNS or (description and description.holds_number(ours))
+        return ours if known and ours not in rows[head] else name
+
+    commas = separator != "," and re.search(rf'[{separator}][ "]*-?\d+,\d', text)
+    names = list(map(spelled, rows[head]))
+    return _Layout(names, encoding, separator, "," if commas else ".", head + 1)
+
+
+def _options(
+    path: Path, description: Description | None, columns: list[str] | None = None
+) -> dict[str, Any]:
+    names, encoding, separator, decimal, head = _layout(path, description)
+    # Ids such as 007 stay as they are, and pandas writes a width of 600 as 600.0.
+    types = {
+        n: pa.string() if kind is str else pa.float64() for n, kind in IDENTITY_COLUMNS.items()
+    }
+    if description:
+        types |= dict.fromkeys(filter(description.holds_number, names), pa.float64())
+    return {
+        "read_options": pyarrow.csv.ReadOptions(
+            column_names=names, skip_rows=head, encoding=encoding.replace("utf_8", "utf8")
+        ),
+        "parse_options": pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            invalid_row_handler=lambda row: "error" if re.search(r"\w", row.text) else "skip",
+        ),
+        "convert_options": pyarrow.csv.ConvertOptions(
+            column_types=types,
+            null_values=[*_BLANKS, " "],
+            decimal_point=decimal,
+            include_columns=columns or list(filter(None, names)),
+        ),
+    }
