@@ -16,7 +16,7 @@ from gpufeat.dataset.labels.id_column import ImageIds
 from gpufeat.dataset.labels.options import LabelOptions
 from gpufeat.dataset.labels.readings import Reading
 from gpufeat.dataset.labels.sheet import COLUMNS_LISTED, Sheet, find_rows, some
-from gpufeat.dataset.labels.vocabulary import DICOM_PATIENT, plain
+from gpufeat.dataset.labels.vocabulary import DICOM_PATIENT, FINGERPRINT, plain
 from gpufeat.dataset.question import Question, common_question
 from gpufeat.errors import GpufeatError
 
@@ -138,7 +138,7 @@ def _link_columns(
     spared = [
         find_column(details, name, "--not-group")
         for name in options.not_group
-        if plain(name) != plain(DICOM_PATIENT)
+        if plain(name) not in (plain(DICOM_PATIENT), FINGERPRINT)
     ]
     if both := set(chosen) & set(spared):
         raise GpufeatError(f"Both --group and --not-group name {min(both)!r}. Drop one.")

@@ -47,6 +47,7 @@ MALIGNANCY_COLUMNS = _phrases("benign malignant, malignant, is malignant")
 SOURCE_COLUMNS = ("attribution", "dataset", "source", "clinic", "hospital", "centre", "center")
 SUBFOLDER = "subfolder"  # of labels that are folders: what lies between a class and its images
 DICOM_PATIENT = "PatientID"
+FINGERPRINT = "fingerprint"
 
 _ID_WORDS = "id|ids|uid|uuid|guid|no|nr|num|number|code|identifier|key|hash"
 _LINK_COLUMN = re.compile(
