@@ -1,0 +1,97 @@
+"""How single columns agree with what people marked in Derm7pt. Nothing is fitted.
+
+python -m bench.derm7pt -o DIR RELEASE [--artefacts atlas_bias.csv]
+
+The structures are judged on the train and valid parts alone. A table in DIR is used as it is.
+"""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+from gpufeat.io.tables import read_table
+from gpufeat.resume.table_file import extract_to_file
+from gpufeat.settings import Settings
+
+# Each question's column of meta.csv, and a pattern for the values that count.
+CRITERIA = {
+    "Atypical network": ("pigment_network", "atypical"),
+    "Irregular streaks": ("streaks", "irregular"),
+    "Irregular pigmentation": ("pigmentation", ".* irregular"),
+    "Regression": ("regression_structures", "(?!absent)"),
+    "Irregular dots and globules": ("dots_and_globules", "irregular"),
+    "Blue-white veil": ("blue_whitish_veil", "present"),
+    "Irregular vessels": ("vascular_structures", "dotted|linear irregular"),
+}
+QUESTIONS = CRITERIA | {
+    "Melanoma": ("diagnosis", "melanoma"),
+    "Any network": ("pigment_network", "(?!absent)"),
+    "Any dots or globules": ("dots_and_globules", "(?!absent)"),
+    "Any streaks": ("streaks", "(?!absent)"),
+    "Any vessels": ("vascular_structures", "(?!absent)"),
+    "Acral site": ("location", "acral"),
+}
+STRUCTURES = {
+    "network_share": "Any network",
+    "network_bold_share": "Atypical network",
+    "dots_pattern_share": "Any dots or globules",
+    "streaks_share": "Any streaks",
+    "blotches_share": "Irregular pigmentation",
+    "veil_share": "Blue-white veil",
+    "regression_share": "Regression",
+    "vessels_share": "Any vessels",
+    "parallel_alignment": "Acral site",
+}
+
+
+def cases(release: Path) -> pd.DataFrame:
+    """Each dermoscopic image's part of the split, and its answer to every question."""
+    meta = pd.read_csv(release / "meta" / "meta.csv")
+    found = pd.DataFrame(
+        {name: meta[column].str.match(pattern) for name, (column, pattern) in QUESTIONS.items()}
+    ).astype(int)
+    for part in ("train", "valid", "test"):
+        found.loc[pd.read_csv(release / "meta" / f"{part}_indexes.csv")["indexes"], "split"] = part
+    return found.assign(image=[Path(name).stem.lower() for name in meta["derm"]])
+
+
+def derm7pt_table(release: Path, folder: Path) -> Path:
+    path = folder / "derm7pt.parquet"
+    if not path.exists():
+        files = {str(file).lower(): file for file in (release / "images").glob("*/*")}
+        names = pd.read_csv(release / "meta" / "meta.csv")["derm"]
+        images = [files[str(release / "images" / name).lower()] for name in names]
+        extract_to_file(images, path, Settings.of())
+    return path
+
+
+def agreement(rows: pd.DataFrame, column: str, label: str) -> str:
+    auc = roc_auc_score(rows[label], rows[column].fillna(0))
+    return f"| `{column}` | {label} | {rows[label].sum()} of {len(rows)} | {auc:.2f} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("release", type=Path)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--artefacts", type=Path, help="the labels of Bissoto et al. 2020")
+    options = parser.parse_args()
+    table = read_table(derm7pt_table(options.release, options.output))
+    rows = cases(options.release).join(table.set_index(table["id"].str.lower()), on="image")
+
+    print("| Column | Label | Images | AUC |\n|---|---|---|---|")
+    for column, label in STRUCTURES.items():
+        print(agreement(rows[rows["split"] != "test"], column, label))
+    if options.artefacts:
+        marks = pd.read_csv(options.artefacts, sep=";")[["image", "hair", "ruler", "dark_corner"]]
+        rows = rows.merge(marks, on="image")
+        print(agreement(rows, "qc_frame", "dark_corner"))
+        print(agreement(rows, "qc_hair", "hair"))
+        print(agreement(rows[rows["ruler"] == 0], "qc_hair", "hair"), "without rulers")
+        print(agreement(rows[rows["split"] == "test"], "qc_hair", "hair"), "in the test part")
+
+
+if __name__ == "__main__":
+    main()
