@@ -65,7 +65,7 @@ struct State {
     INLINE bool differs(State other) const { return at != other.at || phase != other.phase; }
 };
 
-// What some of the stream adds up to. The DC sums begin again at a restart marker.
+// What some of the stream adds up to. From a restart marker on, it no longer depends on what came before.
 struct Tally {
     u64 dc;
     int blocks;
@@ -93,37 +93,41 @@ struct Walker {
         return low;
     }
 
+    INLINE int blocks_through(int segment) const {
+        return min((segment + 1) * file.segment_blocks, i64(file.unit_blocks() * file.units()));
+    }
+
     // Decodes from `state` until a symbol would begin at `stop` or later. Each step moves on by a bit
     // or a segment at least. FINAL needs a true state and tally, and says if the stream is irregular.
     template <bool FINAL>
     INLINE bool walk(State& state, int stop, Tally& tally, Entry* entries = nullptr) const {
-        const int luma = file.luma_blocks(), unit = file.unit_blocks(), blocks = unit * file.units();
+        const int luma = file.luma_blocks(), unit = file.unit_blocks();
         int segment = segment_of(state.at), block = state.phase >> 6, coefficient = state.phase & 63;
         if (segment == file.segments) return false;
-        int end = ends[segment];
+        int end = ends[segment], due = blocks_through(segment);
         bool wrong = false;
         Reader reader{words};
         reader.seek(state.at);
         for (;;) {
-            const u32 window = reader.window();
+            // Any bits may fill a segment's last byte. The earlier walks take them for codes, which does no harm.
             const int left = end - reader.at;
-            // Ones fill a segment's last byte, and no code is all ones.
-            if (left < 8 && (left <= 0 || ~window >> (32 - left) == 0)) {
-                const i64 due = min(++segment * file.segment_blocks, i64(blocks));
-                wrong |= left < 0 || coefficient || tally.blocks != due;
-                block = coefficient = 0, tally.dc = 0, tally.restarted = true;
+            const bool whole = FINAL && tally.blocks == due && coefficient == 0;
+            if (left <= 0 || (whole && left < 8)) {
+                wrong |= left < 0 || !whole;
+                block = coefficient = 0, tally = {0, due, true};
                 reader.seek(end);
-                if (segment == file.segments) break;
-                end = ends[segment];
+                if (++segment == file.segments) break;
+                end = ends[segment], due = blocks_through(segment);
                 continue;
             }
             if (reader.at >= stop) break;
+            const u32 window = reader.window();
             const int component = max(block - luma + 1, 0);
             const Symbol symbol = codes[2 * component + (coefficient > 0)].read(window);
             reader.skip(symbol.bits());
             if (coefficient == 0) {
                 tally.dc += u64(i64(symbol.value(window))) << DC_BITS * component;
-                if (FINAL && tally.blocks < blocks) entries[tally.blocks] = {reader.at, tally.dc_of(component)};
+                if (FINAL && tally.blocks < due) entries[tally.blocks] = {reader.at, tally.dc_of(component)};
                 ++tally.blocks;
             }
             coefficient += symbol.advance();
@@ -176,7 +180,7 @@ KERNEL(512) index_blocks(const u8* streams, const int* ends, const i64* files, c
         for (int k = 0; k < pieces; ++k) {
             const Tally next = tallies[k];
             tallies[k] = sum;
-            sum.blocks += next.blocks, sum.dc = next.dc + (next.restarted ? 0 : sum.dc);
+            sum = next.restarted ? next : Tally{sum.dc + next.dc, sum.blocks + next.blocks};
         }
     }
     __syncthreads();

@@ -20,7 +20,6 @@ _READERS: dict[str, Callable[[bytes], Opened]] = {
     "WebP": lambda data: opened_in_colour(read_header(data, "WebP"), rgb_of),
     "AVIF": open_avif,
     "HEIC": open_heic,
-    "DICOM": open_dicom,
 }
 
 
@@ -43,6 +42,8 @@ def decoder_errors(data: Bytes) -> Iterator[str]:
 def open_image(data: Bytes, kind: str) -> Opened:
     if kind == "JPEG":
         return open_jpeg(data)
+    if kind == "DICOM":
+        return open_dicom(data)
     if kind not in _READERS:
         raise not_read(kind)
     return _READERS[kind](bytes(data))

@@ -82,10 +82,11 @@ class Feeder:
         ):
             return None
         hashed, stream = content_hash(data), opened.plain.data
-        if len(stream) > len(data):
-            buffer, start = np.frombuffer(stream, np.uint8), 0
-        elif stream is not data:  # a DICOM's frame, or a mended header, takes the file's place
-            data[: len(stream)] = stream
+        if isinstance(stream, bytes):  # it was mended, or put together from fragments
+            buffer, start = self.backend.pinned(len(stream)), 0
+            buffer.data[:] = stream
+        elif stream is not data:  # a DICOM file's frame, where it lies
+            start = np.asarray(stream).ctypes.data - buffer.ctypes.data
         shape = (*scaled_shape(opened.shape, size), 3)
         jpeg = Encoded(shape, opened.orientation, header, buffer, start, start + len(stream))
         if not self.check.admits(jpeg, file):

@@ -1,4 +1,4 @@
-"""The C allocator of a worker process."""
+"""The C allocator of a process that is ours: the command's, or a worker."""
 
 import ctypes
 import platform

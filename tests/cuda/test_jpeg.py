@@ -98,6 +98,15 @@ def test_what_follows_the_end_marker_is_ignored(cuda):
     assert_as_the_library(cuda, [data + tail for tail in (b"\0", b"\xff", data, bytes(5000))])
 
 
+@pytest.mark.parametrize("restart", [0, 1])
+def test_any_bits_may_fill_a_last_byte(cuda, restart):
+    """Each block here is two zero bits, so zeros in place of the usual ones read as more blocks."""
+    data = jpeg(np.full((168, 168, 3), 128, np.uint8), "grey", optimised=True, restart=restart)
+    files = [data.replace(b"\x3f\xff", filled + b"\xff") for filled in (b"\0", b"\x2a")]
+    assert data not in files
+    assert_as_the_library(cuda, files)
+
+
 def test_damaged_files(cuda, tmp_path):
     """`python -m bench.jpeg --damaged 20000` runs the rest."""
     backend = emulated_backend(checked=bench.KERNEL_FILES) if "emulated" in cuda.name else cuda

@@ -1,8 +1,10 @@
 """DICOM, through pydicom. Only the first frame is read."""
 
 import io
+import struct
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 from gpufeat.errors import install_command
 from gpufeat.io.formats.depth import as_rgb
 from gpufeat.io.formats.jpeg import END, Jpeg
-from gpufeat.io.formats.opened import Opened
+from gpufeat.io.formats.opened import Bytes, Opened
 from gpufeat.io.formats.patients import patient_hash
 from gpufeat.io.formats.profiles import conversion
 from gpufeat.io.limits import ImageError
@@ -18,29 +20,53 @@ from gpufeat.io.limits import ImageError
 _GREYS = ("MONOCHROME1", "MONOCHROME2")
 _COLOURS = ("RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT")
 _PALETTE = "PALETTE COLOR"
+_USUAL_HEADER_BYTES = 2**15
+_FRAGMENTS = b"\xe0\x7f\x10\0OB\0\0\xff\xff\xff\xff"
+_ITEM_TAG, _ITEM = b"\xfe\xff\0\xe0", struct.Struct("<4sI")
+_NO_MORE_ITEMS = b"\xfe\xff\xdd\xe0\0\0\0\0"
 
 
-def open_dicom(data: bytes) -> Opened:
+def open_dicom(data: Bytes) -> Opened:
     try:
         import pydicom
     except ImportError as error:
         raise ImageError(f"DICOM needs pydicom: {install_command('dicom')}") from error
 
-    dataset = pydicom.dcmread(io.BytesIO(data))
-    if "PixelData" not in dataset:
+    whole = cache(lambda: pydicom.dcmread(io.BytesIO(data)))
+    dataset, frame = _lone_frame(data) or (whole(), None)
+    if frame is None and "PixelData" not in dataset:
         raise ImageError("the DICOM file holds no image, or is truncated")
-    return _open_frame(dataset)._replace(patient=patient_hash(dataset.get("PatientID")))
+    opened = _open_frame(dataset, frame, lambda: _values(whole()))
+    return opened._replace(patient=patient_hash(dataset.get("PatientID")))
 
 
-def _open_frame(dataset: Any) -> Opened:
+def _lone_frame(data: Bytes) -> tuple[Any, memoryview] | None:
+    """The usual file ends with one fragment. pydicom would copy that four times, with the GIL."""
+    from pydicom import dcmread
+
+    if data[-len(_NO_MORE_ITEMS) :] != _NO_MORE_ITEMS:
+        return None
+    with suppress(Exception):  # reading the whole file says what is wrong, if anything is
+        dataset = dcmread(head := io.BytesIO(data[:_USUAL_HEADER_BYTES]), stop_before_pixels=True)
+        table = head.tell() + len(_FRAGMENTS)
+        table_tag, table_size = _ITEM.unpack_from(data, table)
+        tag, size = _ITEM.unpack_from(data, item := table + _ITEM.size + table_size)
+        frame = memoryview(data)[item + _ITEM.size : -len(_NO_MORE_ITEMS)]
+        found = data[head.tell() : table], table_tag, tag, size
+        if found == (_FRAGMENTS, _ITEM_TAG, _ITEM_TAG, len(frame)):
+            return dataset, frame
+    return None
+
+
+def _open_frame(dataset: Any, frame: Bytes | None, values: Callable[[], np.ndarray]) -> Opened:
     """The data set says how to show a frame: EXIF in a JPEG frame counts for nothing."""
     from pydicom import uid
 
     colours = dataset.PhotometricInterpretation
     profile = (dataset.get("OpticalPathSequence") or [dataset])[0].get("ICCProfile")
-    shape, values = (int(dataset.Rows), int(dataset.Columns)), partial(_values, dataset)
+    shape = (int(dataset.Rows), int(dataset.Columns))
     if dataset.file_meta.TransferSyntaxUID in uid.JPEGTransferSyntaxes:
-        jpeg = Jpeg(_first_frame(dataset))
+        jpeg = Jpeg(frame or _first_frame(dataset))
         profile = profile or jpeg.profile
         # pydicom's JPEG decoders forgive damage, and round colours differently from a JPEG file's.
         if jpeg.bits == 8 and not jpeg.lossless:
