@@ -21,6 +21,13 @@ def test_no_value_unmakes_a_patient(initials):
     assert groups(patient=[initials, initials, "JD", "JD", "", "unknown"]) == "aaccef"
 
 
+@pytest.mark.parametrize("values", [["SK", "SK", "MM"] * 2, [0, 1] * 3, ["1.001", "1.002"] * 3])
+@pytest.mark.parametrize("name", ["patient initials", "PatientID_anon"])
+def test_no_value_excuses_a_header_of_ids(name, values):
+    with pytest.raises(GpufeatError, match="`not_group`"):
+        groups(**{name: values})
+
+
 def test_initials_are_no_diagnoses():
     labels = pd.DataFrame({"image": list("abc"), "patient": ["MM", "SK", "SK"], "gt": [0, 1, 1]})
     _, y, grouped = load_dataset(table_with_ids("abc"), labels)

@@ -63,11 +63,14 @@ def test_a_lone_column_of_something_else_is_not_melanoma():
         "melanoma arising in a dysplastic nevus",
         "Lentigo maligna (face)",
         "SSM",
+        "melanoma (in situ or invasive)",
     ],
 )
 @pytest.mark.parametrize("positive", [(), "melanoma", "MEL"])
 def test_a_qualified_melanoma_is_one(value, positive):
-    dataset = read(f"dx\n{value}\nmelanosis\nmelanoma\nreed or spitz nevus", positive=positive)
+    dataset = read(
+        f"dx\n{value}\nmelanosis (8 mm)\nmelanoma\nreed or spitz nevus", positive=positive
+    )
     assert (list(dataset.labels), dataset.question) == ([1, 0, 1, 0], MELANOMA)
 
 
@@ -98,6 +101,11 @@ def test_a_target_that_means_any_cancer_is_not_melanoma(name, yes, no):
     assert list(read(text, label_column="iddx_3").labels) == [1, 0, 0]
     assert read(text, label_column=name).question["positive"] == ["malignant"]
     assert read(text.replace(f"{yes};Basal", f"{no};Basal")).question == MELANOMA
+
+
+def test_ticks_for_a_carcinoma_show_the_same():
+    with pytest.raises(GpufeatError, match="any cancer, as column 'BCC' shows"):
+        read("target;BCC\n1;0\n1;1\n0;0")
 
 
 def test_a_question_is_the_same_in_any_archives_words():

@@ -18,12 +18,12 @@ from gpufeat.dataset.labels.vocabulary import (
     Meaning,
     heads_a_class,
     heads_the_negative_class,
-    is_link_column,
     is_yes_or_no,
     meaning,
     mentions_melanoma,
     names_a_diagnosis,
     plain,
+    speaks_of_an_id,
     usual_name,
 )
 from gpufeat.dataset.question import MELANOMA, Question
@@ -57,7 +57,7 @@ def read_diagnoses(sheet: Sheet, options: LabelOptions) -> Reading:
     if not chosen and (witness := _shows_other_cancers(sheet, best)):
         raise GpufeatError(
             f"In {sheet.name}, {best.title} means any cancer, as column {witness!r} shows. For "
-            f"melanoma, give --label-column {witness!r}; for any cancer, "
+            "melanoma, give --label-column a column of diagnoses; for any cancer, give "
             f"--label-column {sheet.titles[best.columns[0]]!r}."
         )
     if not (options.positive or options.multiclass) and (witness := _shows_inversion(sheet, best)):
@@ -115,7 +115,8 @@ def _shows_other_cancers(sheet: Sheet, reading: Reading) -> str | None:
         return None
     for other in _free_columns(sheet):
         values = sheet.rows[other]
-        cancers = [v for v in values[positive].unique()[:_FEW] if _is_other_cancer(v)]
+        sign = Meaning.YES if meaning(other) is Meaning.OTHER_CANCER else Meaning.OTHER_CANCER
+        cancers = [value for value in values[positive].unique()[:_FEW] if meaning(value) is sign]
         if cancers and reading.labels[values.isin(cancers)].mean() > 0.5:
             return sheet.titles[other]
     return None
@@ -135,14 +136,10 @@ def _shows_inversion(sheet: Sheet, reading: Reading) -> str | None:
     return None
 
 
-def _is_other_cancer(value: str) -> bool:
-    return meaning(value) is Meaning.OTHER_CANCER
-
-
 def _free_columns(sheet: Sheet) -> list[str]:
     """All that may hold diagnoses. `lesion` may; `patient` never does, whatever its initials."""
     others = (name for name in sheet.rows if name != sheet.id_column)
-    return [name for name in others if name == "lesion" or not is_link_column(name)]
+    return [name for name in others if name == "lesion" or not speaks_of_an_id(sheet.titles[name])]
 
 
 def _candidates(sheet: Sheet, options: LabelOptions) -> list[Reading]:

@@ -12,9 +12,10 @@ from gpufeat.dataset.labels.vocabulary import (
     is_link_column,
     is_missing,
     is_yes_or_no,
-    may_be_link_column,
     names_a_diagnosis,
     plain,
+    speaks_of_a_group,
+    speaks_of_an_id,
 )
 from gpufeat.errors import GpufeatError
 
@@ -39,21 +40,24 @@ def _is_initials(value: str) -> bool:
 def link_columns(sheet: Sheet, details: pd.DataFrame, settled: Collection[str]) -> list[str]:
     """`details` has the rows of all sheets. `settled` columns are labels or no groups."""
     found = []
-    for name in sheet.rows:
-        if name in settled or not (may_be_link_column(sheet.titles[name]) or is_link_column(name)):
-            continue
-        if name == "lesion" and _describes(details[name]):
+    for name, title in sheet.titles.items():
+        if name in settled or not _may_link(title, details[name]):
             continue
         if is_link_column(name):
             found.append(name)
-        elif _describes(details[name]) or name == sheet.id_column:
-            continue
-        elif link_values(details[name]).duplicated().any():
+        elif name != sheet.id_column and link_values(details[name]).duplicated().any():
             raise _undecided(sheet, name)
         check_filled(sheet, name)
     if SUBFOLDER in sheet.rows and SUBFOLDER not in settled:
         raise _undecided(sheet, SUBFOLDER)
     return found
+
+
+def _may_link(title: str, column: pd.Series) -> bool:
+    """No value unmakes a column of ids. A bare `lesion` may hold diagnoses."""
+    if speaks_of_an_id(title) and plain(title) != "lesion":
+        return True
+    return speaks_of_a_group(title) and not _describes(column)
 
 
 def _undecided(sheet: Sheet, name: str) -> GpufeatError:

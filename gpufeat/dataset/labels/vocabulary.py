@@ -76,7 +76,7 @@ _EXACT = {
     Meaning.NO: _phrases("0, false, no, n, negative, neg"),
     Meaning.MALIGNANT: _phrases("malignant"),
     Meaning.MELANOMA: _phrases("mel, mm, ssm, lmm, alm, lentigo maligna, mm in situ, mel in situ"),
-    Meaning.OTHER_CANCER: _phrases("bcc, scc, akiec, non melanoma skin cancer, nmsc"),
+    Meaning.OTHER_CANCER: _phrases("akiec, non melanoma skin cancer, nmsc"),
     Meaning.BENIGN: _phrases(
         "benign, nv, nev, bkl, df, vasc, ak, ack, sk, sek, other, scar, normal, healthy, "
         "non melanoma, nonmelanoma, not melanoma, no melanoma, non mel, non malignant, "
@@ -107,6 +107,7 @@ _BENIGN_KINDS = re.compile(
     r"\b(na?ev(us|i)|keratos[ie]s|lentigo|melanosis|dermatofibroma|(ha?em)?angioma"
     r"|vascular lesions?|cafe au lait macule|atypical melanocytic proliferation)\b"
 )
+_OTHER_CANCERS = re.compile(r"carcinoma|sarcoma|basalioma|basal cell|bowen|\b(bcc|scc)\b")
 _IN_DOUBT = re.compile(
     r"\?|\b(vs|versus|or|not|non|no|never|neg|negative|free|without|absent|r o|ro|ddx|maybe|query"
     r"|(suspe|suspic|possib|probab|exclu|rule|ruling|doubt|uncertain|unconfirm|differential)\w*)\b"
@@ -121,6 +122,7 @@ _QUALIFIERS = re.compile(
     r"|or (more|less|greater|thicker|equal)|lentigo maligna"
     r"|\b(arising|associated|in|on|within|from|ex)\b.* na?evus|na?evus associated"
 )
+_EITHER_KIND = re.compile(r"(?i)(melanoma\s*\([^)]*\w) or ")
 _NEGATION = re.compile(
     r"\b(not|non|no|without) ?(mel|malig|cancer)|\b0 (mel|malig)|free|negative|control"
 )
@@ -144,11 +146,20 @@ def is_person_column(name: str) -> bool:
     return link_kind(name) not in (None, "lesion", "case")
 
 
-def may_be_link_column(title: str) -> bool:
-    """Whether it speaks of a patient or a lesion, and not only of something that they have."""
-    name = plain(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", title))
-    identifies = re.search(rf"\b({_ID_WORDS})\b(?! of)", name) or not _ATTRIBUTES.search(name)
-    return bool(_OF_A_GROUP.search(name) and identifies)
+def speaks_of_an_id(title: str) -> bool:
+    """Of a patient or a lesion, as `PatientID (anon)` and `lesion_name` do."""
+    name = _words(title)
+    identifies = re.search(rf"\b({_ID_WORDS}|name|initials|ref)\d*\b(?! of)", name)
+    return is_link_column(plain(title)) or bool(_OF_A_GROUP.search(name) and identifies)
+
+
+def speaks_of_a_group(title: str) -> bool:
+    """Of a patient or a lesion, and not of something that they are known to have."""
+    return bool(_OF_A_GROUP.search(name := _words(title)) and not _ATTRIBUTES.search(name))
+
+
+def _words(title: str) -> str:
+    return plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title))
 
 
 def split_part(value: str) -> str | None:
@@ -166,20 +177,22 @@ def meaning(value: str) -> Meaning:
         if text in phrases:
             return found
     if mentions_melanoma(text):
-        rest = _QUALIFIERS.sub("", text)
-        doubts = (_IN_DOUBT, _NO_MELANOMA_YET, _BENIGN_KINDS, re.compile("carcinoma|bcc|scc"))
+        rest = _QUALIFIERS.sub("", plain(_EITHER_KIND.sub(r"\1 ", value)))
+        doubts = (_IN_DOUBT, _NO_MELANOMA_YET, _BENIGN_KINDS, _OTHER_CANCERS)
         named = re.search(r"\b(melanomas?|lentigo maligna)\b", text)
         certain = named and not any(doubt.search(rest) for doubt in doubts)
         return Meaning.MELANOMA if certain else Meaning.UNRECOGNISED
     if _IN_DOUBT.search(text) or "malign" in text:
         return Meaning.UNRECOGNISED
-    if "carcinoma" in text:
+    if _OTHER_CANCERS.search(text):
         return Meaning.OTHER_CANCER
     return Meaning.BENIGN if _BENIGN_KINDS.search(text) else Meaning.UNRECOGNISED
 
 
 def mentions_melanoma(value: str) -> bool:
-    return bool(re.search(r"m[eé]lanom|lentigo maligna|\b(mel|mm|ssm|lmm|alm)\b", plain(value)))
+    return bool(
+        re.search(r"m[eé]lanom|lentigo maligna|\b(mel|(?<!\d )mm|ssm|lmm|alm)\b", plain(value))
+    )
 
 
 def usual_name(value: str) -> str:
