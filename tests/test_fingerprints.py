@@ -16,6 +16,7 @@ from gpufeat.errors import GpufeatError
 from gpufeat.features.fingerprint import RULES, STEPS, WINDOWS
 from gpufeat.io import fingerprints as layout
 from gpufeat.synthetic import draw_lesion
+from tests.fingerprints import random_patterns, texts_of, worn
 
 SIZE, LESIONS = (150, 200), 8
 TURN = cv2.getRotationMatrix2D((100, 75), 33, 1)
@@ -40,23 +41,6 @@ def prints_of(images, recipe="full"):
     family = "glcm" if recipe == "kruk2015" else "shape"
     table = gpufeat.extract(list(images), recipe=recipe, features=family, size=200, workers=1)
     return table["fingerprint"].tolist()
-
-
-def texts_of(patterns):
-    """Of (images, PATCHES, SAMPLES) in -1, 0 and 1."""
-    digits = np.ones((len(patterns), layout.PATCHES, 5 * layout.PATCH_BYTES), np.uint8)
-    digits[..., : layout.SAMPLES] = patterns + 1
-    fives = digits.reshape(len(patterns), layout.PATCHES, -1, 5)
-    return layout.to_texts(fives @ np.array([1, 3, 9, 27, 81], np.uint8))
-
-
-def random_patterns(count, seed=0):
-    noise = np.random.default_rng(seed).normal(size=(count, layout.PATCHES, *layout.DISC.shape))
-    return np.sign(ndimage.gaussian_filter(noise, (0, 0, 0.9, 0.9)))[..., layout.DISC]
-
-
-def worn(patterns, share, seed):
-    return patterns * np.where(np.random.default_rng(seed).random(patterns.shape) < share, -1, 1)
 
 
 def pair_set(pairs, names=None):
@@ -145,8 +129,8 @@ def test_neither_order_nor_cores_change_the_matches(exact, monkeypatch):
 def test_only_known_lesions_count_as_known():
     patterns = random_patterns(6)
     known, new = texts_of(patterns[:3]), texts_of(worn(patterns[[4, 1, 4]], 0.05, 0))
-    assert matches_any([*new, None, known[2]], known).tolist() == [0, 1, 0, 0, 1]
-    assert not matches_any(new, []).any()
+    assert matches_any([*new, None, known[2]], layout.from_texts(known)).tolist() == [0, 1, 0, 0, 1]
+    assert not matches_any(new, layout.from_texts([])).any()
 
 
 def test_without_fingerprints_equal_rows_match_unless_they_are_blank():

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.dataset.labels.sheet import some
-from gpufeat.dataset.labels.vocabulary import plain
+from gpufeat.dataset.labels.vocabulary import FINGERPRINT, plain
 from gpufeat.dataset.question import Question, in_words
 from gpufeat.errors import GpufeatError
 from gpufeat.io.description import Description
 from gpufeat.settings import Settings
+
+EQUAL_ROW = "row of features"
+_NO_IDS = "id", "file", FINGERPRINT, EQUAL_ROW  # links that no label file states
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ class Dataset:
             **({"classes": by_class} if self.multiclass else by_class),
             "groups": self.images["group"].nunique(),
             "sharing_a_group": int(self.images["group"].duplicated(keep=False).sum()),
-            "with_ids": {kind: n for kind, n in having.items() if kind not in ("id", "file")},
+            "with_ids": {kind: n for kind, n in having.items() if kind not in _NO_IDS},
             "grouped_by": sharing,
             "group_columns": self.group_columns,
             "left_out": self.left_out,

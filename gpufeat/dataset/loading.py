@@ -16,6 +16,7 @@ from gpufeat.dataset.labels.reader import Labels, read_labels, read_sheets, stac
 from gpufeat.dataset.labels.sheet import some
 from gpufeat.dataset.labels.vocabulary import (
     DICOM_PATIENT,
+    FINGERPRINT,
     SOURCE_COLUMNS,
     is_missing,
     plain,
@@ -23,6 +24,7 @@ from gpufeat.dataset.labels.vocabulary import (
     usual_name,
 )
 from gpufeat.dataset.links import DICOM_LINK, find_links
+from gpufeat.dataset.matched_groups import with_matches
 from gpufeat.dataset.question import Question
 from gpufeat.dataset.subsets import satisfying
 from gpufeat.dataset.tables import Tables, as_list, columns_of, open_tables
@@ -141,7 +143,7 @@ def read_dataset(
         pd.DataFrame(index=range(len(used))),
     )
     require_both_classes(dataset, "Check --labels, --label-column, --positive and --where.")
-    return dataset
+    return with_matches(dataset)
 
 
 def read_details(
@@ -245,9 +247,11 @@ def as_names(values: Any) -> list[str]:
 
 
 def _identities(table: pd.DataFrame, own_columns: list[str]) -> pd.DataFrame:
-    """Older tables have no `patient`, and one that a user added is no hash of DICOM's."""
-    patient = table["patient"] if "patient" in own_columns else None
-    text = table[["id", "path", "hash", "status"]].assign(patient=patient)
+    """Older tables lack two of the columns, and a user's own of those names mean something else."""
+    newer = {
+        name: table[name] if name in own_columns else None for name in ("patient", FINGERPRINT)
+    }
+    text = table[["id", "path", "hash", "status"]].assign(**newer)
     text = text.astype("string").fillna("").astype(object)
     return text.assign(
         key=each(text["id"], canonical_id),

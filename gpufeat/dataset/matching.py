@@ -58,12 +58,12 @@ def find_matches(fingerprints: Iterable[str | None]) -> pd.DataFrame:
     return _best_first(equal, _pairs(ends[:, 0], ends[:, 1], found["similarity"].to_numpy()))
 
 
-def matches_any(fingerprints: Iterable[str | None], known: Iterable[str]) -> NDArray[np.bool_]:
+def matches_any(fingerprints: Iterable[str | None], known: Patches) -> NDArray[np.bool_]:
     """Whether each image shows a lesion that is among the known ones."""
-    (codes, _, new), (_, _, old) = _distinct(fingerprints), _distinct(known)
-    least, rows = threshold(len(old)), np.arange(len(new) + len(old))
+    codes, _, new = _distinct(fingerprints)
+    least, rows = threshold(len(known)), np.arange(len(new) + len(known))
     found = _by_patch(
-        np.concatenate([new, old]),
+        np.concatenate([new, known]),
         lambda patches: _Search(patches, least).between(rows[: len(new)], rows[len(new) :]),
     )
     return np.isin(codes, found["a"])

@@ -36,6 +36,12 @@ def from_texts(texts: Sequence[str]) -> NDArray[np.uint8]:
     return packed.reshape(-1, PATCHES, PATCH_BYTES)
 
 
+def checked(packed: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    if packed.dtype != np.uint8 or packed.shape[1:] != (PATCHES, PATCH_BYTES):
+        raise ValueError("its fingerprints have another layout")
+    return packed
+
+
 def unpack(patches: NDArray[np.uint8]) -> NDArray[np.int8]:
     """(n, SAMPLES) from (n, PATCH_BYTES), in the order of `DISC`'s pixels."""
     return _TRITS.take(patches, axis=0).reshape(-1, 5 * PATCH_BYTES)[:, :SAMPLES]

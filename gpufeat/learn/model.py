@@ -13,6 +13,7 @@ from gpufeat.dataset.labels.sheet import some
 from gpufeat.dataset.question import Question, in_words
 from gpufeat.dataset.tables import Table, Tables, as_list, open_table, require_same
 from gpufeat.errors import GpufeatError
+from gpufeat.io.fingerprints import checked, from_texts
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import column_names
 from gpufeat.learn.decision_functions import Predictor, by_class
@@ -75,6 +76,9 @@ class Model:
     about: dict[str, Any]  # method, counts, cross-validated figures and versions
     question: Question
     extra: "Inputs"
+    fingerprints: (
+        np.ndarray
+    )  # of the training images, in no order of theirs; see io/fingerprints.py
 
     def __repr__(self) -> str:
         return f"<Model: recipe {self.settings.recipe}. {self.describe()} {NOTICE}>"
@@ -266,6 +270,7 @@ def _from_fields(stored: dict[str, Any]) -> Model:
     stored["settings"] = Settings.from_dict(stored["settings"])
     if "question" not in stored:  # format 1
         stored |= {"question": question_in(stored["about"]["labels"]), "extra": {}}
+    stored["fingerprints"] = checked(stored.get("fingerprints", from_texts([])))
     model = Model(**{each.name: stored[each.name] for each in fields(Model)})
     if not np.isfinite(model.predictor(np.full((1, len(model.columns)), np.nan))).all():
         raise ValueError("its scores are not numbers")

@@ -8,6 +8,7 @@ from gpufeat.dataset.loading import Names
 from gpufeat.dataset.mixing import describe_mixing
 from gpufeat.dataset.tables import Tables
 from gpufeat.errors import whole_number
+from gpufeat.io.fingerprints import from_texts
 from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import Method
 from gpufeat.learn.model import Model, link_hashes
@@ -136,4 +137,5 @@ def train(
         about,
         dataset.question,
         inputs_of(dataset.extra),
+        from_texts(sorted(set(dataset.images["fingerprint"]) - {""})),
     )

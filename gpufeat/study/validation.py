@@ -48,6 +48,18 @@ def unseen(dataset: Dataset, model: Model) -> tuple[Dataset, int]:
         np.isin(link_hashes(dataset.links), model.seen) & dataset.links["portable"]
     ]
     overlapping = np.isin(dataset.groups, seen)
+    if len(model.fingerprints):
+        from gpufeat.dataset.matching import matches_any  # Numba is slow to import
+
+        known = matches_any(dataset.images["fingerprint"], model.fingerprints)
+        overlapping |= np.isin(dataset.groups, dataset.groups[known])
+        note = f"Images whose fingerprint matches a training image's: {known.sum():,}."
+    else:
+        note = (
+            "The model holds no fingerprints, so altered copies of its training images are not "
+            "recognised. Extract those again, and train again."
+        )
+    dataset = replace(dataset, notes=[*dataset.notes, note])
     reason = "sharing an id, file, lesion or patient with the model's training images"
     dataset = dataset.without(overlapping, reason)
     require_both_classes(dataset, "Validate on images that the model has not been trained on.")
