@@ -39,11 +39,11 @@ def _maps(p: Patches) -> tuple[Planes, Planes]:
 
 def _lines(p: Patches) -> Planes:
     """Each patch's share that is darker than its neighbourhood, and that lies on its border."""
-    lightness, xp = p.half_lab.channel(0), p.backend.xp
-    is_dark = lightness.data < p.smoothed(lightness).data - UNIT // 4
+    lightness = p.smoothed(p.half_lab.channel(0))  # or sharpness would decide the sizes
+    is_dark = lightness.data < p.smoothed(lightness).data - UNIT // 16
     dark = lightness.holding(is_dark.astype(np.int16) * ONE)
     border = (ONE - p.smoothed(dark).data) * is_dark
-    return p.pooled(dark.holding(xp.concatenate((dark.data, border))))
+    return p.pooled(dark.holding(p.backend.xp.concatenate((dark.data, border))))
 
 
 async def compute(scene: Scene) -> Floats:
