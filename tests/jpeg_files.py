@@ -54,7 +54,7 @@ def with_segment(data, marker, body):
 
 def as_encoded(data, size=0):
     opened = open_image(data, "JPEG")
-    shape, header = (*scaled_shape(opened.shape, size), 3), read_baseline(*opened.plain)
+    shape, header = (*scaled_shape(opened.shape, size), 3), read_baseline(opened.plain)
     return Encoded(shape, opened.orientation, header, np.frombuffer(data, np.uint8), 0, len(data))
 
 
@@ -131,6 +131,12 @@ def _damage(data, at, rng):
         (0, bytes(some)),
         (0, bytes(data[at : at + some])),
         (rng.choice([0, 2]), bytes([0xFF, marker])),
+        (
+            0,
+            bytes(
+                [0xFF, rng.choice([0xC0, 0xC4, 0xDB, 0xDD, 0xE0, 0xE2, 0xFE]), 0, rng.integers(3)]
+            ),
+        ),
     ]
     count, new = changes[rng.integers(len(changes))]
     data[at : at + count] = new

@@ -4,12 +4,14 @@ Only what the library is known to take without a warning is accepted. Nothing he
 corrupt: any other file is left to the library.
 """
 
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from gpufeat.io.formats.opened import PlainJpeg
+
 _SEQUENTIAL, _HUFFMAN, _SCAN, _STEPS, _INTERVAL = (0xC0, 0xC1), 0xC4, 0xDA, 0xDB, 0xDD
-_JFIF, _PROFILE, _ADOBE = 0xE0, 0xE2, 0xEE
+_PROFILE, _ADOBE = 0xE2, 0xEE
+_EMPTY_PROFILE_BYTES = 18
 _NOTES = {*range(0xE0, 0xF0), 0xFE}
 _ALL_COEFFICIENTS = b"\0\x3f\0"
 _SAMPLINGS = {0x11: (1, 1), 0x21: (2, 1), 0x12: (1, 2), 0x22: (2, 2)}
@@ -35,74 +37,56 @@ class Frame(NamedTuple):
 class Baseline(NamedTuple):
     frame: Frame
     scan: int  # where its entropy-coded data begin
-    codes: list[bytes]  # each component's DC and AC table: 0 or 1, 16 counts, and the symbols
+    codes: list[bytes]  # each component's DC and AC table, as stored
     steps: list[bytes]  # each component's quantisation table
 
 
-def read_baseline(
-    data: bytes | memoryview, segments: Iterable[tuple[int, int, int]]
-) -> Baseline | None:
-    """`segments` gives the marker, start and end of each, up to the first scan's."""
+def read_baseline(plain: PlainJpeg) -> Baseline | None:
+    data = plain.data
     codes: dict[int, bytes] = {}
     steps: dict[int, bytes] = {}
-    profile: list[bytes] = []
     frame = scan = b""
     at, interval, luma_first = 2, 0, True
-    for marker, start, end in segments:
-        if start != at or not start + 4 <= end <= len(data):
+    for marker, start, end in plain.segments:
+        if start != at:
             return None
         at = end
-        body = bytes(data[start + 4 : min(end, start + 20) if marker in _NOTES else end])
-        if marker == _HUFFMAN:
+        if marker in _NOTES:
+            if marker == _ADOBE and data[start + 4 : start + 9] == b"Adobe":
+                luma_first &= data[start + 15 : min(end, start + 16)] == b"\1"
+            elif marker == _PROFILE and end - start == _EMPTY_PROFILE_BYTES:
+                return None
+        elif not (body := bytes(data[start + 4 : end])):
+            return None
+        elif marker == _HUFFMAN:
             while body:
                 size = 17 + sum(body[1:17])
                 if body[0] & ~0x13 or size > min(len(body), 17 + 256):
                     return None
-                codes[body[0]], body = (
-                    (b"\1" if body[0] >> 4 else b"\0") + body[1:size],
-                    body[size:],
-                )
+                codes[body[0]], body = body[:size], body[size:]
         elif marker == _STEPS:
             while body:
                 if body[0] > 3 or len(body) < 65 or 0 in body[1:65]:
                     return None
                 steps[body[0]], body = body[1:65], body[65:]
-        elif marker in _SEQUENTIAL and body and not frame:
+        elif marker in _SEQUENTIAL and not frame:
             frame = body
         elif marker == _SCAN:
             scan = body
         elif marker == _INTERVAL and len(body) == 2:
             interval = int.from_bytes(body)
-        elif marker == _ADOBE and body.startswith(b"Adobe"):
-            luma_first &= body[11:12] == b"\1"
-        elif marker == _PROFILE and body.startswith(b"ICC_PROFILE\0"):
-            profile.append(body[12:15])
-        elif marker not in _NOTES or (marker == _JFIF and _other_jfif(body)):
+        else:
             return None
-    known = _frame(frame, scan, interval, luma_first)
-    if known is None or (profile and not _in_order(profile)):
+    if not (known := _frame(frame, scan, interval, luma_first)):
         return None
     found, code_numbers, step_numbers = known
     if found.blocks > _MOST_BLOCKS_A_BYTE * (len(data) - at):
         return None
     try:
-        return Baseline(
-            found, at, [codes[n] for n in code_numbers], [steps[n] for n in step_numbers]
-        )
+        tables = [codes[n] for n in code_numbers], [steps[n] for n in step_numbers]
     except KeyError:
         return None
-
-
-def _other_jfif(body: bytes) -> bool:
-    return body.startswith(b"JFIF\0") and body[5:6] != b"\1"
-
-
-def _in_order(pieces: list[bytes]) -> bool:
-    """Each piece of a colour profile begins with its number and their count."""
-    return all(
-        len(piece) == 3 and (piece[0], piece[1]) == (number, len(pieces))
-        for number, piece in enumerate(pieces, 1)
-    )
+    return Baseline(found, at, *tables)
 
 
 @lru_cache(maxsize=1024)

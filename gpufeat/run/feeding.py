@@ -78,7 +78,7 @@ class Feeder:
             opened.plain is None
             or height * width > MAX_FILE_PIXELS
             or is_reduced(opened.shape, size, self._settings.fast_decode)
-            or not (header := read_baseline(*opened.plain))
+            or not (header := read_baseline(opened.plain))
         ):
             return None
         hashed, stream = content_hash(data), opened.plain.data

@@ -15,6 +15,7 @@ from gpufeat.run.engine import Engine
 from gpufeat.run.items import find_items
 from gpufeat.run.rows import joined
 from gpufeat.settings import Settings
+from tests.colour_profiles import P3, rgb_profile
 from tests.emulator.arrays import DeviceArray
 from tests.emulator.device import emulated_backend
 from tests.image_files import dicom, encoded, picture, put, spot
@@ -65,6 +66,10 @@ def test_the_rest_is_the_hosts(cuda, tmp_path):
         "7.jpg": whole[:-200] + whole[-2:],
         "8.jpg": b"",
         "9.jpg": jpeg(noise(16, 40)),
+        "p3.jpg": with_segment(whole, 0xE2, b"ICC_PROFILE\0\1\1" + rgb_profile(P3)),
+        "no_profile.jpg": with_segment(whole, 0xE2, b"ICC_PROFILE\0\1\1"),
+        "no_table.jpg": whole[:2] + b"\xff\xc4\0\0" + whole[2:],
+        "rgb.jpg": encoded(picture(), "JPEG", keep_rgb=True),
         "a.dcm": dicom(picture()),
         "b.jpg": jpeg(picture(1)),
     }.items():

@@ -4,7 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gpufeat.io.decode import open_image
+from gpufeat.io.geometry import scaled_shape
+from gpufeat.io.images import scale_bytes
+from gpufeat.io.large_jpeg import shrunk_jpeg
 from gpufeat.io.scaling import bilinear_taps, resize
+from tests.jpeg_files import jpeg
 from tests.patterns import noise
 
 SIDES = st.lists(st.integers(1, 40), min_size=2, max_size=2).map(sorted)
@@ -40,3 +45,14 @@ def test_the_bilinear_taps_give_the_enlarged_pixels(shape):
         first, last, head, tail = bilinear_taps(len(sums), new).runs.T
         sums = (head * sums[first].T + tail * sums[last].T).T.swapaxes(0, 1)
     np.testing.assert_array_equal(resize(pixels, shape), (sums + 2**15) >> 16)
+
+
+@pytest.mark.parametrize("orientation", [1, 2, 6, 7])
+def test_a_large_jpeg_may_be_turned_after_shrinking(orientation):
+    data = jpeg(noise(1001, 1403), quality=20, orientation=orientation)
+    opened = open_image(data, "JPEG")
+    target = scaled_shape(opened.shape, 600)
+    expected = resize(opened.decode(0), target)
+    np.testing.assert_array_equal(shrunk_jpeg(opened, target), expected, strict=True)
+    padded = data[:-2] + bytes(50) + data[-2:]
+    np.testing.assert_array_equal(scale_bytes(padded, 600, False).pixels, expected)

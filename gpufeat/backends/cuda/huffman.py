@@ -12,7 +12,7 @@ _SLOW = 1 << _QUICK_BITS  # where its entries begin
 _LIMITS = (_SLOW + 256) // 2
 _OFFSETS = _LIMITS + _SLOW_LENGTHS
 _WORDS = _OFFSETS + _SLOW_LENGTHS
-_STORED = 1 + 16 + 256
+_STORED = 1 + 16 + 256  # its kind and number, the counts by length, and the symbols
 _END_OF_BLOCK, _SIXTEEN_ZEROS = 64, 0xF0
 
 
@@ -33,7 +33,7 @@ def _lay_out(stored: NDArray[np.uint8]) -> NDArray[np.int32]:
 
 @compiled
 def _fill(stored: NDArray[np.uint8], words: NDArray[np.int32], entries: NDArray[np.uint16]) -> bool:
-    is_ac = stored[0]
+    is_ac = stored[0] >> 4
     code = index = 0  # codes count up, and gain a zero with each length
     for length in range(1, 17):
         count, spare = np.int64(stored[length]), _QUICK_BITS - length
