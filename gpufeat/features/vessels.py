@@ -30,6 +30,7 @@ def _milky_red(p: Patches) -> Planes:
         ramp(p.redness, 5, 11),
         ramp(p.lightness, 35, 45),
         ramp(p.fine.strength, 1.5, 0.5),
+        ramp(p.backend.xp.abs(p.rise), 4, 2),  # red-brown fades into skin through pink
     )
 
 
