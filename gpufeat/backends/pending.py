@@ -6,7 +6,7 @@ from typing import Generic, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
-R = TypeVar("R")
+T_co = TypeVar("T_co", covariant=True)
 
 
 class Wait:
@@ -19,12 +19,12 @@ class Wait:
         yield self
 
 
-class Pending(Generic[T]):
+class Pending(Generic[T_co]):
     """Work that has begun, and has gone as far as it can without waiting. On the CPU it is done."""
 
-    _value: T
+    _value: T_co
 
-    def __init__(self, work: Coroutine[Wait, None, T]) -> None:
+    def __init__(self, work: Coroutine[Wait, None, T_co]) -> None:
         self._work = work
         self._wait: Wait | None = None
         self._step()
@@ -41,17 +41,17 @@ class Pending(Generic[T]):
             self._step()
         return self._wait
 
-    def __await__(self) -> Generator[Wait, None, T]:
+    def __await__(self) -> Generator[Wait, None, T_co]:
         while wait := self._held_by():
             yield wait
         return self._value
 
-    def result(self) -> T:
+    def result(self) -> T_co:
         """Wait now, for code that is not `async`."""
         return results([self])[0]
 
-    def then(self, convert: Callable[[T], R]) -> "Pending[R]":
-        async def converted() -> R:
+    def then(self, convert: Callable[[T_co], T]) -> "Pending[T]":
+        async def converted() -> T:
             return convert(await self)
 
         return Pending(converted())
