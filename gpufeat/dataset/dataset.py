@@ -112,7 +112,18 @@ class Dataset:
             f"{', '.join(f'{n:,} {name}' for name, n in sizes.items())}."
             + ("" if self.multiclass else f" Positive means: {in_words(self.question)}."),
             f"Grouping columns: {', '.join(self.group_columns) or 'none'}. {_grouping(counts)}",
+            *(
+                f"Equal {kind} numbers in different archives are kept apart. "
+                "Name their column as a group if they mean the same in all."
+                for kind in self._numbered_anew()
+            ),
         ]
+
+    def _numbered_anew(self) -> list[str]:
+        """The kinds of link in which one number stands for different things."""
+        links = self.links
+        numbers = links[~links["portable"] & (links["kind"] != "id")].drop_duplicates("link")
+        return numbers["kind"][numbers.duplicated(["kind", "value"])].unique().tolist()
 
 
 def _grouping(counts: dict[str, Any]) -> str:

@@ -95,11 +95,5 @@ def connect(stated: pd.DataFrame) -> pd.DataFrame:
     return links[~pd.DataFrame({"key": keys, "link": link}).duplicated()].reset_index(drop=True)
 
 
-def numbers_kept_apart(links: pd.DataFrame) -> list[str]:
-    """The kinds of link in which one number stands for different things."""
-    numbers = links[~links["portable"] & (links["kind"] != "id")].drop_duplicates("link")
-    return numbers["kind"][numbers.duplicated(["kind", "value"])].unique().tolist()
-
-
 def _are_numbers(values: pd.Series) -> pd.Series:
     return values.astype("string[pyarrow]").str.isdigit().astype(bool)

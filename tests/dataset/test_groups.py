@@ -132,5 +132,5 @@ def test_numbered_patients_link_the_parts_of_one_archive(tmp_path):
     other = archive(tmp_path / "c", "ef", ["mel", "nv"], patient=[1, 2], sex="f")
     tables, labels = zip(train, test, other, strict=True)
     assert "".join(load_dataset(tables, labels)[2]) == "abbdef"
-    assert "kept apart" in " ".join(read_dataset(tables, labels).notes)
+    assert "kept apart" in read_dataset(tables, labels).summary()[-1]
     assert "".join(load_dataset(tables, labels, group="patient")[2]) == "abbdab"
