@@ -14,9 +14,9 @@ from PIL import Image
 import gpufeat
 from gpufeat.io.images import load_pixels
 from gpufeat.io.tables import read_table
+from gpufeat.learn.figures import TITLES, as_text
 from gpufeat.resume.table_file import extract_to_file
 from gpufeat.settings import Settings
-from gpufeat.study.metrics import TITLES, as_text
 
 NAMES = {"ph2": "PH2", "ham": "HAM10000", "isic": "ISIC sample", "ph2_small": "PH2 at 200 px"}
 SHOWN = ("auc", "sensitivity", "specificity", "specificity_at_95_sensitivity")
