@@ -14,8 +14,9 @@ from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import has_image_extension
 
 
-def distinct_images(images: pd.DataFrame) -> pd.DataFrame:
-    """One row for copies of a file under one id, and for an ISIC id in whatever containers."""
+def originals(images: pd.DataFrame) -> pd.Series:
+    """The row that stands for each: one for the copies of a file under one id, and one for an
+    ISIC id in whatever containers."""
     drawbacks = pd.DataFrame(
         {
             "failed": images["status"] != "ok",
@@ -26,7 +27,8 @@ def distinct_images(images: pd.DataFrame) -> pd.DataFrame:
     ranked = images.loc[drawbacks.sort_values(list(drawbacks), kind="stable").index]
     content = ranked["hash"].where(ranked["hash"] != "", ranked["path"])
     content = content.mask(ranked["key"].str.fullmatch(r"isic_\d{7}"), "")
-    return ranked[~pd.concat([ranked["key"], content], axis=1).duplicated()].sort_index()
+    copies = ranked.index.to_series().groupby([ranked["key"], content], sort=False)
+    return copies.transform("first").sort_index()
 
 
 def owners(images: pd.DataFrame, sheets: Sequence[Sheet], rows: pd.DataFrame) -> pd.Series:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gpufeat.dataset.archives import shared_folders
 from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.joining import agreed_labels, distinct_images, joined_details, owners
+from gpufeat.dataset.joining import agreed_labels, joined_details, originals, owners
 from gpufeat.dataset.labels.cells import each
 from gpufeat.dataset.labels.options import LabelOptions
 from gpufeat.dataset.labels.reader import Labels, read_labels, read_sheets, stacked
@@ -35,7 +35,21 @@ from gpufeat.io.path_lists import dermoscopic_and_clinical
 Names = str | Iterable[str]
 
 
-def read_dataset(
+class Joined(NamedTuple):
+    dataset: Dataset  # it may lack a class, and its groups know only the ids
+    table: pd.DataFrame  # all rows of all tables
+    images: pd.DataFrame  # like the dataset's, with those left out, and by their rows of `table`
+    originals: pd.Series  # for each row of `table`, that of `images`
+
+
+def read_dataset(tables: Tables, labels: Tables, **options: Any) -> Dataset:
+    """The options are those of `join_labels`."""
+    dataset = join_labels(tables, labels, **options).dataset
+    require_both_classes(dataset, "Check --labels, --label-column, --positive and --where.")
+    return with_matches(dataset)
+
+
+def join_labels(
     tables: Tables,
     labels: Tables,
     *,
@@ -47,7 +61,7 @@ def read_dataset(
     where: str | None = None,
     multiclass: bool = False,
     question: Question | None = None,
-) -> Dataset:
+) -> Joined:
     """`question`, a model's, is asked as far as the other options leave it open."""
     table_sources, label_sources = as_list(tables), as_list(labels)
     positive, group, not_group = as_names(positive), as_names(group), as_names(not_group)
@@ -64,7 +78,8 @@ def read_dataset(
     ).asking(question)
     table, description, origins = open_tables(table_sources)
     listed = _identities(table, columns_of(table, description, "identity")).assign(table=origins)
-    images = distinct_images(listed)
+    standing_for = originals(listed)
+    images = listed[standing_for == listed.index]
     ids = set(images["key"].tolist())
     read = read_labels(label_sources, ids, options)
 
@@ -79,6 +94,7 @@ def read_dataset(
         **joined_details(read.rows[["diagnosis", "sheet"]], known, images.index),
         group=keys.map(links.drop_duplicates("key").set_index("key")["group"]),
         source=_sources(images, details),
+        chosen=satisfying(details, where) if where else True,
     )
     unnamed = ~images.index.isin(owner) & ~clinical
     kind = details.reindex(columns=["image type"])["image type"].astype("string").fillna("")
@@ -86,7 +102,7 @@ def read_dataset(
         f"not in the labels ({some(images['id'][unnamed], 3)})": unnamed,
         "diagnosis missing or unknown": images["label"].isna() & ~clinical,
         "not dermoscopic": clinical | ~each(kind, _may_be_dermoscopic).astype(bool),
-        "outside --where": ~satisfying(details, where) if where else False,
+        "outside --where": ~images["chosen"],
     }
     wanted = pd.Series(True, images.index)
     left_out = {"further copies of an image": len(listed) - len(images)}
@@ -142,8 +158,8 @@ def read_dataset(
         ],
         pd.DataFrame(index=range(len(used))),
     )
-    require_both_classes(dataset, "Check --labels, --label-column, --positive and --where.")
-    return with_matches(dataset)
+    images = images.assign(used=images.index.isin(used), split=details.get("split"))
+    return Joined(dataset, table, images, standing_for)
 
 
 def read_details(

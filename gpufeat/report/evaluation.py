@@ -1,28 +1,25 @@
 """An evaluation's files: report.html, metrics.json and predictions.csv."""
 
-import base64
 import json
 from collections.abc import Iterable
-from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 
 from gpufeat.dataset.question import in_words
-from gpufeat.errors import GpufeatError
 from gpufeat.features import FAMILIES
 from gpufeat.io import atomic
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import write_table
 from gpufeat.learn.classifiers import CLASSIFIERS
-from gpufeat.learn.figures import TITLES, difference_as_text, titles
+from gpufeat.learn.figures import TITLES, titles
 from gpufeat.learn.method import Method
 from gpufeat.learn.selectors import FISHER_CUT
 from gpufeat.report.charts import calibration_chart, fisher_chart, roc_chart
 from gpufeat.report.commands import commands
+from gpufeat.report.pages import check_replaceable, render
 from gpufeat.report.thumbnails import thumbnail
 from gpufeat.study.evaluation import Evaluation
 from gpufeat.study.methods_text import design_sentence
@@ -31,11 +28,7 @@ FILES = ("report.html", "metrics.json", "predictions.csv")
 
 
 def check_folder(folder: Path, overwrite: bool, inputs: Iterable[Path]) -> None:
-    atomic.check_folder(folder, FILES, inputs)
-    if not overwrite and (there := [name for name in FILES if (folder / name).exists()]):
-        raise GpufeatError(
-            f"{folder} already holds {', '.join(there)}. Name another folder, or use --overwrite."
-        )
+    check_replaceable(folder, FILES, overwrite, inputs)
 
 
 def write_report(
@@ -79,14 +72,8 @@ def _page(metrics: dict[str, Any]) -> str:
     """Drawn from metrics.json alone, and the images that it names."""
     features = _features(metrics)
     by_family = features.groupby("family", sort=False)["fisher"]
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    environment.filters["count"] = lambda number: f"{number:,.1f}".removesuffix(".0")
-    environment.filters["difference"] = difference_as_text
-    template = files("gpufeat.report").joinpath("evaluation.html").read_text(encoding="utf-8")
-    return environment.from_string(template).render(
+    return render(
+        "evaluation.html",
         metrics,
         titles=titles(metrics["figures"]),
         class_titles={
