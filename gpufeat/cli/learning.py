@@ -47,7 +47,11 @@ Group = Annotated[
 ]
 NotGroup = Annotated[
     list[str] | None,
-    typer.Option(metavar="COLUMN", help="This column identifies no patient or lesion. May repeat."),
+    typer.Option(
+        metavar="COLUMN",
+        help="This column identifies no patient or lesion; `fingerprint` stops matching by pixels. "
+        "May repeat.",
+    ),
 ]
 Where = Annotated[
     str | None,
