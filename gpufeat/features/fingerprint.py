@@ -5,7 +5,7 @@ shift. `dataset/matching.py` undoes turning and mirroring.
 """
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from gpufeat.backends.pending import Pending
 from gpufeat.io.fingerprints import DISC, PATCH_BYTES, SIDE, to_texts
@@ -34,7 +34,7 @@ def _bell(radius: float) -> NDArray[np.float64]:
     return np.maximum(1 - _SQUARES / (radius * radius), 0)
 
 
-def _fixed(values: object, bits: int) -> NDArray[np.int64]:
+def _fixed(values: ArrayLike, bits: int) -> NDArray[np.int64]:
     return np.rint(np.multiply(values, 1 << bits)).astype(np.int64)
 
 

@@ -17,7 +17,7 @@ OUTSIDE = 255
 
 
 @inlined
-def _chroma(rgb: Pixels, y: int, x: int) -> tuple[int, int]:
+def _chroma(rgb: Pixels, y: int, x: int) -> tuple[np.int64, np.int64]:
     red, green, blue = np.int64(rgb[0, y, x]), np.int64(rgb[1, y, x]), np.int64(rgb[2, y, x])
     value = max(red, green, blue)
     return value, value - min(red, green, blue)
@@ -179,7 +179,7 @@ def sample_ellipses(gray: Pixels, ellipses: NDArray[np.int32], steps: Counts) ->
 
 
 @inlined
-def _at(pixels: Pixels, x: int, y: int) -> int:
+def _at(pixels: Pixels, x: int, y: int) -> np.int64 | int:
     """4096 times the bilinear value, or far below 0 outside the photograph."""
     if np.uint64(x) >= 64 * (THUMBNAIL - 1) or np.uint64(y) >= 64 * (THUMBNAIL - 1):
         return -(1 << 24)

@@ -16,13 +16,13 @@ def field_gray(gpu: Launcher, thumbnails: Array) -> Array:
 def settle_ellipses(gpu: Launcher, gray: Array, rules: Counts, windows: Counts) -> Array:
     out = gpu.xp.empty((len(gray), len(rules), 5), np.int32)
     grid = (len(gray), len(rules), 1)
-    tables = (gpu.constant(table.astype(np.int32)) for table in (rules, windows))
+    tables = [gpu.constant(table.astype(np.int32)) for table in (rules, windows)]
     gpu.launch("settle_ellipses", grid, gray, *tables, out)
     return out
 
 
 def sample_ellipses(gpu: Launcher, gray: Array, ellipses: Array, steps: Counts) -> Array:
-    images, patches, side = *ellipses.shape[:2], len(steps) // 2
+    (images, patches, _), side = ellipses.shape, len(steps) // 2
     out = gpu.xp.empty((images, patches, side, side), np.int16)
     table = gpu.constant(steps.astype(np.int32))
     gpu.launch("sample_ellipses", (images, patches, 1), gray, ellipses, table, side, out)
