@@ -109,6 +109,19 @@ def test_a_crowd_of_copies_does_not_hide_another_crowd():
     assert sizes.tolist() == [len(copies)] + [1] * 50
 
 
+def test_lookalikes_do_not_chain():
+    """Each keeps three fifths of the last, so the ends have nothing in common."""
+    patterns = random_patterns(60)
+    for n in range(1, len(patterns)):
+        kept = np.roll(np.arange(layout.SAMPLES), 325 * n)[325:]
+        patterns[n][:, kept] = patterns[n - 1][:, kept]
+    texts = texts_of(np.concatenate([patterns, worn(patterns[30:31], 0.02, 0)]))
+    assert len(set(connected(15, find_matches(texts[:15])))) == 1
+    pairs = find_matches(texts)
+    assert np.bincount(connected(len(texts), pairs)).max() <= 2 * matching.CORES
+    assert frozenset((30, 60)) in pair_set(pairs)
+
+
 @pytest.mark.parametrize("exact", [3000, 1000])
 def test_neither_order_nor_cores_change_the_matches(exact, monkeypatch):
     monkeypatch.setattr(neighbours, "EXACT", exact)

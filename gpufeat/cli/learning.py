@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.output import print_lines
 
 if TYPE_CHECKING:
@@ -80,7 +81,8 @@ def read_and_explain(
     from gpufeat.study.examples import study_dataset
 
     given = {name: value for name, value in options.items() if value is not None}
-    dataset = study_dataset(tables, labels, extra or (), model, **given)
+    with compile_notice():
+        dataset = study_dataset(tables, labels, extra or (), model, **given)
     print_lines(dataset.summary())
     return dataset
 

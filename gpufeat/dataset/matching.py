@@ -23,6 +23,8 @@ THRESHOLD = 0.6
 LARGE, RISE = 10_000, 0.018
 # What a patch's best neighbours must score, roughly turned, to be aligned with it.
 PROMISING = np.array([0.5, 0.55, 0.65, 0.7])
+# A group may be CORES times as large as its largest part that FIRM matches hold together.
+FIRM, CORES = 0.8, 20
 
 
 def threshold(images: int) -> float:
@@ -49,6 +51,7 @@ def find_matches(fingerprints: Iterable[str | None]) -> pd.DataFrame:
     codes, firsts, prints = _distinct(fingerprints)
     least = threshold(len(prints))
     found = _by_patch(prints, lambda patches: _Search(patches, least).within())
+    found = without_chains(len(prints), found)
     ends = np.sort(firsts[found[["a", "b"]].to_numpy()], axis=1)
 
     repeats = np.flatnonzero(codes >= 0)
@@ -73,6 +76,20 @@ def connected(count: int, pairs: pd.DataFrame) -> Rows:
     """A number for each row, which those share that the pairs connect."""
     graph = coo_array((np.ones(len(pairs), bool), (pairs["a"], pairs["b"])), shape=(count, count))
     return connected_components(graph, directed=False)[1]
+
+
+def without_chains(count: int, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Lookalikes, such as plain drawn shapes, lead from one to the next. A lesion's images gather
+    around firm matches. A group that far outgrows those loses its weakest, until it falls apart."""
+    cores = connected(count, pairs[pairs["similarity"] >= FIRM])
+    core_sizes = pd.Series(np.bincount(cores)[cores])
+    for least in np.linspace(THRESHOLD, FIRM, 9)[1:]:
+        groups = core_sizes.groupby(connected(count, pairs))
+        chained = (groups.transform("size") > CORES * groups.transform("max")).to_numpy()
+        if not chained.any():
+            break
+        pairs = pairs[~chained[pairs["a"]] | (pairs["similarity"] >= least)]
+    return pairs
 
 
 def _distinct(fingerprints: Iterable[str | None]) -> tuple[Rows, Rows, Patches]:
