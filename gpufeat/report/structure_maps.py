@@ -24,9 +24,10 @@ class StructureMap:
     name: str  # begins its columns' names
     title: str
     colour: str
-    presence: NDArray[np.float32]  # from 0 to 1, over the image shrunk to at most 600 px
+    presence: NDArray[np.floating]  # from 0 to 1, over the image shrunk to at most 600 px
 
 
+@np.errstate(divide="ignore")  # by what lies between the images
 def structure_maps(
     scene: Scene, families: Mapping[str, Family], image: int = 0
 ) -> dict[str, list[StructureMap]]:
