@@ -16,6 +16,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from gpufeat.learn.figures import TITLES
+from gpufeat.learn.folds import assign_folds
 from gpufeat.study.metrics import Scored
 
 
@@ -71,9 +72,36 @@ def coverage(world: World, rounds: int, rng: np.random.Generator) -> list[dict]:
 
 
 def false_findings(world: World, rounds: int, rng: np.random.Generator) -> dict[str, float]:
-    found = [Scored.less(*world.draw(rng, 2)) for _ in range(rounds)]
+    found = [Scored.less(*world.draw(rng, 2), crossed=False) for _ in range(rounds)]
     names = ("auc", "sensitivity", "balanced_accuracy")
     return {TITLES[name]: np.mean([one[name]["p"] < 0.05 for one in found]) for name in names}
+
+
+def cross_validated(values: np.ndarray, labels: np.ndarray, seed: int) -> Scored:
+    """By ridge regression, which is quick enough for thousands of studies."""
+    groups, scores = np.arange(len(labels)), np.empty((1, len(labels)))
+    folds = assign_folds(labels, groups, 10, seed)
+    for held in (folds == fold for fold in range(10)):
+        centred = values - values[~held].mean(axis=0)
+        known = centred[~held]
+        line = np.linalg.solve(
+            known.T @ known + 100 * np.eye(known.shape[1]), labels[~held] @ known
+        )
+        scores[0, held] = centred[held] @ line / np.std(known @ line)
+    return Scored.of(labels, groups, scores, (scores > 0) * 1)
+
+
+def false_findings_after_fitting(
+    rows: int, signal: float, rounds: int, rng: np.random.Generator
+) -> dict[str, float]:
+    labels, found = (np.arange(rows) % 3 == 0) * 1, []
+    for _ in range(rounds):
+        one, other = rng.normal(size=(2, rows, 20)) + signal * np.outer(labels, np.arange(20) < 3)
+        first, *rivals = (
+            cross_validated(v, labels, s) for v, s in ((one, 0), (other, 0), (one, 1))
+        )
+        found.append([first.less(rival, crossed=True)["auc"]["p"] < 0.05 for rival in rivals])
+    return dict(zip(("Equal columns", "Other folds"), np.mean(found, axis=0), strict=True))
 
 
 def main() -> None:
@@ -91,6 +119,10 @@ def main() -> None:
     print("\nShare of p < 0.05 between equally good methods, by positive groups and grouping")
     equal = product((10, 30, 100), (False, True))
     found = {(n, g): false_findings(World(n, 4 * n, 0.85, 1, g), rounds, rng) for n, g in equal}
+    print(pd.DataFrame(found).T.round(3))
+    print("\nThe same for the AUCs of two cross-validations, by rows and signal")
+    studies = product((150, 450), (0, 0.4, 0.8))
+    found = {study: false_findings_after_fitting(*study, rounds // 2, rng) for study in studies}
     print(pd.DataFrame(found).T.round(3))
 
 

@@ -17,7 +17,7 @@ def evaluate(
     labels: learning.Labels,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the report.")
-    ],
+    ] = Path("report"),
     model: Annotated[
         Path | None,
         typer.Option("--model", metavar="MODEL", help="Test this model; do not cross-validate."),
@@ -120,7 +120,7 @@ def _further_lines(metrics: dict[str, Any]) -> list[str]:
 
     for row in metrics["classes"]:
         add(
-            f"Sensitivity, {row['name']} ({row['images']:,})",
+            f"Sensitivity, {row['name']} ({row['positive']:,})",
             as_text(row["figures"]["sensitivity"]),
         )
     folds = metrics["folds"]

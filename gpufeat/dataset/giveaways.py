@@ -54,7 +54,7 @@ def _by_values(column: pd.Series, labels: np.ndarray, dataset: Dataset) -> str |
             wins = ranks[known == label].sum() - size * (size + 1) / 2
             if min(size, others) >= _BEYOND_CHANCE and abs(wins / size / others - 0.5) >= 0.495:
                 return f"its order alone tells {dataset.classes[label]} from the rest"
-        column = pd.Series(np.where(stated, "any number", None))
+        column = pd.Series(np.where(stated, "any number", "a blank"))
     codes, values = pd.factorize(column.astype(object).where(column.notna(), "a blank"))
     counts = np.zeros((len(values), len(sizes)))
     np.add.at(counts, (codes, labels), 1)

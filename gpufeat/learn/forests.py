@@ -22,7 +22,11 @@ def fit_forests(
     seed: int,
     weights: Weights = None,
 ) -> list[DecisionFunction]:
-    fixed = {"max_features": "sqrt", "class_weight": class_weight(weights), "random_state": seed}
+    fixed: dict[str, Any] = {
+        "max_features": "sqrt",
+        "class_weight": class_weight(weights),
+        "random_state": seed,
+    }
     if len(scaled) > _ROWS_FOR_A_TREE:
         fixed["max_samples"] = _ROWS_FOR_A_TREE / len(scaled)
 

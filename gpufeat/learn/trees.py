@@ -68,7 +68,7 @@ class Trees:
                 raise ValueError("its trees have splits of an unknown kind")
             if len(vectors := field("leaf_vector")):
                 end = field("leaf_vector_end").astype(int)
-                classes = len(vectors) // max(np.count_nonzero(field("cleft") == LEAF), 1)
+                classes = len(vectors) // max(int(np.sum(field("cleft") == LEAF)), 1)
                 value = vectors[end[:, None] + np.arange(-classes, 0)]
             with np.errstate(all="ignore"):  # a cut that is no number is refused later
                 cut = np.where(operator == _LESS_THAN, np.nextafter(cut, -np.inf), cut)

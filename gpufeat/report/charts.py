@@ -48,7 +48,7 @@ def roc_chart(curves: list[dict[str, Any]], figures: Figures) -> bytes:
     named = curves[0]["name"] is not None and len(curves) <= _CURVES_NAMED
     for curve in curves:
         label = f" {curve['name'][:_LETTERS]}" if named else None
-        style = {"color": None if named else _BLUE, "label": label, "linewidth": 1.3}
+        style: Any = {"color": None if named else _BLUE, "label": label, "linewidth": 1.3}
         axes.plot(curve["false_positive_rate"], curve["sensitivity"], **style)
     if "sensitivity" in figures:
         specificity, sensitivity = (figures[n]["value"] for n in ("specificity", "sensitivity"))

@@ -9,7 +9,6 @@ import jinja2
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io import atomic
-from gpufeat.learn.figures import difference_as_text
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("gpufeat.report", ""),
@@ -20,7 +19,6 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters["base64"] = lambda data: base64.b64encode(data).decode()
 _TEMPLATES.filters["count"] = lambda number: f"{number:,.1f}".removesuffix(".0")
-_TEMPLATES.filters["difference"] = difference_as_text
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 
 

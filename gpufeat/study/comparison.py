@@ -69,7 +69,10 @@ def compare(
         (rows["fold"].to_numpy() for rows, a in zip((one, other), apart, strict=True) if a), None
     )
     before, after = (_scored(table, common, columns[0], groups, parts) for table in tables)
-    found = pd.DataFrame(after.less(before), dtype=float).T.rename_axis("figure").reset_index()
+    crossed = any(table["fold"].any() for table in tables)
+    found = (
+        pd.DataFrame(after.less(before, crossed), dtype=float).T.rename_axis("figure").reset_index()
+    )
     others = [len(rows) - len(common) for rows in images]
     found.attrs = {"images": len(common), "groups": len(np.unique(groups)), "others": others}
     return found

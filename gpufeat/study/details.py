@@ -29,7 +29,7 @@ def roc_curves(scored: Scored, classes: list[str], parts: list[str]) -> list[dic
     if scored.multiclass:
         each = [(name, scored.against_rest(label)) for label, name in enumerate(classes)]
     elif parts:
-        each = [(name, scored[scored.parts == part]) for part, name in enumerate(parts)]
+        each = [(name, scored[np.asarray(scored.parts) == part]) for part, name in enumerate(parts)]
     else:
         each = [(None, scored.repeat(number)) for number in range(len(scored.scores))]
     curves = []

@@ -92,10 +92,10 @@ def _specificity(ranking: Ranking, positives: float, negatives: float) -> tuple[
         return 1 - ranking.false[ranking.first_reaching(sensitivity)] / ranking.false[-1]
 
     value = at(HIGH_SENSITIVITY)
-    lowest = at(1 - (fewest - 1) / count) if fewest else 0.0
+    lowest = at(1 - (fewest - 0.5) / count) if fewest else 0.0
     low, high = clopper_pearson(value, negatives)
     return (
         value,
         max(value - np.hypot(value - lowest, value - low), 0),
-        min(value + np.hypot(at(1 - most / count) - value, high - value), 1),
+        min(value + np.hypot(at(1 - (most + 0.5) / count) - value, high - value), 1),
     )

@@ -162,14 +162,17 @@ def evaluate(
         not_group=not_group,
         where=where,
     )
-    arguments = dataset.arguments | {"by": as_names(by), "seed": seed, "split": split}
+    arguments: dict[str, Any] = dataset.arguments | {
+        "by": as_names(by),
+        "seed": seed,
+        "split": split,
+    }
     for column in arguments["by"]:
         subgroups(dataset.details, column)  # a wrong name is said before the fitting
     if frozen:
         arguments["model"] = str(file or "MODEL")
-        return _validate(
-            frozen, replace(dataset, files=dataset.files + [file] * bool(file)), arguments
-        )
+        dataset = replace(dataset, files=[*dataset.files, file]) if file else dataset
+        return _validate(frozen, dataset, arguments)
 
     if split:
         dataset, splits = fixed_split(dataset, split)
@@ -197,11 +200,12 @@ def evaluate(
         "compare": bool(compare),
         "backend": "cuda" if method.library == "cuML" else "cpu",
     }
+    crossed = len(splits.each) > 1
     particular = {
         "tuned": own.tuned,
         "selected": dict(zip(examples.columns, own.selected.round(6).tolist(), strict=True)),
-        "comparison": _comparison({rival: results[rival] for rival in rivals}),
-        "inputs": _inputs(dataset, own),
+        "comparison": _comparison({rival: results[rival] for rival in rivals}, crossed),
+        "inputs": _inputs(dataset, own, crossed),
         "archives": int(examples.archives.max()) + 1,
     }
     dataset = replace(dataset, notes=dataset.notes + describe_mixing(dataset, examples.archives))
@@ -245,7 +249,7 @@ def _validate(model: Model, dataset: Dataset, arguments: dict[str, Any]) -> Eval
     )
 
 
-def _comparison(results: dict[Method, CrossValidation]) -> list[dict[str, Any]]:
+def _comparison(results: dict[Method, CrossValidation], crossed: bool) -> list[dict[str, Any]]:
     """Each row, and its difference from the one with the best leading figure."""
     figures = {method: result.scored.figures() for method, result in results.items()}
     leading = {
@@ -259,7 +263,7 @@ def _comparison(results: dict[Method, CrossValidation]) -> list[dict[str, Any]]:
             "engine": method.library,
             "features": float(result.selected.sum()),
             "figures": figures[method],
-            "against_best": result.scored.less(results[best].scored)
+            "against_best": result.scored.less(results[best].scored, crossed)
             if best and method != best
             else None,
         }
@@ -267,12 +271,12 @@ def _comparison(results: dict[Method, CrossValidation]) -> list[dict[str, Any]]:
     ]
 
 
-def _inputs(dataset: Dataset, result: CrossValidation) -> list[dict[str, Any]]:
+def _inputs(dataset: Dataset, result: CrossValidation, crossed: bool) -> list[dict[str, Any]]:
     """The features alone, each further source alone, and last all together."""
     if not result.alone:
         return []
     rows = [
-        {"name": name, "figures": alone.figures(), "gain": result.scored.less(alone)}
+        {"name": name, "figures": alone.figures(), "gain": result.scored.less(alone, crossed)}
         for name, alone in zip(["features", *dataset.extra_sources], result.alone, strict=True)
     ]
     return [*rows, {"name": "together", "figures": result.scored.figures(), "gain": None}]

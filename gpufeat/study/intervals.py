@@ -16,6 +16,9 @@ from gpufeat.learn.figures import Figure
 TAIL = 0.025
 LEAST_GROUPS = 5  # of each class that a figure ranks; the coverage is measured from here
 _ERRORS_TO_TRUST = 3  # with so many seen, the measured spread counts as much as the assumed one
+# Two images that train each other's classifiers err together, which multiplies the variance of a
+# difference by 1 to 2. Without this, 8 to 16% of cross-validated equals differ at p < 0.05.
+_CROSSING = 1.6
 
 
 @dataclass(frozen=True)
@@ -82,13 +85,17 @@ def mean_of(parts: Sequence[Estimate]) -> Estimate:
     )
 
 
-def difference(first: Estimate, second: Estimate) -> dict[str, float | None]:
-    """The second less the first, of the same images: DeLong's test, by group, with Student's t."""
+def difference(first: Estimate, second: Estimate, crossed: bool) -> dict[str, float | None]:
+    """The second less the first, of the same images: DeLong's test, by group, with Student's t.
+
+    `crossed` scores are from folds that trained on each other's images.
+    """
     gap, groups = second.value - first.value, min(first.groups, second.groups)
     if first.why_no_interval or groups < 2:
         return {"difference": gap, "low": None, "high": None, "p": None}
     # Calls that never differed still might: half a group's worth is added for that.
-    error = float(np.sqrt(np.square(second.influence - first.influence).sum() + first.grain**2 / 2))
+    variance = np.square(second.influence - first.influence).sum() + first.grain**2 / 2
+    error = float(np.sqrt(variance * (_CROSSING if crossed else 1)))
     reach = -float(stdtrit(groups - 1, TAIL)) * error
     return {
         "difference": gap,

@@ -61,12 +61,12 @@ class Scored:
         names = MULTICLASS_TITLES if self.multiclass else TITLES
         return {name: found[name].figure() if name in found else {**undefined} for name in names}
 
-    def less(self, other: "Scored") -> dict[str, dict[str, float | None]]:
+    def less(self, other: "Scored", crossed: bool) -> dict[str, dict[str, float | None]]:
         """The paired differences from other scores of the same images."""
         ours, theirs = self.estimates(), other.estimates()
         names = MULTICLASS_TITLES if self.multiclass else TITLES
         paired = (name for name in names if name in ours and ours[name].groups)
-        return {name: difference(theirs[name], ours[name]) for name in paired}
+        return {name: difference(theirs[name], ours[name], crossed) for name in paired}
 
     def estimates(self) -> dict[str, Estimate]:
         """Those that are defined."""

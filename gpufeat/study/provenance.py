@@ -16,15 +16,13 @@ def input_files(dataset: Dataset) -> list[dict[str, Any]]:
     paths_of = dict(iter(dataset.images.groupby("table")["path"]))
     files = []
     for path in dict.fromkeys(dataset.files):
-        entry = {"name": str(path), "path": str(path.absolute()), "sha256": _sha256(path)}
+        entry: dict[str, Any] = {"name": str(path), "path": str(path.absolute())}
         if str(path) in paths_of:
-            places = {
+            entry |= {
                 "images": _places(paths_of[str(path)]),
                 "masks": read_notes(path).get("masks"),
             }
-            files.append(entry | places)
-        else:
-            files.append(entry)
+        files.append(entry | {"sha256": _sha256(path)})
     return files
 
 

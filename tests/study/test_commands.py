@@ -1,6 +1,8 @@
 """evaluate, train and predict as users run them, and the report."""
 
 import csv
+import errno
+import hashlib
 import json
 import os
 import re
@@ -91,8 +93,11 @@ def test_evaluate_writes_a_report_whose_command_reproduces_it(run):
     assert len(page.sources) == 3
     assert all(source.startswith("data:") for source in page.sources)
 
+    assert f"{hashlib.sha256(Path('labels.csv').read_bytes()).hexdigest()}  /" in page.text
+    os.chdir("out")
     assert run(re.search("gpufeat (evaluate .*)", page.text)[1])[0] == 0
-    assert Path("REPORT/predictions.csv").read_bytes() == Path("out/predictions.csv").read_bytes()
+    assert Path("REPORT/predictions.csv").read_bytes() == Path("predictions.csv").read_bytes()
+    os.chdir("..")
     status, said = run(f"evaluate {LEARN} -o out")
     assert status == 2
     assert "--overwrite" in said
@@ -107,6 +112,45 @@ def test_compare_gives_every_selector_with_both_classifiers(run):
     assert rows["cfs", "rf"]["figures"] == metrics["figures"] != rows["none", "svm"]["figures"]
     assert rows["none", "svm"]["features"] == pytest.approx(8)
     assert "fcbf" in Page("out/report.html").text
+    best = max(row["figures"]["auc"]["value"] for row in rows.values())
+    gaps = [(row["against_best"], row["figures"]["auc"]["value"] - best) for row in rows.values()]
+    assert [gap["auc"]["difference"] for gap, _ in gaps if gap] == [own for gap, own in gaps if gap]
+    assert sum(gap is None for gap, _ in gaps) == 1
+
+
+def test_a_study_with_further_inputs_from_its_report_to_its_model(run):
+    table, labels = study(60)
+    write(table, labels.assign(age=np.arange(60) % 23, split=["train", "test"] * 30))
+    table[["id"]].assign(e=np.arange(60) % 7).to_csv("more.csv", index=False)
+    plain = "table.parquet --labels labels.csv --classifier logistic"
+    assert run(f"evaluate {plain} --split split")[0] == 0
+    assert run(f"evaluate {plain} --split split --with age --with more.csv -o more")[0] == 0
+    assert run(re.search("gpufeat (evaluate .*)", Page("more/report.html").text)[1])[0] == 0
+    assert Path("REPORT/predictions.csv").read_bytes() == Path("more/predictions.csv").read_bytes()
+    assert "30 common images" in run("compare report more -o gaps.csv")[1]
+    gain = json.loads(Path("more/metrics.json").read_text())["inputs"][0]["gain"]["auc"]
+    assert pd.read_csv("gaps.csv", index_col="figure").loc["auc"].to_dict() == pytest.approx(gain)
+
+    assert run(f"train {plain} --folds 3 --with age --multiclass -o model")[0] == 0
+    assert "input age" in run("predict model table.parquet -o scores.csv")[1]
+    status, said = run("predict model table.parquet --with labels.csv -o scores.csv")
+    assert (status, "It names one of mel, nv. It also takes age." in said) == (0, True)
+
+
+def test_a_report_is_replaced_whole_and_never_over_an_input(run, monkeypatch):
+    write(*study(30))
+    line = "evaluate table.parquet --classifier logistic --folds 3 -o . --overwrite"
+    assert run(f"{line} --labels labels.csv")[0] == 0
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    status, said = run(f"{line} --labels predictions.csv")
+    assert (status, "is an input" in said) == (2, True)
+
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_text", full)
+    assert run(f"{line} --labels labels.csv --seed 1")[0] == 2
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
 def test_users_text_stays_text(run):
@@ -143,7 +187,14 @@ def test_from_images_to_a_model_and_back(run, images):
     status, said = run("evaluate table.parquet --labels labels.csv --model model -o out")
     assert status == 0
     assert "overlapping with the training images: 12" in said
-    assert sum("image/jpeg" in source for source in Page("out/report.html").sources) == 6
+    page = Page("out/report.html")
+    assert sum("image/jpeg" in source for source in page.sources) == 6
+    assert run(re.search("gpufeat (extract .*)", page.text)[1])[0] == 1  # the broken file
+    assert (
+        pd.read_parquet("table-again.parquet")[:18]
+        .filter(like="glcm")
+        .equals(table.filter(like="glcm"))
+    )
 
 
 def test_thumbnails_come_from_zips_but_not_from_changed_files(images, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binomtest, norm
 from sklearn import metrics
 
-from bench.intervals import World, coverage, false_findings
+from bench.intervals import World, coverage, false_findings, false_findings_after_fitting
 from gpufeat.learn.figures import as_text
 from gpufeat.study.metrics import Scored
 
@@ -110,5 +110,10 @@ def test_equal_methods_seldom_differ_and_unequal_ones_do():
     assert 0.02 <= found["AUC"] <= 0.08
     labels, scores = tied(0)
     plain, better = scored(labels, scores), scored(labels, scores + labels)
-    assert better.less(plain)["auc"]["low"] > 0
-    assert plain.less(plain)["auc"] == {"difference": 0, "low": 0, "high": 0, "p": 1}
+    assert better.less(plain, False)["auc"]["low"] > 0
+    assert plain.less(plain, True)["auc"] == {"difference": 0, "low": 0, "high": 0, "p": 1}
+
+
+def test_equal_cross_validations_seldom_differ():
+    found = false_findings_after_fitting(90, 0.4, 150, np.random.default_rng(0))
+    assert 0.02 <= np.mean(list(found.values())) <= 0.09
