@@ -13,14 +13,16 @@ Floats = NDArray[np.float32]
 RINGS, HARMONICS, ANGLES = 8, 12, 72
 STRIDE = 1.5  # of the nudging; noise flattens slopes, so steps are lengthened
 HOPELESS = (0.0, 0.3, 0.35, 0.38, 0.4)  # correlations at which it is given up, round by round
-LAGS = 4
+SETTLED = 0.003  # a round that gains less is the last
+LAGS = 4  # of the autocorrelations
 USUAL_FREEDOM = 190.0  # a pair with this many independent samples has its correlation as similarity
 SURE = 0.95  # a higher correlation says no more, so a plain pattern never matches
 CHUNK = 4096
 
 _X, _Y = ACROSS[DISC].astype(np.float32), DOWN[DISC].astype(np.float32)
 _RADIUS, _ANGLE = np.hypot(_X, _Y), np.arctan2(_Y, _X)
-_RING = _RADIUS.astype(np.int64)
+_BY_RING = np.argsort(_RADIUS, kind="stable").astype(np.uint64)
+_RING_STARTS = np.searchsorted(np.sort(_RADIUS), np.arange(SIDE // 2 + 1))
 _WIDE = SIDE + 2 * LAGS  # of a patch laid out as a square, with 0 around it
 _MIDDLE = (_WIDE - 1) / 2
 _PLACE = ((_Y + _MIDDLE) * _WIDE + _X + _MIDDLE).astype(np.uint64)
@@ -46,10 +48,8 @@ def harmonics(patches: Patches) -> NDArray[np.int8]:
     waves = _ring_waves().reshape(SAMPLES, -1)
     out = np.empty((len(patches), waves.shape[1]), np.int8)
     for start in range(0, len(patches), CHUNK):
-        rows = slice(start, start + CHUNK)
-        out[rows] = np.clip(
-            np.rint(unpack(patches[rows]).astype(np.float32) @ waves / 16), -127, 127
-        )
+        sums = unpack(patches[start : start + CHUNK]).astype(np.float32) @ waves
+        out[start : start + CHUNK] = np.clip(np.rint(sums / 16), -127, 127)
     return out.reshape(-1, 2, RINGS, HARMONICS)
 
 
@@ -109,12 +109,30 @@ def _similarities(
 @compiled
 def _lay_out(samples: NDArray[np.int8], square: Floats) -> None:
     """Less each ring's mean: a dark disc with a light rim is what all lesions share."""
-    sums, counts = np.zeros(SIDE, np.float32), np.zeros(SIDE, np.float32)
+    for ring in range(len(_RING_STARTS) - 1):
+        members = _BY_RING[_RING_STARTS[ring] : _RING_STARTS[ring + 1]]
+        total = count = 0
+        for k in members:
+            total, count = total + samples[k], count + abs(samples[k])
+        mean = np.float32(total / max(count, 1))
+        for k in members:
+            square[_PLACE[k]] = np.float32(samples[k]) - np.float32(abs(samples[k])) * mean
+
+
+@compiled
+def _sample(square: Floats, mapping: Floats, out: Floats) -> None:
+    """Bilinearly, where a (2, 3) affine map takes the disc's points."""
+    last, zero = np.float32(_WIDE - 2), np.float32(0)
+    one, row = np.uint32(1), np.uint32(_WIDE)
+    xx, xy, x0, yx, yy, y0 = mapping.ravel()
     for k in range(SAMPLES):
-        sums[_RING[k]] += samples[k]
-        counts[_RING[k]] += abs(samples[k])
-    for k in range(SAMPLES):
-        square[_PLACE[k]] = samples[k] - abs(samples[k]) * sums[_RING[k]] / max(counts[_RING[k]], 1)
+        u = min(max(xx * _X[k] + xy * _Y[k] + x0, zero), last)
+        v = min(max(yx * _X[k] + yy * _Y[k] + y0, zero), last)
+        left, top = np.uint32(u), np.uint32(v)
+        at, right = top * row + left, u - np.float32(left)
+        upper = square[at] + (square[at + one] - square[at]) * right
+        lower = square[at + row] + (square[at + row + one] - square[at + row]) * right
+        out[k] = upper + (lower - upper) * (v - np.float32(top))
 
 
 @compiled
@@ -122,42 +140,32 @@ def _align(fixed: Floats, moving: Floats, turn: int, moved: Floats) -> float:
     """Lucas and Kanade's search for the affine map. Leaves the result in `moved`."""
     cos, sin = np.cos(_TURNS[turn % ANGLES]), np.sin(_TURNS[turn % ANGLES])
     mirror = -1.0 if turn >= ANGLES else 1.0
-    xx, xy, x0, yx, yy, y0 = cos, -sin * mirror, _MIDDLE, sin, cos * mirror, _MIDDLE
-    one, row = np.uint64(1), np.uint64(_WIDE)
-    steep = far = 1e-9
+    mapping = np.array([[cos, -sin * mirror, _MIDDLE], [sin, cos * mirror, _MIDDLE]], np.float32)
+    # How each of the map's six numbers would change each sample; then the samples themselves.
+    slopes, b = np.empty((7, SAMPLES), np.float32), np.empty(SAMPLES, np.float32)
+    one, row, a = np.uint64(1), np.uint64(_WIDE), slopes[6]
     for k in range(SAMPLES):
         at = _PLACE[k]
-        slope = (fixed[at + one] - fixed[at - one]) ** 2 + (fixed[at + row] - fixed[at - row]) ** 2
-        steep, far = steep + slope, far + slope * _RADIUS[k] * _RADIUS[k]
-    correlation = 0.0
+        across, down = fixed[at + one] - fixed[at - one], fixed[at + row] - fixed[at - row]
+        slopes[0, k], slopes[1, k], slopes[2, k] = across * _X[k], across * _Y[k], across
+        slopes[3, k], slopes[4, k], slopes[5, k] = down * _X[k], down * _Y[k], down
+        a[k] = fixed[at]
+    # Slopes point every way alike, so the six are taken as independent.
+    gains = np.array([2 * STRIDE / (np.dot(slopes[k], slopes[k]) + 1e-9) for k in range(6)])
+    own, correlation = np.dot(slopes, a), 0.0
     for hopeless in HOPELESS:
-        ab = aa = bb = 1e-9
-        dxx = dxy = dx = dyx = dyy = dy = 0.0
-        for k in range(SAMPLES):
-            at, x, y = _PLACE[k], _X[k], _Y[k]
-            u = min(max(xx * x + xy * y + x0, 0.0), _WIDE - 2.0)
-            v = min(max(yx * x + yy * y + y0, 0.0), _WIDE - 2.0)
-            left, top = int(u), int(v)
-            near = np.uint64(top * _WIDE + left)
-            upper = moving[near] + (moving[near + one] - moving[near]) * (u - left)
-            lower = moving[near + row] + (moving[near + row + one] - moving[near + row]) * (
-                u - left
-            )
-            a, b = fixed[at], upper + (lower - upper) * (v - top)
-            moved[at] = b
-            ab, aa, bb = ab + a * b, aa + a * a, bb + b * b
-            across = (fixed[at + one] - fixed[at - one]) * (a - b)
-            down = (fixed[at + row] - fixed[at - row]) * (a - b)
-            dxx, dxy, dx = dxx + across * x, dxy + across * y, dx + across
-            dyx, dyy, dy = dyx + down * x, dyy + down * y, dy + down
-        correlation = ab / np.sqrt(aa * bb)
-        if not hopeless < correlation < SURE:
+        _sample(moving, mapping, b)
+        shared, before = np.dot(slopes, b), correlation
+        correlation = shared[6] / np.sqrt(own[6] * np.dot(b, b) + 1e-9)
+        if not max(hopeless, before + SETTLED) < correlation < SURE:
             break
-        # Slopes point every way alike, so the six unknowns are taken as independent.
-        shift, bend = 4 * STRIDE / steep, 8 * STRIDE / far
-        x0, y0 = x0 + shift * (xx * dx + xy * dy), y0 + shift * (yx * dx + yy * dy)
-        xx, xy = xx + bend * (xx * dxx + xy * dyx), xy + bend * (xx * dxy + xy * dyy)
-        yx, yy = yx + bend * (yx * dxx + yy * dyx), yy + bend * (yx * dxy + yy * dyy)
+        for line in mapping:
+            x, y = line[0], line[1]
+            for k in range(3):
+                line[k] += x * gains[k] * (own[k] - shared[k])
+                line[k] += y * gains[k + 3] * (own[k + 3] - shared[k + 3])
+    for k in range(SAMPLES):
+        moved[_PLACE[k]] = b[k]
     return correlation
 
 
