@@ -14,7 +14,7 @@ import gpufeat
 from gpufeat.dataset.matching import connected, find_matches
 
 AT_ONCE = 100
-MOST_LABELLED = 300
+MOST_LABELLED = 150
 
 
 def saved(image, quality=75):
@@ -110,17 +110,19 @@ def in_one_group(tables):
     return f"{(groups == groups[0]).all(axis=0).mean():.1%} | {mixed}"
 
 
-def random_labels(paths, settings):
+def random_labels(paths, recipe, workers):
     """The AUC of labels that mean nothing, on six copies of each image."""
     kinds = ["saved again", "mirrored", "quarter-turned", "cropped to 90%", "toned", "augmented"]
+    settings = {"recipe": recipe, "workers": workers}
     tables = [table_of(paths, KINDS[kind], seed, **settings) for seed, kind in enumerate(kinds)]
     table = pd.concat(tables, ignore_index=True)
-    for name, rows in {"with": table, "without": table.drop(columns="fingerprint")}.items():
+    for name, spared in {"with": (), "without": "fingerprint"}.items():
         aucs = []
         for seed in range(5):
             drawn = np.random.default_rng(seed).choice(["melanoma", "nevus"], len(paths))
             labels = pd.DataFrame({"id": table["id"], "diagnosis": np.tile(drawn, len(kinds))})
-            aucs.append(gpufeat.evaluate(rows, labels).metrics["auc"])
+            result = gpufeat.evaluate(table, labels, not_group=spared, folds=5, workers=workers)
+            aucs.append(result.metrics["figures"]["auc"]["value"])
         print(f"Random labels, {name} fingerprints: AUC {np.mean(aucs):.3f} ± {np.std(aucs):.3f}")
 
 
@@ -134,11 +136,11 @@ def main():
     paths = options.images.read_text().splitlines()
     settings = {"recipe": options.recipe, "workers": options.workers}
     if options.random_labels:
-        return random_labels(paths[:MOST_LABELLED], settings)
+        return random_labels(paths[:MOST_LABELLED], **settings)
 
     # The cheapest family that leaves the fingerprint as the whole recipe has it.
     settings["features"] = "glcm" if options.recipe == "kruk2015" else "shape"
-    originals = gpufeat.extract(paths, **settings).set_index("path").loc[paths].reset_index()
+    originals = gpufeat.extract(paths, **settings)
     print("| Copy | In its original's group | Groups that mix photographs |\n|---|---|---|")
     for seed, (kind, alter) in enumerate(KINDS.items()):
         copies = table_of(paths, alter, seed, **settings)
