@@ -24,6 +24,10 @@ MOST_CLUTTERED = 400
 LARGEST_CLUTTERED = 0.4  # a larger lesion leaves too little skin to shrink it into
 
 
+def sorted_items(images: Path, masks: Path) -> list[Item]:
+    return sorted(find_items([images], masks.absolute()).items, key=lambda item: item.image.id)
+
+
 def plain_case(item: Item) -> Case:
     row, sample = load_item(item, Settings.of(given_masks=True))
     if sample is None:
@@ -40,10 +44,15 @@ def cluttered_case(numbered: tuple[int, Item]) -> Case:
     return truth, Sample(pixels)
 
 
+def dice(truth: Mask, found: Mask) -> float:
+    both, either = np.count_nonzero(truth & found), np.count_nonzero(truth | found)
+    return 2 * both / (both + either)
+
+
 def dice_scores(engine: Engine, items: list, load: Callable[..., Case]) -> NDArray[np.float64]:
     return np.array(
         [
-            2 * np.count_nonzero(truth & found) / (truth.sum() + found.sum())
+            dice(truth, found)
             for block in engine.stream(items, load)
             for truth, found in zip(block.rows, block.masks, strict=True)
             if truth is not None
@@ -72,8 +81,7 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for name, tuning_step in TUNING_STEPS.items():
         if folders := getattr(options, name):
-            items = find_items([folders[0]], folders[1].absolute()).items
-            items.sort(key=lambda item: item.image.id)
+            items = sorted_items(*folders)
             for segmenter, recipe in SEGMENTERS.items():
                 settings = Settings.of(recipe, "shape", clean=not options.no_clean)
                 engine = Engine(settings, workers=options.workers, keep_masks=True)

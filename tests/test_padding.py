@@ -149,6 +149,6 @@ def test_shrinking_a_field_is_erosion(seed):
     rng = np.random.default_rng(seed)
     corners = cv2.convexHull(rng.integers(-40, THUMBNAIL + 40, (6, 2), np.int32))
     polygon = cv2.fillConvexPoly(np.zeros((THUMBNAIL, THUMBNAIL), np.uint8), corners, 1)
-    fields, radius = Fields(spans_of(polygon, 1)[None]), 1 + seed % 4
+    fields, radius = Fields(spans_of(polygon, 1, 1)[None]), 1 + seed % 4
     expected = ndimage.binary_erosion(fields.stack(ops)[0], footprint(radius), border_value=1)
     assert np.array_equal(fields.shrunk(radius).stack(ops)[0], expected)

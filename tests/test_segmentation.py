@@ -92,6 +92,14 @@ def test_a_caption_on_the_frame_is_frame():
     assert frame_of(image)[shrunk(caption) > 0].all()
 
 
+def test_a_bluish_barrel_with_glints_is_frame():
+    barrel = ~disc(300, 225, 240)
+    glints = disc(30, 60, 16) | disc(570, 380, 16)
+    image = picture((barrel, (70, 90, 140)), (glints, (250, 250, 255)), softness=4)
+    assert frame_of(image)[shrunk(barrel) > 0.5].all()
+    assert not frame_of(image)[shrunk(disc(300, 225, 205)) > 0].any()
+
+
 @pytest.mark.parametrize("x, y, radius", [(90, 225, 150), (60, 60, 170), (300, 225, 260)])
 def test_a_black_lesion_at_the_edge_is_no_frame(x, y, radius):
     assert not frame_of(picture((disc(x, y, radius), BLACK))).any()
@@ -123,6 +131,24 @@ def test_the_seed_avoids_a_lesion_in_the_corner():
 @pytest.mark.parametrize("frame", [X < 0, FRAMES["corners"]])
 def test_plain_skin_has_no_lesion(segmenter, skin, frame):
     assert not lesion_of(picture((frame, (0, 0, 0)), skin=skin), segmenter).any()
+
+
+def mottling(sd, seed):
+    blotches = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=X.shape), 12)
+    return (sd * blotches / blotches.std())[..., None]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_mottled_skin_has_no_lesion_and_hides_no_large_pale_one(seed):
+    lesion = disc(290, 220, 215)
+    assert not lesion_of(picture() + mottling(3, seed)).any()
+    assert dice(lesion_of(picture((lesion, TAN)) + mottling(3, seed)), lesion) > 0.93
+
+
+def test_a_faint_halo_is_no_part_of_a_black_lesion():
+    lesion = disc(300, 225, 40)
+    image = picture((disc(300, 225, 120), (212, 163, 140)), (lesion, (30, 20, 15)))
+    assert dice(lesion_of(image), lesion) > 0.8
 
 
 def unevenly_lit(image):

@@ -5,6 +5,7 @@ import numpy as np
 from gpufeat.backends.planes import Planes
 from gpufeat.features.family import Family, Floats, side_by_side
 from gpufeat.features.pyramid import half_rgb
+from gpufeat.prepare.doubt import doubts
 from gpufeat.prepare.scene import Scene
 from gpufeat.settings import Settings
 
@@ -26,7 +27,8 @@ async def _blur(scene: Scene) -> Floats:
 async def _lesion_checks(scene: Scene) -> Floats:
     outlines = scene.lesions.outlines
     share = outlines.area / scene.gray.layout.pixels
-    return side_by_side(share, outlines.edge_share, await _blur(scene), outlines.area == 0)
+    blur, doubt = await _blur(scene), doubts(scene.lesions.signs)
+    return side_by_side(share, outlines.edge_share, blur, outlines.area == 0, doubt)
 
 
 HAIR = Family(
@@ -43,6 +45,7 @@ LESION = Family(
         "qc_edge": "Share of the lesion's outline on the edge of the image or its frame",
         "qc_blur": "Lack of fine detail: low if sharp, towards 1 if blurred or plain",
         "qc_no_lesion": "1 where no lesion was found; its lesion columns are then empty",
+        "qc_doubt": "Chance that the outline is wrong; look at those over 0.05",
     },
     _lesion_checks,
 )

@@ -20,7 +20,7 @@ _SIDES_PER_PASS = 16  # a speck is smoothed less, or it would shrink to a point
 
 
 @inlined
-def _is_set(plane: Plane, x: int, y: int) -> bool:
+def is_set(plane: Plane, x: int, y: int) -> bool:
     inside = 0 <= y < plane.shape[0] and 0 <= x < 32 * plane.shape[1]
     return inside and (plane[y, x >> 5] >> (x & 31)) & 1 == 1
 
@@ -42,9 +42,9 @@ def _follow(plane: Plane, x0: int, y0: int, seen: Plane, corners: Polygon) -> tu
         if dy == -1:
             seen[y, x >> 5] |= 1 << (x & 31)
         # Trying the left turn first joins pixels that touch only at a corner.
-        if _is_set(plane, x + ((dx + dy - 1) >> 1), y + ((dy - dx - 1) >> 1)):
+        if is_set(plane, x + ((dx + dy - 1) >> 1), y + ((dy - dx - 1) >> 1)):
             dx, dy = dy, -dx
-        elif not _is_set(plane, x + ((dx - dy - 1) >> 1), y + ((dy + dx - 1) >> 1)):
+        elif not is_set(plane, x + ((dx - dy - 1) >> 1), y + ((dy + dx - 1) >> 1)):
             dx, dy = -dy, dx
     return sides, area
 

@@ -45,16 +45,19 @@ class Fields:
 
 
 @compiled
-def spans_of(plane: Array, level: int) -> Spans:
-    """Each row's first and last column that reaches a level."""
+def spans_of(plane: Array, level: int, least: int) -> Spans:
+    """Each row's first and last column in a run of `least` or more that reach a level."""
     spans = np.empty((2, THUMBNAIL), np.int16)
     for y in range(THUMBNAIL):
-        left, right = 0, END
-        while left < THUMBNAIL and plane[y, left] < level:
-            left += 1
-        while right >= left and plane[y, right] < level:
-            right -= 1
-        set_row(spans, y, left, right)
+        left = run = 0
+        while run < least and left + run < THUMBNAIL:
+            left, run = (left, run + 1) if plane[y, left + run] >= level else (left + run + 1, 0)
+        right, run = END, 0
+        while run < least and right - run >= left:
+            right, run = (
+                (right, run + 1) if plane[y, right - run] >= level else (right - run - 1, 0)
+            )
+        set_row(spans, y, left, right if run == least else -1)
     return spans
 
 

@@ -24,8 +24,9 @@ BLACK = 0.3  # of the skin's brightness: a straight border is darker
 DIM = 0.55  # likewise, all that lies outside a vignette
 RIM = 2.0  # thumbnail pixels by which a vignette's soft rim reaches into the lit field
 GLOW = 2  # and the last dim ones inside any dark frame, which would show as a ring once painted
+GLINT = 12  # a shorter run of lit pixels is a reflection on the rim
 FIRST_STEP = 8  # of the search for a vignette's centre, which reaches 23 thumbnail pixels
-MIN_FIT = 0.5  # share of the circle along which the lit field must run
+MIN_FIT = 0.4  # share of the circle along which the lit field must run
 
 
 class Frames(NamedTuple):
@@ -43,8 +44,8 @@ class Frames(NamedTuple):
 
 def find_frames(ops: StackOps, thumbs: Array, sizes: Counts) -> Frames:
     """The frames of (3, n, T, T) thumbnails, whose images have (n, 2) `sizes`."""
-    value = ops.xp.maximum(ops.xp.maximum(thumbs[0], thumbs[1]), thumbs[2])
-    value = opened(ops, value, SMALL)  # drops captions printed on the frame
+    # Skin is brightest in red, and a dermatoscope's barrel is bluish.
+    value = opened(ops, thumbs[0], SMALL)  # drops captions printed on the frame
     thumbs, value = results([ops.fetch(thumbs), ops.fetch(value)])
     return Frames(Fields(_fields(thumbs, value, sizes[:, 0] / sizes[:, 1])), thumbs)
 
@@ -54,7 +55,7 @@ def _fields(thumbs: Array, values: Array, aspects: Array) -> Spans:
     fields = np.empty((len(values), 2, THUMBNAIL), np.int16)
     for image in range(len(values)):
         picture = picture_of(thumbs[:, image])
-        spans = spans_of(picture, 1)
+        spans = spans_of(picture, 1, 1)
         lit = _lit_field(values[image], picture, spans, aspects[image])
         for y in range(THUMBNAIL):
             set_row(fields[image], y, max(spans[0, y], lit[0, y]), min(spans[1, y], lit[1, y]))
@@ -73,7 +74,7 @@ def _lit_field(value: Array, picture: Array, spans: Spans, aspect: float) -> Spa
     skin = percentile(counts, 75)
     black, dim = int(BLACK * skin), int(DIM * skin)
 
-    inner, outer = box_of(spans_of(seen, black)), box_of(spans_of(value, black))
+    inner, outer = box_of(spans_of(seen, black, 1)), box_of(spans_of(value, black, 1))
     whole = box_of(spans)
     box, borders = np.empty(4, np.int64), np.empty(4, np.int64)
     for side, (edge, inwards) in enumerate(((0, 1), (END, -1), (0, 1), (END, -1))):
@@ -81,7 +82,7 @@ def _lit_field(value: Array, picture: Array, spans: Spans, aspect: float) -> Spa
         box[side] = inner[side] + inwards * bordered  # the line next to a border is partly border
         # Padding that is not black has no glow.
         borders[side] = box[side] if bordered or outer[side] != edge else edge
-    cx, cy, radius = _vignette(spans_of(seen, dim), spans, aspect, box)
+    cx, cy, radius = _vignette(seen, dim, spans, aspect, box)
     top, bottom, left, right = borders
     field = np.empty_like(spans)
     for y in range(THUMBNAIL):
@@ -109,18 +110,21 @@ def _colours_between(thumbs: Array, outer: Spans, inner: Spans) -> Counts:
 
 
 @compiled
-def _vignette(lit: Spans, picture: Spans, aspect: float, box: Counts) -> tuple[float, float, float]:
+def _vignette(
+    seen: Array, dim: int, picture: Spans, aspect: float, box: Counts
+) -> tuple[float, float, float]:
     """Centre and radius, in columns, of the circle around the lit pixels that fits them best."""
-    first, last = lit[0], lit[1]
+    body, lit = spans_of(seen, dim, GLINT), spans_of(seen, dim, 1)
+    first, last = body[0], body[1]
     top, bottom, left, right = box
     best, best_radius = 0.0, np.inf
     whole = box_of(picture)
     best_x, best_y = (whole[2] + whole[3] + 1) // 2, (whole[0] + whole[1] + 1) // 2
     clear, dim_ends = shrunk(picture, 1), 0  # black padding dims the pixels beside it
     for y in range(top, bottom + 1):
-        dim_ends += first[y] > max(left, clear[0, y]) or last[y] < min(right, clear[1, y])
+        dim_ends += lit[0, y] > max(left, clear[0, y]) or lit[1, y] < min(right, clear[1, y])
     if not dim_ends or (
-        max(first[top], first[bottom]) <= left and min(last[top], last[bottom]) >= right
+        max(lit[0, top], lit[0, bottom]) <= left and min(lit[1, top], lit[1, bottom]) >= right
     ):
         return best_x, best_y, best_radius
     step = FIRST_STEP
@@ -142,10 +146,10 @@ def _vignette(lit: Spans, picture: Spans, aspect: float, box: Counts) -> tuple[f
                 cut, arc, fitting = 0.0, 0, 0
                 for y in range(top, bottom + 1):
                     reach = np.sqrt(max(squared - ((y - cy) * aspect) ** 2, 0.0))
-                    for room, lit in ((cx - left, cx - first[y]), (right - cx, last[y] - cx)):
+                    for room, end in ((cx - left, cx - lit[0, y]), (right - cx, lit[1, y] - cx)):
                         if room > reach > 0:
                             arc += 1
-                            fitting += reach - lit < 6
+                            fitting += abs(reach - end) < 6
                         cut += max(room - reach, 0.0)
                 if cut > best and fitting >= MIN_FIT * arc:
                     best, best_x, best_y, best_radius = cut, cx, cy, np.sqrt(squared) - RIM

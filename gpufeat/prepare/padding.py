@@ -75,26 +75,44 @@ def _apart(a: Colour, b: Colour) -> np.int64:
 @compiled
 def _cut_padding(thumb: Array, kept: Array, padded: bool) -> bool:
     """Cut off the first padding that a probe finds on the left. `padded`: some was cut before."""
-    for probe in range(3, THUMBNAIL, PROBES):
-        colour = _despeckled(thumb, probe, _start(kept, probe))
-        for step in STEPS:
-            end, sharp = _plain_run(thumb, kept, probe, _start(kept, probe), colour, step)
-            if sharp and end > WIDE:
-                # Flat skin beside a wide bar is not the padding of that bar.
-                beyond = _despeckled(thumb, probe, end + 3)
-                sharp = _plain_run(thumb, kept, probe, end + 3, beyond, STEPS[0])[0] != NO_PICTURE
-            if sharp and _cut_at_line(thumb, kept, probe, colour, step, padded):
+    starts, ends = np.empty(THUMBNAIL, np.int64), np.full(THUMBNAIL, NO_PICTURE)
+    sharp = np.zeros(THUMBNAIL, np.bool_)
+    for y in range(THUMBNAIL):
+        x = 0
+        while x < THUMBNAIL - 2 and not kept[y, x]:
+            x += 1
+        starts[y] = x + (x > 0)  # clear of an earlier cut's blur
+    for step in STEPS:
+        walked = (np.int64(-256), np.int64(-256), np.int64(-256))  # the colour that `ends` are of
+        for probe in range(3, THUMBNAIL, PROBES):
+            colour = _despeckled(thumb, probe, starts[probe])
+            if not _meets_picture(thumb, kept, probe, starts[probe], colour, step):
+                continue
+            if _apart(colour, walked) > PLAIN:
+                walked = colour
+                for y in range(1, THUMBNAIL - 1):
+                    ends[y], sharp[y] = _plain_run(thumb, kept, y, starts[y], colour, step)
+            depth, slope = _line_through(ends, sharp, probe)
+            if _bounds_padding(thumb, starts, ends, sharp, depth, slope, colour, step, padded):
+                if abs(slope) * THUMBNAIL < 2:
+                    depth, slope = depth + slope * THUMBNAIL / 2, 0.0
+                for y in range(THUMBNAIL):
+                    # With the pixel at the step, which may be partly padding.
+                    kept[y, : max(int(depth + slope * y + 1.5), 0)] = False
                 return True
     return False
 
 
 @inlined
-def _start(kept: Array, y: int) -> int:
-    """A row's first column that is clear of earlier cuts and their blur."""
-    x = 0
-    while x < THUMBNAIL - 2 and not kept[y, x]:
-        x += 1
-    return x + (x > 0)
+def _meets_picture(
+    thumb: Array, kept: Array, y: int, start: int, colour: Colour, step: int
+) -> bool:
+    end, sharp = _plain_run(thumb, kept, y, start, colour, step)
+    if not sharp or end <= WIDE:
+        return sharp
+    # Flat skin beside a wide bar is not the padding of that bar.
+    beyond = _despeckled(thumb, y, end + 3)
+    return _plain_run(thumb, kept, y, end + 3, beyond, STEPS[0])[0] != NO_PICTURE
 
 
 @compiled
@@ -114,10 +132,11 @@ def _plain_run(
             foot = _apart(_despeckled(thumb, y, max(x - 2, start)), colour)
             top = _apart(_despeckled(thumb, y, x + 2), colour)
             beyond = _apart(_despeckled(thumb, y, x + 4), colour)
-            return x, top - foot > step + 2 * max(beyond - top, 0) and drift <= step / 4
+            sharp = top - foot > step + 2 * max(beyond - top, 0) and drift <= step / 4
+            return x + (sharp and 2 * away < top), sharp  # half-way up a blurred step
         # Noise and ripples differ as much from their neighbours as from the colour. Not shading.
         drift = max(drift + away - _apart(here, before) - PLAIN, -PLAIN * step)
-        if drift > 2 * step:
+        if drift > step:
             return x, False
         before = here
     return NO_PICTURE, False
@@ -149,17 +168,21 @@ def _line_through(ends: Array, sharp: Array, probe: int) -> tuple[float, float]:
 
 
 @compiled
-def _cut_at_line(
-    thumb: Array, kept: Array, probe: int, colour: Colour, step: int, padded: bool
+def _bounds_padding(
+    thumb: Array,
+    starts: Array,
+    ends: Array,
+    sharp: Array,
+    depth: float,
+    slope: float,
+    colour: Colour,
+    step: int,
+    padded: bool,
 ) -> bool:
-    """Cut, if the step that a probe met runs straight and has only that colour before it."""
-    ends, sharp = np.full(THUMBNAIL, NO_PICTURE), np.zeros(THUMBNAIL, np.bool_)
-    for y in range(1, THUMBNAIL - 1):
-        ends[y], sharp[y] = _plain_run(thumb, kept, y, _start(kept, y), colour, step)
-    depth, slope = _line_through(ends, sharp, probe)
+    """Whether the steps run along a line, with only that colour before it."""
     cut = crossed = fitting = bending = strays = 0
     for y in range(1, THUMBNAIL - 1):
-        line, start = min(depth + slope * y, THUMBNAIL - 1), _start(kept, y)
+        line, start = min(depth + slope * y, THUMBNAIL - 1), starts[y]
         cut += line > start + 0.5
         if line > start + 0.5 and ends[y] != NO_PICTURE:
             crossed += 1
@@ -169,13 +192,7 @@ def _cut_at_line(
                 strays += _apart(_despeckled(thumb, y, max(int(line) - 2, 0)), colour) > step
     corner = padded and fitting >= max(CORNER, CORNER_FIT * cut)
     long = fitting >= max(SHORTEST, MIN_FIT * crossed)
-    if not (corner or long) or bending > BENDING * fitting or strays > STRAYS * crossed:
-        return False
-    if abs(slope) * THUMBNAIL < 2:
-        depth, slope = depth + slope * THUMBNAIL / 2, 0.0
-    for y in range(THUMBNAIL):
-        kept[y, : max(int(depth + slope * y + 1.5), 0)] = False  # with the pixel at the step
-    return True
+    return (corner or long) and bending <= BENDING * fitting and strays <= STRAYS * crossed
 
 
 @compiled
@@ -183,10 +200,10 @@ def _cut_seam(thumb: Array, kept: Array) -> None:
     """A bar too thin to fill a thumbnail's pixel shows only as a step along the whole side."""
     for width in (1, 2):
         steps = 0
-        for y in range(THUMBNAIL):
+        for y in range(0, THUMBNAIL, 4):
             inside = _pixel(thumb, y, width)
             grain = _apart(inside, _pixel(thumb, y, width + 1))
             steps += _apart(_pixel(thumb, y, 0), inside) > STEPS[0] + 3 * grain
-        if steps > 0.6 * THUMBNAIL:
+        if 4 * steps > 0.6 * THUMBNAIL:
             kept[:, :width] = False
             return

@@ -11,6 +11,7 @@ from gpufeat.backends.gather import gather
 from gpufeat.backends.interface import Backend
 from gpufeat.backends.planes import Layout, Planes
 from gpufeat.backends.stack import Array
+from gpufeat.prepare.doubt import signs_of
 from gpufeat.prepare.frame import find_frames
 from gpufeat.prepare.hair import remove_hair
 from gpufeat.prepare.outline import Outlines, measure_outlines
@@ -38,6 +39,7 @@ class Lesions:
     mask: Planes
     words: NDArray[np.uint32]
     outlines: Outlines
+    signs: NDArray[np.float64]  # of whether each outline is right
 
     def on_host(self) -> list[NDArray[np.bool_]]:
         layout = self.mask.layout
@@ -106,7 +108,7 @@ def prepare(
         if with_lesions:
             words, clear = backend.pack(mask).result(), frames.fields.shrunk(margin + TOUCHING)
             outlines = measure_outlines(words, layout.word_starts(), layout.sizes, clear)
-            lesions = Lesions(mask, words, outlines)
+            lesions = Lesions(mask, words, outlines, signs_of(frames, words, layout, outlines))
     return Scene(backend, rgb, backend.gray(rgb), thumbnails, hair, frame, lesions)
 
 

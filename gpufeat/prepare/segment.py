@@ -18,6 +18,7 @@ ROUGH_CUT = 0.68
 CUT = 0.53
 CUT_POWER = 0.9  # under 1, since experts include the pale rim of a dark lesion
 CUT_RANGE = 1.15  # the share of itself by which the cut may move towards a steep border
+HALO = 0.15  # of the darkest part's contrast: a fainter halo is no lesion, however wide
 
 WIDE = 0.55  # past this radius the fitted skin is partly lesion, and the cut is lowered
 
@@ -88,7 +89,8 @@ def _cuts(histograms: Array, levels: Array, ellipses: Array) -> Array:
             cuts[image] = 255
             continue
         # Few pixels have the contrasts at which the border is steep: move towards those.
-        guess, total, moment = CUT * median**CUT_POWER, 0.0, 0.0
+        least = HALO * (lowest + percentile(counts[lowest:], 95))
+        guess, total, moment = max(CUT * median**CUT_POWER, least), 0.0, 0.0
         for level in range(min(int((1 + CUT_RANGE) * guess) + 1, 256)):
             crowd = 5.0
             for nearby in range(max(level - 2, 0), min(level + 3, 256)):

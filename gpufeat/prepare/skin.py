@@ -56,6 +56,16 @@ def shortfall(sample: Array, skin: Array, channel: int, y: int, x: int) -> float
 
 
 @compiled
+def eliminate(system: Array) -> None:
+    """Make a positive definite system diagonal in place, with the right sides that follow it."""
+    for row in range(len(system)):
+        for other in range(len(system)):
+            factor = 0.0 if other == row else system[other, row] / system[row, row]
+            for column in range(system.shape[1]):
+                system[other, column] -= factor * system[row, column]
+
+
+@compiled
 def _refit(sample: Array, prior: Array, skin: Array, tolerance: float) -> None:
     scale = gain(skin) ** 2 / (3 * (tolerance * BRIGHTNESS) ** 2)
     system = np.zeros((4, 7))  # the normal equations, with a right side for each channel
@@ -79,11 +89,7 @@ def _refit(sample: Array, prior: Array, skin: Array, tolerance: float) -> None:
         return
     for row in range(4):
         system[row, row] += STIFFNESS[row] * (0.1 * total + 3 * misfit * scale)
-    for row in range(4):
-        for other in range(4):
-            factor = 0.0 if other == row else system[other, row] / system[row, row]
-            for column in range(7):
-                system[other, column] -= factor * system[row, column]
+    eliminate(system)
     for channel in range(3):
         for row in range(4):
             skin[channel, row] = system[row, 4 + channel] / system[row, row]
