@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "GpufeatError": "gpufeat.errors",
     "extract": "gpufeat.run.extract",
+    "audit": "gpufeat.report.audit",
     "load_dataset": "gpufeat.dataset.loading",
     "FeatureExtractor": "gpufeat.run.transformer",
     "FisherSelector": "gpufeat.learn.selectors",

@@ -10,6 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from gpufeat import __version__
+from gpufeat.cli.audit import audit
 from gpufeat.cli.bench import bench
 from gpufeat.cli.compare import compare
 from gpufeat.cli.demo import demo
@@ -69,6 +70,7 @@ def _root(
 app.command()(demo)
 app.command()(extract)
 app.command()(inspect)
+app.command()(audit)
 app.command()(evaluate)
 app.command()(compare)
 app.command()(train)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gpufeat.cli.audit import audit
 from gpufeat.cli.evaluate import evaluate
 from gpufeat.cli.extract import extract
 from gpufeat.cli.inspect import inspect
@@ -25,7 +26,7 @@ def demo(
     workers: Workers = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Draw synthetic lesions, and take them to a table, a report and a model. Needs no data."""
+    """Draw synthetic lesions, and take them to a table, an audit, a report and a model."""
     from gpufeat.synthetic.archive import write_archive
 
     check_writable(output)
@@ -47,6 +48,9 @@ def demo(
         ),
         f"inspect {first} -o {picture}": lambda: inspect(
             [first], picture, backend=backend, overwrite=True
+        ),
+        f"audit {table} --labels {labels} -o {output / 'audit'}": lambda: audit(
+            [table], output / "audit", [labels], backend=backend, workers=workers, overwrite=True
         ),
         f"evaluate {table} --labels {labels} -o {output / 'report'}": lambda: evaluate(
             [table],

@@ -84,18 +84,18 @@ def joined_details(details: pd.DataFrame, owner: pd.Series, images: pd.Index) ->
     return (named if owner.is_unique else named.groupby(level=0).first()).reindex(images)
 
 
-def agreed_labels(labels: Labels, owner: pd.Series) -> pd.Series:
-    """Each named image's label, NaN if no row knows it."""
-    by_image = labels.rows.loc[owner.index, "label"].groupby(owner)
-    torn = by_image.max() > by_image.min()
-    if torn.any():
-        rows = labels.rows.loc[owner.index[owner == torn.idxmax()]]
-        yes, no = rows.loc[rows["label"].idxmax()], rows.loc[rows["label"].idxmin()]
+def agreed_labels(labels: Labels, owner: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Each named image's label, NaN if no row knows it or rows disagree; and how they disagree."""
+    stated = labels.rows.loc[owner.index, "label"]
+    highest = stated.groupby(owner).max()
+    torn = highest > stated.groupby(owner).min()
+    by_image = stated[owner.map(torn)].groupby(owner)
+    ends = (labels.rows.loc[rows].itertuples() for rows in (by_image.idxmax(), by_image.idxmin()))
+    conflicts = []
+    for yes, no in zip(*ends, strict=True):
         sides = ("positive", "negative") if labels.question else (yes.diagnosis, no.diagnosis)
-        raise GpufeatError(
-            f"The labels conflict for {torn.sum():,} of the images: {yes['name']} is {sides[0]} in "
-            f"row {yes.line} of {labels.sheets[yes.sheet].name} and {sides[1]} in row {no.line} of "
-            f"{labels.sheets[no.sheet].name} ({no['name']}). Correct or remove those rows, or "
-            "choose another column with --label-column."
+        conflicts.append(
+            f"{yes.name} is {sides[0]} in row {yes.line} of {labels.sheets[yes.sheet].name} and "
+            f"{sides[1]} in row {no.line} of {labels.sheets[no.sheet].name} ({no.name})"
         )
-    return by_image.max()
+    return highest.mask(torn), pd.Series(conflicts, torn.index[torn], dtype=object)

@@ -38,13 +38,24 @@ Names = str | Iterable[str]
 class Joined(NamedTuple):
     dataset: Dataset  # it may lack a class, and its groups know only the ids
     table: pd.DataFrame  # all rows of all tables
+    origins: pd.Series  # the name of each row's table
     images: pd.DataFrame  # like the dataset's, with those left out, and by their rows of `table`
+    details: pd.DataFrame  # of those images
+    used: pd.Index  # the dataset's rows among them
     originals: pd.Series  # for each row of `table`, that of `images`
 
 
 def read_dataset(tables: Tables, labels: Tables, **options: Any) -> Dataset:
     """The options are those of `join_labels`."""
-    dataset = join_labels(tables, labels, **options).dataset
+    joined = join_labels(tables, labels, **options)
+    dataset, conflicts = joined.dataset, joined.images["conflict"].dropna()
+    del joined  # the whole table, whose memory the matching can use
+    if len(conflicts):
+        raise GpufeatError(
+            f"The labels conflict for {len(conflicts):,} of the images: "
+            f"{conflicts.iloc[0]}. Correct or remove those rows, or choose another "
+            "column with --label-column. `gpufeat audit` lists them all."
+        )
     require_both_classes(dataset, "Check --labels, --label-column, --positive and --where.")
     return with_matches(dataset)
 
@@ -88,9 +99,11 @@ def join_labels(
     keys, links = find_links(listed, images, read, owner, options)
     known = owner[read.rows["label"][owner.index].notna()]
     clinical = _clinical_photographs(images, details, read) & ~images.index.isin(owner)
+    label, conflicts = agreed_labels(read, owner)
     images = images.assign(
         key=keys,
-        label=agreed_labels(read, owner),
+        label=label,
+        conflict=conflicts,
         **joined_details(read.rows[["diagnosis", "sheet"]], known, images.index),
         group=keys.map(links.drop_duplicates("key").set_index("key")["group"]),
         source=_sources(images, details),
@@ -100,6 +113,7 @@ def join_labels(
     kind = details.reindex(columns=["image type"])["image type"].astype("string").fillna("")
     reasons = {
         f"not in the labels ({some(images['id'][unnamed], 3)})": unnamed,
+        "labels in conflict": images["conflict"].notna(),
         "diagnosis missing or unknown": images["label"].isna() & ~clinical,
         "not dermoscopic": clinical | ~each(kind, _may_be_dermoscopic).astype(bool),
         "outside --where": ~images["chosen"],
@@ -158,8 +172,7 @@ def join_labels(
         ],
         pd.DataFrame(index=range(len(used))),
     )
-    images = images.assign(used=images.index.isin(used), split=details.get("split"))
-    return Joined(dataset, table, images, standing_for)
+    return Joined(dataset, table, origins, images, details, used, standing_for)
 
 
 def read_details(

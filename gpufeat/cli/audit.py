@@ -1,0 +1,64 @@
+"""gpufeat audit"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gpufeat.cli import learning
+from gpufeat.cli.compiling import compile_notice
+from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
+from gpufeat.cli.output import check_writable, print_lines
+from gpufeat.cli.progress import progress_bar
+
+
+def audit(
+    tables: learning.Tables,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the audit.")
+    ],
+    labels: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Labels, to find conflicts and shortcuts. May repeat."),
+    ] = None,
+    pictures: Annotated[
+        int, typer.Option(min=0, metavar="N", help="The most images that get a picture.")
+    ] = 20_000,
+    masks: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Where the tables' given masks are now.")
+    ] = None,
+    multiclass: learning.Multiclass = False,
+    id_column: learning.IdColumn = None,
+    label_column: learning.LabelColumn = None,
+    positive: learning.Positive = None,
+    group: learning.Group = None,
+    not_group: learning.NotGroup = None,
+    where: learning.Where = None,
+    backend: Backend = BackendName.auto,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Show what is in an archive and what is wrong with it, in pages that open from disk."""
+    from gpufeat.report import audit as report
+
+    check_writable(output)
+    with compile_notice(), progress_bar("Drawing") as progress:
+        found = report.audit(
+            tables,
+            labels or None,
+            output=output,
+            pictures=pictures,
+            masks=masks,
+            overwrite=overwrite,
+            backend=backend.value,
+            workers=workers,
+            progress=progress,
+            multiclass=multiclass,
+            id_column=id_column,
+            label_column=label_column,
+            positive=positive or (),
+            group=group or (),
+            not_group=not_group or (),
+            where=where,
+        )
+    print_lines([*found.notes, *found.summary, f"Audit: {output / 'audit.html'}"])

@@ -1,0 +1,155 @@
+"""audit.html: an overview as plain HTML, and the rows from which its script draws the rest."""
+
+from pathlib import PurePath
+from typing import Any
+
+import pandas as pd
+
+from gpufeat.dataset.archives import shared_folders
+from gpufeat.learn.model import NOTICE
+from gpufeat.report.audit_pictures import FOLDER, PER_FILE, Shown
+from gpufeat.report.pages import render
+from gpufeat.study.audit import CONCERNS, Audit
+from gpufeat.study.flags import FLAGS
+from gpufeat.study.shortcuts import MEASURED_CLUES, WORRYING_AUC
+
+# What the gallery sorts by.
+MEASURES = {
+    "qc_doubt": "Doubt of the outline",
+    "sharpness": "Sharpness",
+    "oddness": "Oddness",
+    "qc_hair": "Hair",
+    "qc_frame": "Frame",
+    "qc_lesion": "Lesion share",
+    "qc_edge": "Outline on the edge",
+}
+_FACETS = {
+    "class": "Class",
+    "diagnosis": "Diagnosis",
+    "table": "Table",
+    "source": "Source",
+    "split": "Split",
+    "folder": "Folder",
+    "lesion_id": "Lesion id",
+}
+_CLUES = {
+    "hair": "Hair",
+    "frame": "Frame",
+    "lesion_share": "Lesion share",
+    "image_size": "Image size",
+    "source": "Source",
+    "together": "All of these together",
+}
+_MOST_SOURCES, _MOST_CLASSES = 30, 10
+
+
+def audit_page(found: Audit, pictures: pd.DataFrame) -> str:
+    """`pictures` is what `write_pictures` gave, for every image."""
+    images = found.images
+    names = [str(name) for name in images["table"].unique()]
+    start = len(shared_folders(str(PurePath(name).parent) for name in names))
+    short = {name: name[start:] if PurePath(name).parent.name else name for name in names}
+    cut = images["path"].str.extract(r"(?s)^(.*[/\\])?(.*)$").fillna("")
+    images = images.assign(
+        table=images["table"].map(short),
+        source=images["source"].map(short).fillna(images["source"]),
+        folder=cut[0],
+        file=cut[1],
+    )
+    if "class" in images:
+        images["class"] = images["class"].fillna("unlabelled")
+    classes = images["class"].value_counts().index[:_MOST_CLASSES] if "class" in images else []
+    return render(
+        "audit.html",
+        vars(found),
+        notice=NOTICE,
+        tables=list(short.values()),
+        flag_texts=FLAGS,
+        concerns=CONCERNS,
+        classes=list(classes),
+        sources=_sources(images, found.flags),
+        clues=_clues(images, found.shortcuts),
+        worrying=WORRYING_AUC,
+        margin=_margin(found.images) if found.shortcuts else None,
+        data=_data(images.join(pictures), found),
+    )
+
+
+def _sources(images: pd.DataFrame, flags: pd.DataFrame) -> list[dict[str, Any]]:
+    """The largest first."""
+    rows = []
+    parts = sorted(images.groupby(["table", "source"]), key=lambda part: -len(part[1]))
+    for (table, source), part in parts[:_MOST_SOURCES]:
+        sizes = part[["width", "height"]].value_counts()
+        rows.append(
+            {
+                "table": table,
+                "source": source,
+                "images": len(part),
+                "classes": part["class"].value_counts().to_dict() if "class" in part else {},
+                "repeated": (part["repeat"] >= 0).sum(),
+                "flagged": part.index.isin(flags.index).sum(),
+                "size": "{:.0f} × {:.0f}".format(*sizes.index[0]) if len(sizes) else "",
+                "other_sizes": len(sizes[1:]),
+            }
+        )
+    return rows
+
+
+def _clues(images: pd.DataFrame, aucs: dict[str, float | None]) -> list[dict[str, Any]]:
+    """Each with the column that the gallery can sort by, and its mean in each class."""
+    rows = []
+    for name, title in _CLUES.items():
+        if name in aucs:
+            column = MEASURED_CLUES.get(name)
+            means = images.groupby("class")[column].mean().dropna().to_dict() if column else {}
+            rows.append({"title": title, "auc": aucs[name], "column": column, "means": means})
+    return rows
+
+
+def _margin(images: pd.DataFrame) -> float:
+    """Two standard errors of an AUC that is due to chance, for the rarest class."""
+    sizes = images["class"].value_counts()
+    rare, rest = sizes.min(), sizes.sum() - sizes.min()
+    return float(2 * ((rare + rest + 1) / (12 * rare * rest)) ** 0.5)
+
+
+def _data(images: pd.DataFrame, found: Audit) -> dict[str, Any]:
+    """By column, which is a third of the size by row."""
+    facets = {}
+    for name, title in _FACETS.items():
+        if name in images and images[name].notna().any():
+            codes, values = images[name].fillna("").astype(str).factorize(sort=True)
+            facets[name] = {"title": title, "codes": codes.tolist(), "values": values.tolist()}
+    measures = {
+        name: {"title": title, "values": _numbers(images[name].round(3))}
+        for name, title in MEASURES.items()
+        if name in images and images[name].notna().any()
+    }
+    flags = {
+        name: {
+            **FLAGS[name]._asdict(),
+            "rows": images.index.get_indexer(part.index).tolist(),
+            "details": part["detail"].tolist(),
+        }
+        for name, part in found.flags.groupby("flag", sort=False)
+    }
+    return {
+        **{name: images[name].tolist() for name in ("id", "file", "repeat", "shown", "picture")},
+        **{name: images[name].fillna(0).astype(int).tolist() for name in ("width", "height")},
+        "facets": facets,
+        "measures": measures,
+        "flags": flags,
+        "similarity": found.repeats["similarity"].round(2).tolist(),
+        "concerns": {
+            name: {"title": title, "repeats": found.repeats.index[found.repeats[name]].tolist()}
+            for name, title in CONCERNS.items()
+        },
+        "root": shared_folders(folder.rstrip("/\\") for folder in facets["folder"]["values"]),
+        "pictures": {"folder": FOLDER, "perFile": PER_FILE},
+        "states": {state.name: state.value for state in Shown},
+    }
+
+
+def _numbers(values: pd.Series) -> list[float | None]:
+    return values.astype(object).where(values.abs() < float("inf"), None).tolist()

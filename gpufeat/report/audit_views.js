@@ -1,0 +1,185 @@
+// The lists. What they show is all in the address, so Back and bookmarks work.
+
+const TILES = 60, LESIONS = 30, TILES_OF_A_LESION = 12, TILES_OF_A_FLAG = 12, MOST_CHOICES = 300;
+const controls = document.getElementById("controls"), results = document.getElementById("results");
+const filters = Object.keys(facets).filter((name) => name !== "lesion_id" && varies(name));
+let view, query, lowerPaths;
+
+function address(changes) {
+  const next = new URLSearchParams(query);
+  next.delete("page");
+  for (const [name, value] of Object.entries(changes)) value === "" ? next.delete(name) : next.set(name, value);
+  return `#${view}?${next}`;
+}
+const go = (changes) => { location.hash = address(changes); };
+
+function choice(name, title, options) {
+  const select = element("select", { name, onchange: () => go({ [name]: select.value }) },
+    options.map(([value, text]) => element("option", { value }, text)));
+  return element("label", {}, title, select);
+}
+
+function facetChoices() {
+  const offered = [];
+  return filters.flatMap((name) => {
+    const { title, codes, values } = facets[name], sizes = values.map(() => 0);
+    const sameAs = (other) => codes.every((code, row) => code === facets[other].codes[row]);
+    if (values.length > MOST_CHOICES || offered.some(sameAs)) return [];
+    offered.push(name);
+    codes.forEach((code) => sizes[code]++);
+    const start = name === "folder" ? data.root.length : 0;
+    const options = values.map((value, code) => [value, `${value.slice(start) || "."} (${count(sizes[code])})`]);
+    return choice(name, title, [["", "all"], ...options.filter(([value]) => value)]);
+  });
+}
+
+function search() {
+  const input = element("input", { type: "search", name: "text" });
+  input.oninput = () => location.replace(address({ text: input.value }));
+  return element("label", {}, "Name or path", input);
+}
+
+// Whether a row passes the filters that the gallery and the repeated lesions share.
+function passes() {
+  const tests = filters.filter((name) => query.has(name)).map((name) => {
+    const { codes, values } = facets[name], code = values.indexOf(query.get(name));
+    return (row) => codes[row] === code;
+  });
+  const text = query.get("text")?.trim().toLowerCase();
+  if (text) {
+    lowerPaths ??= allRows.map((row) => `${data.id[row]}\n${pathOf(row)}`.toLowerCase());
+    tests.push((row) => lowerPaths[row].includes(text));
+  }
+  return (row) => tests.every((test) => test(row));
+}
+
+function paged(items, size, what, draw, note) {
+  const pages = Math.max(1, Math.ceil(items.length / size));
+  const page = Math.min(Math.max(Math.floor(query.get("page")) || 1, 1), pages);
+  const turn = (text, to) => element("button", { disabled: to === page, onclick: () => go({ page: to }) }, text);
+  const pager = (...first) => element("div", { className: "pager" }, element("span", {}, ...first),
+    pages > 1 && [turn("First", 1), turn("Previous", Math.max(page - 1, 1)),
+      element("span", {}, `${count(page)} of ${count(pages)}`),
+      turn("Next", Math.min(page + 1, pages)), turn("Last", pages)]);
+  const total = element("b", { id: "total" }, `${count(items.length)} ${what}${items.length === 1 ? "" : "s"}`);
+  const clear = [...query.keys()].some((name) => name !== "page") && [" · ", element("a", { href: `#${view}` }, "reset")];
+  return [pager(total, note, clear), draw(items.slice((page - 1) * size, page * size)), pager()];
+}
+
+const ORDERS = {
+  ...Object.fromEntries(Object.entries(measures).map(([name, { title, values }]) =>
+    [name, { title, descending: name !== "sharpness", key: (row) => values[row], text: (row) => `${title}: ${values[row]?.toFixed(3) ?? "none"}` }])),
+  size: { title: "Image size", key: (row) => data.width[row] * data.height[row] || null, text: (row) => `${data.width[row]} × ${data.height[row]}` },
+  ...Object.fromEntries(filters.map((name) => [name, { title: facets[name].title, key: (row) => facets[name].codes[row] }])),
+  id: { title: "Name", key: (row) => data.id[row] },
+};
+
+function sorted(rows, order, reversed) {
+  if (!order) return reversed ? rows.reverse() : rows;
+  const sign = reversed === Boolean(order.descending) ? 1 : -1, keys = allRows.map(order.key);
+  const known = rows.filter((row) => keys[row] !== null);
+  known.sort((a, b) => sign * ((keys[a] > keys[b]) - (keys[a] < keys[b])));
+  return known.concat(rows.filter((row) => keys[row] === null));
+}
+
+const sourceLine = (row) => (varies("source") ? facet("source", row) : "");
+
+const gallery = {
+  controls: () => [
+    facetChoices(),
+    choice("flag", "Quality", [["", "all"], ["any", `any flag (${count(flagsOf.size)})`],
+      ["none", `no flag (${count(allRows.length - flagsOf.size)})`],
+      ...Object.entries(flags).map(([name, { title, rows }]) => [name, `${title.toLowerCase()} (${count(rows.length)})`])]),
+    search(),
+    choice("sort", "Sort by", [["", "as listed"], ...Object.entries(ORDERS).map(([name, { title }]) => [name, title])]),
+    element("button", { type: "button", onclick: () => go({ reverse: query.has("reverse") ? "" : 1 }) }, "Reverse"),
+  ],
+  results() {
+    const flag = query.get("flag"), order = ORDERS[query.get("sort")], lesion = lesions[query.get("lesion") - 1];
+    const among = !flag ? allRows : flags[flag]?.rows
+      ?? allRows.filter((row) => flag === (flagsOf.has(row) ? "any" : "none"));
+    const all = among.filter(passes()).filter((row) => !lesion || data.repeat[row] === data.repeat[lesion[0]]);
+    // Past the limit of pictures, empty tiles would crowd out the others.
+    const pictured = all.filter((row) => data.shown[row] !== states.NOT_CHOSEN || flagsOf.get(row)?.failed);
+    const whole = query.has("all") || all.length <= TILES || !pictured.length;
+    const rows = sorted(whole ? all : pictured, order, query.has("reverse"));
+    const note = [
+      lesion && ` of lesion ${query.get("lesion")}`,
+      ...(rows.length < all.length ? [" with pictures · ", element("a", { href: address({ all: 1 }) }, `list all ${count(all.length)}`)] : []),
+    ];
+    const draw = (some) => element("div", { className: "tiles" },
+      some.map((row) => tile(row, rows, [sourceLine(row), order?.text?.(row)], flag)));
+    return [flags[flag] && element("p", { className: "aside" }, flags[flag].meaning), ...paged(rows, TILES, "image", draw, note)];
+  },
+};
+
+const concerns = Object.entries(data.concerns).filter(([, { repeats }]) => repeats.length)
+  .map(([name, { title, repeats }]) => ({ name, title, numbers: new Set(repeats) }));
+
+function lesionBox(number, listed) {
+  const rows = lesions[number], differs = (name) => rows.some((row) => facet(name, row) !== facet(name, rows[0]));
+  const telling = ["table", "split", "lesion_id"].filter(differs);
+  // One of each kind comes first, so that a lesion's many copies hide no conflict.
+  const kinds = rows.map((row) => ["class", "diagnosis", ...telling].map((name) => facets[name]?.codes[row]).join());
+  const firsts = new Set(new Map(kinds.map((kind, at) => [kind, rows[at]]).reverse()).values());
+  const some = [...rows].sort((a, b) => firsts.has(b) - firsts.has(a)).slice(0, TILES_OF_A_LESION);
+  return element("div", { className: "lesion" },
+    element("p", {}, element("a", { href: `#gallery?lesion=${number + 1}` }, `${count(rows.length)} images`),
+      `, similarity ${rows.length > 2 ? "up to " : ""}${data.similarity[number].toFixed(2)} `,
+      concerns.filter(({ numbers }) => numbers.has(number)).map(({ title }) => element("span", { className: "tag" }, title))),
+    element("div", {}, some.map((row) => tile(row, listed, telling.map((name) => facet(name, row))))));
+}
+
+const repeats = {
+  controls: () => [
+    choice("concern", "Concern", [["", "all"], ...concerns.map(({ name, title, numbers }) => [name, `${title} (${count(numbers.size)})`])]),
+    facetChoices(),
+    search(),
+  ],
+  results() {
+    const among = query.has("concern") ? data.concerns[query.get("concern")]?.repeats ?? [] : [...lesions.keys()];
+    const wanted = passes(), numbers = among.filter((number) => lesions[number].some(wanted));
+    const draw = (some) => {
+      const listed = some.flatMap((number) => lesions[number]);
+      return element("div", { className: "lesions" }, some.map((number) => lesionBox(number, listed)));
+    };
+    return [
+      element("p", { className: "aside" }, "Matched by their pixels, the gravest cases first. Near a similarity of 0.6, two lesions may only look alike."),
+      ...paged(numbers, LESIONS, "lesion", draw),
+    ];
+  },
+};
+
+const flagged = {
+  controls: () => [],
+  results: () => (flagsOf.size ? Object.entries(flags).flatMap(([name, { title, meaning, rows }]) => [
+    element("h2", {}, `${title}: ${count(rows.length)}`),
+    element("p", { className: "aside" }, `${meaning} `,
+      rows.length > TILES_OF_A_FLAG && element("a", { href: `#gallery?flag=${name}` }, `See all ${count(rows.length)}`)),
+    element("div", { className: "tiles" }, rows.slice(0, TILES_OF_A_FLAG).map((row) => tile(row, rows, [sourceLine(row)], name))),
+  ]) : [element("p", {}, "No image is flagged.")]),
+};
+
+const VIEWS = new Map([["gallery", gallery], ["repeats", repeats], ["flags", flagged]]);
+
+function show() {
+  const [name, parameters] = location.hash.slice(1).split("?"), list = VIEWS.get(name), before = view;
+  view = list ? name : "overview";
+  query = new URLSearchParams(parameters);
+  dialog.close();
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
+  document.getElementById("overview-view").hidden = Boolean(list);
+  document.getElementById("list-view").hidden = !list;
+  if (list) {
+    if (view !== before) controls.replaceChildren(...list.controls().flat());
+    for (const field of controls.querySelectorAll("[name]")) {
+      if (field !== document.activeElement || field.type !== "search") field.value = query.get(field.name) ?? "";
+    }
+    results.replaceChildren(...list.results().filter(Boolean));
+  }
+  scrollTo(0, 0);
+}
+
+controls.onsubmit = (event) => event.preventDefault();
+addEventListener("hashchange", show);
+show();

@@ -1,0 +1,113 @@
+"""What may be wrong with single images, from their rows of a table alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+BLANK_BLUR, BLANK_ENERGY = 0.93, 0.99
+BLURRED = 0.5  # of the median detail in an image's table
+DOUBTFUL = 0.05
+ODD, ODD_SIZE, LEAST_FOR_ODD = 2.25, 2, 20
+_SDS_IN_90_PERCENT, _FARTHEST = 3.29, 10
+
+
+class Flag(NamedTuple):
+    title: str
+    meaning: str
+
+
+FLAGS = {
+    "conflicting_labels": Flag(
+        "Conflicting labels",
+        "The labels put this image, or what seems its lesion, in different classes.",
+    ),
+    "failed": Flag("Failed", "The file could not be described, and has no values."),
+    "blank": Flag("Blank", "The image is all but one colour."),
+    "blurred": Flag(
+        "Blurred",
+        "It has under half the fine detail that is usual in its table. Very plain skin does too.",
+    ),
+    "odd": Flag("Odd", "Its features, or its size or shape, are far from those of the others."),
+    "no_lesion": Flag("No lesion found", "Its lesion columns are empty."),
+    "doubtful_outline": Flag(
+        "Doubtful outlines",
+        f"Its qc_doubt, the chance that the outline is wrong, is over {DOUBTFUL}.",
+    ),
+}
+
+
+def measure(images: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
+    """`images` with `sharpness`, where it has `qc_blur`, and `oddness`."""
+    if "qc_blur" in images:
+        # A frame has no detail, and says nothing of the focus.
+        field = 1 - images.get("qc_frame", 0)
+        detail = (1 / images["qc_blur"] - 1) / np.maximum(field, 0.05)
+        usual = detail.groupby(images["table"]).transform("median")
+        images = images.assign(sharpness=detail / usual.where(usual > 0))
+    return images.join(_oddness(features))
+
+
+def find_flags(images: pd.DataFrame, features: pd.DataFrame) -> dict[str, pd.Series]:
+    """For each flag that the measured `images` can tell: its details by row, the worst first."""
+    failed = images["status"] != "ok"
+    found = {"failed": images["error"][failed]}
+    energy = features.filter(regex=r"^glcm_._0_energy$")
+    if "qc_blur" in images or not energy.empty:
+        blank = (energy.min(axis=1) >= BLANK_ENERGY) | (images.get("qc_blur", 0) >= BLANK_BLUR)
+        found["blank"] = pd.Series("all but one colour", images.index[blank & ~failed])
+        failed |= blank
+    rest = images[~failed]
+    if "sharpness" in rest:
+        soft = rest["sharpness"][rest["sharpness"] < BLURRED].sort_values(kind="stable")
+        found["blurred"] = soft.map("{:.0%} of the usual fine detail".format)
+    if len(rest) >= LEAST_FOR_ODD:
+        found["odd"] = _odd(rest)
+    if "qc_no_lesion" in rest:
+        none = rest["qc_no_lesion"] == 1
+        found["no_lesion"], rest = pd.Series("no lesion found", rest.index[none]), rest[~none]
+    if "qc_doubt" in rest:
+        doubt = rest["qc_doubt"][rest["qc_doubt"] > DOUBTFUL]
+        worst_first = doubt.sort_values(ascending=False, kind="stable")
+        found["doubtful_outline"] = worst_first.map("qc_doubt is {:.2f}".format)
+    return found
+
+
+def _oddness(features: pd.DataFrame) -> pd.DataFrame:
+    """The root mean square of each row's distances from the medians, in robust SDs; and the
+    column that lies farthest. One column at a time, which needs no copy of the table."""
+    squares, counts, largest = np.zeros((3, len(features)))
+    farthest = np.full(len(features), "", object)
+    for name, column in features.items():
+        values = column.to_numpy(float, na_value=np.nan)
+        known = np.isfinite(values)
+        if known.sum() < LEAST_FOR_ODD:
+            continue
+        low, median, high = np.quantile(values[known], [0.05, 0.5, 0.95])
+        if high > low:
+            far = np.where(known, abs(values - median), 0) * _SDS_IN_90_PERCENT / (high - low)
+            squares += np.minimum(far, _FARTHEST) ** 2
+            counts += known
+            farthest[far > largest] = name
+            largest = np.maximum(far, largest)
+    oddness = np.sqrt(squares / np.where(counts > 0, counts, np.nan))
+    return pd.DataFrame({"oddness": oddness, "farthest": farthest}, features.index)
+
+
+def _odd(images: pd.DataFrame) -> pd.Series:
+    far = images[images["oddness"] > ODD].sort_values("oddness", ascending=False, kind="stable")
+    details = {
+        row.Index: f"features {row.oddness:.1f} SDs from the usual, {row.farthest} most"
+        for row in far.itertuples()
+    }
+    sides = images[["width", "height"]]
+    for what, values in {
+        "size": sides.max(axis=1),
+        "shape": sides.max(axis=1) / sides.min(axis=1),
+    }.items():
+        by_table = values.groupby(images["table"])
+        low, high = (by_table.transform("quantile", share) for share in (0.05, 0.95))
+        for row in sides[(values < low / ODD_SIZE) | (values > high * ODD_SIZE)].itertuples():
+            text = f"an unusual {what} in its table: {row.width:.0f} × {row.height:.0f}"
+            details.setdefault(row.Index, text)
+    return pd.Series(details, dtype=object)
