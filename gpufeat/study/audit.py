@@ -27,7 +27,6 @@ CONCERNS = {
     "diagnosis": "different diagnoses",
     "lesion_id": "different lesion ids",
 }
-_UNSET = None, False, (), [], ""
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,8 @@ def examine(
 ) -> tuple[Audit, pd.DataFrame]:
     """The audit, and all tables as one, which has the index of its images."""
     if labels is None:
-        if given := [name for name, value in label_options.items() if value not in _UNSET]:
+        unset: tuple[Any, ...] = None, False, (), [], ""
+        if given := [name for name, value in label_options.items() if value not in unset]:
             raise GpufeatError(f"--{given[0].replace('_', '-')} needs --labels.")
         joined, (table, description, origins) = None, open_tables(as_list(tables))
         files = [source for source in as_list(tables) if isinstance(source, Path)]

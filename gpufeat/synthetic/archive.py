@@ -1,14 +1,13 @@
 """A folder of synthetic images with their labels, laid out as a small archive."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import simplejpeg
 
-from gpufeat.synthetic.lesion import SyntheticImage, draw_lesion
+from gpufeat.synthetic.lesion import draw_lesion
 
 
 def write_archive(folder: Path, count: int) -> tuple[Path, Path]:
@@ -20,26 +19,27 @@ def write_archive(folder: Path, count: int) -> tuple[Path, Path]:
     images.mkdir(parents=True, exist_ok=True)
 
     def write(seed: int) -> str:
-        drawn, name = _drawn(seed, count - seed), f"synthetic_{seed:03}"
-        (images / f"{name}.jpg").write_bytes(simplejpeg.encode_jpeg(drawn.pixels, 95))
-        return f"{name},{'melanoma' if drawn.melanoma else 'nevus'}\n"
+        (pixels, melanoma), name = _drawn(seed, count - seed), f"synthetic_{seed:03}"
+        (images / f"{name}.jpg").write_bytes(simplejpeg.encode_jpeg(pixels, 95))
+        return f"{name},{'melanoma' if melanoma else 'nevus'}\n"
 
     with ThreadPoolExecutor() as pool:
         labels.write_text("id,diagnosis\n" + "".join(pool.map(write, range(count))), "utf-8")
     return images, labels
 
 
-def _drawn(seed: int, from_end: int) -> SyntheticImage:
+def _drawn(seed: int, from_end: int) -> tuple[np.ndarray, bool]:
     drawn = draw_lesion(from_end if from_end <= 3 else seed)
+    pixels, melanoma = drawn.pixels, drawn.melanoma
     match from_end:
         case 1:  # a mirrored copy of image 1, in the other class
-            return replace(drawn, pixels=cv2.flip(drawn.pixels, 1), melanoma=not drawn.melanoma)
+            return cv2.flip(pixels, 1), not melanoma
         case 2:  # a turned copy of image 2
-            return replace(drawn, pixels=cv2.rotate(drawn.pixels, cv2.ROTATE_90_CLOCKWISE))
-        case 3:  # a smaller copy of image 3
-            return replace(drawn, pixels=np.ascontiguousarray(drawn.pixels[20:-20:2, 30:-30:2]))
+            return cv2.rotate(pixels, cv2.ROTATE_90_CLOCKWISE), melanoma
+        case 3:  # a smaller crop of image 3
+            return pixels[20:-20:2, 30:-30:2].copy(), melanoma
         case 4:
-            return replace(drawn, pixels=cv2.GaussianBlur(drawn.pixels, (0, 0), 8))
+            return cv2.GaussianBlur(pixels, (0, 0), 8), melanoma
         case 5:
-            return replace(drawn, pixels=np.full_like(drawn.pixels, 6))
-    return drawn
+            return np.full_like(pixels, 6), melanoma
+    return pixels, melanoma
