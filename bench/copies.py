@@ -133,14 +133,14 @@ def main():
     parser.add_argument("--workers", type=int)
     parser.add_argument("--random-labels", action="store_true", help="that check instead")
     options = parser.parse_args()
-    paths = options.images.read_text().splitlines()
+    paths = [str(Path(line).absolute()) for line in options.images.read_text().splitlines()]
     settings = {"recipe": options.recipe, "workers": options.workers}
     if options.random_labels:
         return random_labels(paths[:MOST_LABELLED], **settings)
 
     # The cheapest family that leaves the fingerprint as the whole recipe has it.
     settings["features"] = "glcm" if options.recipe == "kruk2015" else "shape"
-    originals = gpufeat.extract(paths, **settings)
+    originals = gpufeat.extract(paths, **settings).set_index("path").loc[paths].reset_index()
     print("| Copy | In its original's group | Groups that mix photographs |\n|---|---|---|")
     for seed, (kind, alter) in enumerate(KINDS.items()):
         copies = table_of(paths, alter, seed, **settings)

@@ -95,11 +95,13 @@ def without_chains(count: int, pairs: pd.DataFrame) -> pd.DataFrame:
 def _distinct(fingerprints: Iterable[str | None]) -> tuple[Rows, Rows, Patches]:
     """Each row's number or -1; each number's first row; and the patches. They are sorted, so
     that nothing depends on the order of the rows."""
-    texts = pd.Series(fingerprints, dtype=object)
-    codes, distinct = texts.where(texts.fillna("") != "").factorize(sort=True)
+    texts = np.array(
+        [None if pd.isna(text) else str(text) or None for text in fingerprints], object
+    )
+    codes, distinct = pd.factorize(texts, sort=True)
     numbers, firsts = np.unique(codes, return_index=True)
     try:
-        return codes, firsts[numbers >= 0], from_texts(list(map(str, distinct)))
+        return codes, firsts[numbers >= 0], from_texts(distinct)
     except ValueError as error:
         raise GpufeatError(
             "The column `fingerprint` holds a text that is no fingerprint of this release. "

@@ -1,5 +1,6 @@
 """Patches that may be alike, found without comparing every pair."""
 
+import faiss
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +8,7 @@ NEIGHBOURS = 32
 EXACT = 3000  # up to so many patches are all compared
 SCANNED = 16_000  # of more, each is compared with about this many
 TRAINING = 40  # patches for each list
+AT_ONCE = 65_536
 
 
 def search_keys(waves: NDArray[np.int8]) -> NDArray[np.float32]:
@@ -22,8 +24,6 @@ class Neighbours:
     """A FAISS index. It works on one thread, so that its answers do not depend on the cores."""
 
     def __init__(self, keys: NDArray[np.float32]) -> None:
-        import faiss
-
         faiss.omp_set_num_threads(1)
         count, length = keys.shape
         lists = int(np.sqrt(count))
@@ -38,7 +38,8 @@ class Neighbours:
         """From now on, look among these."""
         self._rows = np.append(rows, -1)
         self._index.reset()
-        self._index.add(self._keys[rows])
+        for start in range(0, len(rows), AT_ONCE):
+            self._index.add(self._keys[rows[start : start + AT_ONCE]])
 
     def nearest(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         """(rows, NEIGHBOURS), with -1 where there are too few."""
