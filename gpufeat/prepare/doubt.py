@@ -15,8 +15,8 @@ from gpufeat.prepare.outline import SHAPE_COLUMNS, Floats, Outlines
 from gpufeat.prepare.regions import CENTRALITY
 from gpufeat.prepare.skin import GRID, SIDE, eliminate
 
-# The log odds of a Dice under 0.5, as `python -m bench.doubt --fit` gives them: a constant, then
-# the weights of the separation, the share of the centre and the solidity.
+# The log odds of a Dice under 0.5, by logistic regression as in `bench/doubt.py`: a constant,
+# then the weights of the separation, the share of the centre and the solidity.
 WEIGHTS = (5.48, -1.2, -4.43, -4.04)
 GRAIN = 4.0  # squared levels that any skin varies by
 
