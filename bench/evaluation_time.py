@@ -1,6 +1,6 @@
 """How long `gpufeat evaluate` takes with its defaults, as the table grows.
 
-python -m bench.evaluation_time --rows 10000 100000
+python -m bench.evaluation_time --rows 10000 100000 [--studies default multiclass split ...]
 """
 
 import argparse
@@ -17,6 +17,14 @@ import pandas as pd
 from gpufeat.io.description import Description
 from gpufeat.io.tables import write_table
 from gpufeat.settings import Settings
+
+STUDIES = {
+    "default": [],
+    "multiclass": ["--multiclass", "--label-column", "kind"],
+    "split": ["--split", "split"],
+    "leave-out": ["--leave-out", "hospital"],
+    "with": ["--with", "age"],
+}
 
 
 def write_study(folder: Path, rows: int, columns: int) -> None:
@@ -36,7 +44,24 @@ def write_study(folder: Path, rows: int, columns: int) -> None:
     table.attrs["gpufeat"] = Description.of(Settings.of(), roles).to_dict()
     write_table(table, folder / "table.parquet")
     labels = {"image": ids, "lesion_id": lesion, "target": risk > np.quantile(risk, 0.89)}
+    kinds = np.digitize(risk, np.quantile(risk, [0.46, 0.55, 0.64, 0.73, 0.82, 0.91]))
+    labels |= {
+        "kind": np.array(list("abcdefg"))[kinds],
+        "split": np.where(lesion % 4, "train", "test"),
+        "hospital": lesion % 5,
+        "age": (50 + 10 * traits[:, -1]).round(),
+    }
     pd.DataFrame(labels).to_csv(folder / "labels.csv", index=False)
+
+
+def cost(*arguments: object) -> str:
+    command = [sys.executable, "-m", "gpufeat", *map(str, arguments)]
+    start = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
+    if status:
+        sys.exit("The command failed.")
+    cpu, memory = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
+    return f"{time.perf_counter() - start:.0f} | {cpu:.0f} | {memory:.1f} GiB"
 
 
 def main() -> None:
@@ -44,23 +69,21 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--columns", type=int, default=600)
     parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--studies", nargs="+", choices=STUDIES, default=["default"])
     options = parser.parse_args()
 
-    print("| Rows | Columns | Seconds | CPU seconds | Peak memory |\n|---|---|---|---|---|")
+    print("| Study | Rows | Seconds | CPU seconds | Peak memory |\n|---|---|---|---|---|")
     for rows in options.rows:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             write_study(folder, rows, options.columns)
-            command = [sys.executable, "-m", "gpufeat", "evaluate", f"{folder}/table.parquet"]
-            command += ["--labels", f"{folder}/labels.csv", "-o", f"{folder}/report"]
-            command += ["--backend", "cpu", "--workers", str(options.workers)]
-            start = time.perf_counter()
-            _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
-            seconds = time.perf_counter() - start
-        if status:
-            sys.exit("The evaluation failed.")
-        cpu, memory = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
-        print(f"| {rows:,} | {options.columns} | {seconds:.0f} | {cpu:.0f} | {memory:.1f} GiB |")
+            common = [folder / "table.parquet", "--labels", folder / "labels.csv"]
+            common += ["--backend", "cpu", "--workers", options.workers]
+            for study in options.studies:
+                spent = cost("evaluate", *common, *STUDIES[study], "-o", folder / study)
+                print(f"| {study} | {rows:,} | {spent} |", flush=True)
+            report = folder / options.studies[0]
+            print(f"| compare | {rows:,} | {cost('compare', report, report)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,13 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.labels.vocabulary import LABEL_COLUMNS, MALIGNANCY_COLUMNS, names_a_diagnosis
+from gpufeat.dataset.labels.vocabulary import (
+    ID_COLUMNS,
+    LABEL_COLUMNS,
+    MALIGNANCY_COLUMNS,
+    is_link_column,
+    names_a_diagnosis,
+)
 from gpufeat.errors import GpufeatError
 
 _AFTER_DIAGNOSIS = re.compile(
@@ -35,6 +41,8 @@ def refuse_giveaways(extra: pd.DataFrame, dataset: Dataset) -> None:
 def _by_name(name: str, column: pd.Series, dataset: Dataset) -> str | None:
     if name in dataset.label_columns:
         return "it is the label"
+    if is_link_column(name) or name in ID_COLUMNS:
+        return "it is an id, and archives are often numbered by diagnosis"
     texts = column.dropna().unique() if column.dtype != float else ()
     if (
         name in (LABEL_COLUMNS | MALIGNANCY_COLUMNS) - {"y"}

@@ -74,9 +74,7 @@ def _fit_blends(
     shares: list[tuple[DecisionFunction, float]]
     if labels.max() > 1:
         turn = _half_whitening(scaled, labels)
-        smooth = fit_on_centres(
-            scaled @ turn, labels, kernel | {"C": 1}, seed, weights, cross_entropy
-        )
+        smooth = fit_on_centres(scaled @ turn, labels, kernel, seed, weights, cross_entropy)
         network = fit_network(scaled, labels, seed, weights)
         shares = [(Projected(turn, smooth), 0.5), (network, 0.5)]
     else:

@@ -9,10 +9,10 @@ import numpy as np
 from gpufeat.learn.decision_functions import Linear, Network, chances
 from gpufeat.learn.weights import Weights, row_weights
 
-_UNITS, _BATCH, _EPOCHS = 384, 256, 25
+_UNITS, _BATCH, _EPOCHS = 384, 256, 50
 _STEPS = 60, 2000  # the fewest and the most
 _RATE, _MOMENTUM, _DECAY, _LONGEST_STEP = 0.1, 0.9, 0.003, 3
-_NOISE = 0.5  # in SDs of a typical column
+_NOISE = 0.8  # in SDs of a typical column
 _LENGTH = 20  # of a typical row, once it is scaled
 
 

@@ -95,23 +95,21 @@ def _data(metrics: dict[str, Any]) -> str:
 def _learning(metrics: dict[str, Any]) -> str:
     method, several = metrics["method"], "classes" in metrics["question"]
     classifier = CLASSIFIERS[method["classifier"]].title
-    if method["classifier"] == "blend":
-        classifier = (
-            "blend of kernel logistic regression and a small neural network"
-            if len(metrics["confusion"]) > 2
-            else "blend of an SVM, logistic regression and, from 1,000 images, boosted trees"
-        )
+    engine = f" ({'cuML and ' * (method['engine'] == 'cuML')}scikit-learn{{sklearn}})"
+    if method["classifier"] == "blend" and len(metrics["confusion"]) > 2:
+        classifier, engine = "blend of kernel logistic regression and a small neural network", ""
+    elif method["classifier"] == "blend":
+        classifier = "blend of an SVM, logistic regression and, from 1,000 images, boosted trees"
     selection = (
         f", selected by {_SELECTORS[method['select']]}" if method["select"] != "none" else ""
     )
-    engine = "cuML and scikit-learn" if method["engine"] == "cuML" else "scikit-learn"
     aim = "the best balanced accuracy"
     if method["sensitivity"]:
         aim = f"{100 * method['sensitivity']:g}% sensitivity"
     sentences = [
         f"From training images alone, features were filled with medians, "
-        f"{_SCALINGS[method['scaling']]}{selection} and given to a class-balanced {classifier} "
-        f"({engine}{{sklearn}}). Inner grouped folds gave the calibration{{platt}} and the "
+        f"{_SCALINGS[method['scaling']]}{selection} and given to a class-balanced {classifier}"
+        f"{engine}. Inner grouped folds gave the calibration{{platt}} and the "
         f"{'decision rule' if several else 'threshold'} for {aim}."
     ]
     if further := [row["name"] for row in metrics.get("inputs", [])[1:-1]]:

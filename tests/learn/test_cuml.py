@@ -14,6 +14,7 @@ from gpufeat import GpufeatError, load_model, train
 from gpufeat.learn import libraries
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.method import Method
+from gpufeat.learn.ranking import mean_auc
 from gpufeat.study.crossvalidation import _processes
 from tests.tables import study
 
@@ -40,8 +41,8 @@ def test_cuml_reads_our_parameters_as_scikit_learn_does(monkeypatch, name):
 
     assert callable(cuml.svm.SVC.as_sklearn)  # needs a GPU even to convert parameters
 
-    def fit_svm(svm, X, y):
-        fitted = SVC(**svm._params_to_cpu()).fit(X, y)
+    def fit_svm(svm, X, y, sample_weight):
+        fitted = SVC(**svm._params_to_cpu()).fit(X, y, sample_weight)
         svm.decision_function = fitted.decision_function
         return SimpleNamespace(as_sklearn=lambda: fitted)
 
@@ -65,15 +66,23 @@ def test_cuml_reads_our_parameters_as_scikit_learn_does(monkeypatch, name):
 
 @pytest.mark.usefixtures("small_searches")
 @pytest.mark.parametrize("name", ["svm", "rf"])
-def test_an_export_that_differs_from_cumls_own_scores_stops_the_fit(monkeypatch, name):
-    class Svm(SVC):
-        def as_sklearn(self):
-            return SVC(**self.get_params()).fit(X, exported_labels)
+@pytest.mark.parametrize(("cuts", "weights"), [([0], None), ([-0.4, 0.4], np.arange(1.0, 91) / 45)])
+def test_an_export_that_differs_from_cumls_own_scores_stops_the_fit(
+    monkeypatch, name, cuts, weights
+):
+    class Exporting:
+        def fit(self, X, y, **options):
+            self.exported = type(self).__bases__[1](**self.get_params())
+            self.exported.fit(X, y[::step], **options)
+            return super().fit(X, y, **options)
 
-    class Forest(RandomForestClassifier):
+    class Svm(Exporting, SVC):
+        def as_sklearn(self):
+            return self.exported
+
+    class Forest(Exporting, RandomForestClassifier):
         def as_treelite(self):
-            forest = RandomForestClassifier(**self.get_params()).fit(X, exported_labels)
-            return treelite.sklearn.import_model(forest)
+            return treelite.sklearn.import_model(self.exported)
 
     parts = {
         "svm": SimpleNamespace(SVC=Svm),
@@ -81,13 +90,13 @@ def test_an_export_that_differs_from_cumls_own_scores_stops_the_fit(monkeypatch,
     }
     monkeypatch.setitem(sys.modules, "cuml", SimpleNamespace(**parts))
     X = np.random.default_rng(0).normal(size=(90, 4)).astype(np.float32)
-    y = exported_labels = (X[:, 0] > 0).astype(int)
+    y, step = np.digitize(X[:, 0], cuts), 1
     classifier = CLASSIFIERS[name]
-    (fitted,) = classifier.fit(X, y, classifier.choices[:1], "cuML", 0)
-    assert roc_auc_score(y, fitted(X)) > 0.95
-    exported_labels = 1 - y
+    (fitted,) = classifier.fit(X, y, classifier.choices[:1], "cuML", 0, weights)
+    assert mean_auc(y, fitted(X)) > 0.9
+    step = -1
     with pytest.raises(GpufeatError, match="differs from its own scores"):
-        classifier.fit(X, y, classifier.choices[:1], "cuML", 0)
+        classifier.fit(X, y, classifier.choices[:1], "cuML", 0, weights)
 
 
 def test_cuml_is_named_only_where_it_fits_and_leaves_the_folds_parallel(monkeypatch):

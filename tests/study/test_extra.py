@@ -74,6 +74,7 @@ def test_a_table_is_joined_by_id_in_any_form(tmp_path, monkeypatch, form):
         ("risk", lambda mel, n: 1000 * mel + n, "its order alone"),
         ("age", lambda mel, n: np.where(n == 5, "old", n % 30), "also old"),
         ("lesion_id", None, "120 different texts"),
+        ("case_num", lambda mel, n: n, "it is an id"),
         ("height", None, "No column gives the input height"),
     ],
 )
