@@ -19,6 +19,8 @@ _HOMES = {
     "compare": "gpufeat.study.comparison",
     "write_report": "gpufeat.report.evaluation",
     "train": "gpufeat.study.training",
+    "calibrate": "gpufeat.study.recalibration",
+    "explain": "gpufeat.report.explanation",
     "load_model": "gpufeat.learn.model",
     "Model": "gpufeat.learn.model",
 }

@@ -14,9 +14,9 @@ from tests import baseline
 from tests.patterns import noise
 
 
-def run(*arguments):
+def run(*arguments, status=0):
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
+    assert result.exit_code == status, result.output
     return result.output
 
 

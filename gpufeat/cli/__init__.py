@@ -12,10 +12,12 @@ from typer.core import TyperGroup
 from gpufeat import __version__
 from gpufeat.cli.audit import audit
 from gpufeat.cli.bench import bench
+from gpufeat.cli.calibrate import calibrate
 from gpufeat.cli.compare import compare
 from gpufeat.cli.demo import demo
 from gpufeat.cli.doctor import doctor
 from gpufeat.cli.evaluate import evaluate
+from gpufeat.cli.explain import explain
 from gpufeat.cli.extract import extract
 from gpufeat.cli.features import features
 from gpufeat.cli.inspect import inspect
@@ -75,6 +77,8 @@ app.command()(evaluate)
 app.command()(compare)
 app.command()(train)
 app.command()(predict)
+app.command()(explain)
+app.command()(calibrate)
 app.command()(features)
 app.command()(doctor)
 app.command()(bench)

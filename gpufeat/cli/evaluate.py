@@ -152,5 +152,7 @@ def _further_lines(metrics: dict[str, Any]) -> list[str]:
             f"Left out, overlapping with the training images: {metrics['overlapping']:,}. "
             f"Tested: {metrics['counts']['images']:,}.",
             f"Far outside the training images' sizes: {metrics['unusual_size']:,}.",
+            f"Counted, though `predict` would give them no score: {metrics['refused']:,}.",
+            *filter(None, [metrics["advice"]]),
         ]
     return lines

@@ -1,7 +1,7 @@
 """gpufeat predict"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,67 +10,84 @@ from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite, Workers
 from gpufeat.cli.output import check_output, print_lines
 from gpufeat.cli.progress import progress_bar
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gpufeat.learn.model import Model
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="From `gpufeat train`.")]
+Inputs = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="INPUT", readable=False, help="Images, folders, ZIPs or lists; or a table."
+    ),
+]
+FurtherInputs = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--with", metavar="TABLE", help="The model's further inputs, by image id. May repeat."
+    ),
+]
+
 
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="From `gpufeat train`.")],
-    inputs: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="INPUT", readable=False, help="Images, folders, ZIPs or lists; or a table."
-        ),
-    ],
+    model: ModelFile,
+    inputs: Inputs,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="TABLE", help="A .csv or .parquet file.")
     ],
     masks: Masks = None,
-    extra: Annotated[
-        list[Path] | None,
-        typer.Option(
-            "--with", metavar="TABLE", help="The model's further inputs, by image id. May repeat."
-        ),
-    ] = None,
+    extra: FurtherInputs = None,
     backend: Backend = BackendName.auto,
     workers: Workers = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Score images, or a table of features, with a model. For research, not for diagnosis."""
     from gpufeat.io.tables import is_csv, write_table
-    from gpufeat.learn.model import NOTICE, load_model
+    from gpufeat.learn.model import load_model
 
     is_csv(output)  # a wrong name is said before the work
     check_output(output, overwrite, [model, *inputs, *(extra or ())])
     loaded = load_model(model)
     with compile_notice(), progress_bar("Extracting") as progress:
-        rows = loaded.predict(
-            inputs,
-            masks=masks,
-            extra=extra or (),
-            backend=backend.value,
-            workers=workers,
-            progress=progress,
+        table, _ = loaded.table_of(
+            inputs, masks, extra or (), backend.value, workers, progress=progress
         )
-    write_table(rows, output)
+    answers = loaded.answers(table, extra or ())
+    write_table(answers.rows, output)
+    finish(loaded, answers.rows, answers.advice, f"Scores: {output}")
 
-    failed = int(rows["predicted"].isna().sum())
-    sizes = "{:.0f} to {:.0f} px".format(*loaded.long_sides)
+
+def finish(model: "Model", rows: "pd.DataFrame", advice: str | None, written: str) -> None:
+    """Print the summary, and exit with 1 if any image has no score."""
+    from gpufeat.learn.model import NOTICE
+
+    scored, refused = rows[rows["status"] == "ok"], rows["no_lesion"] | rows["outlier"]
+    sizes = "{:.0f} to {:.0f} px".format(*model.long_sides)
     remarks = {
-        "Failed, without a score (see `error`)": failed,
-        f"Far outside the training sizes of {sizes} (`unusual_size`)": rows["unusual_size"].sum(),
-        "Scored though no lesion was found (`no_lesion`)": rows["no_lesion"].sum(),
-        "Scored though a further input is blank (`blank_input`)": sum(rows.get("blank_input", ())),
+        "Failed, without a score (see `error`)": len(rows) - len(scored) - refused.sum(),
+        **{
+            f"No score, because {why}": n
+            for why, n in rows["error"][refused].value_counts().items()
+        },
+        f"Far outside the training sizes of {sizes} (`unusual_size`)": scored["unusual_size"].sum(),
+        "Scored though a further input is blank (`blank_input`)": sum(
+            scored.get("blank_input", ())
+        ),
     }
-    if loaded.classes:
+    if model.classes:
         calls = "Called: " + ", ".join(
-            f"{(rows['predicted'] == name).sum():,} {name}" for name in loaded.classes
+            f"{(rows['predicted'] == name).sum():,} {name}" for name in model.classes
         )
     else:
         calls = f"At or above the threshold: {rows['predicted'].sum():,}"
     print_lines(
         [
-            loaded.describe(),
-            f"Scored: {len(rows) - failed:,}. {calls}.",
+            model.describe(),
+            f"Scored: {len(scored):,}. {calls}.",
             *(f"{remark}: {count:,}." for remark, count in remarks.items() if count),
-            f"Scores: {output}. {NOTICE}",
+            *filter(None, [advice]),
+            f"{written}. {NOTICE}",
         ]
     )
-    raise typer.Exit(1 if failed else 0)
+    raise typer.Exit(1 if len(scored) < len(rows) else 0)

@@ -22,8 +22,9 @@ _NO_IDS = "id", "file", FINGERPRINT, EQUAL_ROW  # links that no label file state
 class Dataset:
     """The usable images. `images`, `features`, `added`, `details` and `extra` share their rows."""
 
-    # id, key, path, width, height, table, sheet, source, diagnosis, label, group
-    images: pd.DataFrame
+    images: (
+        pd.DataFrame
+    )  # id, key, path, width, height, table, sheet, source, diagnosis, label, group
     features: pd.DataFrame
     added: pd.DataFrame  # the columns that a user added to the tables
     details: pd.DataFrame  # the label files' own columns
@@ -70,10 +71,6 @@ class Dataset:
         }
         return replace(self, **kept, left_out=self.left_out | {reason: int(rows.sum())})
 
-    def with_links(self, links: pd.DataFrame) -> Self:
-        groups = self.images["key"].map(links.drop_duplicates("key").set_index("key")["group"])
-        return replace(self, images=self.images.assign(group=groups), links=links)
-
     def require_features(self) -> None:
         if self.features.empty:
             raise GpufeatError("The table has none of gpufeat's features. Extract it again.")
@@ -83,7 +80,7 @@ class Dataset:
         by_class = dict(zip(self.classes, sizes, strict=True))
         # Namesakes have one key, so a row of the links may stand for several images.
         keys = pd.DataFrame({"key": self.images["key"], "image": range(len(self.images))})
-        stated = self.links[["key", "kind", "link"]].drop_duplicates().merge(keys)
+        stated = self.links[["key", "kind", "link"]].merge(keys)
         having, sharing = (
             {str(kind): int(n) for kind, n in rows.groupby("kind")["image"].nunique().items()}
             for rows in (stated, stated[stated["link"].duplicated(keep=False)])
@@ -115,7 +112,18 @@ class Dataset:
             f"{', '.join(f'{n:,} {name}' for name, n in sizes.items())}."
             + ("" if self.multiclass else f" Positive means: {in_words(self.question)}."),
             f"Grouping columns: {', '.join(self.group_columns) or 'none'}. {_grouping(counts)}",
+            *(
+                f"Equal {kind} numbers in different archives are kept apart. "
+                "Name their column as a group if they mean the same in all."
+                for kind in self._numbered_anew()
+            ),
         ]
+
+    def _numbered_anew(self) -> list[str]:
+        """The kinds of link in which one number stands for different things."""
+        links = self.links
+        numbers = links[~links["portable"] & (links["kind"] != "id")].drop_duplicates("link")
+        return numbers["kind"][numbers.duplicated(["kind", "value"])].unique().tolist()
 
 
 def _grouping(counts: dict[str, Any]) -> str:

@@ -38,8 +38,8 @@ def find_links(
     owner: pd.Series,
     options: LabelOptions,
 ) -> tuple[pd.Series, pd.DataFrame]:
-    """The key of each row of `listed`; and rows of `key`, `kind`, `value`, `scope`, within
-    which equal values are the same thing, and the `archive` of a number, with what `connect` adds.
+    """The key of each row of `listed`; and rows of `key`, `kind`, `value` and `scope`, within
+    which equal values are the same thing, with what `connect` adds.
 
     Labelled images that are not in the table take part: one can join a lesion to its patient.
     """
@@ -49,10 +49,8 @@ def find_links(
     absent = absent.mask(_are_numbers(absent), absent + " of " + archive[absent.index])
     row_keys = pd.concat([keys[owner].set_axis(owner.index), absent])
 
-    def part(
-        key: pd.Series, kind: str, value: pd.Series, scope: object = "", home: object = ""
-    ) -> pd.DataFrame:
-        columns = {"key": key, "kind": kind, "value": value, "scope": scope, "archive": home}
+    def part(key: pd.Series, kind: str, value: pd.Series, scope: object = "") -> pd.DataFrame:
+        columns = {"key": key, "kind": kind, "value": value, "scope": scope}
         return pd.DataFrame(columns, value.index, dtype=object)
 
     parts = [
@@ -66,15 +64,10 @@ def find_links(
     patients = next((stated[column] for column in stated if is_person_column(column)), None)
     for column, values in stated.items():
         chosen = column in map(plain, options.group)
-        tied = False
         if patients is not None and not chosen and not is_person_column(column):
             values = _unless_counted_by_patient(values, patients, archive)
-            tied = values.index.isin(patients.index).all()
-        home = "" if chosen else archive[values.index].where(_are_numbers(values), "")
-        # Across archives, the numbers of lesions that have a patient would only chain the patients.
-        parts.append(
-            part(row_keys, link_kind(column) or column, values, home if tied else "", home)
-        )
+        scope = "" if chosen else archive[values.index].where(_are_numbers(values), "")
+        parts.append(part(row_keys, link_kind(column) or column, values, scope))
     return keys, connect(pd.concat(parts, ignore_index=True))
 
 
@@ -90,25 +83,16 @@ def _unless_counted_by_patient(
     return values.drop(numbers.index) if shared else values
 
 
-def connect(stated: pd.DataFrame, archives_apart: bool = False) -> pd.DataFrame:
+def connect(stated: pd.DataFrame) -> pd.DataFrame:
     """Adds `link`, a number for what is shared; `group`, a connected set of keys; and `portable`,
-    whether the value means the same in another archive.
-
-    One number in two label files may be one patient. Tying them is safe for random folds either
-    way, so only a study that sets the archives against each other keeps them apart.
-    """
+    whether the value means the same in another archive."""
     keys = stated["key"].factorize()[0]
-    link = (
-        stated.groupby(["kind", "value", "scope", *["archive"] * archives_apart], sort=False)
-        .ngroup()
-        .to_numpy()
-    )
+    link = stated.groupby(["kind", "value", "scope"], sort=False).ngroup().to_numpy()
     hashes = stated["kind"].isin(["file", DICOM_LINK])
     links = stated.assign(
         link=link, group=components(keys, link), portable=hashes | ~_are_numbers(stated["value"])
     )
-    stating = pd.DataFrame({"key": keys, "link": link, "archive": stated["archive"].array})
-    return links[~stating.duplicated().to_numpy()].reset_index(drop=True)
+    return links[~pd.DataFrame({"key": keys, "link": link}).duplicated()].reset_index(drop=True)
 
 
 def _are_numbers(values: pd.Series) -> pd.Series:

@@ -35,10 +35,12 @@ def with_matches(dataset: Dataset) -> Dataset:
             f"Pairs of images that show one lesion, by their fingerprints: {len(pairs):,}"
             + (f". No id ties {apart.sum():,} of them." if len(pairs) else ".")
         )
-    everywhere = {"scope": "", "archive": ""}
     stated = [
-        pd.DataFrame({"key": images["key"], "kind": kind, "value": values, **everywhere}).dropna()
+        pd.DataFrame({"key": images["key"], "kind": kind, "value": values, "scope": ""}).dropna()
         for kind, values in parts
     ]
     links = connect(pd.concat([dataset.links, *stated], ignore_index=True)[list(stated[0])])
-    return replace(dataset.with_links(links), notes=dataset.notes + notes)
+    groups = images["key"].map(links.drop_duplicates("key").set_index("key")["group"])
+    return replace(
+        dataset, images=images.assign(group=groups), links=links, notes=dataset.notes + notes
+    )

@@ -9,6 +9,7 @@ from gpufeat.settings import FAMILY_NAMES, Settings
 FAMILIES: dict[str, Family] = {
     name: import_module(f"gpufeat.features.{name}").FAMILY for name in FAMILY_NAMES
 }
+MEANINGS = {name: text for family in FAMILIES.values() for name, text in family.columns.items()}
 
 
 def needs_lesions(settings: Settings) -> bool:

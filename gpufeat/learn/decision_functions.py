@@ -121,7 +121,10 @@ class Predictor:
     def margins(self, values: np.ndarray) -> np.ndarray:
         if not len(values):
             return np.empty((0, *np.shape(self.intercept)))
-        return self.scorer(self.scaling(values[:, self.selected])).astype(float)
+        return self.scorer(self.scaled(values)).astype(float)
+
+    def scaled(self, values: np.ndarray) -> np.ndarray:
+        return self.scaling(values[:, self.selected])
 
     def calls(self, scores: np.ndarray) -> np.ndarray:
         if scores.ndim == 1:

@@ -49,13 +49,10 @@ class Method:
         ):
             if name not in known:
                 raise GpufeatError(f"{option} cannot be {name!r}. Choose from {', '.join(known)}.")
-        if sensitivity is not None and not 0 < sensitivity <= 1:
-            raise GpufeatError(
-                f"--sensitivity is a share above 0 and up to 1, such as 0.95; got {sensitivity:g}."
-            )
-        if classes > 2 and (sensitivity or classifier == "oneclass"):
-            option = "--sensitivity" if sensitivity else "--classifier oneclass"
-            raise GpufeatError(f"{option} needs two classes, and --multiclass found {classes}.")
+        if sensitivity is not None:
+            sensitivity = checked_sensitivity(sensitivity, classes)
+        if classifier == "oneclass":
+            _require_two(classes, "--classifier oneclass")
         seed = whole_number(seed, "--seed", 0, 2**31 - 1)
         if not CLASSIFIERS[classifier].cuml_rows:
             if backend == "cuda":
@@ -65,7 +62,7 @@ class Method:
         # The approximate SVM runs on the CPU, as does the blend for several classes.
         if rows > CLASSIFIERS[classifier].cuml_rows or (classes > 2 and classifier == "blend"):
             library = "scikit-learn"
-        return cls(scaling, select, classifier, sensitivity and float(sensitivity), seed, library)
+        return cls(scaling, select, classifier, sensitivity, seed, library)
 
     def to_dict(self) -> dict[str, Any]:
         stored = asdict(self)
@@ -81,3 +78,17 @@ class Method:
         shared = self.library == "cuML" and self.classifier == "blend"
         fitter = "cuML (its SVM) and scikit-learn" if shared else self.library
         return f"{CLASSIFIERS[self.classifier].title} with {selection}, on {fitter}"
+
+
+def checked_sensitivity(sensitivity: float, classes: int) -> float:
+    if not 0 < sensitivity <= 1:
+        raise GpufeatError(
+            f"--sensitivity is a share above 0 and up to 1, such as 0.95; got {sensitivity:g}."
+        )
+    _require_two(classes, "--sensitivity")
+    return float(sensitivity)
+
+
+def _require_two(classes: int, option: str) -> None:
+    if classes > 2:
+        raise GpufeatError(f"{option} needs two classes, and --multiclass found {classes}.")

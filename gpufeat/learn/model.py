@@ -1,9 +1,10 @@
 """A trained model: what it needs of an image, and what it answers."""
 
+import warnings
 from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,8 @@ from gpufeat.learn.decision_functions import Predictor, by_class
 from gpufeat.learn.figures import as_html
 from gpufeat.learn.format1_question import question_in
 from gpufeat.learn.model_file import read_model_file, write_model_file
+from gpufeat.learn.outliers import FAR, GREY, NO_LESION, is_far, is_grey
+from gpufeat.learn.population import Population
 from gpufeat.settings import Settings
 
 if TYPE_CHECKING:
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
     from gpufeat.dataset.extra import Inputs
     from gpufeat.run.arguments import Images
     from gpufeat.run.extract import Progress
+    from gpufeat.run.rows import Item
 
 NOTICE = "For research, not for diagnosis."
 SIZE_MARGIN = 1.5  # a long side this many times beyond the training images' is unusual
@@ -44,6 +48,13 @@ def score_columns(scores: np.ndarray, calls: pd.Series, classes: list[str]) -> d
         return {"score": scores, "predicted": calls}
     each = {f"score_{name}": own for name, own in zip(classes, by_class(scores).T, strict=True)}
     return {"predicted": calls.map(dict(enumerate(classes))), **each}
+
+
+class Answers(NamedTuple):
+    rows: pd.DataFrame  # what `predict` gives
+    table: pd.DataFrame
+    values: np.ndarray  # what the predictor took
+    advice: str | None
 
 
 @dataclass(frozen=True)
@@ -76,9 +87,10 @@ class Model:
     about: dict[str, Any]  # method, counts, cross-validated figures and versions
     question: Question
     extra: "Inputs"
-    fingerprints: (
-        np.ndarray
-    )  # of the training images, in no order of theirs; see io/fingerprints.py
+    fingerprints: np.ndarray  # of the training images, in no order of theirs
+    training: Population
+    knows_grey: bool  # it was trained on grey images, or on some
+    calibration: Population | None  # the images of `gpufeat calibrate`
 
     def __repr__(self) -> str:
         return f"<Model: recipe {self.settings.recipe}. {self.describe()} {NOTICE}>"
@@ -90,6 +102,8 @@ class Model:
 
     def describe(self) -> str:
         needs = f" It also takes {some(self.extra)}." if self.extra else ""
+        if self.calibration:
+            needs += f" It was calibrated on {self.calibration.images:,} further images."
         if self.classes:
             return f"It names {in_words(self.question)}.{needs}"
         return f"Positive means: {in_words(self.question)}. Threshold: {self.threshold:.3f}.{needs}"
@@ -97,6 +111,10 @@ class Model:
     @property
     def classes(self) -> list[str]:
         return list(self.question.get("classes", ()))
+
+    @property
+    def features(self) -> list[str]:
+        return [name for name in self.columns if not name.startswith("with_")]
 
     @property
     def threshold(self) -> Any:
@@ -148,8 +166,10 @@ class Model:
         Returns
         -------
         pandas.DataFrame
-            A row for each image, with `score` and `predicted`. A failed image has neither.
+            A row for each image, with `score` and `predicted`. One that could not be read,
+            shows no lesion or is far outside the training images has neither, and an `error`.
             With `multiclass`, `predicted` is a class's name, and each class has a `score_<class>`.
+            A warning says when the images as a whole are unlike the training images.
 
         Examples
         --------
@@ -159,6 +179,23 @@ class Model:
                       id status
         0  synthetic_003     ok
         """
+        table, _ = self.table_of(inputs, masks, extra, backend, workers, client, progress)
+        answers = self.answers(table, extra)
+        if answers.advice:
+            warnings.warn(answers.advice, stacklevel=2)
+        return answers.rows
+
+    def table_of(
+        self,
+        inputs: "Table | Images",
+        masks: "Images | None",
+        extra: Tables,
+        backend: str,
+        workers: int | None,
+        client: "Client | None" = None,
+        progress: "Progress | None" = None,
+    ) -> "tuple[Path | pd.DataFrame, list[Item]]":
+        """The given table; or the images' table, and the item of each of its rows."""
         files = as_list(extra)
         source = self._table_among(inputs, masks is not None)
         if (files and not self.extra) or (self.extra and not files and source is None):
@@ -167,32 +204,65 @@ class Model:
                 if self.extra
                 else "The model takes nothing beside the images. Leave out --with."
             )
-        if source is None:
-            from gpufeat.run.arguments import items_of
-            from gpufeat.run.extract import describe_items
-            from gpufeat.run.runner import Job
+        if source is not None:
+            return source, []
+        from gpufeat.run.arguments import items_of
+        from gpufeat.run.extract import describe_items
+        from gpufeat.run.runner import Job
 
-            items = items_of(inputs, masks, each_named=True)
-            if not self.settings.given_masks:  # a list may name some
-                items = [item._replace(mask=None) for item in items]
-            source = describe_items(items, Job(self.settings, backend, workers), client, progress)
+        items = items_of(inputs, masks, each_named=True)
+        if not self.settings.given_masks:  # a list may name some
+            items = [item._replace(mask=None) for item in items]
+        return describe_items(items, Job(self.settings, backend, workers), client, progress), items
+
+    def answers(self, source: Path | pd.DataFrame, extra: Tables) -> Answers:
         table, description = open_table(source)
-        ok, further = (table["status"] == "ok").to_numpy(), self.further_inputs(table, files)
-        scores = self.score(table, description.settings, further)
+        further = self.further_inputs(table, extra)
+        values = self.values(table, description.settings, further)
+        no_lesion = table.get("qc_no_lesion", pd.Series(0, table.index)) == 1
+        reasons = self.refusals(values, no_lesion.to_numpy())
+        reasons[table["status"] != "ok"] = ""
+        ok = (table["status"] == "ok").to_numpy() & (reasons == "")
+        scores = self.predictor(values)
         calls = pd.Series(self.predictor.calls(scores), table.index, "Int64").where(ok)
         scores[~ok] = np.nan
-        return pd.DataFrame(
-            {
-                "id": table["id"],
-                "status": table["status"],
-                **score_columns(scores, calls, self.classes),
-                "unusual_size": self.unusual_size(table),
-                "no_lesion": table.get("qc_no_lesion", 0) == 1,
-                **({"blank_input": further.isna().any(axis=1)} if self.extra else {}),
-                "path": table["path"],
-                "error": table["error"],
-            }
+        rows = {
+            "id": table["id"],
+            "status": np.where(ok, "ok", "failed"),
+            **score_columns(scores, calls, self.classes),
+            "unusual_size": self.unusual_size(table),
+            "no_lesion": no_lesion,
+            "outlier": (reasons == GREY) | (reasons == FAR),
+            **({"blank_input": further.isna().any(axis=1)} if self.extra else {}),
+            "path": table["path"],
+            "error": table["error"].astype(object).where(reasons == "", reasons),
+        }
+        return Answers(pd.DataFrame(rows), table, values, self.advice(values[ok]))
+
+    def refusals(self, values: np.ndarray, no_lesion: np.ndarray) -> np.ndarray:
+        """For each row, why it gets no score, or an empty text."""
+        features = pd.DataFrame(values[:, : len(self.features)], columns=self.features)
+        reasons = np.full(len(values), "", object)
+        reasons[is_far(features, self.training, self.settings)] = FAR
+        reasons[is_grey(features) & (not self.knows_grey)] = GREY
+        reasons[no_lesion] = NO_LESION
+        return reasons
+
+    def advice(self, values: np.ndarray) -> str | None:
+        """If these rows as a whole are unlike those that placed the calibration."""
+        if (self.calibration or self.training).shift(values[:, : len(self.features)]) <= 1:
+            return None
+        known = "calibration" if self.calibration else "training"
+        return (
+            f"As a whole, these images are unlike the model's {known} images, so its scores and "
+            "threshold may be far off. `gpufeat calibrate` sets both anew from labelled ones."
         )
+
+    def classes_asked(self, scored: pd.DataFrame) -> np.ndarray:
+        """For rows of `predict`, the class whose score is to be explained."""
+        if not self.classes:
+            return np.ones(len(scored), int)
+        return pd.Index(self.classes).get_indexer(scored["predicted"])
 
     def further_inputs(self, table: pd.DataFrame, files: Tables) -> pd.DataFrame:
         """The columns that `extra` names, for each row of a table."""
@@ -216,9 +286,6 @@ class Model:
                 f"Extract it again with gpufeat {self.about['versions']['gpufeat']}."
             )
         return table[self.columns].to_numpy(float)
-
-    def score(self, table: pd.DataFrame, settings: Settings, further: pd.DataFrame) -> np.ndarray:
-        return self.predictor(self.values(table, settings, further))
 
     def unusual_size(self, images: pd.DataFrame) -> pd.Series:
         long_side = images[["width", "height"]].astype(float).max(axis=1)
@@ -266,13 +333,23 @@ def load_model(path: str | PathLike[str]) -> Model:
     return read_model_file(path, _from_fields)
 
 
+def as_model(given: Model | str | PathLike[str]) -> Model:
+    return given if isinstance(given, Model) else load_model(given)
+
+
 def _from_fields(stored: dict[str, Any]) -> Model:
     stored["settings"] = Settings.from_dict(stored["settings"])
     if "question" not in stored:  # format 1
         stored |= {"question": question_in(stored["about"]["labels"]), "extra": {}}
+    if "training" not in stored:
+        columns, images = stored["columns"], stored["about"]["counts"]["images"]
+        training = Population.from_scaling(stored["predictor"], len(columns), images)
+        medians = pd.DataFrame(training.at(np.array(0.5)), columns=columns)
+        stored |= {"training": training, "calibration": None}
+        stored["knows_grey"] = bool(is_grey(medians)[0])
     stored["fingerprints"] = checked(stored.get("fingerprints", from_texts([])))
     model = Model(**{each.name: stored[each.name] for each in fields(Model)})
-    if not np.isfinite(model.predictor(np.full((1, len(model.columns)), np.nan))).all():
+    if not np.isfinite(model.predictor(model.training.at(np.array(0.5)))).all():
         raise ValueError("its scores are not numbers")
     return model
 

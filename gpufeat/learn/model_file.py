@@ -16,6 +16,7 @@ from gpufeat.io.atomic import replacing
 from gpufeat.io.paths import user_path
 from gpufeat.learn.decision_functions import DecisionFunction, Predictor
 from gpufeat.learn.format1_trees import read_trees
+from gpufeat.learn.population import Population
 from gpufeat.learn.scaling import Scaling
 
 T = TypeVar("T")
@@ -24,7 +25,9 @@ FORMAT = 2
 MAX_BYTES = 2**30  # unpacked
 
 _KIND = "gpufeat model"
-_PARTS = {part.__name__: part for part in (Predictor, Scaling, *get_args(DecisionFunction))}
+_PARTS = {
+    part.__name__: part for part in (Predictor, Scaling, Population, *get_args(DecisionFunction))
+}
 
 
 def write_model_file(fields: dict[str, Any], path: Path) -> None:

@@ -8,11 +8,11 @@ import numpy as np
 
 ScalingName = Literal["standard", "minmax", "rank"]
 
-_QUANTILES = np.linspace(0.005, 0.995, 34)
-_ROWS_FOR_QUANTILES = 4000
+KNOT_SHARES = np.linspace(0.005, 0.995, 34)
+ROWS_FOR_QUANTILES = 4000
 
 
-def _quantiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def quantiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """(columns, shares) of each column's defined values; 0 for a column that has none."""
     ordered = np.sort(np.where(np.isfinite(values), values, np.nan).T, axis=1)
     places = np.maximum(np.isfinite(ordered).sum(axis=1, keepdims=True) - 1, 0) * shares
@@ -22,7 +22,7 @@ def _quantiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 def fill_undefined(values: np.ndarray) -> np.ndarray:
     defined = np.isfinite(values)
-    return values if defined.all() else np.where(defined, values, _quantiles(values, np.r_[0.5]).T)
+    return values if defined.all() else np.where(defined, values, quantiles(values, np.r_[0.5]).T)
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,11 @@ class Scaling:
 
     @classmethod
     def fit(cls, values: np.ndarray, name: ScalingName) -> Self:
-        sample = values[:: -(-len(values) // _ROWS_FOR_QUANTILES)]
-        quantiles = _quantiles(sample, np.r_[0.5, _QUANTILES])
-        medians, knots = quantiles[:, 0], quantiles[:, 1:]
+        sample = values[:: -(-len(values) // ROWS_FOR_QUANTILES)]
+        found = quantiles(sample, np.r_[0.5, KNOT_SHARES])
+        medians, knots = found[:, 0], found[:, 1:]
         if name == "rank":
-            normal = np.array([NormalDist().inv_cdf(share) for share in _QUANTILES])
+            normal = np.array([NormalDist().inv_cdf(share) for share in KNOT_SHARES])
             tied = knots[:, :, None] == knots[:, None, :]
             return cls(medians, knots, (tied * normal).sum(axis=2) / tied.sum(axis=2))
         filled = np.where(np.isfinite(values), values, medians)

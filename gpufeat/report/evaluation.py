@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from gpufeat.dataset.question import in_words
-from gpufeat.features import FAMILIES
+from gpufeat.features import FAMILIES, MEANINGS
 from gpufeat.io import atomic
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import write_table
@@ -81,6 +81,7 @@ def _page(metrics: dict[str, Any]) -> str:
         },
         question_in_words=in_words(metrics["question"]),
         design=design_sentence(metrics),
+        meanings=MEANINGS,
         fisher_cut=FISHER_CUT,
         classifiers=CLASSIFIERS,
         described=Method.from_dict(metrics["method"]).describe(),
@@ -94,13 +95,12 @@ def _page(metrics: dict[str, Any]) -> str:
 
 
 def _features(metrics: dict[str, Any]) -> pd.DataFrame:
-    meanings = {name: text for family in FAMILIES.values() for name, text in family.columns.items()}
     names = list(metrics["fisher"])
     return pd.DataFrame(
         {
             "name": names,
             "family": [next(f for f in FAMILIES if name.startswith(f"{f}_")) for name in names],
-            "meaning": [meanings.get(name, "") for name in names],
+            "meaning": [MEANINGS.get(name, "") for name in names],
             "fisher": metrics["fisher"].values(),
             "share": [metrics["selected"].get(name, 0.0) for name in names],
         }

@@ -40,7 +40,7 @@ def draw_sheet(seen: Inspection, heading: str, details: str) -> Pixels:
     if seen.borders:
         panels.append(partial(_borders, seen, seen.borders))
     if seen.fires:
-        panels += [partial(_fire, seen, *pair) for pair in zip(SIDES, seen.fires, strict=True)]
+        panels += [partial(_fire, *pair) for pair in zip(SIDES, seen.fires, strict=True)]
     if seen.curves:
         panels.append(partial(_curves, seen, seen.curves))
 
@@ -101,6 +101,33 @@ def _tint(pixels: Pixels, where: Mask, colour: str, opacity: float = 1) -> None:
     pixels[where] = (1 - opacity) * pixels[where] + 255 * opacity * np.array(to_rgb(colour))
 
 
+def outlined(image: Pixels, lesion: Mask) -> Pixels:
+    pixels, thickness = image.copy(), -(-max(image.shape) // 250)
+    inside = np.s_[thickness:-thickness, thickness:-thickness]  # padded, to be drawn on the edge
+    _tint(pixels, border_of(np.pad(lesion, thickness), thickness)[inside], OUTLINE)
+    return pixels
+
+
+def border_pixels(borders: list[Mask]) -> Pixels:
+    pixels = np.full((*borders[0].shape, 3), 255, np.uint8)
+    pen = np.ones((max(max(pixels.shape) // PANEL, 1),) * 2, np.uint8)  # or shrinking fades them
+    for border, colour in zip(borders, INKS, strict=True):
+        _tint(pixels, cv2.dilate(border.view(np.uint8), pen) > 0, colour)
+    return pixels
+
+
+def fire_pixels(fire: Fire) -> Pixels:
+    colours = FLAME(_fire_scale(fire)(np.arange(fire.duration + 1)), bytes=True)[:, :3]
+    colours[0] = 255
+    pixels: Pixels = colours[fire.steps]
+    _tint(pixels, fire.fuel & (fire.steps == 0), UNLIT)
+    return pixels
+
+
+def _fire_scale(fire: Fire) -> Normalize:
+    return Normalize(1, max(fire.duration, 2))
+
+
 def _original(seen: Inspection, axes: Axes) -> None:
     rows, columns = seen.original.shape[:2]
     _show(axes, seen.original, "Original", f"Described at {columns} × {rows} pixels")
@@ -126,19 +153,16 @@ def _cleaned(seen: Inspection, axes: Axes) -> None:
 
 
 def _lesion(seen: Inspection, axes: Axes) -> None:
-    pixels = seen.cleaned.copy()
+    pixels = seen.cleaned
     if seen.lesion is None or seen.outlines is None:
         _show(axes, pixels // 4 + 191, "Lesion", "Not looked for: these families need none")
         return
     if seen.values["qc_no_lesion"]:
         _show(axes, pixels, "Lesion", "None found: the lesion columns are NaN")
         return
-    thickness = -(-max(pixels.shape) // 250)
-    inside = np.s_[thickness:-thickness, thickness:-thickness]  # padded, to be drawn on the edge
-    _tint(pixels, border_of(np.pad(seen.lesion, thickness), thickness)[inside], OUTLINE)
     share, edge = seen.values["qc_lesion"], seen.values["qc_edge"]
     caption = f"{share:.1%} of the image; {edge:.0%} of its outline on the edge"
-    _show(axes, pixels, "Lesion and its axes", caption)
+    _show(axes, outlined(pixels, seen.lesion), "Lesion and its axes", caption)
     (x, y), (dx, dy) = seen.outlines.centroid[0], seen.outlines.axis[0]
     major, minor = seen.outlines.lengths[0, :, None] * [-0.5, 0.5]
     axes.plot(x + major * dx, y + major * dy, x - minor * dy, y + minor * dx, color="white", lw=0.8)
@@ -152,25 +176,16 @@ def _structures(seen: Inspection, family: str, axes: Axes) -> None:
 
 
 def _borders(seen: Inspection, borders: list[Mask], axes: Axes) -> None:
-    pixels, entries = np.full_like(seen.original, 255), {}
-    pen = np.ones((max(max(pixels.shape) // PANEL, 1),) * 2, np.uint8)  # or shrinking fades them
-    for number, (border, colour) in enumerate(zip(borders, INKS, strict=True), 1):
-        _tint(pixels, cv2.dilate(border.view(np.uint8), pen) > 0, colour)
-        entries[f"mask {number}: {seen.values[f'sfta_{number}_dimension']:.2f}"] = colour
-    _show(axes, pixels, "SFTA borders and their fractal dimensions")
-    _legend(axes, entries)
+    dimensions = [seen.values[f"sfta_{number}_dimension"] for number in (1, 2, 3)]
+    _show(axes, border_pixels(borders), "SFTA borders and their fractal dimensions")
+    _legend(axes, {f"mask {n + 1}: {each:.2f}": INKS[n] for n, each in enumerate(dimensions)})
 
 
-def _fire(seen: Inspection, side: str, fire: Fire, axes: Axes) -> None:
-    scale = Normalize(1, max(fire.duration, 2))
-    colours = FLAME(scale(np.arange(fire.duration + 1)), bytes=True)[:, :3]
-    colours[0] = 255
-    pixels = colours[fire.steps]
-    _tint(pixels, fire.fuel & (fire.steps == 0), UNLIT)
+def _fire(side: str, fire: Fire, axes: Axes) -> None:
     title = f"Longest fire in {SIDES[side]} pixels: {side} percentile {fire.percentile}"
-    _show(axes, pixels, title, f"{fire.duration:,} steps")
+    _show(axes, fire_pixels(fire), title, f"{fire.duration:,} steps")
     bar = axes.inset_axes((0.3, -0.055, 0.67, 0.03))
-    axes.figure.colorbar(ScalarMappable(scale, FLAME), bar, orientation="horizontal")
+    axes.figure.colorbar(ScalarMappable(_fire_scale(fire), FLAME), bar, orientation="horizontal")
     bar.locator_params("x", integer=True, nbins=6)
 
 

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from gpufeat.errors import whole_number
 from gpufeat.learn.method import Method
 from gpufeat.study.examples import Examples
+from gpufeat.study.importances import Importances, importances
 from gpufeat.study.metrics import Scored
 from gpufeat.study.splits import Splits
 
@@ -31,6 +32,7 @@ class CrossValidation:
     alone: list[Scored]  # by each source of columns, if there are several
     selected: np.ndarray  # for each column, the share of the folds that used it
     tuned: list[dict[str, Any]]  # each fold's settings
+    importances: list[Importances]  # each fold's, if they were asked for
 
 
 class _Fold(NamedTuple):
@@ -38,6 +40,7 @@ class _Fold(NamedTuple):
     calls: np.ndarray
     selected: np.ndarray
     tuned: dict[str, Any]
+    importances: Importances | None
 
 
 def cross_validate(
@@ -47,21 +50,29 @@ def cross_validate(
     multiclass: bool,
     workers: int | None,
     progress: Progress | None,
+    explained: Method | None = None,
 ) -> list[CrossValidation]:
+    """The importances are measured for the method `explained`."""
+    count = len(splits.each)
     jobs = list(product(methods, splits.each))
     report = progress or (lambda done, total: None)
     report(0, len(jobs))
     pool = Parallel(_processes(methods, splits.folds, workers), return_as="generator")
     with _interrupts_held():
         outcomes = pool(
-            delayed(_one_fold)(examples, splits.train(*fold), splits.test(*fold), method)
+            delayed(_one_fold)(
+                examples,
+                splits.train(*fold),
+                splits.test(*fold),
+                method,
+                count * (method == explained),
+            )
             for method, fold in jobs
         )
     done = []
     for outcome in outcomes:
         done.append(outcome)
         report(len(done), len(jobs))
-    count = len(splits.each)
     each = (done[start : start + count] for start in range(0, len(done), count))
     return [_gathered(folds, examples, splits, multiclass) for folds in each]
 
@@ -82,7 +93,8 @@ def _gathered(
         Scored.of(labels, groups, own[:, rows], called[:, rows], multiclass, parts)
         for own, called in zip(scores, calls, strict=True)
     )
-    return CrossValidation(whole, alone, selected, [fold.tuned for fold in folds])
+    measured = [fold.importances for fold in folds if fold.importances]
+    return CrossValidation(whole, alone, selected, [fold.tuned for fold in folds], measured)
 
 
 @contextmanager
@@ -109,10 +121,17 @@ def _processes(methods: list[Method], splits: np.ndarray, workers: int | None) -
     return 1 if brief else int(min(cores, folds * len(methods), max(2, _ROWS_IN_FLIGHT // rows)))
 
 
-def _one_fold(examples: Examples, train: np.ndarray, test: np.ndarray, method: Method) -> _Fold:
+def _one_fold(
+    examples: Examples, train: np.ndarray, test: np.ndarray, method: Method, explained_folds: int
+) -> _Fold:
     whole, tuned, alone = examples.fit(train, method)
     predictors, values = [whole, *alone], examples.values[test]
     with threadpool_limits(1):
         scores = [predictor(values) for predictor in predictors]
+        found = (
+            importances(whole, examples.columns, values, explained_folds)
+            if explained_folds
+            else None
+        )
     calls = [predictor.calls(own) for predictor, own in zip(predictors, scores, strict=True)]
-    return _Fold(np.array(scores), np.array(calls), whole.selected, tuned)
+    return _Fold(np.array(scores), np.array(calls), whole.selected, tuned, found)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from gpufeat.dataset.dataset import Dataset
 from gpufeat.dataset.loading import Names, as_names
@@ -19,9 +20,10 @@ from gpufeat.learn.method import SELECTIONS, Method
 from gpufeat.learn.model import NOTICE, Model, load_model
 from gpufeat.study.crossvalidation import CrossValidation, Progress, cross_validate
 from gpufeat.study.examples import Examples, study_dataset
+from gpufeat.study.importances import importances, mean_importances
 from gpufeat.study.splits import Splits, fixed_split, leaving_out, random_folds, split_parts
 from gpufeat.study.summary import summarise
-from gpufeat.study.validation import as_the_model_asks, scored_by, unseen
+from gpufeat.study.validation import as_the_model_asks, inputs_for, scored_by, unseen
 
 
 @dataclass(frozen=True)
@@ -190,7 +192,9 @@ def evaluate(
         for rival in ("svm", "rf")
     ]
     methods, examples = list(dict.fromkeys([method, *rivals])), Examples.of(dataset)
-    fitted = cross_validate(examples, methods, splits, dataset.multiclass, workers, progress)
+    fitted = cross_validate(
+        examples, methods, splits, dataset.multiclass, workers, progress, method
+    )
     own, results = fitted[0], dict(zip(methods, fitted, strict=True))
     arguments |= {
         "leave-out": leave_out,
@@ -206,6 +210,7 @@ def evaluate(
         "selected": dict(zip(examples.columns, own.selected.round(6).tolist(), strict=True)),
         "comparison": _comparison({rival: results[rival] for rival in rivals}, crossed),
         "inputs": _inputs(dataset, own, crossed),
+        "importances": mean_importances(own.importances, examples.columns, dataset.classes),
         "archives": int(examples.archives.max()) + 1,
     }
     dataset = replace(dataset, notes=dataset.notes + describe_mixing(dataset, examples.archives))
@@ -236,9 +241,16 @@ def _validate(model: Model, dataset: Dataset, arguments: dict[str, Any]) -> Eval
         dataset = dataset.without(others, f"not test images in {column}")
     dataset, overlapping = unseen(dataset, model)
     frozen = {"threshold": model.threshold, "long_sides": model.long_sides}
+    values = inputs_for(model, dataset)
+    refused = model.refusals(values, dataset.images["no_lesion"].to_numpy()) != ""
+    with threadpool_limits(1):
+        relied_on = importances(model.predictor, model.columns, values)
     particular = {
         "model": model.about | frozen,
         "overlapping": overlapping,
+        "refused": int(refused.sum()),
+        "advice": model.advice(values[~refused]),
+        "importances": mean_importances([relied_on], model.columns, dataset.classes),
         "unusual_size": int(model.unusual_size(dataset.images).sum()),
         "selected": {model.columns[column]: 1.0 for column in model.predictor.selected},
     }

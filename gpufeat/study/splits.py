@@ -10,7 +10,6 @@ from gpufeat.dataset.labels.cells import each
 from gpufeat.dataset.labels.reader import find_column
 from gpufeat.dataset.labels.sheet import some
 from gpufeat.dataset.labels.vocabulary import is_missing, plain, split_part
-from gpufeat.dataset.links import connect
 from gpufeat.dataset.subsets import MAX_SUBGROUPS
 from gpufeat.errors import GpufeatError
 from gpufeat.learn.folds import assign_folds, groups_by_class
@@ -97,7 +96,6 @@ def fixed_split(dataset: Dataset, column: str) -> tuple[Dataset, Splits]:
 
 
 def leaving_out(dataset: Dataset, column: str) -> tuple[Dataset, Splits]:
-    dataset = dataset.with_links(connect(dataset.links, archives_apart=True))
     values = _stated(dataset, column, "--leave-out")
     # An image from an unknown hospital may be from the one that is left out.
     dataset, values = (

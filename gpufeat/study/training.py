@@ -1,5 +1,7 @@
 """Training a model on all rows, with the cross-validated figures that it carries."""
 
+from typing import Any
+
 import numpy as np
 
 from gpufeat.dataset.dataset import Dataset
@@ -12,11 +14,14 @@ from gpufeat.io.fingerprints import from_texts
 from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import Method
 from gpufeat.learn.model import Model, link_hashes
+from gpufeat.learn.outliers import is_grey
+from gpufeat.learn.population import Population
 from gpufeat.study.crossvalidation import Progress, cross_validate
 from gpufeat.study.examples import Examples, study_dataset
 from gpufeat.study.splits import random_folds
 
 _COUNTS = "images", "positive", "negative", "classes", "groups"
+_GREY_SHARE = 0.05  # a stray grey image teaches a model nothing of them
 
 
 def train(
@@ -114,14 +119,13 @@ def train(
     predictor, tuned, _ = examples.fit(np.ones(len(dataset.labels), bool), method)
 
     long_sides = dataset.images[["width", "height"]].max(axis=1)
-    links = dataset.links[dataset.links["group"].isin(dataset.groups) & dataset.links["portable"]]
-    counts = dataset.counts()
+    seen, fingerprints = traces_of(dataset)
     about = {
         "method": method.to_dict(),
         "tuned": tuned,
         "labels": dataset.notes,
         "where": dataset.arguments["where"],
-        "counts": {name: counts[name] for name in _COUNTS if name in counts},
+        "counts": counts_of(dataset),
         "mixing": describe_mixing(dataset, examples.archives),
         "folds": folds,
         "figures": result.scored.figures(),
@@ -133,9 +137,23 @@ def train(
         examples.columns,
         predictor,
         [float(long_sides.min()), float(long_sides.max())],
-        np.unique(link_hashes(links)),
+        seen,
         about,
         dataset.question,
         inputs_of(dataset.extra),
-        from_texts(sorted(set(dataset.images["fingerprint"]) - {""})),
+        fingerprints,
+        Population.of(examples.values, examples.labels),
+        bool(is_grey(dataset.features).mean() >= _GREY_SHARE),
+        None,
     )
+
+
+def counts_of(dataset: Dataset) -> dict[str, Any]:
+    return {name: count for name, count in dataset.counts().items() if name in _COUNTS}
+
+
+def traces_of(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """What a model knows these images again by: their links' hashes, and their fingerprints."""
+    links = dataset.links[dataset.links["group"].isin(dataset.groups) & dataset.links["portable"]]
+    prints = sorted(set(dataset.images["fingerprint"]) - {""})
+    return np.unique(link_hashes(links)), from_texts(prints)

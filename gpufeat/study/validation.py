@@ -61,13 +61,20 @@ def unseen(dataset: Dataset, model: Model) -> tuple[Dataset, int]:
         )
     dataset = replace(dataset, notes=[*dataset.notes, note])
     reason = "sharing an id, file, lesion or patient with the model's training images"
+    if model.calibration:
+        reason = reason.replace("training", "training or calibration")
     dataset = dataset.without(overlapping, reason)
-    require_both_classes(dataset, "Validate on images that the model has not been trained on.")
+    require_both_classes(dataset, "Use images that the model has not seen.")
     return dataset, int(overlapping.sum())
 
 
+def inputs_for(model: Model, dataset: Dataset) -> np.ndarray:
+    return model.values(dataset.features.join(dataset.added), dataset.settings, dataset.extra)
+
+
 def scored_by(model: Model, dataset: Dataset) -> Scored:
-    scores = model.score(dataset.features.join(dataset.added), dataset.settings, dataset.extra)
+    """Every image, also those that `predict` refuses: leaving them out would flatter the model."""
+    scores = model.predictor(inputs_for(model, dataset))
     return Scored.of(
         dataset.labels,
         dataset.groups,

@@ -5,7 +5,6 @@ import pytest
 from openpyxl import Workbook
 
 from gpufeat import GpufeatError, load_dataset
-from gpufeat.dataset.links import connect
 from gpufeat.dataset.loading import read_dataset
 from tests.tables import table_of, table_with_ids
 
@@ -114,11 +113,6 @@ def archive(folder, ids, dx, **columns):
     return table, folder / "l.csv"
 
 
-def apart(dataset):
-    """As `--leave-out` groups them."""
-    return dataset.with_links(connect(dataset.links, archives_apart=True))
-
-
 def test_pooled_archives_keep_their_own_numbers(tmp_path):
     one = archive(tmp_path / "one", "123", ["mel", "nv", "nv"], patient=[1, 1, 2])
     two = archive(tmp_path / "two", "1234", ["nv", "mel", "mel", "nv"], patient=[1, 2, 2, 3])
@@ -126,8 +120,7 @@ def test_pooled_archives_keep_their_own_numbers(tmp_path):
         file.write("4,mel,2\n")  # an image of the first archive that was not extracted
     dataset = read_dataset([one[0], two[0]], [two[1], one[1]])
     assert list(dataset.labels) == [1, 0, 0, 0, 1, 1, 0]
-    assert list(pd.factorize(dataset.groups)[0]) == [0, 0, 1, 0, 1, 1, 2]
-    assert list(pd.factorize(apart(dataset).groups)[0]) == [0, 0, 1, 2, 3, 3, 4]
+    assert list(pd.factorize(dataset.groups)[0]) == [0, 0, 1, 2, 3, 3, 4]
     assert set(dataset.links["kind"][dataset.links["portable"]]) == {"file"}
     with pytest.raises(GpufeatError, match="different files have that name"):
         read_dataset([one[0], two[0]], [pd.read_csv(one[1]), pd.read_csv(two[1])])
@@ -138,6 +131,6 @@ def test_numbered_patients_link_the_parts_of_one_archive(tmp_path):
     test = archive(tmp_path / "b", "cd", ["mel", "nv"], patient=[2, 3])
     other = archive(tmp_path / "c", "ef", ["mel", "nv"], patient=[1, 2], sex="f")
     tables, labels = zip(train, test, other, strict=True)
-    assert "".join(load_dataset(tables, labels)[2]) == "abbdab"  # it may be one clinic's
-    assert "".join(apart(read_dataset(tables, labels)).group_names()) == "abbdef"
-    assert "".join(apart(read_dataset(tables, labels, group="patient")).group_names()) == "abbdab"
+    assert "".join(load_dataset(tables, labels)[2]) == "abbdef"
+    assert "kept apart" in read_dataset(tables, labels).summary()[-1]
+    assert "".join(load_dataset(tables, labels, group="patient")[2]) == "abbdab"

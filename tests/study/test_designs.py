@@ -162,6 +162,7 @@ def archive(name, rows, positives, look):
 
 
 @pytest.mark.parametrize("classifier", ["blend", "svm"])
+@pytest.mark.filterwarnings("ignore:As a whole")  # each archive alone is unlike their mix
 def test_a_model_does_not_learn_the_archives_shares_of_melanoma(classifier):
     tables, labels = zip(archive("a", 300, 30, 0), archive("b", 120, 84, 5), strict=True)
     looks = [archive("new", 200, 100, look)[0] for look in (0, 5)]

@@ -1,0 +1,50 @@
+"""gpufeat explain"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gpufeat.cli.compiling import compile_notice
+from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite, Workers
+from gpufeat.cli.output import check_writable
+from gpufeat.cli.predict import FurtherInputs, Inputs, ModelFile, finish
+from gpufeat.cli.progress import progress_bar
+
+
+def explain(
+    model: ModelFile,
+    inputs: Inputs,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="DIR", help="For explain.html and contributions.csv."
+        ),
+    ],
+    masks: Masks = None,
+    extra: FurtherInputs = None,
+    backend: Backend = BackendName.auto,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Show why a model gave each image its score. For research, not for diagnosis."""
+    from gpufeat.learn.model import load_model
+    from gpufeat.report import explanation
+    from gpufeat.report.pages import check_replaceable
+
+    check_replaceable(output, explanation.FILES, overwrite, [model, *inputs, *(extra or ())])
+    check_writable(output)
+    loaded = load_model(model)
+    with compile_notice(), progress_bar("Explaining") as progress:
+        why = explanation.explain(
+            loaded,
+            inputs,
+            output,
+            masks=masks,
+            extra=extra or (),
+            backend=backend.value,
+            workers=workers,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    finish(loaded, why.scores, why.advice, f"Explanations: {output / explanation.FILES[0]}")
