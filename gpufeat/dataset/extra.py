@@ -29,6 +29,8 @@ Inputs: TypeAlias = Mapping[str, list[str] | None]
 MAX_CATEGORIES = 50
 _TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".pq")
 _BYTES_AS_TEXT = 20e6  # a larger CSV is an embedding, whose cells must not become strings
+_FEW_CODES = 8  # more different numbers are measurements, however they are written
+_NUMERIC = re.compile(r"\W*\d[\d\s.,']*\W*")
 _ROW_NUMBERS = re.compile(r"unnamed \d+|column 1|index|")
 
 
@@ -180,12 +182,12 @@ def _learnable(name: str, column: pd.Series) -> pd.Series:
     if (numbers := _numbers(column)) is not None:
         return numbers
     values = _categories(column)
-    is_number = pd.to_numeric(values.dropna(), errors="coerce").notna()
-    if is_number.mean() > 0.8 and values.nunique() > 8:
-        texts = column[is_number.index[~is_number]].unique()
+    texts = list(map(str, column[values.notna()].unique()))
+    if len(texts) > _FEW_CODES and np.mean([bool(_NUMERIC.fullmatch(t)) for t in texts]) > 0.8:
+        odd = [text for text in texts if not re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", text)]
         raise GpufeatError(
-            f"--with {name} holds numbers, but also {some(texts, 3)}. "
-            "Write those as numbers, or leave them blank."
+            f"--with {name} holds numbers, but also {some(odd, 3)}. "
+            "Write those as plain numbers, or leave them blank."
         )
     if values.nunique() > MAX_CATEGORIES:
         raise GpufeatError(

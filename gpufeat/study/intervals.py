@@ -70,7 +70,9 @@ def mean_of(parts: Sequence[Estimate]) -> Estimate:
     lengths = np.sqrt(products.diagonal()) + 1e-12
     correlations = np.clip(products / np.outer(lengths, lengths), 0, 1)
     np.fill_diagonal(correlations, 1)
-    down, up = (np.sqrt(gap @ correlations @ gap) for gap in (values - lows, highs - values))
+    # A part's interval is short towards the nearer end. A mean of many is less skewed.
+    gaps = np.maximum([values - lows, highs - values], -ndtri(TAIL) * lengths)
+    down, up = (np.sqrt(gap @ correlations @ gap) for gap in gaps)
     # Welch and Satterthwaite's degrees of freedom.
     freedom = np.sum(lengths**2) ** 2 / np.sum(lengths**4 / [max(p.groups - 1, 1) for p in parts])
     reasons = [part.why_no_interval for part in parts]

@@ -117,3 +117,11 @@ def test_equal_methods_seldom_differ_and_unequal_ones_do():
 def test_equal_cross_validations_seldom_differ():
     found = false_findings_after_fitting(90, 0.4, 150, np.random.default_rng(0))
     assert 0.02 <= np.mean(list(found.values())) <= 0.09
+
+
+def test_a_mean_of_many_small_classes_is_not_too_sure_of_its_errors():
+    """Four errors in 35 happen one time in ten, where 95% are right."""
+    labels = np.arange(35) % 7
+    calls = np.where(np.arange(35) < 4, labels + 1, labels)
+    found = Scored.of(labels, np.arange(35), np.eye(7)[calls][None], calls[None]).figures()
+    assert found["balanced_accuracy"]["high"] > 0.95
