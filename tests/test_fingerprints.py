@@ -77,9 +77,10 @@ def test_images_without_a_pattern_match_nothing(recipe):
     images = [
         np.clip(skin * np.atleast_3d(light) + rng.normal(0, noise, skin.shape), 0, 255).astype("u1")
         for light in [0, 9, *lights]
-        for noise in (0, 0, 1, 1, 4, 4)
+        for noise in (0, 1, 1, 4, 4)
     ]
-    assert find_matches(prints_of(images, recipe)).empty
+    blanks = [np.full((*SIZE, 3), level, np.uint8) for level in (0, 128, 128, 255)]
+    assert find_matches(prints_of(images + blanks, recipe)).empty
 
 
 def test_an_ellipse_settles_on_a_dark_one_and_is_sampled_bilinearly():
@@ -137,6 +138,12 @@ def test_neither_order_nor_cores_change_the_matches(exact, monkeypatch):
     order = np.random.default_rng(0).permutation(len(texts))
     monkeypatch.setattr(matching, "cpu_count", lambda: 4)
     assert pair_set(find_matches(texts[order]), order) == pair_set(pairs)
+
+
+def test_equal_fingerprints_are_paired_with_the_first():
+    one, other = texts_of(random_patterns(2))
+    pairs = find_matches([other, one, None, one, other, one, None])
+    assert pairs.to_numpy().tolist() == [[0, 4, 1], [1, 3, 1], [1, 5, 1]]
 
 
 def test_only_known_lesions_count_as_known():

@@ -51,12 +51,13 @@ def find_matches(fingerprints: Iterable[str | None]) -> pd.DataFrame:
     codes, firsts, prints = _distinct(fingerprints)
     least = threshold(len(prints))
     found = _by_patch(prints, lambda patches: _Search(patches, least).within())
-    found = without_chains(len(prints), found)
+    found = _without_chains(len(prints), found)
     ends = np.sort(firsts[found[["a", "b"]].to_numpy()], axis=1)
 
     repeats = np.flatnonzero(codes >= 0)
     repeats = repeats[firsts[codes[repeats]] != repeats]
-    repeats = repeats[_are_telling(prints[codes[repeats]], least)]
+    repeated, which = np.unique(codes[repeats], return_inverse=True)
+    repeats = repeats[_are_telling(prints[repeated], least)[which]]
     equal = _pairs(firsts[codes[repeats]], repeats, np.ones(len(repeats)))
     return _best_first(equal, _pairs(ends[:, 0], ends[:, 1], found["similarity"].to_numpy()))
 
@@ -78,7 +79,7 @@ def connected(count: int, pairs: pd.DataFrame) -> Rows:
     return connected_components(graph, directed=False)[1]
 
 
-def without_chains(count: int, pairs: pd.DataFrame) -> pd.DataFrame:
+def _without_chains(count: int, pairs: pd.DataFrame) -> pd.DataFrame:
     """Lookalikes, such as plain drawn shapes, lead from one to the next. A lesion's images gather
     around firm matches. A group that far outgrows those loses its weakest, until it falls apart."""
     cores = connected(count, pairs[pairs["similarity"] >= FIRM])
@@ -95,10 +96,8 @@ def without_chains(count: int, pairs: pd.DataFrame) -> pd.DataFrame:
 def _distinct(fingerprints: Iterable[str | None]) -> tuple[Rows, Rows, Patches]:
     """Each row's number or -1; each number's first row; and the patches. They are sorted, so
     that nothing depends on the order of the rows."""
-    texts = np.array(
-        [None if pd.isna(text) else str(text) or None for text in fingerprints], object
-    )
-    codes, distinct = pd.factorize(texts, sort=True)
+    texts = [None if pd.isna(text) else str(text) or None for text in fingerprints]
+    codes, distinct = pd.factorize(np.array(texts, object), sort=True)
     numbers, firsts = np.unique(codes, return_index=True)
     try:
         return codes, firsts[numbers >= 0], from_texts(distinct)

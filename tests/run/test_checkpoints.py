@@ -206,3 +206,4 @@ def test_stored_format_1_files_open_whole(tmp_path, name):
         assert len(list(Checkpoint(tmp_path / output).read_rows())) == 4
     assert extract(tmp_path / "in", output).computed == 4  # their values are of version 1
     np.testing.assert_allclose(values(read_table(tmp_path / output)), values(expected), 1e-9)
+    assert read_table(tmp_path / output)["fingerprint"].equals(expected["fingerprint"])
