@@ -320,8 +320,8 @@ def _sources(images: pd.DataFrame, details: pd.DataFrame) -> pd.Series:
     """Where each image is from, as far as the labels and the tables tell."""
     photographs = details.columns[list(dermoscopic_and_clinical(details.columns) or ())]
     clues = [details[name] for name in SOURCE_COLUMNS if name in details.columns.drop(photographs)]
-    if "lesion id" in details:  # ISIC 2019's begin with HAM_, BCN_ or MSK4_
-        clues.append(details["lesion id"].astype(str).str.extract(r"^([A-Z]+)\d?_")[0])
+    if "lesion id" in details:  # ISIC 2019's begin with HAM_, BCN_ or MSK4_; the Archive's all IL_
+        clues.append(details["lesion id"].astype(str).str.extract(r"^(?!IL_)([A-Z]+)\d?_")[0])
     return sum((" " + clue.astype("string").fillna("") for clue in clues), images["table"])
 
 

@@ -73,8 +73,8 @@ function frame(row) {
 }
 
 const outlineNote = (row) => ({
-  [states.MASK_GONE]: "no outline: its mask is not at hand",
-  [states.OTHER_OUTLINE]: "outline not confirmed as the measured one",
+  [states.MASK_GONE]: "its mask is not at hand",
+  [states.OTHER_OUTLINE]: "maybe not the measured outline",
 })[data.shown[row]];
 
 // `lines` are further facts. `flag` is spelled out, and the image's other flags are named.
