@@ -140,7 +140,7 @@ def _data(images: pd.DataFrame, found: Audit) -> dict[str, Any]:
         "facets": facets,
         "measures": measures,
         "flags": flags,
-        "similarity": found.repeats["similarity"].round(2).tolist(),
+        "similarity": found.repeats[["weakest", "strongest"]].round(2).to_numpy().tolist(),
         "concerns": {
             name: {"title": title, "repeats": found.repeats.index[found.repeats[name]].tolist()}
             for name, title in CONCERNS.items()

@@ -87,7 +87,11 @@ function tile(row, rows, lines = [], flag = null) {
     className: "tile",
     tabIndex: 0,
     onclick: () => showDetail(row, rows),
-    onkeyup: (event) => event.key === "Enter" && showDetail(row, rows),
+    onkeydown(event) {
+      if (event.key !== "Enter") return;
+      event.preventDefault(); // or the key would go on to press Close
+      showDetail(row, rows);
+    },
   }, frame(row), element("figcaption", {},
     line(data.id[row], "b"), line(label.join(" · ")), lines.map((text) => line(text)),
     raised.length && element("span", { className: "flagged" }, raised.join(" · ")),
@@ -102,11 +106,11 @@ function fileLink(path) {
 }
 
 const dialog = document.getElementById("detail");
-dialog.onclick = (event) => event.target === dialog && dialog.close();
+dialog.onclick = (event) => { if (event.target === dialog) dialog.close(); };
 
 function showDetail(row, rows) {
   const at = rows.indexOf(row), repeat = data.repeat[row];
-  const step = (by) => at + by in rows && showDetail(rows[at + by], rows);
+  const step = (by) => { if (at + by in rows) showDetail(rows[at + by], rows); };
   const facts = [
     ["File", pathOf(row) && fileLink(pathOf(row))],
     ["Size", data.width[row] && `${data.width[row]} × ${data.height[row]}`],
@@ -116,7 +120,7 @@ function showDetail(row, rows) {
     ...Object.entries(flagsOf.get(row) ?? {}).map(([name, detail]) => [flags[name].title, element("span", { className: "flagged" }, detail)]),
     ["Outline", outlineNote(row)],
   ];
-  dialog.onkeydown = (event) => event.key.startsWith("Arrow") && step(/Left|Up/.test(event.key) ? -1 : 1);
+  dialog.onkeydown = (event) => step({ ArrowLeft: -1, ArrowRight: 1 }[event.key]);
   dialog.replaceChildren(
     element("div", { className: "pager" }, element("h3", {}, data.id[row]),
       element("button", { onclick: () => step(-1), disabled: !at, ariaLabel: "Previous" }, "←"),

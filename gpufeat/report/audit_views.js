@@ -125,7 +125,7 @@ function lesionBox(number, listed) {
   const some = [...rows].sort((a, b) => firsts.has(b) - firsts.has(a)).slice(0, TILES_OF_A_LESION);
   return element("div", { className: "lesion" },
     element("p", {}, element("a", { href: `#gallery?lesion=${number + 1}` }, `${count(rows.length)} images`),
-      `, similarity ${rows.length > 2 ? "up to " : ""}${data.similarity[number].toFixed(2)} `,
+      `, similarity ${[...new Set(data.similarity[number].map((value) => value.toFixed(2)))].join(" to ")} `,
       concerns.filter(({ numbers }) => numbers.has(number)).map(({ title }) => element("span", { className: "tag" }, title))),
     element("div", {}, some.map((row) => tile(row, listed, telling.map((name) => facet(name, row))))));
 }

@@ -50,7 +50,7 @@ class Audit:
     same_lesion: pd.DataFrame
     flags: pd.DataFrame
     shortcuts: dict[str, float | None]
-    repeats: pd.DataFrame  # by `repeat`: images, similarity, and whether each of CONCERNS applies
+    repeats: pd.DataFrame  # by `repeat`: its size and similarities, and which CONCERNS apply
     counts: dict[str, int]  # of each flag that the tables allow to tell
     notes: list[str]  # what was understood of the labels
     gaps: list[str]  # what could not be checked
@@ -111,10 +111,10 @@ def examine(
     images = measure(images.assign(repeat=repeat), features)
     found = find_flags(images, features)
     if joined:
-        found["conflicting_labels"] = _conflicts(images, repeats, joined)
+        found["conflicting_labels"] = _conflicts(images)
     found = {name: found[name] for name in FLAGS if name in found}
     audit = Audit(
-        images.drop(columns=[FINGERPRINT, "farthest"]),
+        images.drop(columns=[FINGERPRINT, "farthest", "conflict"], errors="ignore"),
         _named_pairs(images, pairs),
         _named_flags(images, found),
         _shortcuts(images, joined) if joined else {},
@@ -147,6 +147,7 @@ def _labelled(images: pd.DataFrame, joined: Joined) -> pd.DataFrame:
         **{"class": known["label"].map(names).astype(object)},
         diagnosis=known["diagnosis"].astype(object).where(known["conflict"].isna()),
         source=[text.strip() or table for text, table in zip(stated, images["table"], strict=True)],
+        conflict=known["conflict"],
         split=details["split"].astype(object),
         lesion_id=details["lesion id"].astype(object),
     )[known["chosen"]]
@@ -158,20 +159,22 @@ def _repeats(images: pd.DataFrame, pairs: pd.DataFrame) -> tuple[pd.Series, pd.D
     facts = images.reindex(columns=list(CONCERNS))[lesion.duplicated(keep=False)]
     facts["diagnosis"] = each(facts["diagnosis"].dropna(), lambda name: usual_name(plain(name)))
     by_lesion = facts.groupby(lesion)
+    matches = pairs["similarity"].groupby(lesion.to_numpy()[pairs["a"]])
     repeats = (by_lesion.nunique() > 1).assign(
-        similarity=pairs["similarity"].groupby(lesion.to_numpy()[pairs["a"]]).max(),
-        images=by_lesion.size(),
+        weakest=matches.min(), strongest=matches.max(), images=by_lesion.size()
     )
+    if "conflict" in images:
+        repeats["class"] |= repeats.index.isin(lesion[images["conflict"].notna()])
     repeats["diagnosis"] &= ~repeats["class"]
-    repeats = repeats.sort_values([*CONCERNS, "similarity"], ascending=False, kind="stable")
+    repeats = repeats.sort_values([*CONCERNS, "strongest"], ascending=False, kind="stable")
     number = pd.Series(range(len(repeats)), repeats.index)
     return lesion.map(number).fillna(-1).astype(int), repeats.reset_index(drop=True)
 
 
-def _conflicts(images: pd.DataFrame, repeats: pd.DataFrame, joined: Joined) -> pd.Series:
+def _conflicts(images: pd.DataFrame) -> pd.Series:
     """Images that are labelled twice, and then those whose lesion is."""
-    twice = joined.originals[images.index].map(joined.images["conflict"]).dropna()
-    torn = images[images["repeat"].isin(repeats.index[repeats["class"]])].dropna(subset="class")
+    twice, known = images["conflict"].dropna(), images[images["repeat"] >= 0].dropna(subset="class")
+    torn = known[known.groupby("repeat")["class"].transform("nunique") > 1]
     rows = torn[["repeat", "class", "id", "diagnosis"]].sort_values("repeat", kind="stable")
     firsts: dict[int, list[tuple[str, str, str]]] = {}
     for repeat, *first in rows.drop_duplicates(["repeat", "class"]).itertuples(index=False):

@@ -97,8 +97,7 @@ def _oddness(features: pd.DataFrame) -> pd.DataFrame:
 def _odd(images: pd.DataFrame) -> pd.Series:
     far = images[images["oddness"] > ODD].sort_values("oddness", ascending=False, kind="stable")
     details = {
-        row.Index: f"features {row.oddness:.1f} SDs from the usual, {row.farthest} most"
-        for row in far.itertuples()
+        row.Index: f"oddness {row.oddness:.1f}, led by {row.farthest}" for row in far.itertuples()
     }
     sides = images[["width", "height"]]
     for what, values in {

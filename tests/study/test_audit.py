@@ -52,7 +52,9 @@ def test_an_image_with_two_labels_is_a_finding_where_a_study_stops():
     labels.loc[60] = "img00003", "mel"
     with pytest.raises(GpufeatError, match="conflict for 1 of the images"):
         gpufeat.load_dataset(table, labels)
-    assert flagged(gpufeat.audit(table, labels), "conflicting_labels") == [3]
+    found = gpufeat.audit([table, table[2:4]], labels)
+    assert flagged(found, "conflicting_labels") == [3, 61]
+    assert found.same_lesion["id_a"].tolist() == ["img00003", "img00002"]
 
 
 def test_unlabelled_failed_and_copied_rows_stay_and_where_chooses():
