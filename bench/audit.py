@@ -31,7 +31,8 @@ STEPS = {
 
 def write_study(source: Path, rows: int, folder: Path) -> None:
     real = read_table(source)
-    table = real.iloc[np.arange(rows) % len(real)].reset_index(drop=True)
+    # In whole fours, or equal files and matches would chain all rows into one group.
+    table = real.iloc[np.arange(rows) % (len(real) // 4 * 4)].reset_index(drop=True)
     prints = []
     for seed in range(-(-rows // PART)):
         patterns = random_patterns(PART, seed)
