@@ -19,7 +19,7 @@ Backend = Annotated[
     BackendName, typer.Option(help="auto takes a GPU that works; cuda never falls back.")
 ]
 Workers = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Threads. Default: all usable cores.")
+    int | None, typer.Option(min=1, metavar="N", help="Cores to use. Default: all usable cores.")
 ]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Allow existing results to be discarded.")
