@@ -41,7 +41,7 @@ def with_extra(dataset: Dataset, given: Tables, wanted: Inputs | None = None) ->
         return dataset
     columns = [plain(one) for one in named if isinstance(one, str) and not _is_file(one)]
     tables = as_list([one for one in named if not isinstance(one, str) or _is_file(one)])
-    names = [one.name if isinstance(one, Path) else f"table {n}" for n, one in enumerate(tables, 1)]
+    names = [str(one) if isinstance(one, Path) else f"table {n}" for n, one in enumerate(tables, 1)]
     keyed = [_keyed(table, dataset.images) for table in tables]
     at_hand = [dataset.details, _plainly(dataset.added)]
     if wanted is None:
@@ -50,7 +50,7 @@ def with_extra(dataset: Dataset, given: Tables, wanted: Inputs | None = None) ->
             sources = {", ".join(columns): _pick(columns, at_hand)} | sources
         sources = {name: _as_values(source) for name, source in sources.items()}
     else:
-        if odd := [name for name in columns if name not in wanted] or (not wanted and names):
+        if odd := [name for name in columns if name not in wanted] + ([] if wanted else names):
             raise GpufeatError(f"The model was not trained with {some(odd)}. Leave out --with.")
         sources = {some(wanted): _as_values(_pick(wanted, [*keyed, *at_hand]), wanted)}
     extra = pd.concat(sources.values(), axis=1)
