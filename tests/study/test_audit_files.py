@@ -193,6 +193,7 @@ def test_a_browser_filters_sorts_and_draws(audited, tmp_path):
     folder, table = audited
     address = (folder / "audit.html").as_uri() + "#gallery?class=negative&sort=qc_lesion"
     browser = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}"]
+    browser += ["--disable-background-networking", "--disable-component-update"]
     command = [*browser, "--virtual-time-budget=5000", "--dump-dom", address]
     dom = subprocess.run(command, capture_output=True, check=True, timeout=300).stdout.decode()
     tiles = re.findall(r'<figure class="tile".*?</figure>', dom)
