@@ -34,7 +34,7 @@ DRAWN = "blank", "noise", "text", "screenshot"
 SMALL = 140
 # Sizes in pixels follow the camera, and the models of format 1 know no structures.
 NO_SIGNS = rf".*_(size|area|m..or_axis|diameter)$|({'|'.join(STRUCTURE_FAMILIES)})_"
-REFUSED, PENALTY, WEIGHT_OF_OTHERS = 0.01, 0.4, 5
+REFUSED, PENALTY, WEIGHT_OF_OTHERS = 0.005, 0.4, 5
 HUES = [
     (f"variegation_{one}_{measure}", f"variegation_{other}_{measure}")
     for one, other in ("rg", "rb", "gb")

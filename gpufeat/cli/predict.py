@@ -45,13 +45,14 @@ def predict(
     """Score images, or a table of features, with a model. For research, not for diagnosis."""
     from gpufeat.io.tables import is_csv, write_table
     from gpufeat.learn.model import load_model
+    from gpufeat.learn.model_inputs import table_of
 
     is_csv(output)  # a wrong name is said before the work
     check_output(output, overwrite, [model, *inputs, *(extra or ())])
     loaded = load_model(model)
     with compile_notice(), progress_bar("Extracting") as progress:
-        table, _ = loaded.table_of(
-            inputs, masks, extra or (), backend.value, workers, progress=progress
+        table, _ = table_of(
+            loaded, inputs, masks, extra or (), backend.value, workers, progress=progress
         )
     answers = loaded.answers(table, extra or ())
     write_table(answers.rows, output)

@@ -6,7 +6,7 @@ from gpufeat.learn.decision_functions import Blend, OnColumns, Predictor
 from gpufeat.learn.population import Population
 from gpufeat.settings import FAMILY_NAMES
 
-STAND_INS = 24  # each is used in one order of the families, and in its reverse
+STAND_INS = 12  # each is used in one order of the families, and in its reverse
 
 _INPUTS_NAMED = 10  # a further source with more, such as an embedding, is one family
 

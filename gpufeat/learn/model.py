@@ -12,15 +12,15 @@ import xxhash
 
 from gpufeat.dataset.labels.sheet import some
 from gpufeat.dataset.question import Question, in_words
-from gpufeat.dataset.tables import Table, Tables, as_list, open_table, require_same
+from gpufeat.dataset.tables import Table, Tables, open_table, require_same
 from gpufeat.errors import GpufeatError
 from gpufeat.io.fingerprints import checked, from_texts
 from gpufeat.io.paths import user_path
-from gpufeat.io.tables import column_names
 from gpufeat.learn.decision_functions import Predictor, by_class
 from gpufeat.learn.figures import as_html
 from gpufeat.learn.format1_question import question_in
 from gpufeat.learn.model_file import read_model_file, write_model_file
+from gpufeat.learn.model_inputs import table_of
 from gpufeat.learn.outliers import FAR, GREY, NO_LESION, is_far, is_grey
 from gpufeat.learn.population import Population
 from gpufeat.settings import Settings
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from gpufeat.dataset.extra import Inputs
     from gpufeat.run.arguments import Images
     from gpufeat.run.extract import Progress
-    from gpufeat.run.rows import Item
 
 NOTICE = "For research, not for diagnosis."
 SIZE_MARGIN = 1.5  # a long side this many times beyond the training images' is unusual
@@ -179,41 +178,11 @@ class Model:
                       id status
         0  synthetic_003     ok
         """
-        table, _ = self.table_of(inputs, masks, extra, backend, workers, client, progress)
+        table, _ = table_of(self, inputs, masks, extra, backend, workers, client, progress)
         answers = self.answers(table, extra)
         if answers.advice:
             warnings.warn(answers.advice, stacklevel=2)
         return answers.rows
-
-    def table_of(
-        self,
-        inputs: "Table | Images",
-        masks: "Images | None",
-        extra: Tables,
-        backend: str,
-        workers: int | None,
-        client: "Client | None" = None,
-        progress: "Progress | None" = None,
-    ) -> "tuple[Path | pd.DataFrame, list[Item]]":
-        """The given table; or the images' table, and the item of each of its rows."""
-        files = as_list(extra)
-        source = self._table_among(inputs, masks is not None)
-        if (files and not self.extra) or (self.extra and not files and source is None):
-            raise GpufeatError(
-                f"The model also takes {some(self.extra)}. Give --with a file of them by image id."
-                if self.extra
-                else "The model takes nothing beside the images. Leave out --with."
-            )
-        if source is not None:
-            return source, []
-        from gpufeat.run.arguments import items_of
-        from gpufeat.run.extract import describe_items
-        from gpufeat.run.runner import Job
-
-        items = items_of(inputs, masks, each_named=True)
-        if not self.settings.given_masks:  # a list may name some
-            items = [item._replace(mask=None) for item in items]
-        return describe_items(items, Job(self.settings, backend, workers), client, progress), items
 
     def answers(self, source: Path | pd.DataFrame, extra: Tables) -> Answers:
         table, description = open_table(source)
@@ -235,7 +204,7 @@ class Model:
             "outlier": (reasons == GREY) | (reasons == FAR),
             **({"blank_input": further.isna().any(axis=1)} if self.extra else {}),
             "path": table["path"],
-            "error": table["error"].astype(object).where(reasons == "", reasons),
+            "error": table["error"].mask(reasons != "", reasons),
         }
         return Answers(pd.DataFrame(rows), table, values, self.advice(values[ok]))
 
@@ -292,24 +261,6 @@ class Model:
         least, greatest = self.long_sides
         return (long_side * SIZE_MARGIN < least) | (long_side > greatest * SIZE_MARGIN)
 
-    def _table_among(self, inputs: Any, masked: bool) -> Path | pd.DataFrame | None:
-        given = inputs if isinstance(inputs, list | tuple) else [inputs]
-        if tables := [one for one in given if _is_table(one)]:
-            if len(given) > 1 or masked:
-                raise GpufeatError("Give either one table, or images and their --masks.")
-            return as_list(tables)[0]
-        if self.settings.given_masks and not masked:
-            from gpufeat.io.find import lists_masks
-
-            masked = lists_masks(given)
-        if masked != self.settings.given_masks:
-            raise GpufeatError(
-                "The model was trained on the lesions that gpufeat finds. Leave out --masks."
-                if masked
-                else "The model was trained on given lesion masks. Name these images' with --masks."
-            )
-        return None
-
 
 def load_model(path: str | PathLike[str]) -> Model:
     """Open a model of this release or an earlier one. A damaged file is refused.
@@ -352,13 +303,3 @@ def _from_fields(stored: dict[str, Any]) -> Model:
     if not np.isfinite(model.predictor(model.training.at(np.array(0.5)))).all():
         raise ValueError("its scores are not numbers")
     return model
-
-
-def _is_table(given: Any) -> bool:
-    """A CSV file may also be a list of images."""
-    if not isinstance(given, str | PathLike):
-        return isinstance(given, pd.DataFrame)
-    path = user_path(given)
-    if path.suffix.lower() == ".csv" and path.is_file():
-        return {"hash", "status"} <= set(column_names(path))
-    return path.suffix.lower() in (".parquet", ".pq")

@@ -13,7 +13,7 @@ SHARES = np.linspace(0, 1, 21)
 
 # A set is unlike another if, in a typical column, this much more than half of it lies on one side
 # of the other's median, beyond so many standard errors.
-_LEAST_SHIFT, _STANDARD_ERRORS = 0.1, 1.5
+_LEAST_SHIFT, _STANDARD_ERRORS = 0.06, 1.8
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ class Population:
 
     def shift(self, values: np.ndarray) -> float:
         """Over 1 if the rows as a whole are unlike these images, and unlike each class of them."""
+        values = values[:: len(values) // ROWS_FOR_QUANTILES + 1]
+        values = values[np.unique(np.nansum(values, axis=1), return_index=True)[1]]  # copies once
         counts = np.isfinite(values).sum(axis=0)
         known = np.isfinite(self.quantiles[: len(counts), 0]) & (2 * counts > len(values))
         if not known.any():

@@ -16,6 +16,7 @@ from gpufeat.io.sources import Source
 from gpufeat.io.tables import write_table
 from gpufeat.learn.contributions import Explainer
 from gpufeat.learn.model import Answers, Model, as_model
+from gpufeat.learn.model_inputs import table_of
 from gpufeat.report.explanation_page import explanation_page
 from gpufeat.report.pages import check_replaceable
 from gpufeat.run.arguments import Images
@@ -99,7 +100,7 @@ def explain(
     if folder:
         check_replaceable(folder, FILES, overwrite, read)
     model = as_model(model)
-    table, items = model.table_of(inputs, masks, extra, backend, workers, progress=progress)
+    table, items = table_of(model, inputs, masks, extra, backend, workers, progress=progress)
     answers = model.answers(table, extra)
     explainer = Explainer(model.predictor, model.columns, model.training)
     shares = _shares(model, explainer, answers, workers, progress)

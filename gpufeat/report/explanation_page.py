@@ -22,6 +22,17 @@ from gpufeat.run.rows import Item
 MOST_CARDS = 50
 _FAMILIES_SHOWN, _FEATURES_SHOWN, _FAMILIES_PICTURED = 7, 5, 4
 _BOX = [1, 5, 10, 15, 19]  # of the quantiles: 5%, the quartiles and 95%
+_IN_WORDS = {  # the other families' names speak for themselves
+    "ks": "local change of grey",
+    "subregion": "patchiness",
+    "percolation": "winding regions",
+    "sfta": "fractal borders",
+    "glcm": "texture of the image",
+    "lesion_glcm": "texture of the lesion",
+    "variegation": "spread of colour",
+    "lbp": "small patterns",
+    "bands": "detail by scale",
+}
 
 
 def explanation_page(
@@ -57,6 +68,7 @@ def explanation_page(
     page = {
         "notice": NOTICE,
         "model": model,
+        "in_words": _IN_WORDS,
         "advice": answers.advice,
         "scored": len(shares),
         "cards": cards,
@@ -123,7 +135,7 @@ def _compared(model: Model, asked: int, row: pd.Series) -> dict[str, np.ndarray]
         rival = next(k for k in np.argsort(-scores) if k != asked)
         return {model.classes[k]: by_class[k] for k in (rival, asked)}
     melanoma = in_words(model.question) == "melanoma"
-    names = ("not melanoma", "melanoma") if melanoma else ("negative", "positive")
+    names = ("non-melanomas", "melanomas") if melanoma else ("negatives", "positives")
     return dict(zip(names, by_class, strict=True))
 
 

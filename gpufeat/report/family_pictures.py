@@ -66,10 +66,10 @@ def _grey(seen: Inspection) -> Pixels:
     return np.asarray(cv2.cvtColor(seen.cleaned, cv2.COLOR_RGB2GRAY))
 
 
-def _stretched(values: np.ndarray, within: Mask) -> Pixels:
-    """Each channel from its 1st to its 99th percentile."""
-    low, high = np.percentile(values[within], [1, 99], axis=0)
-    return np.asarray(255 * (values - low) / np.maximum(high - low, 1e-3)).clip(0, 255).astype("u1")
+def _stretched(values: np.ndarray, within: Mask) -> np.ndarray:
+    """From 0 at the 1st percentile to 1 at the 99th."""
+    low, high = np.percentile(values[within], [1, 99])
+    return np.asarray((values - low) / max(high - low, 1e-3)).clip(0, 1)
 
 
 def _cleaned(seen: Inspection) -> tuple[Pixels, str]:
@@ -77,12 +77,19 @@ def _cleaned(seen: Inspection) -> tuple[Pixels, str]:
 
 
 def _colours(seen: Inspection) -> tuple[Pixels, str]:
-    return _inside(seen, _stretched(seen.cleaned, _lesion(seen))), "its colours, exaggerated"
+    """Each hue stays: a stretch of each channel would turn dark brown into an alarming blue."""
+    lab = _lab(seen, 1)
+    lab[..., 0] = 15 + 70 * _stretched(lab[..., 0], _lesion(seen))
+    lab[..., 1:] *= 2
+    pixels = (255 * cv2.cvtColor(lab, cv2.COLOR_Lab2RGB)).clip(0, 255).astype(np.uint8)
+    return _inside(seen, pixels), "its colours, exaggerated"
 
 
 def _detail(seen: Inspection) -> tuple[Pixels, str]:
     band = _stretched((_lab(seen, 1) - _lab(seen, 6))[..., :1], _lesion(seen))
-    return _inside(seen, band.repeat(3, axis=2)), "its fine detail in lightness"
+    return _inside(
+        seen, (255 * band).astype(np.uint8).repeat(3, axis=2)
+    ), "its fine detail in lightness"
 
 
 def _neighbours(seen: Inspection) -> tuple[Pixels, str]:

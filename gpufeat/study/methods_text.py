@@ -54,10 +54,12 @@ def methods_paragraph(metrics: dict[str, Any]) -> dict[str, Any]:
 def design_sentence(metrics: dict[str, Any]) -> str:
     arguments, folds = metrics["arguments"], metrics["folds"]
     if "model" in metrics:
+        further = metrics["model"].get("calibration")
+        later = f", and calibrated on {further['counts']['images']:,} more" if further else ""
         return (
             f"The model and its threshold were fixed beforehand on "
-            f"{metrics['model']['counts']['images']:,} other images; {metrics['overlapping']:,} "
-            "images that overlap with those were left out."
+            f"{metrics['model']['counts']['images']:,} other images{later}; "
+            f"{metrics['overlapping']:,} images that overlap with those were left out."
         )
     if arguments.get("split"):
         design = (

@@ -19,7 +19,13 @@ from gpufeat.learn.population import Population
 from gpufeat.study.examples import study_dataset
 from gpufeat.study.provenance import data_hash
 from gpufeat.study.training import counts_of, traces_of
-from gpufeat.study.validation import as_the_model_asks, inputs_for, scored_by, unseen
+from gpufeat.study.validation import (
+    added_fingerprints,
+    as_the_model_asks,
+    inputs_for,
+    scored_by,
+    unseen,
+)
 
 LEAST_GROUPS = 5  # of each class
 _SHORTFALL = 0.05  # of sensitivity, that too few positives may cost on average
@@ -116,6 +122,7 @@ def calibrate(
         "where": dataset.arguments["where"],
         "data_sha256": data_hash(dataset),
         "counts": counts_of(dataset),
+        "fingerprints": len(fingerprints) + added_fingerprints(model),
         "summary": dataset.summary(),
         "before": scored_by(model, dataset).figures(),
         "after": scored_by(calibrated, dataset).figures(),

@@ -48,24 +48,29 @@ def unseen(dataset: Dataset, model: Model) -> tuple[Dataset, int]:
         np.isin(link_hashes(dataset.links), model.seen) & dataset.links["portable"]
     ]
     overlapping = np.isin(dataset.groups, seen)
+    whose = "training or calibration" if model.calibration else "training"
+    notes = list(dataset.notes)
     if len(model.fingerprints):
         from gpufeat.dataset.matching import matches_any  # Numba is slow to import
 
         known = matches_any(dataset.images["fingerprint"], model.fingerprints)
         overlapping |= np.isin(dataset.groups, dataset.groups[known])
-        note = f"Images whose fingerprint matches a training image's: {known.sum():,}."
-    else:
-        note = (
-            "The model holds no fingerprints, so altered copies of its training images are not "
-            "recognised. Extract those again, and train again."
+        notes.append(f"Images whose fingerprint matches a {whose} image's: {known.sum():,}.")
+    if len(model.fingerprints) == added_fingerprints(model):
+        notes.append(
+            "The model holds no fingerprints of its training images, so altered copies of them are "
+            "not recognised. Extract those again, and train again."
         )
-    dataset = replace(dataset, notes=[*dataset.notes, note])
-    reason = "sharing an id, file, lesion or patient with the model's training images"
-    if model.calibration:
-        reason = reason.replace("training", "training or calibration")
+    dataset = replace(dataset, notes=notes)
+    reason = f"sharing an id, file, lesion or patient with the model's {whose} images"
     dataset = dataset.without(overlapping, reason)
     require_both_classes(dataset, "Use images that the model has not seen.")
     return dataset, int(overlapping.sum())
+
+
+def added_fingerprints(model: Model) -> int:
+    """How many of a model's came with its calibrations."""
+    return int(model.about.get("calibration", {}).get("fingerprints", 0))
 
 
 def inputs_for(model: Model, dataset: Dataset) -> np.ndarray:

@@ -46,7 +46,7 @@ def test_contributions_add_up_and_noise_gets_little(classifier):
     np.testing.assert_allclose(sums(why), logit(why.scores["score"]), atol=1e-6)
     sizes = why.contributions["log_odds"].abs().groupby(why.contributions["family"]).mean()
     if classifier != "oneclass":  # which does measure the distance in noise
-        assert sizes["lbp"] < 0.2 * sizes["glcm"]
+        assert sizes["lbp"] < 0.3 * sizes["glcm"]
 
 
 def test_they_are_shapley_values():

@@ -59,7 +59,7 @@ def test_the_command_leaves_out_what_was_seen_and_remembers_the_rest(model, tmp_
     assert "training images: 1." in printed and "calibrated on 58 further" in printed
     result = gpufeat.evaluate(table, labels, model=tmp_path / "new")
     assert result.metrics["overlapping"] == 59 and result.method.sensitivity == 0.8
-    assert "calibrated on 58" in gpufeat.write_report(result, tmp_path).read_text()
+    assert "calibrated on 58 more" in result.metrics["methods"]["text"]
     with pytest.raises(GpufeatError, match="one of the inputs"):
         run(*given, "-o", tmp_path / "old", "--overwrite")
 
