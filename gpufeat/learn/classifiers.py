@@ -23,6 +23,7 @@ from gpufeat.learn.svm import (
 from gpufeat.learn.weights import Weights, class_weight
 
 ROWS_FOR_BOOSTING = 1000  # with fewer, trees added nothing on the development sets
+_ROWS_FOR_LOGISTIC_C = 1000
 
 
 @dataclass(frozen=True)
@@ -79,13 +80,13 @@ def _fit_blends(
         shares = [(Projected(turn, smooth), 0.5), (network, 0.5)]
     else:
         (svm,) = fit_svms(scaled, labels, [kernel], library, seed, weights)
-        (line,) = _fit_logistic(
-            scaled, labels, [{"C": choice["logistic_C"]}], library, seed, weights
-        )
+        # The penalty keeps pace with the rows: a freer line learns its archive's own quirks.
+        penalty = {"C": choice["logistic_C"] * min(1, _ROWS_FOR_LOGISTIC_C / len(scaled))}
+        (line,) = _fit_logistic(scaled, labels, [penalty], library, seed, weights)
         shares = [(svm, 0.5), (line, 0.5)]
         if len(scaled) >= ROWS_FOR_BOOSTING:
             trees = fit_boosted_trees(scaled, labels, choice["rounds"], seed, weights)
-            shares = [(svm, 0.4), (line, 0.2), (trees, 0.4)]
+            shares = [(svm, 0.6), (line, 0.2), (trees, 0.2)]
     sample = scaled[:: len(scaled) // 1000 + 1]
     spreads = [float(member(sample).std(axis=0).mean()) for member, _ in shares]
     members, parts = zip(*shares, strict=True)

@@ -119,3 +119,16 @@ def test_scores_are_calibrated_and_the_threshold_keeps_its_sensitivity_on_new_ro
 
 def test_the_benchmark_covers_both_classifiers():
     assert {("svm", "scikit-learn"), ("rf", "scikit-learn")} <= set(time_classifiers(40, 4))
+
+
+def test_the_blends_line_is_no_freer_on_more_rows():
+    scaled, labels = ring(1000)
+    scaled[:, 0] += labels
+    blend = CLASSIFIERS["blend"]
+    choices = [blend.choices[0] | {"rounds": 1}]
+
+    def line(times):
+        rows = np.tile(scaled, (times, 1)), np.tile(labels, times)
+        return blend.fit(*rows, choices, "scikit-learn", 0)[0].members[1].weights
+
+    np.testing.assert_allclose(line(2), line(1), atol=1e-3)
