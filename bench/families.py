@@ -1,8 +1,8 @@
 """What each family adds on the development sets, and how steady its values are.
 
-python -m bench.families --ham TABLE LABELS --isic TABLE LABELS --originals IMAGES
+python -m bench.families IMAGES
 
-The tables are of recipe `full`. The model is an untuned SVM, so that only the columns differ.
+gives the steadiness on a folder of JPEG files. `bench.scorecard` prints what the families add.
 """
 
 import argparse
@@ -11,48 +11,42 @@ from pathlib import Path
 import cv2
 import numpy as np
 import simplejpeg
-from joblib import Parallel, delayed
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedGroupKFold
 
 import gpufeat
 from gpufeat.features import FAMILIES
 from gpufeat.io.images import load_pixels
+from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.scaling import Scaling
-from gpufeat.learn.svm import fit_svms
+from gpufeat.learn.weights import archive_weights
+from gpufeat.study.examples import Examples
+from gpufeat.study.splits import leaving_out
 
 
-def fitted(values, labels):
-    scaling = Scaling.fit(values, "rank")
-    (svm,) = fit_svms(scaling(values), labels, [{"C": 1, "gamma": 0.5}], "scikit-learn", seed=0)
-    return lambda rows: svm(scaling(rows))
-
-
-def aucs(home, other, columns, repeats):
-    """Grouped 5-fold cross-validation at home, and those models' mean score on the other set."""
-    values, labels, groups = home[0][columns].to_numpy(), np.asarray(home[1]), home[2]
-    inside, outside = [], 0
-    for seed in range(100, 100 + repeats):  # not the folds that the accuracy is reported on
-        for train, test in StratifiedGroupKFold(5, shuffle=True, random_state=seed).split(
-            values, labels, groups
-        ):
-            model = fitted(values[train], labels[train])
-            inside.append(roc_auc_score(labels[test], model(values[test])))
-            if other:
-                outside += model(other[0][columns].to_numpy())
-    return [np.mean(inside), *([roc_auc_score(other[1], outside)] if other else [])]
-
-
-def contributions(ham, isic):
-    def row(name):
-        columns = [c for c in ham[0] if name not in FAMILIES or c not in FAMILIES[name].columns]
-        return [*aucs(ham, isic, columns, 1), *aucs(isic, None, columns, 10)]
-
-    whole, *others = np.array(Parallel(-1)(delayed(row)(name) for name in ["none", *FAMILIES]))
-    print("| Left out | HAM10000 | HAM10000 → ISIC sample | ISIC sample |\n|---|---|---|---|")
-    print("| Nothing |", *(f"{auc:.3f} |" for auc in whole))
-    for name, without in zip(FAMILIES, others, strict=True):
-        print(f"| `{name}` |", *(f"{change:+.3f} |" for change in without - whole))
+def contributions(dataset):
+    """Each archive is left out in turn. An untuned line is fitted, so only the columns differ."""
+    dataset, splits = leaving_out(dataset, "table")
+    examples = Examples.of(dataset)
+    dropped = [[], *(list(family.columns) for family in FAMILIES.values())]
+    aucs = np.zeros(len(dropped))
+    for fold in splits.each:
+        train, test = splits.train(*fold), splits.test(*fold)
+        scaled = Scaling.fit(examples.values[train], "rank")(examples.values)
+        labels = examples.labels[train]
+        weights = archive_weights(labels, examples.archives[train])
+        for place, columns in enumerate(dropped):
+            kept = scaled[:, ~np.isin(examples.columns, columns)]
+            (line,) = CLASSIFIERS["logistic"].fit(
+                kept[train], labels, [{"C": 5 / len(labels)}], "scikit-learn", 0, weights
+            )
+            aucs[place] += roc_auc_score(examples.labels[test], line(kept[test]))
+    whole, *others = aucs / len(splits.each)
+    print("| Family left out | Mean AUC on the archives left out |\n|---|---|")
+    print(f"| None | {whole:.3f} |")
+    changes = (np.array(others) - whole).round(3) + 0  # no minus zero
+    for change in np.unique(changes):
+        names = np.array(list(FAMILIES))[changes == change]
+        print(f"| {', '.join(f'`{name}`' for name in names)} | {change:+.3f} |")
 
 
 def steadiness(folder):
@@ -65,7 +59,7 @@ def steadiness(folder):
         ],
     }
     original, *tables = (gpufeat.extract(version) for version in (images, *copies.values()))
-    print(f"\n| Shift in SDs, {len(images)} images | {' | '.join(copies)} |\n|---|---|---|")
+    print(f"| Shift in SDs, {len(images)} images | {' | '.join(copies)} |\n|---|---|---|")
     for name, family in FAMILIES.items():
         before = original[list(family.columns)]
         shifts = (
@@ -76,11 +70,5 @@ def steadiness(folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("ham", "isic"):
-        parser.add_argument(f"--{name}", nargs=2, metavar=("TABLE", "LABELS"))
-    parser.add_argument("--originals", type=Path)
-    options = parser.parse_args()
-    if options.ham:
-        contributions(gpufeat.load_dataset(*options.ham), gpufeat.load_dataset(*options.isic))
-    if options.originals:
-        steadiness(options.originals)
+    parser.add_argument("images", type=Path)
+    steadiness(parser.parse_args().images)

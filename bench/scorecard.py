@@ -1,71 +1,128 @@
-"""The defaults' AUC within archives, across them, and for Derm7pt's seven criteria.
+"""The defaults' accuracy within archives and across them: the tables of docs/accuracy.md.
 
 python -m bench.scorecard -o DIR --derm7pt RELEASE --ham IMAGES LABELS --isic IMAGES LABELS
                           --acral FOLDER [--final --ph2 IMAGES LABELS]
 
 Only --final scores the test sets. Without it Derm7pt's valid part stands in for its test part.
-Tables that are already in DIR are used as they are, and so are the figures in scorecard.json.
+The tables in DIR are used as they are, and so are the figures in its scorecard.json: remove the
+first after the features change, and the second after any change.
 """
 
 import argparse
 import json
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import gpufeat
-from bench.accuracy import table_of
 from bench.derm7pt import CRITERIA, cases, derm7pt_table
-from gpufeat.learn.figures import as_text
+from bench.families import contributions
+from gpufeat.dataset.dataset import Dataset
+from gpufeat.dataset.loading import read_dataset
+from gpufeat.learn.figures import TITLES, Figures, as_text
+from gpufeat.resume.table_file import extract_to_file
 from gpufeat.settings import Settings
 
-Figure = dict[str, Any]
+NAMES = {
+    "ham": "HAM10000",
+    "derm7pt": "Derm7pt",
+    "isic": "ISIC sample",
+    "acral": "Acral",
+    "ph2": "PH2",
+}
+DEVELOPMENT = ("ham", "derm7pt", "isic", "acral")
+RECIPES = {
+    "full": Settings.of(),
+    "kruk2015": Settings.of("kruk2015", size=0),
+    "jaworek2016": Settings.of("jaworek2016"),
+}
+SHOWN = ("auc", "sensitivity", "specificity", "specificity_at_95_sensitivity")
 
 
-def auc(metrics: dict[str, Any]) -> Figure:
-    return metrics["figures"]["auc"]
+class Row(NamedTuple):
+    title: str
+    work: Callable[[], Figures]
 
 
-def studies(options: argparse.Namespace) -> Iterator[tuple[str, Callable[[], Figure]]]:
-    """Each row's title, and the work that gives its figure."""
-    archives = {name: getattr(options, name) for name in ("ham", "isic", "ph2")}
-    archives["acral"] = [options.acral, *sorted(options.acral.glob("*/metadata.csv"))]
-    table = partial(table_of, settings=Settings.of(), archives=archives, folder=options.output)
-    derm, answers = derm7pt_table(options.derm7pt, options.output), cases(options.derm7pt)
-    development = answers[answers["split"].isin(["train", "valid"])]
-    if not options.final:
-        answers = development.replace({"split": {"valid": "test"}})
-
-    def in_derm7pt(question: str) -> Figure:
-        labels = answers[["image", "split"]].assign(label=answers[question])
-        return auc(gpufeat.evaluate(derm, labels, split="split").metrics)
-
-    for question in ("Melanoma", *CRITERIA):
-        part = "test" if options.final else "valid"
-        yield f"Derm7pt's {part} part: {question}", partial(in_derm7pt, question)
-
-    ham = cache(lambda: gpufeat.train(table("ham"), options.ham[1]))
-    yield "HAM10000, grouped by lesion", lambda: auc(ham().about)
-    if options.final:
-        ph2 = partial(gpufeat.evaluate, table("ph2"), options.ph2[1])
-        yield "HAM10000 → PH2", lambda: auc(ph2(model=ham()).metrics)
-        yield "PH2", lambda: auc(ph2().metrics)
-
-    @cache
-    def left_out() -> dict[str, Figure]:
-        names = ("ham", "isic", "acral")
-        labels = [development[["image"]].assign(label=development["Melanoma"])]
-        labels += [file for name in names for file in archives[name][1:]]
-        found = gpufeat.evaluate([derm, *map(table, names)], labels, leave_out="table").metrics
-        return {Path(fold["name"]).stem: auc(fold) for fold in found["folds"]} | {
-            "mean": auc(found)
+class Studies:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.folder, self.final, self.release = options.output, options.final, options.derm7pt
+        self.cases = cases(self.release)
+        self.development = self.cases[self.cases["split"].isin(["train", "valid"])]
+        diagnoses = np.where(self.development["Melanoma"], "melanoma", "benign")
+        self.archives: dict[str, list[Any]] = {  # the images, then their labels
+            "ham": options.ham,
+            "derm7pt": [None, self.development[["image"]].assign(diagnosis=diagnoses)],
+            "isic": options.isic,
+            "acral": [options.acral, *sorted(options.acral.glob("*/metadata.csv"))],
+            "ph2": options.ph2,
         }
+        self.model = cache(self._model)
 
-    for name in ("ham", "derm7pt", "isic", "acral", "mean"):
-        yield f"Left out: {name}", partial(lambda name: left_out()[name], name)
+    def table(self, name: str, recipe: str = "full") -> Path:
+        if name == "derm7pt":
+            return derm7pt_table(self.release, self.folder)
+        path = self.folder / (f"{name}.parquet" if recipe == "full" else f"{name}_{recipe}.parquet")
+        if not path.exists():
+            extract_to_file(self.archives[name][:1], path, RECIPES[recipe])
+        return path
+
+    def _model(self, name: str, recipe: str) -> gpufeat.Model:
+        return gpufeat.train(self.table(name, recipe), self.archives[name][1:])
+
+    @cached_property
+    def together(self) -> Dataset:
+        tables = [self.table(name) for name in DEVELOPMENT]
+        labels = [file for name in DEVELOPMENT for file in self.archives[name][1:]]
+        return read_dataset(tables, labels)
+
+    @cached_property
+    def left_out(self) -> dict[str, Figures]:
+        found = gpufeat.evaluate(self.together, leave_out="table").metrics
+        each = {NAMES[Path(fold["name"]).stem]: fold["figures"] for fold in found["folds"]}
+        return each | {"Mean": found["figures"]}
+
+    def pair(self, home: str, other: str, recipe: str = "full") -> Row:
+        def work() -> Figures:
+            model = self.model(home, recipe)
+            if other == home:
+                return model.about["figures"]
+            table, labels = self.table(other, recipe), self.archives[other][1:]
+            return gpufeat.evaluate(table, labels, model=model).metrics["figures"]
+
+        title = NAMES[home] if other == home else f"{NAMES[home]} → {NAMES[other]}"
+        return Row(title if recipe == "full" else f"`{recipe}`, {title}", work)
+
+    def in_derm7pt(self, question: str) -> Figures:
+        rows = self.cases if self.final else self.development.replace({"split": {"valid": "test"}})
+        labels = rows[["image", "split"]].assign(label=rows[question])
+        return gpufeat.evaluate(self.table("derm7pt"), labels, split="split").metrics["figures"]
+
+    def sections(self) -> Iterator[tuple[str, list[Row]]]:
+        names = [*DEVELOPMENT, "ph2"] if self.final else DEVELOPMENT
+        yield "Within one archive", [self.pair(name, name) for name in names]
+        yield (
+            f"Derm7pt's {'test' if self.final else 'valid'} part",
+            [Row(name, partial(self.in_derm7pt, name)) for name in ("Melanoma", *CRITERIA)],
+        )
+        pairs = [("ham", other) for other in names[1:]] + [(home, "ham") for home in names[1:]]
+        yield "From one archive to another", [self.pair(*pair) for pair in pairs]
+        yield (
+            "Left out of the four development sets",
+            [
+                Row(title, partial(lambda title: self.left_out[title], title))
+                for title in (*(NAMES[name] for name in DEVELOPMENT), "Mean")
+            ],
+        )
+        if self.final:
+            papers = ("kruk2015", "jaworek2016")
+            yield (
+                "The papers' recipes",
+                [self.pair("ph2", other, paper) for paper in papers for other in ("ph2", "isic")],
+            )
 
 
 def main() -> None:
@@ -81,18 +138,25 @@ def main() -> None:
     if options.final and not options.ph2:
         parser.error("--final needs --ph2")
 
-    saved = options.output / "scorecard.json"
-    figures = json.loads(saved.read_text()) if saved.exists() else {}
-    criteria = []
-    print("| Study | AUC |\n|---|---|")
-    for title, work in studies(options):
-        if title not in figures:
-            figures[title] = work()
-            saved.write_text(json.dumps(figures, indent=2))
-        print(f"| {title} | {as_text(figures[title])} |", flush=True)
-        if title.endswith(tuple(CRITERIA)):
-            criteria.append(figures[title]["value"])
-    print(f"| Derm7pt's seven criteria, mean | {np.mean(criteria):.3f} |")
+    file = options.output / "scorecard.json"
+    saved = json.loads(file.read_text()) if file.exists() else {}
+    studies = Studies(options)
+    for heading, rows in studies.sections():
+        heads = [heading, *(TITLES[name] for name in SHOWN)]
+        print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
+        found = saved.setdefault(heading, {})
+        for title, work in rows:
+            if title not in found:
+                found[title] = work()
+                file.write_text(json.dumps(saved, indent=2))
+            auc, *others = (found[title][name] for name in SHOWN)
+            cells = [title, as_text(auc), *(f"{figure['value']:.3f}" for figure in others)]
+            print(f"| {' | '.join(cells)} |", flush=True)
+        if found.keys() >= CRITERIA.keys():
+            mean = np.mean([found[name]["auc"]["value"] for name in CRITERIA])
+            print(f"| The seven criteria, mean | {mean:.3f} | | | |")
+        print()
+    contributions(studies.together)
 
 
 if __name__ == "__main__":
