@@ -32,6 +32,7 @@ HOMES = {"ham": "HAM10000", "derm7pt": "Derm7pt", "isic": "ISIC sample", "acral"
 ARCHIVES = HOMES | {"ph2": "PH2", "isic2020": "ISIC 2020"}
 DRAWN = "blank", "noise", "text", "screenshot"
 SMALL = 140
+USUAL = 0.1, 0.9  # the quantiles of dermoscopy from which a sign counts
 # Sizes in pixels follow the camera, and the models of format 1 know no structures.
 NO_SIGNS = rf".*_(size|area|m..or_axis|diameter)$|({'|'.join(STRUCTURE_FAMILIES)})_"
 REFUSED, PENALTY, WEIGHT_OF_OTHERS = 0.005, 0.4, 5
@@ -78,7 +79,7 @@ def fit_signs(tables: Tables, recipe: str) -> pd.DataFrame:
     others = with_lesion(pd.concat([tables("fit"), tables("drawn")]))
     signs = pd.DataFrame(pairs, columns=["column", "less"])
     values = outliers.sign_values(pd.concat(homes), signs)
-    low, high = np.nanquantile(values, outliers.USUAL, axis=0)
+    low, high = np.nanquantile(values, USUAL, axis=0)
     step = (high - low) / outliers.STEPS
     sides = [signs.assign(side=side, start=at, step=step) for side, at in ((-1, low), (1, high))]
     signs = pd.concat(sides).query("step > 0").assign(recipe=recipe)

@@ -18,9 +18,9 @@ NO_LESION = "no lesion was found"
 GREY = "it has no colour, and the model was trained on colour images"
 FAR = "it is far outside the training images, and may be no dermoscopy"
 
-USUAL = 0.1, 0.9  # a sign counts from these quantiles on
-STEPS = 6  # between them
+STEPS = 6  # a sign's unit is this part of its usual range
 
+_USUAL = 0.2, 0.8  # no sign counts between these quantiles of the training images
 _WILD_SHARE = 0.3  # of the columns, each beyond the training range by more than its width
 _COLOURFUL = "color_raw_sd_a", "color_raw_sd_b"
 
@@ -45,7 +45,7 @@ def strangeness(features: pd.DataFrame, training: Population, settings: Settings
     own = own[(own["recipe"] == settings.recipe) & own["column"].isin(names)]
     own = own[own["less"].isin([*names, ""])]
     side, start, step, weight = own[["side", "start", "step", "weight"]].to_numpy(float).T
-    usual = pd.DataFrame(training.at(np.c_[[*USUAL, 0.5]])[:, : len(names)], columns=names)
+    usual = pd.DataFrame(training.at(np.c_[[*_USUAL, 0.5]])[:, : len(names)], columns=names)
     low, high, middle = sign_values(usual, own)
     # Of a difference, the quantiles tell only the middle.
     reach = np.where(own["less"] == "", np.where(side > 0, high, -low), side * middle + 2 * step)
