@@ -18,9 +18,11 @@ from gpufeat.report.pages import render
 from gpufeat.run.engine import Engine
 from gpufeat.run.loading import load_item
 from gpufeat.run.rows import Item
+from gpufeat.study.flags import DOUBTFUL
 
 MOST_CARDS = 50
 _FAMILIES_SHOWN, _FEATURES_SHOWN, _FAMILIES_PICTURED = 7, 5, 4
+_FULL_BAR = 0.5  # at least, in log odds: a trifle must not look large
 _BOX = [1, 5, 10, 15, 19]  # of the quantiles: 5%, the quartiles and 95%
 _IN_WORDS = {  # the other families' names speak for themselves
     "ks": "local change of grey",
@@ -62,6 +64,7 @@ def explanation_page(
                 "others": families[_FAMILIES_SHOWN:].tolist(),
                 "features": _features(model, explainer, answers.values[number], asked, row),
                 "pictures": pictures,
+                "doubtful": answers.table.iloc[number].get("qc_doubt", 0) > DOUBTFUL,
             }
         )
     failed = rows[rows["status"] != "ok"]
@@ -72,7 +75,7 @@ def explanation_page(
         "advice": answers.advice,
         "scored": len(shares),
         "cards": cards,
-        "longest": max((abs(n) for card in cards for n in card["families"].values()), default=0),
+        "longest": max([_FULL_BAR, *(abs(n) for card in cards for n in card["families"].values())]),
         "failed": len(failed),
         "failures": failed[:MOST_CARDS].to_dict("records"),
     }
