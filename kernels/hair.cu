@@ -7,8 +7,9 @@ constexpr int RIDGE_TAPS = 3;
 KERNEL(256) ridges(const u8* gray, const u8* sides, const i64* table, const int* steps, const int* scale, u8* depths) {
     const Image image(table, blockIdx.y);
     const int step = steps[blockIdx.y];
+    gray += image.offset, sides += image.offset, depths += image.offset;
     FOR_EACH_PIXEL(image, y, x) {
-        const i64 at = image.offset + y * image.width + x;
+        const int at = y * image.width + x;
         const auto side = [&](int dy, int dx) {
             int best = 0;
 #pragma unroll

@@ -115,13 +115,13 @@ KERNEL(256) resize_samples(const u8* samples, const i64* files, const int* irreg
                            const int* runs, u8* planes, i64 plane_size) {
     const File& file = ((const File*)files)[blockIdx.y];
     const Target& target = ((const Target*)targets)[blockIdx.y];
-    const auto from = [&](const auto& source) { resize(source, target, runs, planes, plane_size); };
     if (irregular[blockIdx.y]) {
         for (int pixel = grid_thread(); pixel < target.rows * target.columns; pixel += grid_threads())
             for (int channel = 0; channel < 3; ++channel) planes[channel * plane_size + target.offset + pixel] = 0;
-    } else if (file.components == 1) from(Strided{samples + file.samples, 8 * file.units_across, 1, 0});
-    else if (file.wide == 1 && file.tall == 1) from(Samples<false, false>(file, samples));
-    else if (file.tall == 1) from(Samples<true, false>(file, samples));
-    else if (file.wide == 1) from(Samples<false, true>(file, samples));
-    else from(Samples<true, true>(file, samples));
+    } else if (file.components == 1)
+        resize(Strided{samples + file.samples, 8 * file.units_across, 1, 0}, target, runs, planes, plane_size);
+    else if (file.wide == 1 && file.tall == 1) resize(Samples<false, false>(file, samples), target, runs, planes, plane_size);
+    else if (file.tall == 1) resize(Samples<true, false>(file, samples), target, runs, planes, plane_size);
+    else if (file.wide == 1) resize(Samples<false, true>(file, samples), target, runs, planes, plane_size);
+    else resize(Samples<true, true>(file, samples), target, runs, planes, plane_size);
 }

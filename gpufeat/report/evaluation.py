@@ -23,6 +23,7 @@ from gpufeat.report.pages import check_replaceable, render
 from gpufeat.report.thumbnails import thumbnail
 from gpufeat.study.evaluation import Evaluation
 from gpufeat.study.methods_text import design_sentence
+from gpufeat.study.shortcuts import WORRYING_AUC
 
 FILES = ("report.html", "metrics.json", "predictions.csv")
 
@@ -83,6 +84,7 @@ def _page(metrics: dict[str, Any]) -> str:
         design=design_sentence(metrics),
         meanings=MEANINGS,
         fisher_cut=FISHER_CUT,
+        worrying_auc=WORRYING_AUC,
         classifiers=CLASSIFIERS,
         described=Method.from_dict(metrics["method"]).describe(),
         roc=roc_chart(metrics["roc"], metrics["figures"]),

@@ -63,7 +63,7 @@ def scales(ops, rgb, gray):
 
 def patches(ops, rgb, gray):
     """Also a blank, a grey and a padded image, and ellipses that reach outside."""
-    small = np.array(ops.to_host(ops.thumbnails(rgb)))
+    small = np.array(ops.to_host(ops.thumbnails(rgb, rgb.layout.whole())))
     padded = np.full_like(small[:, :1], 255)
     padded[..., 20:99, 9:110], padded[..., :30, :30] = small[:, :1, 20:99, 9:110] // 2, 0
     stack = np.concatenate([small, padded * 0, small[[1, 1, 1], :1], padded], axis=1)

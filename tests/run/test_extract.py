@@ -44,6 +44,15 @@ class OnDevice:
 
     def __init__(self, array):
         self.get = lambda: array
+        self.dtype, self.shape, self.ndim, self.size = (
+            array.dtype,
+            array.shape,
+            array.ndim,
+            array.size,
+        )
+
+    def __iter__(self):
+        return map(OnDevice, self.get())
 
 
 def test_files_and_arrays_give_the_same_features(tmp_path):
