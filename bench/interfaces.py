@@ -29,12 +29,10 @@ def seconds(work, *arguments, **options):
 
 
 def command(*arguments):
-    subprocess.run(
-        [sys.executable, "-m", "gpufeat", *arguments],
-        check=True,
-        capture_output=True,
-        env=ENVIRONMENT,
-    )
+    words = [sys.executable, "-m", "gpufeat", *arguments]
+    ended = subprocess.run(words, check=False, capture_output=True, env=ENVIRONMENT)
+    if ended.returncode != 0 and (arguments[0], ended.returncode) != ("predict", 1):
+        sys.exit(ended.stderr)  # the demo's model may refuse a real image
 
 
 def write_images(originals, size, count, folder):

@@ -4,8 +4,8 @@
 
 typedef unsigned short u16;
 
-// One row of the table that `backends/cuda/jpeg.py` makes. A block is 8×8 samples. A unit (MCU)
-// is wide × tall blocks of luma, and then one block of each other component.
+// One row of the table that `backends/cuda/jpeg.py` makes. A block is 8 by 8 samples. A unit (MCU)
+// is wide * tall blocks of luma, and then one block of each other component.
 struct File {
     i64 height, width, components, wide, tall, units_across, units_down;
     i64 segments, segment_blocks;  // restart markers cut the stream into segments

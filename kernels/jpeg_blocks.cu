@@ -38,7 +38,7 @@ union Pair {
     i16 half[2];
 };
 
-// Not 0 if a value is outside ±2^BITS.
+// Not 0 if a value is outside -2^BITS to 2^BITS.
 template <int BITS>
 INLINE u32 excess(int value) { return u32(value + (1 << BITS)) & ~0u << (BITS + 1); }
 

@@ -60,7 +60,7 @@ constexpr int MOST_IN_TURN = 8 << 22;  // bits; a longer stretch that never fall
 constexpr int DC_BITS = 21;            // three sums share a word
 
 struct State {
-    int at, phase;  // the bit, and 64 × the block within its unit + the coefficient
+    int at, phase;  // the bit, and 64 * the block within its unit + the coefficient
 
     INLINE bool differs(State other) const { return at != other.at || phase != other.phase; }
 };

@@ -1,5 +1,7 @@
 """The command line. Commands parse, call the library and print; they import it only when run."""
 
+import atexit
+import gc
 import os
 import sys
 from io import TextIOWrapper
@@ -87,6 +89,7 @@ app.command()(bench)
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):  # Windows pipes in cp1252, which lacks Greek and ≥
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # Python's last collections would take a quarter of a second
     try:
         with writing_to("the output"):
             app()

@@ -14,7 +14,7 @@ from gpufeat.dataset.dataset import Dataset
 from gpufeat.dataset.giveaways import refuse_giveaways
 from gpufeat.dataset.labels.cells import each
 from gpufeat.dataset.labels.sheet import COLUMNS_LISTED, some
-from gpufeat.dataset.labels.vocabulary import is_missing, plain
+from gpufeat.dataset.labels.vocabulary import is_missing, plain, plain_value
 from gpufeat.dataset.loading import read_details
 from gpufeat.dataset.subsets import typed
 from gpufeat.dataset.tables import Tables, as_list
@@ -76,9 +76,10 @@ def with_extra(dataset: Dataset, given: Tables, wanted: Inputs | None = None) ->
 
 def read_inputs(wanted: Inputs, table: pd.DataFrame, given: Tables) -> pd.DataFrame:
     """A model's further inputs for each row, from the table itself or from files keyed by id."""
+    index, table = table.index, table.reset_index(drop=True)
     keyed = [_keyed(source, table) for source in as_list(given)]
     own = _plainly(table[[name for name in table if plain(str(name)) in wanted]])
-    return _as_values(_pick(wanted, [*keyed, own]), wanted)
+    return _as_values(_pick(wanted, [*keyed, own]), wanted).set_axis(index)
 
 
 def inputs_of(extra: pd.DataFrame) -> Inputs:
@@ -121,6 +122,8 @@ def _keyed(source: Path | pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
         indexed = source.index.name or source.index.dtype.kind not in "iu"
         source = source.reset_index(drop=not indexed)
         names = [name for name, kind in source.dtypes.items() if kind.kind != "f"][:10]
+        if source[names].duplicated().any():
+            source = source.drop_duplicates(ignore_index=True)
         marks = source[names].assign(mark=[f"#{n}" for n in range(len(source))])
         rows = read_details(marks, images)["mark"].astype("string").str[1:].fillna("-1")
         joined = _plainly(source.reindex(rows.astype(int)).set_axis(images.index))
@@ -167,7 +170,7 @@ def _as_values(frame: pd.DataFrame, wanted: Inputs | None = None) -> pd.DataFram
 
 
 def _categories(column: pd.Series) -> pd.Series:
-    stated = each(column.dropna().astype(str), lambda v: None if is_missing(v) else plain(v))
+    stated = each(column.dropna().astype(str), lambda v: None if is_missing(v) else plain_value(v))
     return stated.astype(object).reindex(column.index)
 
 

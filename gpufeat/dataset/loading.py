@@ -25,7 +25,7 @@ from gpufeat.dataset.labels.vocabulary import (
 )
 from gpufeat.dataset.links import DICOM_LINK, find_links
 from gpufeat.dataset.matched_groups import with_matches
-from gpufeat.dataset.question import Question
+from gpufeat.dataset.question import Question, classes_question
 from gpufeat.dataset.subsets import satisfying
 from gpufeat.dataset.tables import Tables, as_list, columns_of, open_tables
 from gpufeat.errors import GpufeatError
@@ -161,7 +161,7 @@ def join_labels(
             "where": where,
             "multiclass": bool(multiclass),
         },
-        read.question or {"column": None, "classes": classes},
+        read.question or classes_question(classes, read.label_columns),
         classes,
         read.label_columns,
         group_columns,
@@ -183,7 +183,15 @@ def read_details(
     images = listed.drop_duplicates(["key", "path"])
     sheets = read_sheets(as_list(sources), set(images["key"]), id_column)[0]
     rows, details = stacked(sheets)
-    details = joined_details(details, owners(images, sheets, rows), images.index)
+    owner = owners(images, sheets, rows)
+    repeated = owner[owner.duplicated(keep=False)]
+    stated = details.loc[repeated.index].drop(columns=[sheet.id_column for sheet in sheets])
+    if (torn := (stated.groupby(repeated).nunique() > 1).any(axis=1)).any():
+        raise GpufeatError(
+            f"{sheets[0].name} has rows with different values for one image: "
+            f"{some(images['id'][torn.index[torn]], 3)}. Keep one row for each."
+        )
+    details = joined_details(details, owner, images.index)
     return details.iloc[listed.groupby(["key", "path"], sort=False).ngroup()].set_axis(table.index)
 
 

@@ -18,7 +18,8 @@ def with_matches(dataset: Dataset) -> Dataset:
         return replace(dataset, images=images.assign(fingerprint=""))
     prints = images[FINGERPRINT]
     if missing := int((prints == "").sum()):
-        parts.append((EQUAL_ROW, row_digests(dataset.features).astype(str)))
+        # With a letter, since a plain number would mean nothing to a model.
+        parts.append((EQUAL_ROW, "r" + row_digests(dataset.features).astype(str)))
         notes.append(
             f"{missing:,} images have no fingerprint, so only their exact copies are recognised. "
             "Run `gpufeat extract` on them again: that adds fingerprints."

@@ -8,6 +8,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+from gpufeat.dataset.labels.vocabulary import names_a_diagnosis
+
 Question: TypeAlias = Mapping[str, Any]
 
 MELANOMA: Question = {"column": None, "positive": ["melanoma"]}
@@ -37,6 +39,13 @@ def conflict(one: Question, other: Question) -> bool:
 def heads_any_label(name: str) -> bool:
     """Whether a column of this plain name leaves open what its values mean."""
     return bool(_OF_LABELS.search(name))
+
+
+def classes_question(classes: list[str], columns: list[str]) -> Question:
+    """Diagnoses are found under any header. Other classes belong to their column."""
+    own = len(columns) == 1 and not heads_any_label(columns[0])
+    own = own and not any(map(names_a_diagnosis, classes))
+    return {"column": columns[0] if own else None, "classes": classes}
 
 
 def common_question(questions: Sequence[Question]) -> Question:

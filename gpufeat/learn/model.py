@@ -201,10 +201,10 @@ class Model:
             **score_columns(scores, calls, self.classes),
             "unusual_size": self.unusual_size(table),
             "no_lesion": no_lesion,
-            "outlier": (reasons == GREY) | (reasons == FAR),
-            **({"blank_input": further.isna().any(axis=1)} if self.extra else {}),
             "path": table["path"],
             "error": table["error"].mask(reasons != "", reasons),
+            "outlier": (reasons == GREY) | (reasons == FAR),
+            **({"blank_input": further.isna().any(axis=1)} if self.extra else {}),
         }
         return Answers(pd.DataFrame(rows), table, values, self.advice(values[ok]))
 

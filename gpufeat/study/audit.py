@@ -157,7 +157,7 @@ def _repeats(images: pd.DataFrame, pairs: pd.DataFrame) -> tuple[pd.Series, pd.D
     """Each image's number, and what is known of each number."""
     lesion = pd.Series(connected(len(images), pairs), images.index)
     facts = images.reindex(columns=list(CONCERNS))[lesion.duplicated(keep=False)]
-    facts["diagnosis"] = each(facts["diagnosis"].dropna(), lambda name: usual_name(plain(name)))
+    facts["diagnosis"] = each(facts["diagnosis"].dropna(), usual_name)
     by_lesion = facts.groupby(lesion)
     matches = pairs["similarity"].groupby(lesion.to_numpy()[pairs["a"]])
     repeats = (by_lesion.nunique() > 1).assign(

@@ -57,7 +57,9 @@ def cross_validate(
     jobs = list(product(methods, splits.each))
     report = progress or (lambda done, total: None)
     report(0, len(jobs))
-    pool = Parallel(_processes(methods, splits.folds, workers), return_as="generator")
+    pool = Parallel(
+        _processes(methods, splits.folds, examples.labels.max() + 1, workers), return_as="generator"
+    )
     with _interrupts_held():
         outcomes = pool(
             delayed(_one_fold)(
@@ -110,11 +112,12 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _processes(methods: list[Method], splits: np.ndarray, workers: int | None) -> int:
+def _processes(methods: list[Method], splits: np.ndarray, classes: int, workers: int | None) -> int:
     """Not threads: much of a fit holds the GIL, and scikit-learn swaps global warning filters."""
     folds = (splits.max() + 1) * len(splits)
     rows = splits.shape[1]
-    brief = folds * rows < _ROWS_WORTH_A_PROCESS and all(m.classifier != "rf" for m in methods)
+    slow = ("rf", "blend") if classes > 2 else ("rf",)  # however few the rows
+    brief = folds * rows < _ROWS_WORTH_A_PROCESS and all(m.classifier not in slow for m in methods)
     cores = cpu_count() if workers is None else whole_number(workers, "--workers", 1)
     if any(method.library == "cuML" for method in methods):
         cores = min(cores, _PROCESSES_ON_A_GPU)

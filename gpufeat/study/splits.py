@@ -9,7 +9,7 @@ from gpufeat.dataset.dataset import Dataset
 from gpufeat.dataset.labels.cells import each
 from gpufeat.dataset.labels.reader import find_column
 from gpufeat.dataset.labels.sheet import some
-from gpufeat.dataset.labels.vocabulary import is_missing, plain, split_part
+from gpufeat.dataset.labels.vocabulary import is_missing, plain, plain_value, split_part
 from gpufeat.dataset.subsets import MAX_SUBGROUPS
 from gpufeat.errors import GpufeatError
 from gpufeat.learn.folds import assign_folds, groups_by_class
@@ -102,7 +102,7 @@ def leaving_out(dataset: Dataset, column: str) -> tuple[Dataset, Splits]:
         dataset.without(values.isna().to_numpy(), f"no {column} stated"),
         values.dropna(),
     )
-    keys = values if _means_tables(dataset, column) else each(values, plain)
+    keys = values if _means_tables(dataset, column) else each(values, plain_value)
     folds = pd.factorize(keys, sort=True)[0]
     names = values.groupby(folds).first().tolist()
     if not 2 <= len(names) <= MAX_SUBGROUPS:

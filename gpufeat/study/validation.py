@@ -50,7 +50,9 @@ def unseen(dataset: Dataset, model: Model) -> tuple[Dataset, int]:
     overlapping = np.isin(dataset.groups, seen)
     whose = "training or calibration" if model.calibration else "training"
     notes = list(dataset.notes)
-    if len(model.fingerprints):
+    if not (dataset.images["fingerprint"] != "").any():
+        notes.append(f"No fingerprints were compared with those of the {whose} images.")
+    elif len(model.fingerprints):
         from gpufeat.dataset.matching import matches_any  # Numba is slow to import
 
         known = matches_any(dataset.images["fingerprint"], model.fingerprints)

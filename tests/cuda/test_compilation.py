@@ -16,7 +16,8 @@ else:
 @pytest.mark.parametrize("architecture", [75, 80, 90, 120])
 @pytest.mark.parametrize("file", sorted({kernel.file for kernel in all_kernels().values()}))
 def test_compiles_without_spills(file, architecture):
-    _, program = nvrtc.nvrtcCreateProgram(source_of(file).encode(), file.encode(), 0, [], [])
+    # CuPy writes the source in the locale's encoding, which some NVRTCs switch to ASCII.
+    _, program = nvrtc.nvrtcCreateProgram(source_of(file).encode("ascii"), file.encode(), 0, [], [])
     options = [b"--std=c++17", b"-arch=sm_%d" % architecture, b"--ptxas-options=-v", b"--no-cache"]
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
     text = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]

@@ -143,3 +143,16 @@ def test_details_follow_the_tables_rows():
     table = table_with_ids("bab").set_axis([7, 8, 9])
     ages = pd.DataFrame({"file": ["a.jpg", "b.jpg"], "Age": [30, 40]})
     assert read_details(ages, table)["age"].to_dict() == {7: "40", 8: "30", 9: "40"}
+
+
+def test_signs_tell_values_apart_and_synonyms_do_not():
+    assert read("gene\nBRAF+\nBRAF-\nbraf+", multiclass=True).classes == ["BRAF+", "BRAF-"]
+    assert list(read("dx\nmel\nnv\nMelanoma", multiclass=True).labels) == [0, 1, 0]
+    thick = read("depth\n>0.8 mm\n<0.8 mm\n> 0.8 mm", label_column="depth", positive=">0.8 mm")
+    assert list(thick.labels) == [1, 0, 1]
+
+
+def test_classes_that_are_no_diagnoses_belong_to_their_column():
+    text = "target;ulcer\n0;1\n1;0\n0;0"
+    question = read(text, multiclass=True, label_column="ulcer").question
+    assert list(read(text, question=question).labels) == [1, 0, 0]

@@ -162,3 +162,34 @@ def test_plain_numbers_are_no_evidence_of_overlap():
     assert evaluate(table, labels, model=model).metrics["overlapping"] == 0
     table.loc[0, "hash"] = "ours-bytes-7"
     assert evaluate(table, labels, model=model).metrics["overlapping"] == 2
+
+
+def test_signs_are_part_of_a_category_or_a_fold():
+    table, labels = study()
+    labels["band"] = ["<50", ">50", "50-60"] * 30
+    labels["stain"] = ["+", "-"] * 45
+    model = train(table, labels, extra=["band", "stain"], **QUICK)
+    assert model.extra == {"band": ["50 60", "< 50", "> 50"], "stain": ["+"]}
+    twice = pd.concat([table.assign(band="<50", stain=["+", None] * 45)] * 2)
+    assert model.predict(twice)["score"].notna().all()
+    folds = evaluate(table, labels, leave_out="band", classifier="logistic").metrics["folds"]
+    assert len(folds) == 3
+
+
+def test_rows_that_disagree_about_an_image_are_a_stop(tmp_path):
+    table, labels = study()
+    ages = pd.DataFrame({"id": table["id"], "age": np.arange(90.0) % 7 + 0.5})
+    assert train(table, labels, extra=pd.concat([ages, ages]), **QUICK).extra == {"age": None}
+    torn = pd.concat([ages, ages.assign(age=1.0)[:1]])
+    torn.to_csv(tmp_path / "ages.csv", index=False)
+    for source in (torn, tmp_path / "ages.csv"):
+        with pytest.raises(GpufeatError, match="different values for one image: img00000"):
+            train(table, labels, extra=source, **QUICK)
+
+
+def test_a_model_without_fingerprints_knows_its_rows_under_other_names():
+    model = train(*study(), **QUICK)
+    (table, labels), (other, more) = study(prefix="again"), study(seed=1, prefix="new")
+    found = evaluate([table, other], [labels, more], model=model).metrics
+    assert found["overlapping"] == 90
+    assert any("No fingerprints were compared" in line for line in found["labels"])

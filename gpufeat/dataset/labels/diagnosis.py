@@ -100,7 +100,9 @@ def _differ(one: Reading, other: Reading, options: LabelOptions) -> pd.Series:
     if not options.multiclass:
         return (one.labels - other.labels).abs() == 1
     known = one.labels.notna() & other.labels.notna()
-    ours, theirs = (each(reading.values[known], plain).factorize()[0] for reading in (one, other))
+    ours, theirs = (
+        each(reading.values[known], usual_name).factorize()[0] for reading in (one, other)
+    )
     return pd.Series(ours != theirs, known.index[known])
 
 

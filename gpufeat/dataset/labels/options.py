@@ -19,11 +19,13 @@ class LabelOptions:
 
     def asking(self, question: Question | None) -> Self:
         """With a model's question, unless these options ask another."""
-        if not question or question == MELANOMA or self.positive or self.multiclass:
+        if not question or question == MELANOMA or self.positive:
             return self
-        if "classes" in question:
-            return replace(self, multiclass=True)
         column = self.label_column or question["column"]
+        if "classes" in question:
+            return replace(self, multiclass=True, label_column=column)
+        if self.multiclass:
+            return self
         if question["column"] not in (None, plain(column or "")):
             return self
         return replace(self, label_column=column, positive=question["positive"])

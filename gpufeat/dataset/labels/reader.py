@@ -16,7 +16,7 @@ from gpufeat.dataset.labels.id_column import ImageIds
 from gpufeat.dataset.labels.options import LabelOptions
 from gpufeat.dataset.labels.readings import Reading
 from gpufeat.dataset.labels.sheet import COLUMNS_LISTED, Sheet, find_rows, some
-from gpufeat.dataset.labels.vocabulary import DICOM_PATIENT, FINGERPRINT, plain
+from gpufeat.dataset.labels.vocabulary import DICOM_PATIENT, FINGERPRINT, plain, usual_name
 from gpufeat.dataset.question import Question, common_question
 from gpufeat.errors import GpufeatError
 
@@ -55,7 +55,7 @@ def read_labels(
         rows.loc[rows["sheet"] == number, "label"] = reading.labels.to_numpy()
     question = None
     if options.multiclass:
-        rows["label"] += each(rows["diagnosis"].dropna(), plain).rank(method="dense")
+        rows["label"] += each(rows["diagnosis"].dropna(), usual_name).rank(method="dense")
     else:
         question = common_question([question_of(sheets[n], readings[n], options) for n in readings])
     labelling = list(dict.fromkeys(name for one in readings.values() for name in one.columns))

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 from enum import Enum
 
+_SIGN = r"[<>≤≥]|\+(?!\d)|(?<=\w)-(?![\w-])|(?<=\w )-$"
+
 
 class Meaning(Enum):
     MELANOMA = "melanoma"
@@ -24,6 +26,15 @@ def plain(text: str) -> str:
     if re.fullmatch(r"[+-]?\d+([.,]\d*)?(e[+-]\d\d)?", text):
         return f"{Decimal(text.replace(',', '.')).normalize():f}"
     return " ".join(re.findall(r"[^\W_]+|\?", text))
+
+
+def plain_value(text: str) -> str:
+    """`plain`, but with the signs that tell `<50` from `>50`, and `BRAF+` from `BRAF-`."""
+    signed = unicodedata.normalize("NFKC", text).strip().casefold()
+    signed = signed.replace("<=", "≤").replace(">=", "≥").replace("−", "-")
+    if not re.search(_SIGN, signed):
+        return plain(text)
+    return " ".join(re.findall(rf"[^\W_]+(?:{_SIGN})*|(?:{_SIGN})+|\?", signed))
 
 
 def is_number(text: str) -> bool:
@@ -129,7 +140,7 @@ _NEGATION = re.compile(
 
 
 def is_missing(value: str) -> bool:
-    return plain(value) in _MISSING
+    return plain(value) in _MISSING and "+" not in value
 
 
 def link_kind(name: str) -> str | None:
@@ -197,7 +208,7 @@ def mentions_melanoma(value: str) -> bool:
 
 def usual_name(value: str) -> str:
     """A value under the name that it has in every archive."""
-    return _SYNONYMS.get(text := plain(value), text)
+    return _SYNONYMS.get(text := plain_value(value), text)
 
 
 def is_yes_or_no(values: Iterable[str]) -> bool:
