@@ -92,7 +92,8 @@ def test_a_real_dicom():
     import pydicom
 
     (path,) = (DATA / "dicom").iterdir()
-    difference = load_pixels(path, 0).astype(int) - pydicom.dcmread(path).pixel_array
+    theirs = pydicom.pixels.pixel_array(path, decoding_plugin="pillow")  # others round differently
+    difference = load_pixels(path, 0).astype(int) - theirs
     assert np.abs(difference).max() <= 1
 
 
