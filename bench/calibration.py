@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 import gpufeat
-from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.loading import as_dataset
+from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.loading import as_dataset
 from gpufeat.learn.folds import assign_folds
-from gpufeat.learn.model import Model
+from gpufeat.models.model import Model
 from gpufeat.study.recalibration import recalibrated
 from gpufeat.study.validation import inputs_for, unseen
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import gpufeat
-from gpufeat.dataset.matching import connected, find_matches
+from gpufeat.matching.pairs import connected, find_matches
 
 AT_ONCE = 100
 MOST_LABELLED = 150

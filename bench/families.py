@@ -29,7 +29,7 @@ def contributions(dataset):
     examples = Examples.of(dataset)
     dropped = [[], *(list(family.columns) for family in FAMILIES.values())]
     aucs = np.zeros(len(dropped))
-    for fold in splits.each:
+    for fold in splits.fits:
         train, test = splits.train(*fold), splits.test(*fold)
         scaled = Scaling.fit(examples.values[train], "rank")(examples.values)
         labels = examples.labels[train]
@@ -40,7 +40,7 @@ def contributions(dataset):
                 kept[train], labels, [{"C": 5 / len(labels)}], "scikit-learn", 0, weights
             )
             aucs[place] += roc_auc_score(examples.labels[test], line(kept[test]))
-    whole, *others = aucs / len(splits.each)
+    whole, *others = aucs / len(splits.fits)
     print("| Family left out | Mean AUC on the archives left out |\n|---|---|")
     print(f"| None | {whole:.3f} |")
     changes = (np.array(others) - whole).round(3) + 0  # no minus zero

@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from gpufeat.dataset.matching import connected, find_matches
 from gpufeat.io import fingerprints as layout
+from gpufeat.matching.pairs import connected, find_matches
 
 WEDGES = 6
 

@@ -10,7 +10,7 @@ import argparse
 import numpy as np
 import pandas as pd
 
-from gpufeat.dataset.loading import read_dataset
+from gpufeat.cohort.loading import read_dataset
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.ranking import mean_auc
 from gpufeat.learn.scaling import Scaling

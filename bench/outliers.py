@@ -23,8 +23,8 @@ from bench.other_pictures import other_pictures
 from gpufeat.features import column_roles
 from gpufeat.io.images import load_pixels
 from gpufeat.io.tables import read_table, write_table
-from gpufeat.learn import outliers
 from gpufeat.learn.population import Population
+from gpufeat.models import outliers
 from gpufeat.run.items import find_items
 from gpufeat.settings import RECIPES, STRUCTURE_FAMILIES, Settings
 

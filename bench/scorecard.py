@@ -20,8 +20,8 @@ import numpy as np
 import gpufeat
 from bench.derm7pt import CRITERIA, cases, derm7pt_table
 from bench.families import contributions
-from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.loading import read_dataset
+from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.loading import read_dataset
 from gpufeat.learn.figures import TITLES, Figures, as_text
 from gpufeat.resume.table_file import extract_to_file
 from gpufeat.settings import Settings

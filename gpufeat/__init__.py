@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.3.0.dev0"
 
 # Imported on first use: `gpufeat --help` must not wait for pandas or scikit-learn.
 _HOMES = {
     "GpufeatError": "gpufeat.errors",
     "extract": "gpufeat.run.extract",
-    "audit": "gpufeat.report.audit",
-    "load_dataset": "gpufeat.dataset.loading",
+    "audit": "gpufeat.inspection.audit",
+    "load_dataset": "gpufeat.cohort.loading",
     "FeatureExtractor": "gpufeat.run.transformer",
     "FisherSelector": "gpufeat.learn.selectors",
     "CFSSelector": "gpufeat.learn.selectors",
@@ -20,9 +20,9 @@ _HOMES = {
     "write_report": "gpufeat.report.evaluation",
     "train": "gpufeat.study.training",
     "calibrate": "gpufeat.study.recalibration",
-    "explain": "gpufeat.report.explanation",
-    "load_model": "gpufeat.learn.model",
-    "Model": "gpufeat.learn.model",
+    "explain": "gpufeat.inspection.explanation",
+    "load_model": "gpufeat.models.model",
+    "Model": "gpufeat.models.model",
 }
 __all__ = list(_HOMES)
 

@@ -1,11 +1,12 @@
 """The errors that users are meant to read."""
 
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Real
 
-_FLAG = re.compile(r"`[^`]*`|(?<![^\s(])--([a-z][a-z-]*)(?: (cpu|cuda|\d+(?:\.\d+)?)\b)?")
-_SWITCHES = ("compare", "fast_decode", "multiclass", "overwrite")
+_SWITCHES = ("compare", "fast_decode", "multiclass", "overwrite", "segment_missing")
 _KEYWORDS = {"no_clean": "clean=False", "scheduler": "client", "with": "extra"}
+_on_command_line = False
 
 
 class GpufeatError(ValueError):
@@ -19,24 +20,29 @@ class GpufeatError(ValueError):
     gpufeat.errors.GpufeatError: There is no recipe 'best'. Choose from full, ...
     """
 
-    # Messages are written with flags, and Python callers read them as keywords.
-    on_command_line = False
 
-    @property
-    def with_flags(self) -> str:
-        return super().__str__()
+def option(flag: str, value: str | int | None = None) -> str:
+    """An option as the caller would type it: the flag in a command, and else the keyword."""
+    if _on_command_line:
+        return flag if value is None else f"{flag} {value}"
+    name = flag.removeprefix("--").replace("-", "_")
+    shown = f'"{value}"' if isinstance(value, str) else True if name in _SWITCHES else value
+    return f"`{_KEYWORDS.get(name, name)}{'' if shown is None else f'={shown}'}`"
 
-    def __str__(self) -> str:
-        return self.with_flags if self.on_command_line else _FLAG.sub(_keyword, self.with_flags)
+
+def on_command_line() -> bool:
+    return _on_command_line
 
 
-def _keyword(flag: re.Match[str]) -> str:
-    if flag[1] is None:  # a quoted command
-        return flag[0]
-    name = flag[1].replace("-", "_")
-    value = "True" if name in _SWITCHES else flag[2]
-    setting = "" if value is None else f'="{value}"' if value.islower() else f"={value}"
-    return f"`{_KEYWORDS.get(name, name)}{setting}`"
+@contextmanager
+def command_line(active: bool = True) -> Iterator[None]:
+    """Within this, messages name flags. It holds for all threads, which a ContextVar would not."""
+    global _on_command_line
+    before, _on_command_line = _on_command_line, active
+    try:
+        yield
+    finally:
+        _on_command_line = before
 
 
 def whole_number(number: object, flag: str, least: int, most: int | None = None) -> int:
@@ -46,7 +52,7 @@ def whole_number(number: object, flag: str, least: int, most: int | None = None)
         if least <= whole <= (whole if most is None else most):
             return whole
     span = f"from {least}" if most is None else f"from {least} to {most}"
-    raise GpufeatError(f"{flag} must be a whole number {span}; got {number!r}.")
+    raise GpufeatError(f"{option(flag)} must be a whole number {span}; got {number!r}.")
 
 
 def install_command(extra: str) -> str:

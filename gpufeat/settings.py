@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
-from gpufeat.errors import GpufeatError, whole_number
+from gpufeat.errors import GpufeatError, option, whole_number
 
 # Raised by a release that changes any value of a table. A column never changes its meaning.
 VALUES_VERSION = 2
@@ -78,8 +78,8 @@ class Settings:
             size = whole_number(given.size, "--size", 0 if given.size == 0 else MIN_SIDE, MAX_SIZE)
         except ValueError:
             raise GpufeatError(
-                f"--size is the long side: a whole number from {MIN_SIDE} to {MAX_SIZE}, "
-                f"or 0 to keep each image's own size; got {given.size!r}."
+                f"{option('--size')} is the long side: a whole number from {MIN_SIDE} to "
+                f"{MAX_SIZE}, or 0 to keep each image's own size; got {given.size!r}."
             ) from None
         switches = {f.name: bool(getattr(given, f.name)) for f in fields(cls) if f.type is bool}
         families = RECIPES[recipe].families if features is None else _families(features)

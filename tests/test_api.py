@@ -19,6 +19,7 @@ from PIL import Image
 import gpufeat
 from docs.python_reference import PAGE, page, public
 from gpufeat import GpufeatError
+from gpufeat.errors import command_line, option
 from gpufeat.io.tables import write_table
 from gpufeat.synthetic.archive import write_archive
 from tests.image_files import encoded, fill, picture, put
@@ -57,8 +58,16 @@ def test_every_parameter_is_explicit_typed_and_described(name):
 
 
 def test_errors_name_keywords_in_python():
-    error = GpufeatError("Use --label-column, --folds 3 or --backend cpu; see `x --y` or a--b.")
-    assert str(error) == 'Use `label_column`, `folds=3` or `backend="cpu"`; see `x --y` or a--b.'
+    options = [("--label-column",), ("--folds", 3), ("--backend", "cpu"), ("--overwrite",)]
+    keywords = ["`label_column`", "`folds=3`", '`backend="cpu"`', "`overwrite=True`"]
+    with command_line():
+        assert [option(*one) for one in options] == [" ".join(map(str, one)) for one in options]
+    assert [option(*one) for one in options] == keywords
+
+
+def test_a_path_that_looks_like_a_flag_stays_as_it_is(tmp_path):
+    with pytest.raises(GpufeatError, match=r"labels --old\.csv\. Check the path given to `labels`"):
+        gpufeat.load_dataset(study()[0], tmp_path / "labels --old.csv")
 
 
 def test_numpy_numbers_are_numbers(tmp_path):

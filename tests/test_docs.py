@@ -16,7 +16,7 @@ from gpufeat.features.family import describe
 from gpufeat.prepare.scene import Sample, prepare
 from gpufeat.settings import Settings
 from gpufeat.synthetic import draw_lesion
-from tests.test_tools import run
+from tests.cli.test_tools import run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -42,7 +42,7 @@ def _jpeg(setup, *arguments, under=()):
 
 def gpu_tests(setup):
     rounds = setup.scale(10, 1)
-    outcome = _pytest(setup, "tests/cuda", f"--rounds={rounds}", "-n", setup.scale(6, 0))
+    outcome = _pytest(setup, "tests/backends/cuda", f"--rounds={rounds}", "-n", setup.scale(6, 0))
     return report({f"`pytest -m gpu`, each comparison {rounds} times": outcome})
 
 
@@ -58,7 +58,7 @@ def decoder(setup):
 
 
 def sanitizers(setup):
-    damaged, equality = setup.scale(1000, 8), "tests/cuda/test_equality.py"
+    damaged, equality = setup.scale(1000, 8), "tests/backends/cuda/test_equality.py"
 
     def run(tool, what):
         # Importing cuCIM makes one failed driver call. Any of ours would raise in CuPy.

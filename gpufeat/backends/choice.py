@@ -7,7 +7,7 @@ from functools import cache
 from importlib.util import find_spec
 
 from gpufeat.backends.interface import Backend
-from gpufeat.errors import GpufeatError, install_command
+from gpufeat.errors import GpufeatError, install_command, option
 
 BACKENDS = ("auto", "cuda", "cpu")
 
@@ -90,8 +90,8 @@ def choose_backend(wanted: str) -> tuple[Backend, str | None]:
         return CudaBackend(current_device()), None
     if wanted == "cuda":
         raise GpufeatError(
-            f"The CUDA backend cannot run: {reason or 'no NVIDIA GPU was found'}. "
-            "See `gpufeat doctor`, or use --backend cpu."
+            f"The CUDA backend cannot run: {reason or 'no NVIDIA GPU was found'}. See `gpufeat "
+            f"doctor`, or use {option('--backend', 'cpu')}."
         )
     from gpufeat.backends.cpu.backend import CpuBackend
 

@@ -26,7 +26,7 @@ from gpufeat.cli.inspect import inspect
 from gpufeat.cli.output import echo
 from gpufeat.cli.predict import predict
 from gpufeat.cli.train import train
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, command_line
 from gpufeat.io.atomic import writing_to
 
 _INTERRUPTED = 130
@@ -34,11 +34,8 @@ _INTERRUPTED = 130
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
-        try:
+        with command_line():
             return super().invoke(ctx)
-        except GpufeatError as error:
-            error.on_command_line = True
-            raise
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         # An unset shell variable would be read as the current folder.

@@ -39,7 +39,7 @@ def audit(
     overwrite: Overwrite = False,
 ) -> None:
     """Show what is in an archive and what is wrong with it, in pages that open from disk."""
-    from gpufeat.report import audit as report
+    from gpufeat.inspection import audit as report
 
     check_writable(output)
     with compile_notice(), progress_bar("Drawing") as progress:

@@ -33,7 +33,7 @@ def calibrate(
 ) -> None:
     """Set a model's calibration and threshold anew, from another clinic's labelled images."""
     from gpufeat.learn.figures import as_text, titles
-    from gpufeat.learn.model import NOTICE, load_model
+    from gpufeat.models.model import NOTICE, load_model
     from gpufeat.study import recalibration
 
     check_output(output, overwrite, [model, *tables, *labels, *(extra or ())])

@@ -60,7 +60,7 @@ def evaluate(
     overwrite: Overwrite = False,
 ) -> None:
     """Cross-validate on labelled tables, or test a model on them, and write a report."""
-    from gpufeat.learn.model import load_model
+    from gpufeat.models.model import load_model
     from gpufeat.report.evaluation import check_folder, write_report
     from gpufeat.study import evaluation
 

@@ -28,8 +28,8 @@ def explain(
     overwrite: Overwrite = False,
 ) -> None:
     """Show why a model gave each image its score. For research, not for diagnosis."""
-    from gpufeat.learn.model import load_model
-    from gpufeat.report import explanation
+    from gpufeat.inspection import explanation
+    from gpufeat.models.model import load_model
     from gpufeat.report.pages import check_replaceable
 
     check_replaceable(output, explanation.FILES, overwrite, [model, *inputs, *(extra or ())])

@@ -51,7 +51,7 @@ def inspect(
     )
     check_writable(output if output.is_dir() else output.parent)
 
-    from gpufeat.report.inspection_files import write_inspections
+    from gpufeat.inspection.files import write_inspections
     from gpufeat.run.engine import Engine
 
     engine = Engine(settings, backend.value)

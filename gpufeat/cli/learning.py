@@ -9,9 +9,9 @@ from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.output import print_lines
 
 if TYPE_CHECKING:
-    from gpufeat.dataset.dataset import Dataset
+    from gpufeat.cohort.dataset import Dataset
     from gpufeat.learn.figures import Figures
-    from gpufeat.learn.model import Model
+    from gpufeat.models.model import Model
 
 _BY_RECIPE = "Default: the recipe's."
 

@@ -13,7 +13,7 @@ from gpufeat.cli.progress import progress_bar
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gpufeat.learn.model import Model
+    from gpufeat.models.model import Model
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="From `gpufeat train`.")]
 Inputs = Annotated[
@@ -44,8 +44,8 @@ def predict(
 ) -> None:
     """Score images, or a table of features, with a model. For research, not for diagnosis."""
     from gpufeat.io.tables import is_csv, write_table
-    from gpufeat.learn.model import load_model
-    from gpufeat.learn.model_inputs import table_of
+    from gpufeat.models.inputs import table_of
+    from gpufeat.models.model import load_model
 
     is_csv(output)  # a wrong name is said before the work
     check_output(output, overwrite, [model, *inputs, *(extra or ())])
@@ -61,7 +61,7 @@ def predict(
 
 def finish(model: "Model", rows: "pd.DataFrame", advice: str | None, written: str) -> None:
     """Print the summary, and exit with 1 if any image has no score."""
-    from gpufeat.learn.model import NOTICE
+    from gpufeat.models.model import NOTICE
 
     scored, refused = rows[rows["status"] == "ok"], rows["no_lesion"] | rows["outlier"]
     sizes = "{:.0f} to {:.0f} px".format(*model.long_sides)

@@ -36,7 +36,7 @@ def train(
 ) -> None:
     """Train a model on labelled tables. For research, not for diagnosis."""
     from gpufeat.learn.method import Method
-    from gpufeat.learn.model import NOTICE
+    from gpufeat.models.model import NOTICE
     from gpufeat.study import training
 
     check_output(output, overwrite, [*tables, *labels, *map(Path, extra or ())])

@@ -4,6 +4,7 @@ import numpy as np
 
 from gpufeat.backends.interface import Backend
 from gpufeat.diagnostics.timing import describe_all
+from gpufeat.errors import option
 from gpufeat.run.engine import Engine, Sample
 from gpufeat.settings import RECIPES, Settings
 from gpufeat.synthetic import draw_lesion
@@ -33,5 +34,8 @@ def self_test(backend: str | Backend) -> str | None:
     for recipe in RECIPES:
         ours, cpu = (_bits(Engine(Settings.of(recipe), b), samples) for b in (backend, "cpu"))
         if ours != cpu:
-            return f"{recipe} differs from the CPU's table; use --backend cpu, and report this"
+            return (
+                f"{recipe} differs from the CPU's table; use {option('--backend', 'cpu')}, and "
+                "report this"
+            )
     return None

@@ -11,7 +11,7 @@ from gpufeat import __version__
 from gpufeat.errors import GpufeatError
 from gpufeat.settings import VALUES_VERSION, Settings
 
-FORMAT = 2
+FORMAT = 3
 
 # The columns before the values. Every table has the first seven.
 IDENTITY_COLUMNS: dict[str, type] = {

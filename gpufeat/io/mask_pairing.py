@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from itertools import takewhile
 from pathlib import Path, PurePath
 
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, option
 from gpufeat.io.find import absolute, expand
 from gpufeat.io.ids import UNREAD_EXTENSIONS, canonical_id
 from gpufeat.io.limits import ImageError
@@ -23,7 +23,7 @@ def pair_masks(images: list[Source], place: Path, others: list[Source]) -> list[
     `others` are known to be photographs, should they lie among the masks.
     """
     if not place.exists():
-        raise GpufeatError(f"There is no folder of masks at {place}. Check --masks.")
+        raise GpufeatError(f"There is no folder of masks at {place}. Check {option('--masks')}.")
     taken = set(others)
     suffixed, plain = defaultdict(list), defaultdict(list)
     for mask in expand(absolute(place), Counter(), set()):

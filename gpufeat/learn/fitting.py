@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, option
 from gpufeat.learn.calibration import calibrate, threshold
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.decision_functions import (
@@ -151,7 +151,7 @@ def _held_out(
         if len(np.unique(rows.labels[~held])) < classes:
             raise GpufeatError(
                 "A rare class shares its few groups with others, and cannot be spread over the "
-                "inner folds. Leave out the rarest class with --where."
+                f"inner folds. Leave out the rarest class with {option('--where')}."
             )
         selected, scaling, decisions = _fit_once(rows[~held], method, choices)
         scaled = scaling(rows.table[np.ix_(rows.numbers[held], selected)])

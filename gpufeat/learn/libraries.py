@@ -9,7 +9,7 @@ import numpy as np
 
 from gpufeat import __version__
 from gpufeat.backends.choice import BACKENDS, find_gpu
-from gpufeat.errors import GpufeatError, install_command
+from gpufeat.errors import GpufeatError, install_command, option
 
 Library = Literal["scikit-learn", "cuML"]
 
@@ -36,7 +36,9 @@ def choose_library(backend: str) -> Library:
         return "scikit-learn"
     obstacle = why_not_cuml()
     if obstacle and backend == "cuda":
-        raise GpufeatError(f"Cannot fit on a GPU: {obstacle}. --backend cpu uses scikit-learn.")
+        raise GpufeatError(
+            f"Cannot fit on a GPU: {obstacle}. {option('--backend', 'cpu')} uses scikit-learn."
+        )
     return "scikit-learn" if obstacle else "cuML"
 
 
@@ -57,6 +59,6 @@ def check_export(
     # cuML sums in single precision.
     if not (gap := np.abs(ours - theirs).max()) <= 2e-3 * (1 + np.abs(theirs).max()):
         raise GpufeatError(
-            f"A model that cuML exported differs from its own scores by up to {gap:.3g}. "
-            "Use --backend cpu, and report this."
+            f"A model that cuML exported differs from its own scores by up to {gap:.3g}. Use "
+            f"{option('--backend', 'cpu')}, and report this."
         )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from gpufeat.errors import GpufeatError, whole_number
+from gpufeat.errors import GpufeatError, option, whole_number
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.libraries import Library, choose_library
 from gpufeat.learn.scaling import ScalingName
@@ -43,20 +43,24 @@ class Method:
         scaling, usual_select, usual_classifier = _DEFAULTS[recipe]
         select = (select or usual_select).lower()
         classifier = (classifier or usual_classifier).lower()
-        for option, name, known in (
+        for flag, name, known in (
             ("--select", select, SELECTIONS),
             ("--classifier", classifier, tuple(CLASSIFIERS)),
         ):
             if name not in known:
-                raise GpufeatError(f"{option} cannot be {name!r}. Choose from {', '.join(known)}.")
+                raise GpufeatError(
+                    f"{option(flag)} cannot be {name!r}. Choose from {', '.join(known)}."
+                )
         if sensitivity is not None:
             sensitivity = checked_sensitivity(sensitivity, classes)
         if classifier == "oneclass":
-            _require_two(classes, "--classifier oneclass")
+            _require_two(classes, option("--classifier", "oneclass"))
         seed = whole_number(seed, "--seed", 0, 2**31 - 1)
         if not CLASSIFIERS[classifier].cuml_rows:
             if backend == "cuda":
-                raise GpufeatError(f"{classifier} runs on scikit-learn only. Use --backend cpu.")
+                raise GpufeatError(
+                    f"{classifier} runs on scikit-learn only. Use {option('--backend', 'cpu')}."
+                )
             backend = "cpu" if backend == "auto" else backend
         library = choose_library(backend)
         # The approximate SVM runs on the CPU, as does the blend for several classes.
@@ -83,12 +87,15 @@ class Method:
 def checked_sensitivity(sensitivity: float, classes: int) -> float:
     if not 0 < sensitivity <= 1:
         raise GpufeatError(
-            f"--sensitivity is a share above 0 and up to 1, such as 0.95; got {sensitivity:g}."
+            f"{option('--sensitivity')} is a share above 0 and up to 1, such as 0.95; got "
+            f"{sensitivity:g}."
         )
-    _require_two(classes, "--sensitivity")
+    _require_two(classes, option("--sensitivity"))
     return float(sensitivity)
 
 
-def _require_two(classes: int, option: str) -> None:
+def _require_two(classes: int, choice: str) -> None:
     if classes > 2:
-        raise GpufeatError(f"{option} needs two classes, and --multiclass found {classes}.")
+        raise GpufeatError(
+            f"{choice} needs two classes, and {option('--multiclass')} found {classes}."
+        )

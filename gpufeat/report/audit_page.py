@@ -1,19 +1,23 @@
 """audit.html: an overview as plain HTML, and the rows from which its script draws the rest."""
 
+from enum import IntEnum
 from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
 
-from gpufeat.dataset.archives import shared_folders
-from gpufeat.learn.model import NOTICE
-from gpufeat.report.audit_pictures import FOLDER, PER_FILE, Shown
+from gpufeat.cohort.archives import shared_folders
+from gpufeat.models.model import NOTICE
 from gpufeat.report.pages import render
 from gpufeat.study.audit import CONCERNS, Audit
 from gpufeat.study.flags import FLAGS
 from gpufeat.study.shortcuts import MEASURED_CLUES, WORRYING_AUC
 
 # What the gallery sorts by.
+FOLDER = "audit_pictures"
+# A page that opens from disk may load scripts, and no other data. Many pictures go in one, since
+# a file for each takes longer to write than to draw.
+PER_FILE = 20
 MEASURES = {
     "qc_doubt": "Doubt of the outline",
     "sharpness": "Sharpness",
@@ -41,6 +45,16 @@ _CLUES = {
     "together": "All of these together",
 }
 _MOST_SOURCES, _MOST_CLASSES = 30, 10
+
+
+class Shown(IntEnum):
+    """What the page has of an image."""
+
+    NOT_CHOSEN = 0
+    FILE_GONE = 1
+    MASK_GONE = 2
+    OTHER_OUTLINE = 3
+    AS_MEASURED = 4
 
 
 def audit_page(found: Audit, pictures: pd.DataFrame) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from gpufeat.dataset.question import in_words
+from gpufeat.cohort.target import in_words
 from gpufeat.features import FAMILIES, MEANINGS
 from gpufeat.io import atomic
 from gpufeat.io.paths import user_path

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, option
 from gpufeat.io import atomic
 
 _TEMPLATES = jinja2.Environment(
@@ -34,5 +34,6 @@ def check_replaceable(
     atomic.check_folder(folder, owned, inputs)
     if not overwrite and (there := [name for name in owned if any(folder.glob(name))]):
         raise GpufeatError(
-            f"{folder} already holds {', '.join(there)}. Name another folder, or use --overwrite."
+            f"{folder} already holds {', '.join(there)}. Name another folder, or use "
+            f"{option('--overwrite')}."
         )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, option
 from gpufeat.io import fingerprints
 from gpufeat.io.description import IDENTITY_COLUMNS, REQUIRED_COLUMNS, Description
 from gpufeat.io.limits import ImageError
@@ -22,7 +22,9 @@ from gpufeat.run.loading import digest_of_mask
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import Job
 
-_NEXT_STEP = "Write to another file, or add --overwrite to discard what is there."
+
+def _next_step() -> str:
+    return f"Write to another file, or add {option('--overwrite')} to discard what is there."
 
 
 class Stored(NamedTuple):
@@ -113,7 +115,7 @@ class PreviousRuns:
             read()
         except GpufeatError as error:
             if not self._overwrite:
-                raise GpufeatError(f"{error.with_flags} {_NEXT_STEP}") from error
+                raise GpufeatError(f"{error} {_next_step()}") from error
 
     def _read_description(self) -> dict[str, Any]:
         notes = read_notes(self._table)
@@ -181,7 +183,7 @@ class PreviousRuns:
             raise GpufeatError(
                 f"This run has other images or masks, and would discard {len(lost):,} of the rows "
                 f"of {self._table}, such as that of {lost[0].path}. Name the earlier inputs too, "
-                "write to another file, or add --overwrite."
+                f"write to another file, or add {option('--overwrite')}."
             )
 
 

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from filelock import FileLock, Timeout
 
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, option
 from gpufeat.features import column_roles, needs_lesions
 from gpufeat.io.atomic import remove_partials, writing_to
 from gpufeat.io.paths import absolute
@@ -71,11 +71,15 @@ def extract_to_file(
         facts = runner.facts
         if save_masks and not needs_lesions(settings):
             raise GpufeatError(
-                "These features need no lesion, so there is no mask to save. "
-                "Drop --save-masks, or add a lesion family, as in --features shape."
+                "These features need no lesion, so there is no mask to save. Drop "
+                f"{option('--save-masks')}, or add a lesion family, as in "
+                f"{option('--features', 'shape')}."
             )
         if masks and not needs_lesions(settings):
-            say("These features describe the whole image, not the lesion, even with --masks.")
+            say(
+                "These features describe the whole image, not the lesion, even with "
+                f"{option('--masks')}."
+            )
         notes = {
             "gpufeat": job.description.to_dict(),
             "columns": job.columns,
@@ -142,9 +146,9 @@ def _with_saved_masks(
     labels = on_readers(saved_label, targets)
     if "" in labels and not overwrite:
         raise GpufeatError(
-            f"--save-masks would replace {labels.count(''):,} masks that were drawn or edited "
-            f"elsewhere, such as {targets[labels.index('')]}. Name another folder, "
-            "or add --overwrite."
+            f"{option('--save-masks')} would replace {labels.count(''):,} masks that were drawn "
+            f"or edited elsewhere, such as {targets[labels.index('')]}. Name another folder, or "
+            f"add {option('--overwrite')}."
         )
     return [
         stored if stored and label == mask_label(stored.row, settings) else None

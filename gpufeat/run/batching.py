@@ -8,7 +8,7 @@ from threading import Condition, Lock
 from time import monotonic
 from typing import TypeVar
 
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, option
 from gpufeat.io.deferred import Encoded
 from gpufeat.prepare.scene import Sample
 
@@ -72,8 +72,8 @@ class MemoryGate:
                 if alone:
                     height, width, _ = part[0].pixels.shape
                     raise GpufeatError(
-                        f"One {width}×{height} image does not fit in the free memory. "
-                        "Free some, or use a smaller --size or another --backend."
+                        f"One {width}×{height} image does not fit in the free memory. Free some, "
+                        f"or use a smaller {option('--size')} or another {option('--backend')}."
                     ) from None
                 self.batch_pixels = min(self.batch_pixels, sum(map(weight, part)) // 2)
                 half = len(keys) // 2

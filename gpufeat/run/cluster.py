@@ -11,7 +11,7 @@ from typing import Any
 
 from gpufeat import __version__
 from gpufeat.backends.choice import find_gpu
-from gpufeat.errors import GpufeatError, install_command
+from gpufeat.errors import GpufeatError, install_command, option
 from gpufeat.run.loading import fetched
 from gpufeat.run.malloc import reuse_freed_memory
 from gpufeat.run.rows import Block, Item, Row, joined
@@ -41,7 +41,9 @@ def connected(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise GpufeatError(f"--scheduler needs Dask: {install_command('dask')}") from error
+        raise GpufeatError(
+            f"{option('--scheduler')} needs Dask: {install_command('dask')}"
+        ) from error
     # Dask logs a lost connection with pages of traceback; our error says it in a line.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:

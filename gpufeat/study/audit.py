@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpufeat.dataset.archives import components
-from gpufeat.dataset.labels.cells import each
-from gpufeat.dataset.labels.vocabulary import FINGERPRINT, plain, usual_name
-from gpufeat.dataset.loading import Joined, join_labels
-from gpufeat.dataset.matching import connected, same_lesion
-from gpufeat.dataset.question import in_words
-from gpufeat.dataset.tables import Tables, as_list, columns_of, open_tables
-from gpufeat.errors import GpufeatError
+from gpufeat.cohort.archives import components
+from gpufeat.cohort.labels.cells import map_distinct
+from gpufeat.cohort.labels.vocabulary import FINGERPRINT, normalized, usual_name
+from gpufeat.cohort.loading import Joined, join_labels
+from gpufeat.cohort.tables import Tables, as_list, columns_of, open_tables
+from gpufeat.cohort.target import in_words
+from gpufeat.errors import GpufeatError, option
 from gpufeat.io.description import Description
+from gpufeat.matching.pairs import connected, same_lesion
 from gpufeat.study.flags import FLAGS, LEAST_FOR_ODD, find_flags, measure
 from gpufeat.study.shortcuts import shortcut_aucs
 
@@ -90,7 +90,9 @@ def examine(
     if labels is None:
         unset: tuple[Any, ...] = None, False, (), [], ""
         if given := [name for name, value in label_options.items() if value not in unset]:
-            raise GpufeatError(f"--{given[0].replace('_', '-')} needs --labels.")
+            raise GpufeatError(
+                f"{option('--' + given[0].replace('_', '-'))} needs {option('--labels')}."
+            )
         joined, (table, description, origins) = None, open_tables(as_list(tables))
         files = [source for source in as_list(tables) if isinstance(source, Path)]
     else:
@@ -101,7 +103,9 @@ def examine(
     if joined:
         images = _labelled(images, joined)
     if images.empty:
-        raise GpufeatError("There is no image to audit. Check the tables, and any --where.")
+        raise GpufeatError(
+            f"There is no image to audit. Check the tables, and any {option('--where')}."
+        )
     features = table[columns_of(table, description, "feature")]
     if len(images) < len(table):
         features = features.loc[images.index]
@@ -157,7 +161,7 @@ def _repeats(images: pd.DataFrame, pairs: pd.DataFrame) -> tuple[pd.Series, pd.D
     """Each image's number, and what is known of each number."""
     lesion = pd.Series(connected(len(images), pairs), images.index)
     facts = images.reindex(columns=list(CONCERNS))[lesion.duplicated(keep=False)]
-    facts["diagnosis"] = each(facts["diagnosis"].dropna(), usual_name)
+    facts["diagnosis"] = map_distinct(facts["diagnosis"].dropna(), usual_name)
     by_lesion = facts.groupby(lesion)
     matches = pairs["similarity"].groupby(lesion.to_numpy()[pairs["a"]])
     repeats = (by_lesion.nunique() > 1).assign(
@@ -209,7 +213,7 @@ def _shortcuts(images: pd.DataFrame, joined: Joined) -> dict[str, float | None]:
     dataset, used = joined.dataset, images.loc[joined.used]
     if len(set(dataset.labels)) < 2:
         return {}
-    if FINGERPRINT not in map(plain, dataset.arguments["not-group"]):
+    if FINGERPRINT not in map(normalized, dataset.arguments["not-group"]):
         alone = np.arange(len(used)) + used["repeat"].max() + 1
         groups = components(dataset.groups, np.where(used["repeat"] < 0, alone, used["repeat"]))
         dataset = replace(dataset, images=dataset.images.assign(group=groups))

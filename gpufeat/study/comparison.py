@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpufeat.dataset.archives import components
-from gpufeat.dataset.labels.sheet import some
+from gpufeat.cohort.archives import components
+from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.paths import user_path
@@ -56,7 +56,7 @@ def compare(
     if (differing := one["label"] != other["label"]).any():
         raise GpufeatError(
             f"The reports label {differing.sum():,} images differently, such as "
-            f"{some(one['id'][differing], 3)}. Compare studies of one question on one archive."
+            f"{abridged(one['id'][differing], 3)}. Compare studies of one question on one archive."
         )
     if one["label"].nunique() < 2:
         raise GpufeatError(

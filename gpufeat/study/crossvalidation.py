@@ -53,8 +53,8 @@ def cross_validate(
     explained: Method | None = None,
 ) -> list[CrossValidation]:
     """The importances are measured for the method `explained`."""
-    count = len(splits.each)
-    jobs = list(product(methods, splits.each))
+    count = len(splits.fits)
+    jobs = list(product(methods, splits.fits))
     report = progress or (lambda done, total: None)
     report(0, len(jobs))
     pool = Parallel(
@@ -85,7 +85,7 @@ def _gathered(
     shape = len(folds[0].scores), *splits.folds.shape
     scores, calls = np.empty((*shape, *folds[0].scores.shape[2:])), np.empty(shape, int)
     selected = np.zeros(len(examples.columns))
-    for (repeat, number), fold in zip(splits.each, folds, strict=True):
+    for (repeat, number), fold in zip(splits.fits, folds, strict=True):
         held = splits.test(repeat, number)
         scores[:, repeat, held], calls[:, repeat, held] = fold.scores, fold.calls
         selected[fold.selected] += 1 / len(folds)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_curve
 
-from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.subsets import subgroups
+from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.subsets import subgroups
 from gpufeat.learn.scaling import fill_undefined
 from gpufeat.learn.selectors import best_fisher_scores
 from gpufeat.study.metrics import Scored
@@ -105,7 +105,7 @@ def by_subgroup(dataset: Dataset, scored: Scored, column: str) -> list[dict[str,
 def by_fold(scored: Scored, splits: Splits) -> list[dict[str, Any]]:
     """Each fold's own figures. Pooling them would mix scores that are on different scales."""
     rows = []
-    for repeat, fold in splits.each:
+    for repeat, fold in splits.fits:
         held, name = splits.test(repeat, fold), splits.names[fold] if splits.names else None
         trained = int(splits.train(repeat, fold).sum())
         place = {"repeat": repeat, "fold": fold, "trained_on": trained}

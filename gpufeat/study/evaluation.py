@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.loading import Names, as_names
-from gpufeat.dataset.mixing import describe_mixing
-from gpufeat.dataset.subsets import subgroups
-from gpufeat.dataset.tables import Tables
-from gpufeat.errors import GpufeatError, whole_number
+from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.loading import Names, as_names
+from gpufeat.cohort.mixing import describe_mixing
+from gpufeat.cohort.subsets import subgroups
+from gpufeat.cohort.tables import Tables
+from gpufeat.errors import GpufeatError, option, whole_number
 from gpufeat.io.paths import user_path
 from gpufeat.learn.figures import as_html, as_text, titles
 from gpufeat.learn.method import SELECTIONS, Method
-from gpufeat.learn.model import NOTICE, Model, load_model
+from gpufeat.models.model import NOTICE, Model, load_model
 from gpufeat.study.crossvalidation import CrossValidation, Progress, cross_validate
 from gpufeat.study.examples import Examples, study_dataset
 from gpufeat.study.importances import importances, mean_importances
@@ -204,7 +204,7 @@ def evaluate(
         "compare": bool(compare),
         "backend": "cuda" if method.library == "cuML" else "cpu",
     }
-    crossed = len(splits.each) > 1
+    crossed = len(splits.fits) > 1
     particular = {
         "tuned": own.tuned,
         "selected": dict(zip(examples.columns, own.selected.round(6).tolist(), strict=True)),
@@ -224,13 +224,14 @@ def _check_design(
 ) -> None:
     if frozen and (fitting or folded):
         raise GpufeatError(
-            "--model is tested as it was trained. Leave out --select, --classifier, "
-            "--sensitivity, --folds, --repeats, --leave-out and --compare."
+            f"{option('--model')} is tested as it was trained. Leave out {option('--select')}, "
+            f"{option('--classifier')}, {option('--sensitivity')}, {option('--folds')}, "
+            f"{option('--repeats')}, {option('--leave-out')} and {option('--compare')}."
         )
     if bool(split) + bool(leave_out) + folded > 1:
         raise GpufeatError(
-            "--split, --leave-out and --folds (with --repeats) each decide what is held out. "
-            "Give only one of them."
+            f"{option('--split')}, {option('--leave-out')} and {option('--folds')} (with "
+            f"{option('--repeats')}) each decide what is held out. Give only one of them."
         )
 
 

@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.extra import encode, inputs_of, with_extra
-from gpufeat.dataset.loading import as_dataset
-from gpufeat.dataset.mixing import mixed_archives
-from gpufeat.dataset.tables import Tables
+from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.extra import encode, inputs_of, with_extra
+from gpufeat.cohort.loading import as_dataset
+from gpufeat.cohort.mixing import mixed_archives
+from gpufeat.cohort.tables import Tables
 from gpufeat.learn.fitting import Fitted, fit
 from gpufeat.learn.method import Method
-from gpufeat.learn.model import Model
+from gpufeat.models.model import Model
 from gpufeat.study.validation import as_the_model_asks
 
 

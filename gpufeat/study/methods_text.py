@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from gpufeat.dataset.question import in_words
+from gpufeat.cohort.target import in_words
 from gpufeat.learn.classifiers import CLASSIFIERS
 
 _SOURCES = {

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from gpufeat.dataset.archives import shared_folders
-from gpufeat.dataset.dataset import Dataset
+from gpufeat.cohort.archives import shared_folders
+from gpufeat.cohort.dataset import Dataset
 from gpufeat.io.tables import read_notes
 
 

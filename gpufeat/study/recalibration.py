@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.labels.sheet import some
-from gpufeat.dataset.loading import Names
-from gpufeat.dataset.tables import Tables
+from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.labels.sheet import abridged
+from gpufeat.cohort.loading import Names
+from gpufeat.cohort.tables import Tables
 from gpufeat.errors import GpufeatError
 from gpufeat.learn import calibration
 from gpufeat.learn.decision_functions import Predictor, chances
 from gpufeat.learn.method import Method, checked_sensitivity
-from gpufeat.learn.model import Model, as_model
 from gpufeat.learn.population import Population
+from gpufeat.models.model import Model, as_model
 from gpufeat.study.examples import study_dataset
 from gpufeat.study.provenance import data_hash
 from gpufeat.study.training import counts_of, traces_of
@@ -157,5 +157,5 @@ def _require_enough(dataset: Dataset, sensitivity: float | None) -> None:
         if has < needs
     ]:
         aim = f" for a sensitivity of {sensitivity:g}" if sensitivity else ""
-        problem = f"Too few cases to calibrate{aim}, in groups needed: {some(short, 20)}."
+        problem = f"Too few cases to calibrate{aim}, in groups needed: {abridged(short, 20)}."
         raise GpufeatError("\n".join([problem, *dataset.summary(), "Label more images."]))

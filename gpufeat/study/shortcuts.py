@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
-from gpufeat.dataset.dataset import Dataset
+from gpufeat.cohort.dataset import Dataset
 from gpufeat.learn.folds import assign_folds, groups_by_class
 from gpufeat.learn.ranking import mean_auc
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.labels.cells import each
-from gpufeat.dataset.labels.reader import find_column
-from gpufeat.dataset.labels.sheet import some
-from gpufeat.dataset.labels.vocabulary import is_missing, plain, plain_value, split_part
-from gpufeat.dataset.subsets import MAX_SUBGROUPS
-from gpufeat.errors import GpufeatError
+from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.labels.cells import map_distinct
+from gpufeat.cohort.labels.reader import find_column
+from gpufeat.cohort.labels.sheet import abridged
+from gpufeat.cohort.labels.vocabulary import is_missing, normalized, normalized_value, split_part
+from gpufeat.cohort.subsets import MAX_SUBGROUPS
+from gpufeat.errors import GpufeatError, option
 from gpufeat.learn.folds import assign_folds, groups_by_class
 
 NEVER_SCORED = -1
@@ -26,7 +26,7 @@ class Splits:
     names: list[str] = field(default_factory=list)  # of folds that are judged apart
 
     @property
-    def each(self) -> list[tuple[int, int]]:
+    def fits(self) -> list[tuple[int, int]]:
         """Repeat and fold."""
         return list(np.ndindex(len(self.folds), self.folds.max() + 1))
 
@@ -49,15 +49,16 @@ def random_folds(dataset: Dataset, folds: int, repeats: int, seed: int) -> Split
     if cases.min() >= folds:
         assigned = [assign_folds(labels, groups, folds, seed + n) for n in range(repeats)]
         splits = Splits("cross-validation", np.array(assigned), groups)
-        if not any(_scarce(dataset, splits.train(*one)) for one in splits.each):
+        if not any(_scarce(dataset, splits.train(*one)) for one in splits.fits):
             return splits
-    advice = f", or use --folds {cases.min()}" if folds > cases.min() >= 3 else ""
+    advice = f", or use {option('--folds')} {cases.min()}" if folds > cases.min() >= 3 else ""
     if dataset.multiclass:
         rare = np.flatnonzero(cases <= max(cases.min(), needed - 1))
-        named = some((f"{dataset.classes[k]} ({cases[k]})" for k in rare), 20)
+        named = abridged((f"{dataset.classes[k]} ({cases[k]})" for k in rare), 20)
         raise GpufeatError(
             f"Too few cases for {folds} folds: each class needs at least {needed} independent "
-            f"groups, unlike {named}. Merge such classes, leave them out with --where{advice}."
+            f"groups, unlike {named}. Merge such classes, leave them out with "
+            f"{option('--where')}{advice}."
         )
     raise GpufeatError(
         f"Too few cases for {folds} folds: the positive images come from {cases[1]:,} independent "
@@ -69,12 +70,12 @@ def random_folds(dataset: Dataset, folds: int, repeats: int, seed: int) -> Split
 def split_parts(dataset: Dataset, column: str) -> pd.Series:
     """`train`, `valid` or `test` for each image; None where the column is blank."""
     values = _stated(dataset, column, "--split")
-    parts = each(values.fillna(""), split_part)
+    parts = map_distinct(values.fillna(""), split_part)
     if len(strange := values[values.notna() & parts.isna()]) or not (parts == "test").any():
         raise GpufeatError(
-            f"--split {column} must say train, validation or test, with some of the last, but it "
-            f"holds {some(strange.unique()) or 'no test'}. To test each value in turn, use "
-            "--leave-out."
+            f"{option('--split')} {column} must say train, validation or test, with some of the "
+            f"last, but it holds {abridged(strange.unique()) or 'no test'}. To test each value in "
+            f"turn, use {option('--leave-out')}."
         )
     return parts
 
@@ -87,11 +88,11 @@ def fixed_split(dataset: Dataset, column: str) -> tuple[Dataset, Splits]:
     test = test[~leaking]
     if len(np.unique(dataset.labels[test])) < 2:
         raise GpufeatError(
-            f"The test images of --split {column} hold fewer than two classes, once the "
-            f"{leaking.sum():,} that share a group with training images are left out. "
-            "Leave out --split to cross-validate."
+            f"The test images of {option('--split')} {column} hold fewer than two classes, once "
+            f"the {leaking.sum():,} that share a group with training images are left out. Leave "
+            f"out {option('--split')} to cross-validate."
         )
-    _require_classes(dataset, ~test, f"The training images of --split {column}")
+    _require_classes(dataset, ~test, f"The training images of {option('--split')} {column}")
     return dataset, Splits("fixed split", np.where(test, 0, NEVER_SCORED)[None], dataset.groups)
 
 
@@ -102,31 +103,34 @@ def leaving_out(dataset: Dataset, column: str) -> tuple[Dataset, Splits]:
         dataset.without(values.isna().to_numpy(), f"no {column} stated"),
         values.dropna(),
     )
-    keys = values if _means_tables(dataset, column) else each(values, plain_value)
+    keys = values if _means_tables(dataset, column) else map_distinct(values, normalized_value)
     folds = pd.factorize(keys, sort=True)[0]
     names = values.groupby(folds).first().tolist()
     if not 2 <= len(names) <= MAX_SUBGROUPS:
         raise GpufeatError(
-            f"--leave-out needs 2 to {MAX_SUBGROUPS} different values, and {column} has "
-            f"{len(names):,}. To keep many small sets whole in random folds, use --group."
+            f"{option('--leave-out')} needs 2 to {MAX_SUBGROUPS} different values, and {column} "
+            f"has {len(names):,}. To keep many small sets whole in random folds, use "
+            f"{option('--group')}."
         )
     splits = Splits(f"leave-one-{column}-out", folds[None], dataset.groups, names)
     for fold, name in enumerate(names):
         _require_classes(dataset, splits.train(0, fold), f"Without {name}, the training images")
     if dataset.images.groupby(folds)["label"].nunique().max() < 2:
-        raise GpufeatError(f"No {column} has two classes to tell apart. Leave out --leave-out.")
+        raise GpufeatError(
+            f"No {column} has two classes to tell apart. Leave out {option('--leave-out')}."
+        )
     return dataset, splits
 
 
 def _means_tables(dataset: Dataset, column: str) -> bool:
-    return plain(column) == "table" and "table" not in dataset.details
+    return normalized(column) == "table" and "table" not in dataset.details
 
 
-def _stated(dataset: Dataset, column: str, option: str) -> pd.Series:
+def _stated(dataset: Dataset, column: str, flag: str) -> pd.Series:
     if _means_tables(dataset, column):
         return dataset.images["table"]
-    values = dataset.details[find_column(dataset.details, column, option)]
-    return values.mask(each(values.fillna(""), is_missing).astype(bool))
+    values = dataset.details[find_column(dataset.details, column, flag)]
+    return values.mask(map_distinct(values.fillna(""), is_missing).astype(bool))
 
 
 def _scarce(dataset: Dataset, train: np.ndarray) -> list[str]:
@@ -140,5 +144,5 @@ def _require_classes(dataset: Dataset, train: np.ndarray, subject: str) -> None:
     if scarce := _scarce(dataset, train):
         raise GpufeatError(
             f"{subject} need at least {_LEAST_GROUPS} independent groups of each class, unlike "
-            f"{some(scarce, 20)}. Add images, or narrow the study with --where."
+            f"{abridged(scarce, 20)}. Add images, or narrow the study with {option('--where')}."
         )

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpufeat.dataset.dataset import Dataset
+from gpufeat.cohort.dataset import Dataset
 from gpufeat.io.ids import canonical_id
 from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import Method
-from gpufeat.learn.model import NOTICE, score_columns
+from gpufeat.models.model import NOTICE, score_columns
 from gpufeat.study import details
 from gpufeat.study.methods_text import methods_paragraph
 from gpufeat.study.metrics import Scored

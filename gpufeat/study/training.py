@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.extra import inputs_of
-from gpufeat.dataset.loading import Names
-from gpufeat.dataset.mixing import describe_mixing
-from gpufeat.dataset.tables import Tables
+from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.extra import inputs_of
+from gpufeat.cohort.loading import Names
+from gpufeat.cohort.mixing import describe_mixing
+from gpufeat.cohort.tables import Tables
 from gpufeat.errors import whole_number
 from gpufeat.io.fingerprints import from_texts
 from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import Method
-from gpufeat.learn.model import Model, link_hashes
-from gpufeat.learn.outliers import is_grey
 from gpufeat.learn.population import Population
+from gpufeat.models.model import Model, link_hashes
+from gpufeat.models.outliers import is_grey
 from gpufeat.study.crossvalidation import Progress, cross_validate
 from gpufeat.study.examples import Examples, study_dataset
 from gpufeat.study.splits import random_folds

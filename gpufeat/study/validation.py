@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpufeat.dataset.dataset import Dataset
-from gpufeat.dataset.labels.sheet import some
-from gpufeat.dataset.labels.vocabulary import usual_name
-from gpufeat.dataset.loading import require_both_classes
-from gpufeat.dataset.question import conflict, in_words
-from gpufeat.dataset.tables import require_same
-from gpufeat.errors import GpufeatError
-from gpufeat.learn.model import Model, link_hashes
+from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.labels.sheet import abridged
+from gpufeat.cohort.labels.vocabulary import usual_name
+from gpufeat.cohort.loading import require_both_classes
+from gpufeat.cohort.tables import require_same
+from gpufeat.cohort.target import conflict, in_words
+from gpufeat.errors import GpufeatError, option
+from gpufeat.models.model import Model, link_hashes
 from gpufeat.study.metrics import Scored
 
 
@@ -22,8 +22,9 @@ def as_the_model_asks(dataset: Dataset, model: Model) -> Dataset:
         places = {usual_name(name): place for place, name in enumerate(model.classes)}
         if strange := [name for name in dataset.classes if usual_name(name) not in places]:
             raise GpufeatError(
-                f"The model's classes are {some(model.classes, 20)}, and the labels also have "
-                f"{some(strange, 20)}. Rename those, or leave them out with --where."
+                f"The model's classes are {abridged(model.classes, 20)}, and the labels also have "
+                f"{abridged(strange, 20)}. Rename those, or leave them out with "
+                f"{option('--where')}."
             )
         renumbered = {n: places[usual_name(name)] for n, name in enumerate(dataset.classes)}
         return replace(
@@ -35,9 +36,10 @@ def as_the_model_asks(dataset: Dataset, model: Model) -> Dataset:
         )
     if conflict(model.question, dataset.question):
         raise GpufeatError(
-            f"The model answers another question than these labels: it looks for "
-            f"{in_words(model.question)}, and they state {in_words(dataset.question)}. "
-            "Without --positive, --label-column and --multiclass, the model's own is asked."
+            "The model answers another question than these labels: it looks for "
+            f"{in_words(model.question)}, and they state {in_words(dataset.question)}. Without "
+            f"{option('--positive')}, {option('--label-column')} and {option('--multiclass')}, "
+            "the model's own is asked."
         )
     return dataset
 
@@ -53,7 +55,7 @@ def unseen(dataset: Dataset, model: Model) -> tuple[Dataset, int]:
     if not (dataset.images["fingerprint"] != "").any():
         notes.append(f"No fingerprints were compared with those of the {whose} images.")
     elif len(model.fingerprints):
-        from gpufeat.dataset.matching import matches_any  # Numba is slow to import
+        from gpufeat.matching.pairs import matches_any  # Numba is slow to import
 
         known = matches_any(dataset.images["fingerprint"], model.fingerprints)
         overlapping |= np.isin(dataset.groups, dataset.groups[known])

@@ -10,7 +10,7 @@ from gpufeat.errors import GpufeatError
 from gpufeat.io.tables import read_table
 from gpufeat.resume.table_file import extract_to_file
 from tests.image_files import fill, picture, put
-from tests.run.test_checkpoints import SETTINGS
+from tests.resume.test_checkpoints import SETTINGS
 from tests.run.test_extract import QUICK
 
 distributed = pytest.importorskip("distributed")

@@ -6,8 +6,8 @@ import pytest
 from sklearn import metrics
 
 from gpufeat import GpufeatError, compare, evaluate, load_model, train, write_report
-from gpufeat.dataset.loading import read_dataset
-from gpufeat.dataset.mixing import mixed_archives
+from gpufeat.cohort.loading import read_dataset
+from gpufeat.cohort.mixing import mixed_archives
 from gpufeat.learn.weights import archive_weights
 from tests.tables import study, table_of
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from gpufeat import GpufeatError, evaluate, load_model, train
-from gpufeat.dataset.question import MELANOMA
-from gpufeat.learn.format1_question import question_in
+from gpufeat.cohort.target import MELANOMA
+from gpufeat.models.format1_target import target_in
 from tests.tables import study
 
 QUICK = {"classifier": "logistic", "folds": 3, "backend": "cpu", "workers": 1}
@@ -53,7 +53,7 @@ def test_a_table_is_joined_by_id_in_any_form(tmp_path, monkeypatch, form):
     elif form == "parquet":
         given.to_parquet(given := tmp_path / "e.parquet")
     elif "csv" in form:
-        monkeypatch.setattr("gpufeat.dataset.extra._BYTES_AS_TEXT", 0 if "large" in form else 1e9)
+        monkeypatch.setattr("gpufeat.cohort.extra._BYTES_AS_TEXT", 0 if "large" in form else 1e9)
         given.to_csv(given := str(tmp_path / "e.csv"))
     elif form == "merged":
         table, attrs = table.join(given[["e0", "e1"]]).assign(note=1), table.attrs
@@ -149,7 +149,7 @@ def test_a_model_is_tested_on_its_own_question():
     ],
 )
 def test_a_format_1_models_question_is_read_from_its_account(account, expected):
-    assert question_in([f"a.csv: {account}.", "b.csv: names no image of the table."]) == expected
+    assert target_in([f"a.csv: {account}.", "b.csv: names no image of the table."]) == expected
 
 
 def test_plain_numbers_are_no_evidence_of_overlap():

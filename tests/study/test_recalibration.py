@@ -7,8 +7,8 @@ import gpufeat
 from gpufeat import GpufeatError
 from gpufeat.io.tables import write_table
 from gpufeat.study.recalibration import recalibrated
+from tests.cli.test_tools import run
 from tests.tables import study
-from tests.test_tools import run
 
 QUICK = {"classifier": "logistic", "folds": 2, "backend": "cpu", "workers": 1}
 

@@ -1,0 +1,1 @@
+"""Which files count: their classes, groups, subsets and splits."""

@@ -1,0 +1,225 @@
+"""Inputs beside the features: columns of the labels, and tables that are keyed by image id."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.label_leaks import refuse_giveaways
+from gpufeat.cohort.labels.cells import map_distinct
+from gpufeat.cohort.labels.sheet import COLUMNS_LISTED, abridged
+from gpufeat.cohort.labels.vocabulary import is_missing, normalized, normalized_value
+from gpufeat.cohort.loading import read_details
+from gpufeat.cohort.subsets import typed
+from gpufeat.cohort.tables import Tables, as_list
+from gpufeat.errors import GpufeatError, option
+from gpufeat.io.ids import canonical_id
+from gpufeat.io.paths import user_path
+from gpufeat.io.tables import read_table
+
+# By name: a column's categories, or None for numbers. This is what a model remembers.
+Inputs: TypeAlias = Mapping[str, list[str] | None]
+
+MAX_CATEGORIES = 50
+_TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".pq")
+_BYTES_AS_TEXT = 20e6  # a larger CSV is an embedding, whose cells must not become strings
+_FEW_CODES = 8  # more different numbers are measurements, however they are written
+_NUMERIC = re.compile(r"\W*\d[\d\s.,']*\W*")
+_ROW_NUMBERS = re.compile(r"unnamed \d+|column 1|index|")
+
+
+def with_extra(dataset: Dataset, given: Tables, wanted: Inputs | None = None) -> Dataset:
+    """With what `--with` names. A model's `wanted` inputs are found wherever they are."""
+    named = [given] if isinstance(given, str | PathLike | pd.DataFrame) else list(given)
+    if not named and not wanted:
+        return dataset
+    columns = [normalized(one) for one in named if isinstance(one, str) and not _is_file(one)]
+    tables = as_list([one for one in named if not isinstance(one, str) or _is_file(one)])
+    names = [str(one) if isinstance(one, Path) else f"table {n}" for n, one in enumerate(tables, 1)]
+    keyed = [_keyed(table, dataset.images) for table in tables]
+    at_hand = [dataset.details, _plainly(dataset.added)]
+    if wanted is None:
+        sources = dict(zip(names, keyed, strict=True))
+        if columns:
+            sources = {", ".join(columns): _pick(columns, at_hand)} | sources
+        sources = {name: _as_values(source) for name, source in sources.items()}
+    else:
+        if odd := [name for name in columns if name not in wanted] + ([] if wanted else names):
+            raise GpufeatError(
+                f"The model was not trained with {abridged(odd)}. Leave out {option('--with')}."
+            )
+        sources = {abridged(wanted): _as_values(_pick(wanted, [*keyed, *at_hand]), wanted)}
+    extra = pd.concat(sources.values(), axis=1)
+    if twice := list(extra.columns[extra.columns.duplicated()]):
+        raise GpufeatError(
+            f"{option('--with')} gives {abridged(twice)} twice. Rename or leave out one of each."
+        )
+    if wanted is None:
+        refuse_giveaways(extra, dataset)
+    notes = [
+        f"Further inputs: {name} ({source.shape[1]:,} column{'s' * (source.shape[1] > 1)}; "
+        f"images with a blank: {source.isna().any(axis=1).sum():,})."
+        for name, source in sources.items()
+    ]
+    shown = [*columns, *(str(one) if isinstance(one, Path) else "EXTRA" for one in tables)]
+    return replace(
+        dataset,
+        extra=extra,
+        extra_sources={name: list(source) for name, source in sources.items()},
+        notes=[*dataset.notes, *notes],
+        arguments=dataset.arguments | {"with": shown},
+        files=[*dataset.files, *(one for one in tables if isinstance(one, Path))],
+    )
+
+
+def read_inputs(wanted: Inputs, table: pd.DataFrame, given: Tables) -> pd.DataFrame:
+    """A model's further inputs for each row, from the table itself or from files keyed by id."""
+    index, table = table.index, table.reset_index(drop=True)
+    keyed = [_keyed(source, table) for source in as_list(given)]
+    own = _plainly(table[[name for name in table if normalized(str(name)) in wanted]])
+    return _as_values(_pick(wanted, [*keyed, own]), wanted).set_axis(index)
+
+
+def inputs_of(extra: pd.DataFrame) -> Inputs:
+    return {
+        str(name): None if column.dtype == float else sorted(column.dropna().unique())
+        for name, column in extra.items()
+    }
+
+
+def encode(extra: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
+    """Numbers: `with_age`, and a 0 or 1 in `with_sex=male`. A blank is of no category."""
+    encoded = {}
+    for name, categories in inputs.items():
+        column, title = extra[name], f"with_{name.replace(' ', '_')}"
+        if categories is None:
+            encoded[title] = column
+        else:
+            encoded |= {f"{title}={category}": column == category for category in categories}
+    return pd.DataFrame(encoded, extra.index, dtype=float)
+
+
+def _is_file(name: str) -> bool:
+    return name.lower().endswith(_TABLE_ENDINGS) or ("/" in name and user_path(name).exists())
+
+
+def _plainly(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.set_axis([normalized(str(name)) for name in frame], axis=1)
+
+
+def _keyed(source: Path | pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
+    """Its other columns, in the order of `images`. It is joined as label files are."""
+    images = images[["id", "path", "hash", "status", "width", "height"]]
+    if isinstance(source, Path) and source.is_file():
+        ending = source.suffix.lower()
+        large = ending == ".csv" and source.stat().st_size > _BYTES_AS_TEXT
+        source = read_table(source) if large or ending in (".parquet", ".pq") else source
+    if isinstance(source, Path):
+        joined = read_details(source, images)
+    else:
+        indexed = source.index.name or source.index.dtype.kind not in "iu"
+        source = source.reset_index(drop=not indexed)
+        names = [name for name, kind in source.dtypes.items() if kind.kind != "f"][:10]
+        if source[names].duplicated().any():
+            source = source.drop_duplicates(ignore_index=True)
+        marks = source[names].assign(mark=[f"#{n}" for n in range(len(source))])
+        rows = read_details(marks, images)["mark"].astype("string").str[1:].fillna("-1")
+        joined = _plainly(source.reindex(rows.astype(int)).set_axis(images.index))
+    sample = joined.notna().any(axis=1).to_numpy().nonzero()[0][:20]
+    ids = images["id"].iloc[sample].map(canonical_id)
+
+    def names_the_images(column: pd.Series) -> bool:
+        pairs = zip(column.iloc[sample], ids, strict=True)
+        return all(normalized(canonical_id(str(cell))) == normalized(own) for cell, own in pairs)
+
+    kept = [not (_ROW_NUMBERS.fullmatch(str(n)) or names_the_images(c)) for n, c in joined.items()]
+    if not any(kept):
+        raise GpufeatError(
+            f"A table of {option('--with')} holds nothing but ids. Add its columns of values."
+        )
+    return joined.loc[:, kept]
+
+
+def _pick(names: Iterable[str], frames: list[pd.DataFrame]) -> pd.DataFrame:
+    found = {name: [frame[name] for frame in frames if name in frame] for name in names}
+    if lacking := [name.replace(" ", "_") for name in found if not found[name]]:
+        known = abridged(
+            (name.replace(" ", "_") for frame in frames for name in frame), COLUMNS_LISTED
+        )
+        raise GpufeatError(
+            "No column gives the input "
+            f"{abridged(lacking)}{f'; there are {known}' if known else ''}. Give "
+            f"{option('--with')} a file that has it, beside the images' ids."
+        )
+    return pd.DataFrame({name: _agreed(name, columns) for name, columns in found.items()})
+
+
+def _agreed(name: str, columns: list[pd.Series]) -> pd.Series:
+    if len(columns) == 1:
+        return columns[0]
+    texts = pd.concat(map(_categories, columns), axis=1)
+    first = texts.ffill(axis=1).bfill(axis=1)
+    if (first.ne(first.iloc[:, 0], axis=0) & texts.notna()).any(axis=None):
+        raise GpufeatError(f"The input {name} is given twice, with other values. Keep only one.")
+    return pd.concat(columns).dropna().groupby(level=0).first().reindex(texts.index)
+
+
+def _as_values(frame: pd.DataFrame, wanted: Inputs | None = None) -> pd.DataFrame:
+    """Floats, or plain text for categories. Blanks are NaN."""
+    if wanted is not None:
+        return pd.DataFrame({name: _as_learned(name, frame[name], wanted[name]) for name in wanted})
+    columns = [_learnable(str(name), column) for name, column in frame.items()]
+    return pd.DataFrame(dict(enumerate(columns))).set_axis(frame.columns, axis=1)
+
+
+def _categories(column: pd.Series) -> pd.Series:
+    stated = map_distinct(
+        column.dropna().astype(str), lambda v: None if is_missing(v) else normalized_value(v)
+    )
+    return stated.astype(object).reindex(column.index)
+
+
+def _numbers(column: pd.Series) -> pd.Series | None:
+    values = column if column.dtype.kind in "fiub" else typed(column)
+    if values.dtype.kind not in "fiub":
+        return None
+    return values.astype("Float64").astype(float).replace([np.inf, -np.inf], np.nan)
+
+
+def _learnable(name: str, column: pd.Series) -> pd.Series:
+    if (numbers := _numbers(column)) is not None:
+        return numbers
+    values = _categories(column)
+    texts = list(map(str, column[values.notna()].unique()))
+    if len(texts) > _FEW_CODES and np.mean([bool(_NUMERIC.fullmatch(t)) for t in texts]) > 0.8:
+        odd = [text for text in texts if not re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", text)]
+        raise GpufeatError(
+            f"{option('--with')} {name} holds numbers, but also {abridged(odd, 3)}. Write those "
+            "as plain numbers, or leave them blank."
+        )
+    if values.nunique() > MAX_CATEGORIES:
+        raise GpufeatError(
+            f"{option('--with')} {name} has {values.nunique():,} different texts. Give numbers, "
+            f"or at most {MAX_CATEGORIES} categories."
+        )
+    return values
+
+
+def _as_learned(name: str, column: pd.Series, categories: list[str] | None) -> pd.Series:
+    if categories is None:
+        if (numbers := _numbers(column)) is None:
+            raise GpufeatError(f"The model takes {name} as a number, but here it holds text.")
+        return numbers
+    values = _categories(column)
+    if strange := sorted(set(values.dropna()) - set(categories)):
+        raise GpufeatError(
+            f"The model never saw {abridged(strange)} as {name}. "
+            f"Write one of {abridged(categories, MAX_CATEGORIES)}, or leave it blank."
+        )
+    return values

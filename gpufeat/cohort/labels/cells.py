@@ -1,0 +1,98 @@
+"""A label file's cells, as text."""
+
+import csv
+import re
+import warnings
+import zipfile
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gpufeat.errors import GpufeatError, option
+from gpufeat.io.delimited import decode, find_separator, split_rows
+
+_MERGED = re.compile(rb"""mergeCell [^>]*ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+
+
+def read_cells(path: Path | pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each sheet by a name for messages, without empty rows or columns, indexed by row number."""
+    if isinstance(path, pd.DataFrame):
+        return {"the labels": _parsed(path.to_csv(index=bool(path.index.name)), ",")}
+    if not path.is_file():
+        raise GpufeatError(
+            f"There is no label file {path}. Check the path given to {option('--labels')}."
+        )
+    return _workbook(path) if zipfile.is_zipfile(path) else {path.name: _delimited(path)}
+
+
+def map_distinct(values: pd.Series, function: Callable[[str], object]) -> pd.Series:
+    """`map`, with one call for each distinct value."""
+    codes, distinct = values.factorize(use_na_sentinel=False)
+    results = pd.Series(list(map(function, distinct.tolist())), dtype=object)
+    return results.take(codes).set_axis(values.index)
+
+
+def _unreadable(path: Path, cause: object) -> GpufeatError:
+    return GpufeatError(f"Cannot read {path} as labels: {cause}. Save it as CSV (UTF-8) or xlsx.")
+
+
+def _workbook(path: Path) -> dict[str, pd.DataFrame]:
+    from openpyxl import load_workbook
+
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),  # of styles and extensions that it drops
+            path.open("rb") as file,
+            closing(load_workbook(file, read_only=True, data_only=True)) as book,
+        ):
+            sheets = {sheet.title: _worksheet(sheet) for sheet in book.worksheets}
+    except Exception as error:  # openpyxl passes on whatever its ZIP and XML readers raise
+        raise _unreadable(path, error) from error
+    return {
+        f"{path.name} [{name}]" if len(sheets) > 1 else path.name: cells
+        for name, cells in sheets.items()
+    }
+
+
+def _worksheet(sheet: Any) -> pd.DataFrame:
+    """Only filled cells are held, so one in a far corner costs nothing."""
+    from openpyxl.utils import range_boundaries
+
+    sheet.reset_dimensions()
+    columns: dict[int, dict[int, str]] = defaultdict(dict)
+    for row, values in enumerate(sheet.values, 1):
+        for column, value in enumerate(values, 1):
+            if value is not None and (text := str(value).strip()):
+                columns[column][row] = text.removesuffix(".0") if type(value) is float else text
+    rows = pd.Index(sorted(set().union(*columns.values())), dtype=int)
+    with sheet._get_source() as source:  # a sheet that is streamed does not list its merged cells
+        merged = _MERGED.findall(source.read())
+    # Downwards only: a title that is merged across the columns must not pass for their header.
+    for left, top, _, bottom in (range_boundaries(span.decode()) for span in merged):
+        if top in columns.get(left, ()):
+            spanned = rows[rows.slice_indexer(top, bottom)]
+            columns[left] |= dict.fromkeys(spanned, columns[left][top])
+    filled = {n: [columns[n].get(row, "") for row in rows] for n in sorted(columns)}
+    return pd.DataFrame(filled, rows, dtype=object)
+
+
+def _delimited(path: Path) -> pd.DataFrame:
+    try:
+        text = decode(path.read_bytes())[0]
+        return _parsed(text, find_separator(text) or " ")
+    except UnicodeError as error:
+        raise _unreadable(path, "it is neither text nor a workbook") from error
+    except csv.Error as error:
+        raise _unreadable(path, f"a quotation mark is out of place ({error})") from error
+
+
+def _parsed(text: str, separator: str) -> pd.DataFrame:
+    rows = [tuple(map(str.strip, row)) for row in split_rows(text, separator, strict=True)]
+    columns = filter(any, zip_longest(*rows, fillvalue=""))
+    cells = pd.DataFrame(dict(enumerate(columns)), range(1, len(rows) + 1), dtype=object)
+    return cells.loc[list(map(any, rows))]

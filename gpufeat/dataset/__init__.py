@@ -1,1 +1,0 @@
-"""From tables and label files to what may be learned from."""

@@ -1,0 +1,171 @@
+"""An audit's files: audit.html with its pictures, same_lesion.csv and flags.csv."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gpufeat.cohort.loading import Names
+from gpufeat.cohort.tables import Tables, as_list
+from gpufeat.errors import GpufeatError, option, whole_number
+from gpufeat.inspection.audit_pictures import draw_pictures, write_pictures
+from gpufeat.io import atomic
+from gpufeat.io.paths import user_path
+from gpufeat.io.tables import read_notes, write_table
+from gpufeat.report.audit_page import FOLDER, MEASURES, Shown, audit_page
+from gpufeat.report.pages import check_replaceable
+from gpufeat.study.audit import Audit, examine
+
+FILES = ("audit.html", "same_lesion.csv", "flags.csv", f"{FOLDER}/*.js")
+
+_LACKS = {
+    Shown.NOT_CHOSEN: "Listed without a picture, past the limit of `--pictures`: {:,} images.",
+    Shown.FILE_GONE: "No picture, since the file has moved or changed: {:,} images. "
+    "`gpufeat extract` with the new place brings a table up to date.",
+    Shown.MASK_GONE: "No outline, since the given mask is not at hand: {:,} images. "
+    "Name the masks with `--masks`.",
+    Shown.OTHER_OUTLINE: "Dashed outlines, which were found again and cannot be confirmed as the "
+    "measured ones: {:,} images. The same `gpufeat extract` command brings a table up to date.",
+}
+
+
+def audit(
+    tables: Tables,
+    labels: Tables | None = None,
+    *,
+    output: str | PathLike[str] | None = None,
+    pictures: int = 20_000,
+    masks: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    backend: str = "auto",
+    workers: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    multiclass: bool = False,
+    id_column: str | None = None,
+    label_column: str | None = None,
+    positive: Names | int = (),
+    group: Names = (),
+    not_group: Names = (),
+    where: str | None = None,
+) -> Audit:
+    """Find an archive's repeated lesions, faulty images and shortcuts, and write pages of them.
+
+    Parameters
+    ----------
+    tables : path, DataFrame or list of them
+        Tables from `gpufeat.extract`, all with the same settings.
+    labels : path, DataFrame or list of them, optional
+        Label files, or folders whose subfolders name the classes. Unlabelled images stay.
+    output : path, optional
+        The folder for audit.html, same_lesion.csv and flags.csv. Without it no image is read.
+    pictures : int
+        The most images that get a picture. The others are listed without one.
+    masks : path, optional
+        Where the masks that the tables were made with are now; by default where they were.
+    overwrite : bool
+        Whether an earlier audit in `output` may be replaced.
+    backend : {"auto", "cuda", "cpu"}
+        Where the outlines are found again.
+    workers : int, optional
+        The threads that draw pictures; by default one for each core.
+    progress : callable, optional
+        Called with the number of pictures done and the total.
+    multiclass : bool
+        Take the label column's own values as the classes.
+    id_column : str, optional
+        The column of the images' names; by default it is found.
+    label_column : str, optional
+        The column of diagnoses; by default it is found.
+    positive : str, int or list of them, optional
+        The values that count as positive; by default melanoma.
+    group : str or list of str, optional
+        Further columns of the labels whose equal values stay in one fold.
+    not_group : str or list of str, optional
+        Columns that speak of a patient or lesion, but do not identify one.
+    where : str, optional
+        Audit only a subset by the labels' columns, such as "age < 50".
+
+    Returns
+    -------
+    Audit
+        With the DataFrames `same_lesion`, `flags` and `images`, the AUCs of the `shortcuts`, and
+        a `summary` in words.
+
+    Examples
+    --------
+    >>> import gpufeat
+    >>> found = gpufeat.audit("features.parquet", "labels.csv", output="checked")
+    >>> list(found.flags)
+    ['id', 'path', 'flag', 'detail']
+    """
+    pictures = whole_number(pictures, "--pictures", 0)
+    tables, labels = as_list(tables), None if labels is None else as_list(labels)
+    folder, place = (None if path is None else user_path(path) for path in (output, masks))
+    if place and not place.exists():
+        raise GpufeatError(f"There is no folder of masks at {place}. Check {option('--masks')}.")
+    if folder:
+        check_replaceable(folder, FILES, overwrite, _paths([*tables, *(labels or ())]))
+    found, table = examine(
+        tables,
+        labels,
+        multiclass=multiclass,
+        id_column=id_column,
+        label_column=label_column,
+        positive=positive,
+        group=group,
+        not_group=not_group,
+        where=where,
+    )
+    images, settings = found.images, found.description.settings
+    if place and not settings.given_masks:
+        raise GpufeatError(
+            f"The tables were not measured on given masks. Leave out {option('--masks')}."
+        )
+    if not folder:
+        return found
+
+    stated = {str(path): read_notes(path).get("masks") for path in _paths(tables)}
+    places = {
+        name: place or Path(at)
+        for name in set(images["table"])
+        if (at := place or stated.get(name))
+    }
+    chosen = images.loc[_most_wanted(found, pictures)]
+    drawn = draw_pictures(chosen, table, settings, places, backend, workers)
+    with atomic.replacing_folder(folder, FILES, found.files) as draft:
+        shown = write_pictures(drawn, chosen.index, draft, progress or (lambda done, total: None))
+        shown = shown.reindex(images.index).fillna({"shown": Shown.NOT_CHOSEN, "picture": -1})
+        counts = shown["shown"][images["status"] == "ok"].value_counts()
+        lacks = [text.format(counts[state]) for state, text in _LACKS.items() if state in counts]
+        found = replace(found, gaps=found.gaps + lacks)
+        write_table(found.same_lesion, draft / "same_lesion.csv")
+        write_table(found.flags, draft / "flags.csv")
+        page = audit_page(found, shown.astype(int))
+        (draft / "audit.html").write_text(page, encoding="utf-8", errors="backslashreplace")
+    return found
+
+
+def _paths(sources: Iterable[Path | pd.DataFrame]) -> list[Path]:
+    return [source for source in sources if isinstance(source, Path)]
+
+
+def _most_wanted(found: Audit, limit: int) -> pd.Index:
+    """The page's lists take turns, so that each begins with pictures: every flag, the repeated
+    lesions, both ends of every order, and a sample of each class and source."""
+    images = found.images[found.images["status"] == "ok"]
+    if len(images) <= limit:
+        return images.index
+    shuffled = images.sample(frac=1, random_state=0)
+    kinds = [name for name in ("class", "source") if name in images]
+    measures = images[[name for name in MEASURES if name in images]]
+    turns = [
+        found.flags.groupby("flag").cumcount() / 4,
+        images["repeat"][images["repeat"] >= 0] / 2,  # a lesion's images come together
+        shuffled.groupby(kinds, dropna=False).cumcount() / 2,
+        *(measures.rank(method="max", ascending=up).min(axis=1) for up in (True, False)),
+    ]
+    first = pd.concat(turns).groupby(level=0).min().reindex(images.index)
+    return images.index[np.sort(np.argsort(first.to_numpy(), kind="stable")[:limit])]

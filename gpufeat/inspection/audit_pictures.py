@@ -1,0 +1,130 @@
+"""An audit's pictures. A table holds no outline, so each is found again and checked by its row."""
+
+import base64
+import json
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from gpufeat.cohort.labels.vocabulary import FINGERPRINT
+from gpufeat.features import needs_lesions
+from gpufeat.io.mask_pairing import pair_masks
+from gpufeat.io.sources import Source
+from gpufeat.io.walk import locate
+from gpufeat.report.audit_page import FOLDER, PER_FILE, Shown
+from gpufeat.report.thumbnails import as_thumbnail, thumbnail
+from gpufeat.run.engine import Engine, Mask, Sample, worker_count
+from gpufeat.run.loading import load_item
+from gpufeat.run.rows import Item
+from gpufeat.settings import Settings
+
+_LONG_SIDE = 240
+_OUTLINE_UNITS = 1000  # to the picture's width, and to its height
+
+
+class Picture(NamedTuple):
+    shown: Shown
+    jpeg: bytes | None
+    outline: str = ""  # an SVG path
+
+
+def write_pictures(
+    pictures: Iterator[Picture], rows: pd.Index, folder: Path, progress: Callable[[int, int], None]
+) -> pd.DataFrame:
+    """For each of `rows`: what is `shown`, and the number of its `picture` or -1."""
+    (folder / FOLDER).mkdir()
+    waiting: list[list[str]] = []
+    results, count = [], 0
+
+    def write() -> None:
+        number = (count - 1) // PER_FILE
+        text = f"receivePictures({number},{json.dumps(waiting)})"
+        (folder / FOLDER / f"{number}.js").write_text(text, "ascii")
+        waiting.clear()
+
+    for done, (shown, jpeg, outline) in enumerate(pictures, 1):
+        results.append((shown, count if jpeg else -1))
+        if jpeg:
+            waiting.append([base64.b64encode(jpeg).decode(), outline])
+            count += 1
+        if len(waiting) == PER_FILE:
+            write()
+        progress(done, len(rows))
+    if waiting:
+        write()
+    return pd.DataFrame(results, rows, ["shown", "picture"], dtype=int)
+
+
+def draw_pictures(
+    images: pd.DataFrame,
+    table: pd.DataFrame,
+    settings: Settings,
+    masks: Mapping[str, Path | None],
+    backend: str,
+    workers: int | None,
+) -> Iterator[Picture]:
+    """Of `images`, whose index is that of `table`. `masks` is where each table's are."""
+    if not needs_lesions(settings):
+        with ThreadPoolExecutor(worker_count(workers)) as pool:
+            for jpeg in pool.map(_plain, images["path"], images["hash"]):
+                yield Picture(Shown.AS_MEASURED if jpeg else Shown.FILE_GONE, jpeg)
+        return
+    settings = replace(settings, families=("shape",))
+    engine = Engine(settings, backend, workers, keep_masks=True)
+    items = _items(images, masks if settings.given_masks else {})
+
+    def load(work: tuple[Item, str]) -> tuple[bytes | None, Sample | None]:
+        item, expected = work
+        if item.mask is not None or not settings.given_masks:
+            row, sample = load_item(item, settings)
+            if row.hash != expected:
+                return None, None
+            if sample:
+                return as_thumbnail(sample.pixels, _LONG_SIDE), sample
+        assert isinstance(item.image, Source)
+        return _plain(item.image.path, expected), None
+
+    # The area and the shape tell an outline that the segmenter found. A given mask may also have
+    # been moved or mirrored, which changes the fingerprint.
+    telling = [name for name in engine.columns if name.startswith(("qc_lesion", "shape_"))]
+    telling = [name for name in telling if name in table]
+    places = [engine.columns.index(name) for name in telling]
+    stored = table.loc[images.index, telling].to_numpy(float)
+    rows = zip(stored, table.reindex(images.index, columns=[FINGERPRINT])[FINGERPRINT], strict=True)
+    with closing(engine.stream(list(zip(items, images["hash"], strict=True)), load)) as blocks:
+        for block in blocks:
+            found: Any = block.rows, block.masks, block.values[:, places], block.fingerprints, rows
+            for jpeg, mask, values, fingerprint, (measured, printed) in zip(*found, strict=False):
+                if mask is None:
+                    yield Picture(Shown.MASK_GONE if jpeg else Shown.FILE_GONE, jpeg)
+                    continue
+                same = bool(telling) and np.allclose(values, measured, 1e-6, equal_nan=True)
+                same &= not settings.given_masks or fingerprint == str(printed)
+                yield Picture(Shown.AS_MEASURED if same else Shown.OTHER_OUTLINE, jpeg, _path(mask))
+
+
+def _plain(path: str, expected_hash: str) -> bytes | None:
+    return thumbnail(path, expected_hash, _LONG_SIDE)
+
+
+def _items(images: pd.DataFrame, masks: Mapping[str, Path | None]) -> list[Item]:
+    items = {row: Item(locate(path)) for row, path in images["path"].items()}
+    for name, rows in images.groupby("table").groups.items():
+        if (place := masks.get(name)) and place.exists():
+            sources: list[Any] = [items[row].image for row in rows]
+            items |= zip(rows, map(Item, sources, pair_masks(sources, place, sources)), strict=True)
+    return list(items.values())
+
+
+def _path(mask: Mask) -> str:
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    scale, slack = _OUTLINE_UNITS / np.array(mask.shape[::-1]), max(mask.shape) / (2 * _LONG_SIDE)
+    corners = ((cv2.approxPolyDP(line, slack, True)[:, 0] + 0.5) * scale for line in contours)
+    return "".join(f"M{' '.join(map(str, xy.round().astype(int).ravel()))}Z" for xy in corners)

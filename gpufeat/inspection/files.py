@@ -1,0 +1,98 @@
+"""From a user's images to PNG files of their inspections."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from gpufeat.errors import GpufeatError, option
+from gpufeat.inspection.findings import inspect_sample
+from gpufeat.inspection.sheet import draw_sheet
+from gpufeat.io.atomic import replacing
+from gpufeat.io.sources import Source
+from gpufeat.run.engine import Engine
+from gpufeat.run.items import find_items
+from gpufeat.run.loading import load_item
+from gpufeat.run.rows import Item, Row
+
+MAX_SHEETS = 16  # in one PNG: browsers stop showing pictures that are much taller
+_HEADING_LENGTH = 80
+
+
+class Written(NamedTuple):
+    files: list[Path]
+    failures: list[Row]
+
+
+def write_inspections(
+    inputs: Sequence[Path],
+    output: Path,
+    engine: Engine,
+    masks: Path | None = None,
+    overwrite: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Written:
+    """All images in one PNG, one below another, or a PNG each if `output` is a folder."""
+    items = find_items(inputs, masks).items
+    targets = _targets(items, output)
+    _refuse_to_lose(list(targets), items, overwrite)
+    written = Written([], [])
+    done = 0
+    for target, group in targets.items():
+        sheets = []
+        for item in group:
+            row, sample = load_item(item, engine.settings)
+            if sample is None:
+                written.failures.append(row)
+            else:
+                sheets.append(draw_sheet(inspect_sample(engine, sample), *_headings(row, engine)))
+            done += 1
+            progress(done, len(items))
+        if sheets:
+            with replacing(target) as partial:
+                Image.fromarray(np.vstack(sheets)).save(partial, "PNG", compress_level=3)
+            written.files.append(target)
+    return written
+
+
+def _targets(items: list[Item], output: Path) -> dict[Path, list[Item]]:
+    if output.suffix.lower() == ".png" and not output.is_dir():
+        if len(items) > MAX_SHEETS:
+            raise GpufeatError(
+                f"{len(items):,} images are too many for one PNG, which holds {MAX_SHEETS}. "
+                "Name fewer, or give -o a folder to get a PNG for each."
+            )
+        return {output: items}
+    if not output.is_dir() and (output.suffix or output.exists()):
+        raise GpufeatError(f"{output} is neither a .png nor a folder. Give -o one of those.")
+    targets, taken = {}, set()
+    for item in items:
+        name, namesakes = item.image.id, 1
+        while name.casefold() in taken:
+            namesakes += 1
+            name = f"{item.image.id}_{namesakes}"
+        taken.add(name.casefold())
+        targets[output / f"{name}_inspection.png"] = [item]
+    return targets
+
+
+def _refuse_to_lose(targets: list[Path], items: list[Item], overwrite: bool) -> None:
+    read = {
+        Path(file.file).resolve() for item in items for file in item if isinstance(file, Source)
+    }
+    for target in targets:
+        if target.resolve() in read:
+            raise GpufeatError(f"{target} is one of the inputs. Give -o another name.")
+        if target.exists() and not overwrite:
+            raise GpufeatError(
+                f"{target} exists. Give -o another name, or add {option('--overwrite')}."
+            )
+
+
+def _headings(row: Row, engine: Engine) -> tuple[str, str]:
+    settings = engine.settings
+    name = row.id if len(row.id) <= _HEADING_LENGTH else f"{row.id[:_HEADING_LENGTH]}…"
+    details = f"{row.width} × {row.height} pixels · recipe {settings.recipe}"
+    return " ".join(name.split()), details + " · given mask" * settings.given_masks

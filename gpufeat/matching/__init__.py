@@ -1,0 +1,1 @@
+"""Fingerprints to pairs of images that show one lesion."""

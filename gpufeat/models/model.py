@@ -1,0 +1,305 @@
+"""A trained model: what it needs of an image, and what it answers."""
+
+import warnings
+from dataclasses import dataclass, fields
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xxhash
+
+from gpufeat.cohort.labels.sheet import abridged
+from gpufeat.cohort.tables import Table, Tables, open_table, require_same
+from gpufeat.cohort.target import Target, in_words
+from gpufeat.errors import GpufeatError
+from gpufeat.io.fingerprints import checked, from_texts
+from gpufeat.io.paths import user_path
+from gpufeat.learn.decision_functions import Predictor, by_class
+from gpufeat.learn.figures import as_html
+from gpufeat.learn.population import Population
+from gpufeat.models.format1_target import target_in
+from gpufeat.models.inputs import table_of
+from gpufeat.models.model_file import read_model_file, write_model_file
+from gpufeat.models.outliers import FAR, GREY, NO_LESION, is_far, is_grey
+from gpufeat.settings import Settings
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from gpufeat.cohort.extra import Inputs
+    from gpufeat.run.arguments import Images
+    from gpufeat.run.extract import Progress
+
+NOTICE = "For research, not for diagnosis."
+SIZE_MARGIN = 1.5  # a long side this many times beyond the training images' is unusual
+
+
+def link_hashes(links: pd.DataFrame) -> np.ndarray:
+    named = links["kind"] + ":" + links["value"]
+    return np.array([xxhash.xxh3_64_intdigest(name.encode()) for name in named], np.uint64)
+
+
+def score_columns(scores: np.ndarray, calls: pd.Series, classes: list[str]) -> dict[str, Any]:
+    """`score` and `predicted`; or with named classes, the called one and each one's score."""
+    if not classes:
+        return {"score": scores, "predicted": calls}
+    each = {f"score_{name}": own for name, own in zip(classes, by_class(scores).T, strict=True)}
+    return {"predicted": calls.map(dict(enumerate(classes))), **each}
+
+
+class Answers(NamedTuple):
+    rows: pd.DataFrame  # what `predict` gives
+    table: pd.DataFrame
+    values: np.ndarray  # what the predictor took
+    advice: str | None
+
+
+@dataclass(frozen=True)
+class Model:
+    """What `gpufeat.train` and `gpufeat.load_model` give. For research, not for diagnosis.
+
+    Attributes
+    ----------
+    question : dict
+        What `positive` meant in training, or its `classes`.
+    threshold : float
+        A score that reaches it is positive. With `multiclass`, see `classes`.
+    classes : list of str
+        With `multiclass`, their names; else empty. `threshold` then holds one for each, and the
+        class whose score exceeds its own by the greatest factor is called.
+    extra : dict
+        The further inputs that it needs: each one's categories, or None for a number.
+    columns : list of str
+        The features that it reads, and then its further inputs as numbers.
+    about : dict
+        Its method, counts, cross-validated figures and library versions.
+    """
+
+    settings: Settings
+    values_version: int  # that of the training tables
+    columns: list[str]
+    predictor: Predictor
+    long_sides: list[float]  # the least and the greatest among the training files
+    seen: np.ndarray  # hashes of the training ids, files, lesions and patients
+    about: dict[str, Any]  # method, counts, cross-validated figures and versions
+    question: Target
+    extra: "Inputs"
+    fingerprints: np.ndarray  # of the training images, in no order of theirs
+    training: Population
+    knows_grey: bool  # it was trained on grey images, or on some
+    calibration: Population | None  # the images of `gpufeat calibrate`
+
+    def __repr__(self) -> str:
+        return f"<Model: recipe {self.settings.recipe}. {self.describe()} {NOTICE}>"
+
+    def _repr_html_(self) -> str:
+        counts = "{images:,} images in {groups:,} groups".format(**self.about["counts"])
+        heading = f"Model of recipe {self.settings.recipe}, cross-validated on {counts}"
+        return as_html(heading, self.about["figures"], [self.describe(), NOTICE])
+
+    def describe(self) -> str:
+        needs = f" It also takes {abridged(self.extra)}." if self.extra else ""
+        if self.calibration:
+            needs += f" It was calibrated on {self.calibration.images:,} further images."
+        if self.classes:
+            return f"It names {in_words(self.question)}.{needs}"
+        return f"Positive means: {in_words(self.question)}. Threshold: {self.threshold:.3f}.{needs}"
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.question.get("classes", ()))
+
+    @property
+    def features(self) -> list[str]:
+        return [name for name in self.columns if not name.startswith("with_")]
+
+    @property
+    def threshold(self) -> Any:
+        cut = self.predictor.threshold
+        return by_class(np.array([cut])).ravel().tolist() if self.classes else cut
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file, which holds no pickle.
+
+        Parameters
+        ----------
+        path : path
+            The file. One that is there is replaced in one step.
+        """
+        stored = {"notice": NOTICE, **vars(self), "settings": self.settings.to_dict()}
+        write_model_file(stored, user_path(path))
+
+    def predict(
+        self,
+        inputs: "Table | Images",
+        *,
+        masks: "Images | None" = None,
+        extra: Tables = (),
+        backend: str = "auto",
+        workers: int | None = None,
+        client: "Client | None" = None,
+        progress: "Progress | None" = None,
+    ) -> pd.DataFrame:
+        """Score images, which are described with the model's own settings, or a table.
+
+        Parameters
+        ----------
+        inputs : path, array, list of them, or DataFrame
+            Images as `gpufeat.extract` takes them, or one table. A file that is named twice
+            gets two rows.
+        masks : path, array or list of them, optional
+            Lesion masks, if the model was trained with given ones.
+        extra : path, DataFrame or list of them, optional
+            Files with the model's further inputs by image id, unless the table has them.
+        backend : {"auto", "cuda", "cpu"}
+            Where images are described.
+        workers : int, optional
+            The cores to use; by default all.
+        client : distributed.Client, optional
+            A Dask cluster whose workers describe the images.
+        progress : callable, optional
+            Called with the number of images done and the total.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each image, with `score` and `predicted`. One that could not be read,
+            shows no lesion or is far outside the training images has neither, and an `error`.
+            With `multiclass`, `predicted` is a class's name, and each class has a `score_<class>`.
+            A warning says when the images as a whole are unlike the training images.
+
+        Examples
+        --------
+        >>> import gpufeat
+        >>> scores = gpufeat.load_model("model.gpufeat").predict("images/synthetic_003.jpg")
+        >>> scores[["id", "status"]]
+                      id status
+        0  synthetic_003     ok
+        """
+        table, _ = table_of(self, inputs, masks, extra, backend, workers, client, progress)
+        answers = self.answers(table, extra)
+        if answers.advice:
+            warnings.warn(answers.advice, stacklevel=2)
+        return answers.rows
+
+    def answers(self, source: Path | pd.DataFrame, extra: Tables) -> Answers:
+        table, description = open_table(source)
+        further = self.further_inputs(table, extra)
+        values = self.values(table, description.settings, further)
+        no_lesion = table.get("qc_no_lesion", pd.Series(0, table.index)) == 1
+        reasons = self.refusals(values, no_lesion.to_numpy())
+        reasons[table["status"] != "ok"] = ""
+        ok = (table["status"] == "ok").to_numpy() & (reasons == "")
+        scores = self.predictor(values)
+        calls = pd.Series(self.predictor.calls(scores), table.index, "Int64").where(ok)
+        scores[~ok] = np.nan
+        rows = {
+            "id": table["id"],
+            "status": np.where(ok, "ok", "failed"),
+            **score_columns(scores, calls, self.classes),
+            "unusual_size": self.unusual_size(table),
+            "no_lesion": no_lesion,
+            "path": table["path"],
+            "error": table["error"].mask(reasons != "", reasons),
+            "outlier": (reasons == GREY) | (reasons == FAR),
+            **({"blank_input": further.isna().any(axis=1)} if self.extra else {}),
+        }
+        return Answers(pd.DataFrame(rows), table, values, self.advice(values[ok]))
+
+    def refusals(self, values: np.ndarray, no_lesion: np.ndarray) -> np.ndarray:
+        """For each row, why it gets no score, or an empty text."""
+        features = pd.DataFrame(values[:, : len(self.features)], columns=self.features)
+        reasons = np.full(len(values), "", object)
+        reasons[is_far(features, self.training, self.settings)] = FAR
+        reasons[is_grey(features) & (not self.knows_grey)] = GREY
+        reasons[no_lesion] = NO_LESION
+        return reasons
+
+    def advice(self, values: np.ndarray) -> str | None:
+        """If these rows as a whole are unlike those that placed the calibration."""
+        if (self.calibration or self.training).shift(values[:, : len(self.features)]) <= 1:
+            return None
+        known = "calibration" if self.calibration else "training"
+        return (
+            f"As a whole, these images are unlike the model's {known} images, so its scores and "
+            "threshold may be far off. `gpufeat calibrate` sets both anew from labelled ones."
+        )
+
+    def classes_asked(self, scored: pd.DataFrame) -> np.ndarray:
+        """For rows of `predict`, the class whose score is to be explained."""
+        if not self.classes:
+            return np.ones(len(scored), int)
+        return pd.Index(self.classes).get_indexer(scored["predicted"])
+
+    def further_inputs(self, table: pd.DataFrame, files: Tables) -> pd.DataFrame:
+        """The columns that `extra` names, for each row of a table."""
+        if not self.extra:
+            return table[[]]
+        from gpufeat.cohort.extra import read_inputs
+
+        return read_inputs(self.extra, table, files)
+
+    def values(self, table: pd.DataFrame, settings: Settings, further: pd.DataFrame) -> np.ndarray:
+        """What the predictor takes, in the order of `columns`."""
+        require_same(settings, "The table", self.settings, "the model", more_families=True)
+        if self.extra:
+            from gpufeat.cohort.extra import encode
+
+            encoded = encode(further, self.extra)
+            table = pd.concat([table.drop(columns=encoded, errors="ignore"), encoded], axis=1)
+        if lacking := [name for name in self.columns if name not in table]:
+            raise GpufeatError(
+                f"The table lacks {len(lacking)} of the model's columns, such as {lacking[0]}. "
+                f"Extract it again with gpufeat {self.about['versions']['gpufeat']}."
+            )
+        return table[self.columns].to_numpy(float)
+
+    def unusual_size(self, images: pd.DataFrame) -> pd.Series:
+        long_side = images[["width", "height"]].astype(float).max(axis=1)
+        least, greatest = self.long_sides
+        return (long_side * SIZE_MARGIN < least) | (long_side > greatest * SIZE_MARGIN)
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    """Open a model of this release or an earlier one. A damaged file is refused.
+
+    Parameters
+    ----------
+    path : path
+        A file that `gpufeat train` or `Model.save` wrote.
+
+    Returns
+    -------
+    Model
+        Ready to `predict`.
+
+    Examples
+    --------
+    >>> import gpufeat
+    >>> gpufeat.load_model("model.gpufeat").about["counts"]["images"]
+    120
+    """
+    return read_model_file(path, _from_fields)
+
+
+def as_model(given: Model | str | PathLike[str]) -> Model:
+    return given if isinstance(given, Model) else load_model(given)
+
+
+def _from_fields(stored: dict[str, Any]) -> Model:
+    stored["settings"] = Settings.from_dict(stored["settings"])
+    if "question" not in stored:  # format 1
+        stored |= {"question": target_in(stored["about"]["labels"]), "extra": {}}
+    if "training" not in stored:
+        columns, images = stored["columns"], stored["about"]["counts"]["images"]
+        training = Population.from_scaling(stored["predictor"], len(columns), images)
+        medians = pd.DataFrame(training.at(np.array(0.5)), columns=columns)
+        stored |= {"training": training, "calibration": None}
+        stored["knows_grey"] = bool(is_grey(medians)[0])
+    stored["fingerprints"] = checked(stored.get("fingerprints", from_texts([])))
+    model = Model(**{each.name: stored[each.name] for each in fields(Model)})
+    if not np.isfinite(model.predictor(model.training.at(np.array(0.5)))).all():
+        raise ValueError("its scores are not numbers")
+    return model

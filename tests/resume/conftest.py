@@ -1,0 +1,3 @@
+from tests.run.conftest import run
+
+__all__ = ["run"]
