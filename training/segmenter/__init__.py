@@ -1,0 +1,1 @@
+"""Trains the segmentation network. `python -m training.segmenter --help` says how."""
