@@ -49,7 +49,9 @@ class Augmenter:
 
     def batch(self, count: int) -> tuple[NDArray[np.uint8], NDArray[np.bool_], NDArray[np.uint8]]:
         """The two arguments of `network_input`, and the masks."""
-        pictures, views, masks = map(np.stack, zip(*(self._one() for _ in range(count)), strict=True))
+        pictures, views, masks = map(
+            np.stack, zip(*(self._one() for _ in range(count)), strict=True)
+        )
         return np.ascontiguousarray(np.moveaxis(pictures, -1, 0)), views, masks
 
     def _one(self) -> tuple[NDArray[np.uint8], View, Mask]:
@@ -184,8 +186,8 @@ def _erased(pixels: NDArray[np.uint8], mask: Mask) -> Picture:
     hole = cv2.blur(cv2.dilate(halved(mask), _SQUARE, iterations=6), (5, 5)) / np.float32(255)
     known = np.repeat(1 - hole[..., None], 3, axis=2)
     smooth = cv2.GaussianBlur(picture * known, (0, 0), 10) / cv2.GaussianBlur(known, (0, 0), 10)
-    texture = known * (picture / smooth - 1)
-    return smooth * (1 + texture + (1 - known) * np.roll(texture, SIDE // 2, (0, 1)))
+    grain = known * np.clip(picture / cv2.GaussianBlur(picture, (0, 0), 2) - 1, -0.04, 0.04)
+    return known * picture + (1 - known) * smooth * (1 + np.roll(grain, SIDE // 2, (0, 1)))
 
 
 def _linear(zoom: float, degrees: float, stretch: float) -> NDArray[np.float64]:

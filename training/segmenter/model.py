@@ -1,5 +1,7 @@
 """The U-Net in floats, and its conversion to the integer layers that the package runs."""
 
+from itertools import pairwise
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -26,7 +28,7 @@ class UNet(nn.Module):
         # As matrices, which is how the Muon optimiser takes them.
         self.kernels = nn.ParameterList(
             torch.randn(outputs, 9 * inputs) / (9 * inputs) ** 0.5
-            for inputs, outputs in zip(widths, widths[1:], strict=False)
+            for inputs, outputs in pairwise(widths)
         )
         self.norms = nn.ModuleList(nn.BatchNorm2d(width) for width in widths[1:-1])
         self.bias = nn.Parameter(torch.zeros(widths[-1]))
@@ -39,7 +41,9 @@ class UNet(nn.Module):
                 features = outputs[skip] + functional.interpolate(features, scale_factor=2)
             kernel = self.kernels[index].view(width, 3, 3, -1).permute(0, 3, 1, 2)
             is_last = index == len(self.norms)
-            features = functional.conv2d(features, kernel, self.bias if is_last else None, stride, 1)
+            features = functional.conv2d(
+                features, kernel, self.bias if is_last else None, stride, 1
+            )
             if not is_last:
                 features = self.norms[index](features).relu_()
             outputs.append(features)
@@ -60,7 +64,7 @@ def quantised(model: UNet, cells: NDArray[np.int8]) -> dict[str, NDArray]:
             total = outputs[skip] + functional.interpolate(outputs[index - 1], scale_factor=2)
             units[skip] = units[index - 1] = _unit(total)
     arrays = {"plan": np.array([(stride, skip) for _, stride, skip in LAYERS])}
-    for index, (before, after) in enumerate(zip([INPUT_UNIT, *units], units, strict=False)):
+    for index, (before, after) in enumerate(pairwise([INPUT_UNIT, *units])):
         kernel, bias = model.kernels[index], model.bias
         if index < len(model.norms):
             norm = model.norms[index]
