@@ -15,12 +15,14 @@ MAX_SIDE = 32_000
 MAX_PIXELS = 64_000_000
 MAX_SIZE = 8_000
 
+SEGMENTERS = ("network", "contrast", "region_growing")
+
 
 @dataclass(frozen=True)
 class Recipe:
     removes_frame: bool
     smoothing: Literal["median", "gaussian"]
-    segmenter: Literal["contrast", "region_growing"]
+    segmenter: str
     families: tuple[str, ...]
 
 
@@ -52,7 +54,7 @@ RECIPES = {
 class Settings:
     """Everything that changes a table's values. The backend and the workers do not.
 
-    A new field's default is what files stored without it mean.
+    A new field's default is what files stored without it mean, unless `from_dict` says otherwise.
     """
 
     recipe: str = "full"
@@ -61,19 +63,34 @@ class Settings:
     size: int = 600
     fast_decode: bool = False
     given_masks: bool = field(default=False, metadata={"keyword": "masks"})
+    segmenter: str = ""  # becomes the recipe's
+    segment_missing: bool = False  # with `given_masks`: an image without one is segmented
 
     def __post_init__(self) -> None:
         if self.recipe not in RECIPES:
             raise GpufeatError(
                 f"There is no recipe {self.recipe!r}. Choose from {', '.join(RECIPES)}."
             )
+        object.__setattr__(self, "segmenter", str(self.segmenter or RECIPES[self.recipe].segmenter))
+        if self.segmenter not in SEGMENTERS:
+            raise GpufeatError(
+                f"There is no segmenter {self.segmenter!r}. Choose from {', '.join(SEGMENTERS)}."
+            )
 
     @classmethod
     def of(
         cls, recipe: str = "full", features: str | Iterable[str] | None = None, **choices: Any
     ) -> Self:
-        """Check a user's choices. `features` names families, as a list or with commas."""
+        """Check a user's choices. `features` names families, as a list or with commas.
+
+        A `segmenter` of None is the recipe's.
+        """
         given = cls(recipe, **choices)
+        if given.segment_missing and not given.given_masks:
+            raise GpufeatError(
+                f"{option('--segment-missing')} segments the images that have no mask, but no "
+                f"masks were given. Name them with {option('--masks')}, or leave it out."
+            )
         try:
             size = whole_number(given.size, "--size", 0 if given.size == 0 else MIN_SIDE, MAX_SIZE)
         except ValueError:
@@ -93,6 +110,11 @@ class Settings:
     def paints_frame(self) -> bool:
         return self.clean and RECIPES[self.recipe].removes_frame
 
+    @property
+    def needs_masks(self) -> bool:
+        """Whether every image must come with its mask, so that the segmenter never runs."""
+        return self.given_masks and not self.segment_missing
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"families": list(self.families)}
 
@@ -100,15 +122,29 @@ class Settings:
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         if unknown := set(stored) - {each.name for each in fields(cls)}:
             raise GpufeatError(f"This release has no setting {min(unknown)!r}. Upgrade gpufeat.")
-        return cls(**{**stored, "families": tuple(stored["families"])})
+        settings = cls(**{**stored, "families": tuple(stored["families"])})
+        if "segmenter" not in stored and settings.segmenter == "network":
+            return replace(settings, segmenter="contrast")  # the file is older than the network
+        return settings
 
     def keywords(self) -> dict[str, Any]:
         """Each setting under the name that `gpufeat.extract` has for it."""
-        return {f.metadata.get("keyword", f.name): getattr(self, f.name) for f in fields(self)}
+        named = {f.metadata.get("keyword", f.name): getattr(self, f.name) for f in fields(self)}
+        unsaid = {"segmenter": RECIPES[self.recipe].segmenter, "segment_missing": False}
+        return {name: value for name, value in named.items() if value != unsaid.get(name)}
 
     def differences(self, wanted: Self, more_families: bool = False) -> list[str]:
-        """In words. With `more_families`, having all of the wanted ones is enough."""
-        ours, theirs = self.keywords(), wanted.keywords()
+        """In words. With `more_families`, having all of the wanted ones is enough.
+
+        Automatic outlines of which some were corrected count as automatic outlines.
+        """
+        ours, theirs = (
+            each.keywords() | {"masks": each.needs_masks, "segmenter": each.segmenter}
+            for each in (self, wanted)
+        )
+        ours.pop("segment_missing", None)
+        if self.needs_masks or wanted.needs_masks or self.recipe != wanted.recipe:
+            del ours["segmenter"]
         if more_families and set(self.families) >= set(wanted.families):
             del ours["features"]
         return [

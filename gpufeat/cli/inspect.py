@@ -15,6 +15,8 @@ from gpufeat.cli.options import (
     NoClean,
     Overwrite,
     Recipe,
+    Segmenter,
+    SegmentMissing,
     Size,
 )
 from gpufeat.cli.output import check_writable, echo, print_lines
@@ -38,7 +40,9 @@ def inspect(
     no_clean: NoClean = False,
     size: Size = 600,
     fast_decode: FastDecode = False,
+    segmenter: Segmenter = None,
     masks: Masks = None,
+    segment_missing: SegmentMissing = False,
     backend: Backend = BackendName.auto,
     overwrite: Overwrite = False,
 ) -> None:
@@ -47,7 +51,14 @@ def inspect(
 
     given = masks or lists_masks(images)
     settings = Settings.of(
-        recipe, features, clean=not no_clean, size=size, fast_decode=fast_decode, given_masks=given
+        recipe,
+        features,
+        clean=not no_clean,
+        size=size,
+        fast_decode=fast_decode,
+        given_masks=given,
+        segmenter=segmenter,
+        segment_missing=segment_missing,
     )
     check_writable(output if output.is_dir() else output.parent)
 

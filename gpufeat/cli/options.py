@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gpufeat.settings import RECIPES
+from gpufeat.settings import RECIPES, SEGMENTERS
 
 
 class BackendName(StrEnum):
@@ -27,6 +27,15 @@ Overwrite = Annotated[
 Masks = Annotated[
     Path | None,
     typer.Option(metavar="PATH", help="A folder or ZIP of lesion masks, paired by id."),
+]
+SegmentMissing = Annotated[
+    bool, typer.Option("--segment-missing", help="With --masks: segment the images that have none.")
+]
+Segmenter = Annotated[
+    str | None,
+    typer.Option(
+        metavar="|".join(SEGMENTERS), help="What finds the lesion. Default: the recipe's."
+    ),
 ]
 Recipe = Annotated[
     str, typer.Option(metavar="|".join(RECIPES), help="The cleaning, segmenter and families.")

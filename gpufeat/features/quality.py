@@ -28,7 +28,9 @@ async def _lesion_checks(scene: Scene) -> Floats:
     outlines = scene.lesions.outlines
     share = outlines.area / scene.gray.layout.pixels
     blur, doubt = await _blur(scene), doubts(scene.lesions.signs)
-    return side_by_side(share, outlines.edge_share, blur, outlines.area == 0, doubt)
+    return side_by_side(
+        share, outlines.edge_share, blur, outlines.area == 0, doubt, scene.lesions.given
+    )
 
 
 HAIR = Family(
@@ -46,6 +48,7 @@ LESION = Family(
         "qc_blur": "Lack of fine detail: low if sharp, towards 1 if blurred or plain",
         "qc_no_lesion": "1 where no lesion was found; its lesion columns are then empty",
         "qc_doubt": "Chance that the outline is wrong; look at those over 0.05",
+        "qc_given_mask": "1 where the outline is a mask that you gave, 0 where gpufeat found it",
     },
     _lesion_checks,
 )

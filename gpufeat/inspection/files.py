@@ -47,7 +47,8 @@ def write_inspections(
             if sample is None:
                 written.failures.append(row)
             else:
-                sheets.append(draw_sheet(inspect_sample(engine, sample), *_headings(row, engine)))
+                headings = _headings(row, engine, sample.mask is not None)
+                sheets.append(draw_sheet(inspect_sample(engine, sample), *headings))
             done += 1
             progress(done, len(items))
         if sheets:
@@ -91,8 +92,7 @@ def _refuse_to_lose(targets: list[Path], items: list[Item], overwrite: bool) -> 
             )
 
 
-def _headings(row: Row, engine: Engine) -> tuple[str, str]:
-    settings = engine.settings
+def _headings(row: Row, engine: Engine, has_mask: bool) -> tuple[str, str]:
     name = row.id if len(row.id) <= _HEADING_LENGTH else f"{row.id[:_HEADING_LENGTH]}…"
-    details = f"{row.width} × {row.height} pixels · recipe {settings.recipe}"
-    return " ".join(name.split()), details + " · given mask" * settings.given_masks
+    details = f"{row.width} × {row.height} pixels · recipe {engine.settings.recipe}"
+    return " ".join(name.split()), details + " · given mask" * has_mask

@@ -35,8 +35,9 @@ class Fields:
         spans = self.spans[:, :, grid, None]
         return (COLUMNS[grid] >= spans[:, 0]) & (COLUMNS[grid] <= spans[:, 1])
 
-    def shrunk(self, radius: int) -> "Fields":
-        return Fields(_all_shrunk(self.spans, radius))
+    def shrunk(self, radius: int | Counts) -> "Fields":
+        """By one radius, or by one for each field."""
+        return Fields(_all_shrunk(self.spans, np.full(len(self.spans), radius, np.int64)))
 
     def close_up(self, sizes: Counts) -> tuple[Counts, "Fields"]:
         """The window around each field, in pixels of its image, and the fields of the windows."""
@@ -91,10 +92,10 @@ def shrunk(spans: Spans, radius: int) -> Spans:
 
 
 @compiled
-def _all_shrunk(spans: Spans, radius: int) -> Spans:
+def _all_shrunk(spans: Spans, radii: Counts) -> Spans:
     smaller = np.empty_like(spans)
     for image in range(len(spans)):
-        one = shrunk(spans[image], radius)
+        one = shrunk(spans[image], radii[image])
         for y in range(THUMBNAIL):
             set_row(smaller[image], y, one[0, y], one[1, y])
     return smaller

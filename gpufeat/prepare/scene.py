@@ -16,6 +16,7 @@ from gpufeat.prepare.frame import find_frames
 from gpufeat.prepare.hair import remove_hair
 from gpufeat.prepare.outline import Outlines, measure_outlines
 from gpufeat.prepare.region_growing import MARGIN, grow_lesions
+from gpufeat.prepare.regions import per_image
 from gpufeat.prepare.segment import find_lesions
 from gpufeat.settings import RECIPES, Settings
 
@@ -40,6 +41,7 @@ class Lesions:
     words: NDArray[np.uint32]
     outlines: Outlines
     signs: NDArray[np.float64]  # of whether each outline is right
+    given: NDArray[np.bool_]  # whether each outline is the user's
 
     def on_host(self) -> list[NDArray[np.bool_]]:
         layout = self.mask.layout
@@ -92,29 +94,39 @@ def prepare(
     thumbnails = backend.thumbnails(rgb, layout.whole())
     if settings.paints_frame or with_lesions:
         frames = find_frames(backend, thumbnails, layout.sizes)
-        if settings.given_masks:
-            mask, margin = _upload_masks(backend, samples, layout), 0
+        given = np.array([settings.given_masks and s.mask is not None for s in samples])
+        segment, margin = SEGMENTERS[settings.segmenter]
+        if given.all():
+            mask = _upload_masks(backend, samples, layout)
         else:
-            segment, margin = SEGMENTERS[recipe.segmenter]
             # Lesions are looked for in the picture alone, so that its frame changes nothing.
             windows, fields = frames.fields.close_up(layout.sizes)
             whole = np.array_equal(windows, layout.whole())
             close_ups = thumbnails if whole else backend.thumbnails(rgb, windows)
-            mask = backend.enlarge(segment(backend, close_ups, fields), layout, windows)
+            soft = segment(backend, close_ups, fields)
+            if given.any():
+                mask = backend.enlarge(soft * per_image(backend, ~given, np.uint8), layout, windows)
+                mask = mask.holding(mask.data | _upload_masks(backend, samples, layout).data)
+            else:
+                mask = backend.enlarge(soft, layout, windows)
         frame = backend.enlarge(frames.soft(backend), layout, layout.whole())
         frame = frame.holding(frame.data & ~mask.data)
         if settings.paints_frame:
             backend.paint(rgb, frame, frames.colours_beside())
         if with_lesions:
-            words, clear = backend.pack(mask).result(), frames.fields.shrunk(margin + TOUCHING)
+            words = backend.pack(mask).result()
+            clear = frames.fields.shrunk(np.where(given, 0, margin) + TOUCHING)
             outlines = measure_outlines(words, layout.word_starts(), layout.sizes, clear)
-            lesions = Lesions(mask, words, outlines, signs_of(frames, words, layout, outlines))
+            signs = signs_of(frames, words, layout, outlines)
+            lesions = Lesions(mask, words, outlines, signs, given)
     return Scene(backend, rgb, backend.gray(rgb), thumbnails, hair, frame, lesions)
 
 
 def _upload_masks(backend: Backend, samples: Sequence[Sample], layout: Layout) -> Planes:
-    flat = np.empty(layout.total, np.uint8)
-    gather([s.mask for s in samples if s.mask is not None], layout.offsets[:-1], flat)
+    """Empty for a sample that has none."""
+    masks = {image: sample.mask for image, sample in enumerate(samples) if sample.mask is not None}
+    flat = np.zeros(layout.total, np.uint8)
+    gather(list(masks.values()), layout.offsets[list(masks)], flat)
     return Planes(backend.to_device(flat[None]), layout)
 
 
