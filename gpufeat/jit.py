@@ -3,8 +3,9 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,10 @@ _njit: Any = numba.njit
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  # compiles sooner
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from gpufeat\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
+
+
+def cache_home() -> str:
+    return os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
 
 
 @cache
@@ -41,8 +46,7 @@ def _cache_folder(module: Path) -> str | None:
     for path in reached:
         reached += [each for each in dict.fromkeys(_source(path)[1]) if each not in reached]
     digest = hashlib.sha256(b"".join(_source(path)[0] for path in reached))
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    for base in (_config.CACHE_DIR or home, _PACKAGE / "__pycache__"):
+    for base in (_config.CACHE_DIR or cache_home(), _PACKAGE / "__pycache__"):
         folder = Path(base, "gpufeat", digest.hexdigest()[:16])
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
@@ -66,18 +70,47 @@ def inlined(function: Callable[..., Any]) -> Any:
     return _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
-class _FirstCompilation(event.Listener):
-    def __init__(self, announce: Callable[[], object]) -> None:
-        self._pending = [announce]
+class NotCompiledError(Exception):
+    """A function was called within `without_compiling`, and is not in the cache."""
+
+
+class _Compilations(event.Listener):
+    """One listener for good: Numba's list of them is not safe to change while threads compile."""
+
+    def __init__(self) -> None:
+        self.announcements: list[Callable[[], object]] = []
+        self.thread = threading.local()
 
     def on_start(self, _event: event.Event) -> None:
-        if self._pending:
-            self._pending.pop()()
+        if getattr(self.thread, "refuses", False):
+            raise NotCompiledError
+        while self.announcements:
+            self.announcements.pop()()
 
     def on_end(self, _event: event.Event) -> None:
         pass
 
 
-def on_first_compilation(announce: Callable[[], object]) -> AbstractContextManager[Any]:
+_compilations = _Compilations()
+event.register("numba:compile", _compilations)
+
+
+@contextmanager
+def on_first_compilation(announce: Callable[[], object]) -> Iterator[None]:
     """Within this, `announce` is called once if anything is missing from the compile cache."""
-    return event.install_listener("numba:compile", _FirstCompilation(announce))
+    _compilations.announcements.append(announce)
+    try:
+        yield
+    finally:
+        with suppress(ValueError):
+            _compilations.announcements.remove(announce)
+
+
+@contextmanager
+def without_compiling() -> Iterator[None]:
+    """Within this, the thread raises `NotCompiledError` where it would wait for the compiler."""
+    _compilations.thread.refuses = True
+    try:
+        yield
+    finally:
+        _compilations.thread.refuses = False

@@ -96,7 +96,7 @@ def _plain_jpegs(ours, paths, folder):
         if not image.irregular:
             (copy := folder / f"{n}.jpg").write_bytes(image.buffer[image.start : image.stop])
             shapes[copy] = image.shape[:2]
-    assert shapes, f"the kernels took no file: {ours.feeder.check.notice}"
+    assert shapes, "the kernels took no file"
     return shapes
 
 

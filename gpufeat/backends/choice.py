@@ -87,7 +87,10 @@ def choose_backend(wanted: str) -> tuple[Backend, str | None]:
         from gpufeat.backends.cuda.backend import CudaBackend
         from gpufeat.backends.cuda.device import current_device
 
-        return CudaBackend(current_device()), None
+        try:
+            return CudaBackend(current_device()), None
+        except RuntimeError as error:  # after an illegal address, every call in a process fails
+            reason = f"it has failed in this process ({error})"
     if wanted == "cuda":
         raise GpufeatError(
             f"The CUDA backend cannot run: {reason or 'no NVIDIA GPU was found'}. See `gpufeat "

@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
+from uuid import uuid4
 
 from gpufeat import __version__
 from gpufeat.backends.choice import find_gpu
-from gpufeat.errors import GpufeatError, install_command, option
+from gpufeat.errors import GpufeatError, command_line, install_command, option
+from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.loading import fetched
 from gpufeat.run.malloc import reuse_freed_memory
 from gpufeat.run.rows import Block, Item, Row, joined
@@ -34,6 +36,7 @@ class _Task:
     job: Job
     items: Sequence[Item]
     version: str
+    run: str
 
 
 @contextmanager
@@ -58,7 +61,7 @@ def connected(address: str) -> Iterator[Any]:
 
 class ClusterRunner:
     def __init__(self, job: Job, client: Any) -> None:
-        self._job, self._client = job, client
+        self._job, self._client, self._run = job, client, uuid4().hex
         with _cluster_errors():
             facts = self._submit(_facts, ()).result()  # waits for a first worker
         on_gpu = facts.device != "cpu"
@@ -75,11 +78,18 @@ class ClusterRunner:
                 while sent < len(items) and len(flying) < _BATCHES_PER_WORKER * workers:
                     flying.append(self._submit(_describe, items[sent : sent + size]))
                     sent += size
-                block = flying.popleft().result()
+                try:
+                    block = flying.popleft().result()
+                except DeviceFault:
+                    # Dask cannot stop a task, which might save its masks over the next attempt's.
+                    for future in flying:
+                        future.exception()
+                    raise
             yield block
 
     def _submit(self, function: Any, items: Sequence[Item]) -> Any:
-        return self._client.submit(function, _Task(self._job, items, __version__), pure=False)
+        task = _Task(self._job, items, __version__, self._run)
+        return self._client.submit(function, task, pure=False)
 
 
 @contextmanager
@@ -96,19 +106,22 @@ def _cluster_errors() -> Iterator[None]:
 
 
 def _facts(task: _Task) -> EngineFacts:
-    with _engine_turn:
-        return _runner(task.job, task.version).facts
+    with _engine_turn, command_line(task.job.from_command_line):
+        return _runner(task.job, task.version, task.run).facts
 
 
 def _describe(task: _Task) -> Block[Row]:
     # One batch at a time: the engine has its own threads.
-    with _engine_turn:
-        return joined(list(_runner(task.job, task.version).blocks(task.items)))
+    with _engine_turn, command_line(task.job.from_command_line):
+        return joined(list(_runner(task.job, task.version, task.run).blocks(task.items)))
 
 
 @lru_cache(maxsize=1)
-def _runner(job: Job, version: str) -> ThreadRunner:
-    """An engine compiles kernels and owns device memory, so a worker keeps its one."""
+def _runner(job: Job, version: str, _run: str) -> ThreadRunner:
+    """An engine compiles kernels and owns device memory, so a worker keeps its one for a run.
+
+    The next run gets another, which checks the GPU anew.
+    """
     reuse_freed_memory()
     from distributed import get_worker
 

@@ -2,11 +2,11 @@
 
 import os
 import weakref
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import TypeVar
 
 import cv2
@@ -15,14 +15,16 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.choice import choose_backend
 from gpufeat.backends.interface import Backend, DeviceBackend
-from gpufeat.errors import whole_number
+from gpufeat.errors import GpufeatError, whole_number
 from gpufeat.features import needs_lesions, table_families
-from gpufeat.features.family import Floats, describe
+from gpufeat.features.family import describe
 from gpufeat.features.fingerprint import fingerprints
 from gpufeat.io.deferred import Encoded
 from gpufeat.io.large_jpeg import free_buffers
 from gpufeat.prepare.scene import Sample, Scene, prepare
 from gpufeat.run.batching import MemoryGate, batches, in_order
+from gpufeat.run.cross_check import CrossCheck, Described, DeviceBatch
+from gpufeat.run.fallback import Route
 from gpufeat.run.feeding import Feeder
 from gpufeat.run.loading import fetched, load_item
 from gpufeat.run.rows import Block, Item, Row
@@ -50,15 +52,20 @@ def worker_count(workers: int | None) -> int:
 
 
 class Engine:
+    """On a GPU it checks itself against the CPU, and may raise `DeviceFault` at any block."""
+
     def __init__(
         self,
         settings: Settings,
         backend: str | Backend = "auto",
         workers: int | None = None,
         keep_masks: bool = False,
+        *,
+        route: Route = Route.DEVICE_DECODING,
     ) -> None:
         self.settings = settings
         self.workers = worker_count(workers)
+        backend = "cpu" if route is Route.CPU else backend
         self.backend, self.notice = (
             choose_backend(backend) if isinstance(backend, str) else (backend, None)
         )
@@ -71,21 +78,27 @@ class Engine:
         # Many threads queue for the GIL, and that cost is by the batch.
         crowded = not self.backend.lanes and self.workers > FEW_THREADS
         self._gate = MemoryGate(self.backend.batch_pixels * (2 if crowded else 1))
-        self._feeder = (
-            Feeder(settings, self.backend) if isinstance(self.backend, DeviceBackend) else None
-        )
+        self._feeder, self._check = None, None
+        if isinstance(gpu := self.backend, DeviceBackend):
+            self._feeder = Feeder(settings, gpu) if route is Route.DEVICE_DECODING else None
+            self._check = CrossCheck(gpu, settings, self.columns)
         weakref.finalize(self, free_buffers)
 
     def rows(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
         """`stream` for files and arrays. A GPU decodes and scales those that it can."""
         load, feeder = partial(load_item, settings=self.settings), self._feeder
-        work = fetched(items, feeder.backend.adopt) if feeder else fetched(items)
+        try:
+            work = fetched(items, feeder.backend.adopt) if feeder else fetched(items)
+        except RuntimeError as error:  # as CuPy's errors are
+            raise GpufeatError(
+                f"The arrays cannot be read from the GPU ({error}). After such an error, CUDA "
+                "works again only in a new process."
+            ) from error
         with closing(self.stream(work, load, feeder)) as blocks:
             for block in blocks:
                 printed = zip(block.rows, block.fingerprints, strict=True)
                 rows = [row._replace(fingerprint=text) for row, text in printed]
-                notice = feeder.check.notice if feeder else None
-                yield block._replace(rows=rows, fingerprints=(), notice=notice)
+                yield block._replace(rows=rows, fingerprints=())
 
     def stream(
         self,
@@ -97,7 +110,13 @@ class Engine:
 
         `feed` loads in place of `load`, which then gets only the files that prove irregular.
         """
-        load_task = feed or (lambda task: list(map(load, task)))
+
+        def load_task(task: Sequence[T]) -> list[tuple[R, Sample | None]]:
+            if feed is None:
+                return list(map(load, task))
+            with self._guarding(decodes=True):
+                return feed(task)
+
         # Few items are spread over all threads; an unscaled image may be huge, so it goes alone.
         per_task = PIXELS_PER_TASK // self.settings.size**2 if self.settings.size else 1
         per_task = max(1, min(per_task, 16, len(items) // self.workers))
@@ -123,9 +142,8 @@ class Engine:
             )
             filled = batches(chain.from_iterable(loaded), per_batch, self._gate)
             ahead = partial(self._gate.at_once, self._lanes + 1, PIXELS_DESCRIBED_AT_ONCE)
-            left = iter(items)
-            with_items = ((batch, list(islice(left, len(batch)))) for batch in filled)
-            yield from in_order(lanes, lambda pair: self._block(*pair, load), with_items, ahead)
+            placed = _with_starts(filled)
+            yield from in_order(lanes, lambda pair: self._block(*pair, items, load), placed, ahead)
 
     @staticmethod
     def _pool(stack: ExitStack, threads: int) -> ThreadPoolExecutor:
@@ -136,16 +154,25 @@ class Engine:
     def _block(
         self,
         batch: list[tuple[R, Sample | None]],
-        items: list[T],
+        start: int,
+        items: Sequence[T],
         load: Callable[[T], tuple[R, Sample | None]],
     ) -> Block[R]:
         values = np.full((len(batch), len(self.columns)), np.nan)
         masks: list[Mask | None] = [None] * len(batch)
         prints = np.full(len(batch), None)
+        checked: list[int] = []
 
         def fill(rows: Sequence[int], samples: Sequence[Sample]) -> None:
+            work = DeviceBatch(
+                samples,
+                records=[batch[row][0] for row in rows],
+                load=lambda place: load(items[start + rows[place]]),
+                is_last=start + len(batch) == len(items),
+                job_size=len(items),
+            )
             try:
-                values[rows], prints[rows], found = self._describe(samples)
+                values[rows], prints[rows], found = self._checked(work, checked.append)
             except MemoryError:
                 if len(rows) > 1 or not isinstance(jpeg := samples[0].pixels, Encoded):
                     raise
@@ -158,20 +185,52 @@ class Engine:
         jpegs = {row: s.pixels for row, s in samples.items() if isinstance(s.pixels, Encoded)}
         again = [row for row, jpeg in jpegs.items() if jpeg.irregular]
         for row in again:
-            batch[row], values[row], masks[row], prints[row] = load(items[row]), np.nan, None, None
+            batch[row] = load(items[start + row])
+            values[row], masks[row], prints[row] = np.nan, None, None
         self._gate.run(fill, {row: sample for row in again if (sample := batch[row][1])})
-        records = [record for record, _ in batch]
-        return Block(records, values, masks, len(jpegs) - len(again), None, prints.tolist())
+        return Block(
+            [record for record, _ in batch],
+            values,
+            masks,
+            on_device=len(jpegs) - len(again),
+            fingerprints=prints.tolist(),
+            by_gpu=self._check is not None,
+            checked=sum(checked),
+        )
 
-    def _describe(self, samples: Sequence[Sample]) -> tuple[Floats, list[str], list[Mask]]:
-        with self.backend.lane():
-            scene = self.prepare(samples)
+    def check(self, samples: Sequence[Sample]) -> None:
+        """On a GPU, raises `DeviceFault` unless it gives the CPU's result for every sample."""
+        if self._check:
+            work = DeviceBatch(samples, [None] * len(samples), lambda n: (None, samples[n]))
+            self._checked(work, lambda count: None)
+
+    def _checked(self, work: DeviceBatch, count: Callable[[int], None]) -> Described:
+        with self._guarding(decodes=work.is_deferred):
+            found = self._describe(self.backend, work.samples)
+            if self._check:
+                count(self._check.compare(work, found, self._describe))
+            return found
+
+    def _guarding(self, decodes: bool) -> AbstractContextManager[None]:
+        return self._check.guarding(decodes) if self._check else nullcontext()
+
+    def _describe(self, backend: Backend, samples: Sequence[Sample]) -> Described:
+        with backend.lane():
+            scene = prepare(backend, self.settings, samples, self.finds_lesions)
             prints = fingerprints(scene)
             values = describe(scene, self.families.values())
             # One NaN and one zero, so that equal tables are equal in every bit.
             values = np.where(np.isnan(values), np.nan, values + 0.0)
-            return values, prints.result(), scene.lesions.on_host() if self._keep_masks else []
+            masks = scene.lesions.on_host() if self._keep_masks else []
+            return Described(values, prints.result(), masks)
 
     def prepare(self, samples: Sequence[Sample]) -> Scene:
         """One batch, inside a lane."""
         return prepare(self.backend, self.settings, samples, self.finds_lesions)
+
+
+def _with_starts(filled: Iterable[list[T]]) -> Iterator[tuple[list[T], int]]:
+    start = 0
+    for batch in filled:
+        yield batch, start
+        start += len(batch)

@@ -17,7 +17,6 @@ from gpufeat.io.geometry import scaled_shape
 from gpufeat.io.images import Scaled, is_reduced
 from gpufeat.io.limits import MAX_FILE_PIXELS, ImageError
 from gpufeat.io.sources import Source, content_hash
-from gpufeat.run.decoder_check import DecoderCheck
 from gpufeat.run.loading import Loaded, load_item, with_mask
 from gpufeat.run.rows import InMemory, Item
 from gpufeat.settings import Settings
@@ -34,7 +33,6 @@ class Feeder:
 
     def __init__(self, settings: Settings, backend: DeviceBackend) -> None:
         self._settings, self.backend = settings, backend
-        self.check = DecoderCheck(settings, backend)
 
     def __call__(self, items: Sequence[Item]) -> list[Loaded]:
         files, arrays = {}, {}
@@ -42,7 +40,7 @@ class Feeder:
             if isinstance(image, InMemory):
                 if not isinstance(image.pixels, np.ndarray):
                     arrays[n] = image
-            elif not self.check.notice and _may_be_jpeg(image):
+            elif _may_be_jpeg(image):
                 files[n] = image
         found = self._encoded(files) | self._resident(arrays)
         return [self._loaded(item, found.get(n)) for n, item in enumerate(items)]
@@ -89,8 +87,6 @@ class Feeder:
             start = np.asarray(stream).ctypes.data - buffer.ctypes.data
         shape = (*scaled_shape(opened.shape, size), 3)
         jpeg = Encoded(shape, opened.orientation, header, buffer, start, start + len(stream))
-        if not self.check.admits(jpeg, file):
-            return None
         return hashed, Scaled(jpeg, opened.shape, opened.orientation, opened.patient)
 
     def _resident(self, images: dict[int, InMemory]) -> _Found:

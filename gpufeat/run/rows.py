@@ -56,13 +56,20 @@ class Block(NamedTuple, Generic[R]):
     on_device: int = 0  # of its files, those that a GPU decoded
     notice: str | None = None  # for the user, who needs to hear it only once
     fingerprints: Sequence[str | None] = ()  # until the engine puts them in its rows
+    by_gpu: bool = False  # if so, a later `DeviceFault` withdraws these rows
+    checked: int = 0  # of a GPU's rows, those that the CPU computed as well
 
 
 def joined(blocks: Sequence[Block[R]]) -> Block[R]:
     rows = [row for block in blocks for row in block.rows]
     values = np.concatenate([block.values for block in blocks])
-    on_device = sum(block.on_device for block in blocks)
-    return Block(rows, values, (), on_device, blocks[-1].notice)
+    return Block(
+        rows,
+        values,
+        on_device=sum(block.on_device for block in blocks),
+        by_gpu=any(block.by_gpu for block in blocks),
+        checked=sum(block.checked for block in blocks),
+    )
 
 
 def digest(*texts: str) -> int:

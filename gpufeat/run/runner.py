@@ -1,12 +1,14 @@
 """What a runner does: describe items with threads, on processes or on a cluster."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
+from gpufeat.errors import on_command_line
 from gpufeat.features import column_roles
 from gpufeat.io.description import Description
+from gpufeat.run.fallback import Route
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.settings import Settings
 
@@ -17,6 +19,9 @@ class Job:
     backend: str = "auto"
     workers: int | None = None
     saves_masks: bool = False
+    route: Route = field(default=Route.DEVICE_DECODING, kw_only=True)
+    # So that errors in other processes name options as this caller would type them.
+    from_command_line: bool = field(default_factory=on_command_line, kw_only=True)
 
     @cached_property
     def description(self) -> Description:
@@ -38,4 +43,7 @@ class Runner(Protocol):
     facts: EngineFacts
 
     def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
-        """A row for each item, in order. A row's mask is on disk before the row is given."""
+        """A row for each item, in order. A row's mask is on disk before the row is given.
+
+        A `DeviceFault` withdraws every block so far that is `by_gpu`, and no more is written.
+        """

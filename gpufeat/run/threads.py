@@ -20,7 +20,7 @@ def mask_label(row: Row, settings: Settings) -> str:
 class ThreadRunner:
     def __init__(self, job: Job) -> None:
         self._job = job
-        engine = Engine(job.settings, job.backend, job.workers, keep_masks=job.saves_masks)
+        engine = Engine(job.settings, job.backend, job.workers, job.saves_masks, route=job.route)
         self._engine, self.facts = engine, EngineFacts(engine.device, engine.notice, engine.workers)
 
     def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:

@@ -15,6 +15,7 @@ from threading import Thread
 from typing import IO, Any
 
 from gpufeat.io.limits import hand_back_large_images
+from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.malloc import reuse_freed_memory
 from gpufeat.run.rows import Block, Item, Row, joined
 from gpufeat.run.runner import Job
@@ -46,6 +47,8 @@ class Worker:
             reply = pickle.load(self._process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             reply = "it ended, perhaps for lack of memory"
+        if isinstance(reply, DeviceFault):
+            raise reply
         if isinstance(reply, str):
             raise WorkerError(reply)
         return reply
@@ -69,6 +72,8 @@ def serve() -> None:
         while True:
             _send(joined(list(runner.blocks(items))), replies)
             items = tasks.get()[1]
+    except DeviceFault as fault:
+        _send(fault, replies)
     except Exception as error:
         _send(f"{type(error).__name__}: {error}", replies)
     finally:

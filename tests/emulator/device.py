@@ -10,6 +10,7 @@ from skimage import filters, morphology
 from gpufeat.backends.cuda.backend import CudaBackend
 from gpufeat.backends.cuda.device import STAGING_BYTES
 from gpufeat.backends.cuda.lane import Lane
+from gpufeat.backends.cuda.pinned import FILES_SHARE, PinnedBudget
 from gpufeat.backends.cuda.sources import source_of
 from tests.emulator import build
 from tests.emulator.arrays import DeviceArray, Namespace
@@ -19,16 +20,24 @@ _ONE_AT_A_TIME = threading.RLock()
 
 class EmulatedDevice:
     name = "emulated"
+    lost = False  # set by a test, as an illegal address would: every later call then fails
 
     def __init__(self, checked=(), memory=2**32, sources=None):
         """`checked` names the files whose accesses are watched; `sources` replaces files' text."""
         self.xp = Namespace(memory)
         self.launched = set()
+        self.identity = repr(("emulated", sources))
+        self.budget = PinnedBudget(lambda size: np.full(size, 0x5A, np.uint8), lambda: None)
         self._seed, self._checked, self._sources = 0, checked, sources or {}
         self._staged, self._staging, self._downloads = [], 0, []
         self.current, self.calls = Lane(self._synchronize), Counter()
 
+    def _call(self):
+        if self.lost:
+            raise RuntimeError("cudaErrorIllegalAddress: an illegal memory access was encountered")
+
     def free_bytes(self):
+        self._call()
         return self.xp.limit
 
     def release(self):
@@ -37,6 +46,7 @@ class EmulatedDevice:
     @contextmanager
     def lane(self):
         with _ONE_AT_A_TIME:
+            self._call()
             try:
                 yield
             finally:
@@ -44,6 +54,7 @@ class EmulatedDevice:
 
     def _synchronize(self):
         """Downloads arrive as late as they may."""
+        self._call()
         self.calls["wait"] += 1
         self._land_staged()
         for host, content in self._downloads:
@@ -66,7 +77,8 @@ class EmulatedDevice:
         self._staged.append((target, pinned))
 
     def pinned(self, size):
-        return np.full(size, 0x5A, np.uint8)
+        self._call()
+        return self.budget.empty(size, FILES_SHARE)
 
     def send(self, target, pinned):
         assert (target.shape, target.dtype) == (pinned.shape, pinned.dtype)
@@ -93,6 +105,7 @@ class EmulatedDevice:
         return host
 
     def run(self, kernel, grid, arguments):
+        self._call()
         self._land_staged()
         self.calls["launch"] += 1
         self._seed += 1

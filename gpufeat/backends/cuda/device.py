@@ -1,9 +1,10 @@
 """The seam under the CUDA backend: all that it asks of CuPy and cuCIM. Tests emulate it."""
 
+import platform
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cache, cached_property
 from queue import Empty, LifoQueue
 from typing import Any, Protocol
 
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.backends.cuda.lane import Lane
+from gpufeat.backends.cuda.pinned import FILES_SHARE, PinnedBudget
 from gpufeat.backends.cuda.sources import Kernel, all_kernels, source_of
 from gpufeat.backends.stack import Array
 
@@ -24,6 +26,10 @@ _OUT_OF_MEMORY = 2  # the status, in the driver and in the runtime
 class Device(Protocol):
     name: str
     xp: Any
+
+    @property
+    def identity(self) -> str:
+        """The card, and the software that compiles for it and drives it."""
 
     def free_bytes(self) -> int: ...
 
@@ -40,7 +46,8 @@ class Device(Protocol):
     def staged(self, target: Array) -> AbstractContextManager[NDArray[np.uint8]]:
         """Pinned bytes to fill. They are then copied to `target` while the host goes on."""
 
-    def pinned(self, size: int) -> NDArray[np.uint8]: ...
+    def pinned(self, size: int) -> NDArray[np.uint8]:
+        """For files that wait in the queue. It is pageable once the budget is spent."""
 
     def send(self, target: Array, pinned: NDArray[np.uint8]) -> None:
         """Copies while the host goes on, so `pinned` must stay as it is until the next wait."""
@@ -103,15 +110,26 @@ def _device(number: int) -> "CupyDevice":
 class CupyDevice:
     def __init__(self, number: int) -> None:
         import cupy
-        import cupyx
 
         self.xp = cupy
         self._pool = cupy.get_default_memory_pool()
-        self._pinned = cupyx.empty_pinned
+        self._pinned = PinnedBudget(
+            self._pin, cupy.get_default_pinned_memory_pool().free_all_blocks
+        )
+        self._errors = cupy.cuda.runtime.CUDARuntimeError, cupy.cuda.driver.CUDADriverError
         self._card = cupy.cuda.Device(number)
         self.name = cupy.cuda.runtime.getDeviceProperties(self._card.id)["name"].decode()
         self._idle: LifoQueue[_CupyLane] = LifoQueue()
         self._thread = threading.local()
+
+    @cached_property
+    def identity(self) -> str:
+        import cucim
+
+        cuda = self.xp.cuda
+        card = self.name, self._card.pci_bus_id, platform.node()
+        software = cuda.runtime.driverGetVersion(), cuda.nvrtc.getVersion()
+        return repr((card, software, self.xp.__version__, cucim.__version__))
 
     def check(self) -> str:
         """Run one kernel and one cuCIM filter, and return the device's name."""
@@ -130,8 +148,10 @@ class CupyDevice:
         return min(free, self._pool.get_limit() or free)
 
     def release(self) -> None:
-        self._pool.free_all_blocks()
-        self.xp.get_default_pinned_memory_pool().free_all_blocks()
+        with suppress(*self._errors):  # a device that has failed takes nothing back
+            self._card.synchronize()
+            self._pool.free_all_blocks()
+            self._pinned.release()
 
     @contextmanager
     def lane(self) -> Iterator[None]:
@@ -146,7 +166,7 @@ class CupyDevice:
             # The pool is named, since importing cuML replaces CuPy's allocator with a slow one.
             with lane.stream, cuda.using_allocator(self._pool.malloc):
                 yield
-        except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError) as error:
+        except self._errors as error:
             if error.status != _OUT_OF_MEMORY:
                 raise
             self.release()  # what failed was outside the pool, which may be holding the room
@@ -166,7 +186,7 @@ class CupyDevice:
         pinned, sent = lane.buffers[0]
         sent.synchronize()
         if len(pinned) < target.size:
-            pinned = self._pinned(1 << (target.size - 1).bit_length(), np.uint8)
+            pinned = self._pinned.empty(1 << (target.size - 1).bit_length())
             lane.buffers[0] = pinned, sent
         yield pinned[: target.size]
         target.set(pinned[: target.size], lane.stream)
@@ -174,10 +194,18 @@ class CupyDevice:
 
     def pinned(self, size: int) -> NDArray[np.uint8]:
         self._card.use()
+        return self._pinned.empty(size, FILES_SHARE)
+
+    def _pinned_like(self, array: Any) -> NDArray[Any]:
+        return self._pinned.empty(array.nbytes).view(array.dtype).reshape(array.shape)
+
+    def _pin(self, size: int) -> NDArray[np.uint8] | None:
+        import cupyx
+
         try:
-            return self._pinned(size, np.uint8)
-        except self.xp.cuda.runtime.CUDARuntimeError:  # some hosts allow little of it
-            return np.empty(size, np.uint8)
+            return cupyx.empty_pinned(size, np.uint8)
+        except self._errors:  # WSL allows little of it, which says nothing about the card
+            return None
 
     def send(self, target: Array, pinned: NDArray[np.uint8]) -> None:
         self.current.in_flight.append(pinned)
@@ -195,13 +223,13 @@ class CupyDevice:
         if host.nbytes > STAGING_BYTES:
             array.set(host, self.current.stream)  # returns once the driver has its own copy
         else:
-            pinned = self._pinned(host.shape, host.dtype)
+            pinned = self._pinned_like(host)
             pinned[...] = host
             self.send(array, pinned)
         return array
 
     def download(self, array: Array) -> NDArray[Any]:
-        pinned = self._pinned(array.shape, array.dtype)
+        pinned = self._pinned_like(array)
         self.current.in_flight.append(pinned)
         return array.get(out=pinned, blocking=False)
 

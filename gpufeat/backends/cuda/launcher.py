@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat import __version__
 from gpufeat.backends.cuda.device import Device, Grid
-from gpufeat.backends.cuda.sources import Parameter, all_kernels
+from gpufeat.backends.cuda.sources import Parameter, all_kernels, kernels_digest
 from gpufeat.backends.pending import Pending, eager
 from gpufeat.backends.planes import ALIGNMENT, Counts, Layout, Planes
 from gpufeat.backends.stack import Array
@@ -43,6 +44,11 @@ class Launcher:
         self.device = device
         self.xp = device.xp
         self.to_device = device.to_device
+
+    @property
+    def identity(self) -> str:
+        """Equal for as long as a check that this backend has passed still speaks for it."""
+        return f"{self.device.identity} {__version__} {kernels_digest()}"
 
     def launch(self, name: str, grid: Grid, *arguments: Any) -> None:
         """Check the arguments against the kernel's signature, and run it."""

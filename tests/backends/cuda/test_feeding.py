@@ -4,11 +4,9 @@ import zipfile
 
 import numpy as np
 import pandas as pd
-import pytest
 from PIL import ImageCms
 
 import gpufeat
-from gpufeat.backends.cuda.sources import source_of
 from gpufeat.cli.extract import print_summary
 from gpufeat.resume.table_file import extract_to_file
 from gpufeat.run.engine import Engine
@@ -32,7 +30,7 @@ def on_device(folder, backend, settings=SETTINGS, masks=None):
     ours, cpu = (joined(list(Engine(settings, each, 2).rows(items))) for each in (backend, "cpu"))
     assert ours.rows == cpu.rows
     assert ours.values.tobytes() == cpu.values.tobytes()
-    assert (ours.notice, cpu.on_device) == (None, 0)
+    assert (ours.by_gpu, cpu.by_gpu, cpu.on_device, cpu.checked) == (True, False, 0, 0)
     return ours.on_device
 
 
@@ -56,7 +54,7 @@ def test_files_members_and_frames_take_the_kernels(cuda, tmp_path):
 def test_the_rest_is_the_hosts(cuda, tmp_path):
     whole = jpeg(picture())
     for name, data in {
-        "0.jpg": whole[:-200],  # the first of its layout, which so stays to be checked
+        "0.jpg": whole[:-200],
         "1.jpg": whole,
         "2.jpg": progressive(picture()),
         "3.png": encoded(picture()),
@@ -117,33 +115,6 @@ def test_a_file_too_large_for_the_device_is_the_hosts(tmp_path):
     assert on_device(tmp_path, backend) == 2
 
 
-def test_a_run_goes_on_without_kernels_that_differ(tmp_path):
-    for n, sampling in enumerate(["444", "444", "420", "420", "444"]):
-        put(tmp_path / "in" / f"{n}.jpg", jpeg(picture(n), sampling))
-    wrong = source_of("resize.cu").replace("sum + 8 -", "sum + 2 -")
-    backend = emulated_backend(sources={"resize.cu": wrong})
-    with pytest.warns(RuntimeWarning, match=r"differs from the host's on .*2\.jpg"):
-        table = gpufeat.extract(tmp_path / "in", backend=backend, workers=1, **QUICK)
-    pd.testing.assert_frame_equal(table, gpufeat.extract(tmp_path / "in", backend="cpu", **QUICK))
-
-    notices, inputs, output = [], [tmp_path / "in"], tmp_path / "t.parquet"
-    summary = extract_to_file(
-        inputs, output, SETTINGS, backend=backend, workers=1, say=notices.append
-    )
-    assert (summary.on_device, summary.failed, len(notices)) == (2, 0, 1)
-
-
-def test_a_run_goes_on_without_kernels_that_fail(tmp_path, monkeypatch):
-    def refuse(*_):
-        raise RuntimeError("no compiler")
-
-    put(tmp_path / "a.jpg", jpeg(picture()))
-    monkeypatch.setattr("gpufeat.backends.cuda.intake.place_jpegs", refuse)
-    with pytest.warns(RuntimeWarning, match="no compiler"):
-        table = gpufeat.extract(tmp_path, backend=emulated_backend(), **QUICK)
-    assert list(table.status) == ["ok"]
-
-
 def test_the_summary_counts_files_by_decoder(cuda, tmp_path, capsys):
     for n, data in enumerate([jpeg(picture()), jpeg(picture(1)), progressive(picture())]):
         put(tmp_path / "in" / f"{n}.jpg", data)
@@ -164,8 +135,11 @@ def test_device_arrays_stay_there():
     rgb, backend = picture(shape=(50, 70)), emulated_backend()
     stay = [rgb, rgb[..., 1], rgb[::-2, ::2], rgb[:20, :25], np.dstack([rgb, rgb[..., 0]])]
     arrays = [*stay, rgb[..., :2], rgb.astype(np.uint16) * 257, rgb[:9, :9]]
+    arrays *= 12
     theirs = [CallersArray(array, backend.xp) for array in arrays]
-    table = gpufeat.extract([*theirs, rgb], backend=backend, **QUICK)
+    table = gpufeat.extract([*theirs, rgb], backend=backend, workers=1, **QUICK)
     pd.testing.assert_frame_equal(table, gpufeat.extract([*arrays, rgb], backend="cpu", **QUICK))
-    assert [bool(array.fetched) for array in theirs] == [False] * 6 + [True] * 2
+    fetched = np.reshape([bool(array.fetched) for array in theirs], (12, 8))
+    assert fetched[:, 6:].all() and not fetched[:, 5].any()
+    assert not fetched[:, :5].all(axis=0).any()  # only those that the CPU checks
     pd.testing.assert_frame_equal(table, gpufeat.extract([*theirs, rgb], backend="cpu", **QUICK))

@@ -1,0 +1,64 @@
+"""What follows when a GPU fails or differs from the CPU: the work is done again, a step down.
+
+A sample cannot tell which of the earlier rows are wrong too. So the engine raises `DeviceFault`,
+the caller drops all that the GPU has made, and `with_fallback` begins again on a safer route.
+"""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from enum import IntEnum
+from typing import TYPE_CHECKING, TypeVar
+
+from gpufeat.errors import GpufeatError, option
+
+if TYPE_CHECKING:
+    from gpufeat.run.runner import Job
+
+T = TypeVar("T")
+
+
+class Route(IntEnum):
+    """How much of the work a GPU may do."""
+
+    CPU = 0
+    HOST_DECODING = 1  # the host decodes, scales and hashes, and the GPU counts
+    DEVICE_DECODING = 2
+
+
+class DeviceFault(GpufeatError):
+    """Nothing that this run has had from a GPU can be trusted."""
+
+    def __init__(self, reason: str, next_route: Route) -> None:
+        super().__init__(reason, next_route)  # both, so that it can be pickled
+        self.reason, self.next_route = reason, next_route
+
+    def __str__(self) -> str:
+        return (
+            f"{self.reason}. The GPU's results were discarded. Use {option('--backend', 'cpu')}, "
+            "and please report this with the output of `gpufeat doctor`."
+        )
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+
+def with_fallback(
+    job: "Job", attempt: Callable[["Job"], T], say: Callable[[str], None] = warn
+) -> T:
+    """The result of the first `attempt` that ends without a fault. Only "auto" leaves the GPU."""
+    while True:
+        try:
+            return attempt(job)
+        except DeviceFault as fault:
+            route = fault.next_route
+            if route >= job.route or (route is Route.CPU and job.backend != "auto"):
+                raise
+            way = "on the CPU" if route is Route.CPU else "with the host decoding the images"
+            say(
+                f"{fault.reason}. The GPU's results were discarded, and the run starts again "
+                f"{way}, which is slower. Tables that this GPU made earlier may be wrong too. "
+                "Please report this with the output of `gpufeat doctor`."
+            )
+            job = replace(job, route=route)

@@ -1,0 +1,97 @@
+"""Which of a GPU's rows the CPU computes as well."""
+
+from collections.abc import Hashable, Sequence
+from threading import Lock
+from time import process_time
+
+import numpy as np
+
+from gpufeat.io.deferred import Encoded, Resident
+from gpufeat.io.geometry import displayed_shape
+from gpufeat.prepare.scene import Sample
+
+FIRST_ROWS = 8
+ROWS_PER_CHECK, MOST_ROWS_PER_CHECK = 1000, 10_000
+HOST_SHARE = 0.025  # of the process's CPU time, which later checks are spaced to stay within
+_GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread evenly, however many are taken
+
+
+class RowSampler:
+    """Picks rows of the first batch, of each new kind of image, and then one in a thousand.
+
+    A kind counts as seen only when its row has passed, so no row leaves the engine before one of
+    its kind has. Lanes that run side by side may therefore each check one.
+    """
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._kinds: set[Hashable] = set()
+        self._passed = self._longest_batch = self._rows_unchecked = self._turns = 0
+        self._has_ended = False
+        self._last_turn_at, self._seconds_per_row = process_time(), 0.0
+
+    def pick(self, samples: Sequence[Sample], is_last: bool) -> list[int]:
+        """Places in a batch that the GPU has described."""
+        usable = [n for n, sample in enumerate(samples) if not is_irregular(sample)]
+        if not usable:
+            return []
+        by_kind = {kind_of(samples[n]): n for n in usable}
+        with self._lock:
+            places = {n for kind, n in by_kind.items() if kind not in self._kinds}
+            if self._passed < FIRST_ROWS:
+                spread = np.linspace(len(usable) - 1, 0, FIRST_ROWS - self._passed)
+                places.update(usable[round(at)] for at in spread)
+            # Offsets and grids are largest at a batch's end.
+            if len(samples) > self._longest_batch or (is_last and not self._has_ended):
+                places.add(usable[-1])
+            self._rows_unchecked += len(usable)
+            if self._take_turn():
+                share = self._turns * _GOLDEN_RATIO % 1
+                places.add(usable[int(share * len(usable)) if self._turns % 4 else -1])
+        return sorted(places)
+
+    def passed(
+        self, samples: Sequence[Sample], places: list[int], is_last: bool, seconds: float
+    ) -> None:
+        """`seconds` is the CPU time that checking these places took."""
+        with self._lock:
+            self._kinds.update(kind_of(samples[n]) for n in places)
+            if self._passed:  # the first check may have waited for the compiler
+                self._seconds_per_row = seconds / len(places)
+            self._passed += len(places)
+            self._longest_batch = max(self._longest_batch, len(samples))
+            self._has_ended |= is_last
+
+    def _take_turn(self) -> bool:
+        if self._rows_unchecked < ROWS_PER_CHECK:
+            return False
+        now = process_time()
+        affordable = self._seconds_per_row <= HOST_SHARE * (now - self._last_turn_at)
+        if not affordable and self._rows_unchecked < MOST_ROWS_PER_CHECK:
+            return False
+        self._rows_unchecked %= ROWS_PER_CHECK
+        self._last_turn_at, self._turns = now, self._turns + 1
+        return True
+
+
+def is_irregular(sample: Sample) -> bool:
+    """Whether the GPU's decoder has left this file to the host."""
+    return isinstance(sample.pixels, Encoded) and sample.pixels.irregular
+
+
+def kind_of(sample: Sample) -> tuple[Hashable, ...]:
+    """All that leads an image through other code on its way in, and its size to a power of 4."""
+    image = sample.pixels
+    size = (image.shape[0] * image.shape[1]).bit_length() // 2
+    if isinstance(image, Encoded):
+        frame = image.header.frame
+        scaling = _scaling(displayed_shape(frame[:2], image.orientation), image.shape)
+        sampling = frame.components, frame.wide, frame.tall
+        return "jpeg", size, scaling, *sampling, frame.segments > 1, image.orientation
+    if isinstance(image, Resident):
+        return "resident", size, _scaling(image.array.shape, image.shape), image.array.shape[2:]
+    return "scaled", size
+
+
+def _scaling(before: tuple[int, ...], after: tuple[int, ...]) -> int:
+    return (after[:2] > before[:2]) - (after[:2] < before[:2])
