@@ -18,13 +18,28 @@ from tests.emulator.arrays import DeviceArray, Namespace
 _ONE_AT_A_TIME = threading.RLock()
 
 
+class CallersArray(DeviceArray):
+    """Unlike the backend's own arrays, it may be fetched with a wait."""
+
+    __cuda_array_interface__ = fetched = None
+
+    def get(self):
+        self.fetched = True
+        return self.memory
+
+
+class CallersNamespace(Namespace):
+    def asarray(self, host):
+        return CallersArray(host, self)
+
+
 class EmulatedDevice:
     name = "emulated"
     lost = False  # set by a test, as an illegal address would: every later call then fails
 
     def __init__(self, checked=(), memory=2**32, sources=None):
         """`checked` names the files whose accesses are watched; `sources` replaces files' text."""
-        self.xp = Namespace(memory)
+        self.xp = CallersNamespace(memory)
         self.launched = set()
         self.identity = repr(("emulated", sources))
         self.budget = PinnedBudget(lambda size: np.full(size, 0x5A, np.uint8), lambda: None)

@@ -44,6 +44,7 @@ class Launcher:
         self.device = device
         self.xp = device.xp
         self.to_device = device.to_device
+        self.launched: set[str] = set()  # so that `doctor` knows if it has missed a kernel
 
     @property
     def identity(self) -> str:
@@ -57,6 +58,7 @@ class Launcher:
             raise ValueError(f"{name}: the grid {grid} is outside CUDA's limits")
         if len(arguments) != len(kernel.parameters):
             raise TypeError(f"{name} takes {len(kernel.parameters)} arguments")
+        self.launched.add(name)
         self.device.run(kernel, grid, list(map(self._checked, kernel.parameters, arguments)))
 
     def _checked(self, parameter: Parameter, value: Any) -> Any:

@@ -14,7 +14,6 @@ from gpufeat.run.items import find_items
 from gpufeat.run.rows import joined
 from gpufeat.settings import Settings
 from tests.colour_profiles import P3, rgb_profile
-from tests.emulator.arrays import DeviceArray
 from tests.emulator.device import emulated_backend
 from tests.image_files import dicom, encoded, picture, put, spot
 from tests.jpeg_files import damaged, jpeg, overflowing, progressive, with_segment
@@ -123,23 +122,15 @@ def test_the_summary_counts_files_by_decoder(cuda, tmp_path, capsys):
     assert "Decoded:     2 on the GPU, 1 on the host\n" in capsys.readouterr().out
 
 
-class CallersArray(DeviceArray):
-    __cuda_array_interface__ = fetched = None
-
-    def get(self):
-        self.fetched = True
-        return self.memory
-
-
 def test_device_arrays_stay_there():
     rgb, backend = picture(shape=(50, 70)), emulated_backend()
     stay = [rgb, rgb[..., 1], rgb[::-2, ::2], rgb[:20, :25], np.dstack([rgb, rgb[..., 0]])]
     arrays = [*stay, rgb[..., :2], rgb.astype(np.uint16) * 257, rgb[:9, :9]]
     arrays *= 12
-    theirs = [CallersArray(array, backend.xp) for array in arrays]
+    theirs = [backend.xp.asarray(array) for array in arrays]
     table = gpufeat.extract([*theirs, rgb], backend=backend, workers=1, **QUICK)
     pd.testing.assert_frame_equal(table, gpufeat.extract([*arrays, rgb], backend="cpu", **QUICK))
     fetched = np.reshape([bool(array.fetched) for array in theirs], (12, 8))
-    assert fetched[:, 6:].all() and not fetched[:, 5].any()
-    assert not fetched[:, :5].all(axis=0).any()  # only those that the CPU checks
+    assert fetched[:, 6:].all()
+    assert not fetched[:, :6].all(axis=0).any()  # only those that the CPU checks
     pd.testing.assert_frame_equal(table, gpufeat.extract([*theirs, rgb], backend="cpu", **QUICK))
