@@ -1,7 +1,13 @@
+import os
+
 import pytest
 
 from gpufeat.backends.choice import choose_backend, find_gpu
 from gpufeat.learn.classifiers import CLASSIFIERS
+
+
+def pytest_configure():
+    os.environ["GPUFEAT_KEY"] = "5a" * 32  # so that no test or child process makes a key file
 
 
 def pytest_addoption(parser):
