@@ -30,10 +30,8 @@ if TYPE_CHECKING:
 
 def extract(
     inputs: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="INPUT", readable=False, help="Images, folders, ZIPs or lists of paths."
-        ),
+        list[str],
+        typer.Argument(metavar="INPUT", help="Images, folders, ZIPs or lists of paths."),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="TABLE", help="A .parquet or .csv file.")
@@ -47,6 +45,10 @@ def extract(
     save_masks: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write each <id>_segmentation.png here.")
     ] = None,
+    shard: Annotated[
+        str | None,
+        typer.Option(metavar="K/N", help="Describe only part K of N, counted from 0."),
+    ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
@@ -56,7 +58,9 @@ def extract(
 ) -> None:
     """Describe images, one row each. The same command resumes a run or updates a table."""
     from gpufeat.io.find import lists_masks
+    from gpufeat.run.shards import checked_shard
 
+    part = checked_shard(shard)
     given = masks or lists_masks(inputs)
     settings = Settings.of(
         recipe, features, clean=not no_clean, size=size, fast_decode=fast_decode, given_masks=given
@@ -88,6 +92,7 @@ def extract(
                 masks=masks,
                 save_masks=save_masks,
                 overwrite=overwrite,
+                shard=part,
                 client=client,
                 say=_say,
                 progress=stack.enter_context(progress_bar("Extracting")),
@@ -103,7 +108,7 @@ def print_summary(summary: "Summary", output: Path, seconds: float) -> None:
     from gpufeat.io.find import list_reasons
 
     rate = f" ({summary.computed / seconds:,.1f} images/s)" if summary.computed else ""
-    kept = summary.rows - summary.computed
+    kept = summary.rows - summary.computed - summary.copies
     decoders = {"GPU": summary.on_device, "host": summary.computed - summary.on_device}
     lines = {
         "Table": f"{output}, {summary.features} features",
@@ -113,6 +118,7 @@ def print_summary(summary: "Summary", output: Path, seconds: float) -> None:
         "Decoded": ", ".join(
             f"{count:,} on the {where}" for where, count in decoders.items() if count
         ),
+        "Copies": summary.copies and f"{summary.copies:,} took the values of an identical file",
         "Kept": kept and f"{kept:,} from earlier runs",
         "No lesion": summary.no_lesion and f"{summary.no_lesion:,} (their lesion columns are NaN)",
         "Passed over": list_reasons(summary.passed_over),

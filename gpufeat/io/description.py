@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +34,9 @@ class Description:
     # The columns of each role: identity, quality and feature. Format 1 did not state them.
     roles: Mapping[str, list[str]] | None
     values_version: int = VALUES_VERSION
+    shard: tuple[int, int] | None = None  # K and N, of `--shard K/N`
+    # Equal in the shards of one run: a digest of the ids and sizes of all its files.
+    shard_of: str | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, settings: Settings, value_roles: Mapping[str, list[str]]) -> Self:
@@ -47,7 +50,12 @@ class Description:
                 "Upgrade gpufeat to open it."
             )
         settings = Settings.from_dict(stored["settings"])
-        return cls(settings, stored.get("roles"), stored.get("values_version", 1))
+        roles, version, shard = (
+            stored.get("roles"),
+            stored.get("values_version", 1),
+            stored.get("shard"),
+        )
+        return cls(settings, roles, version, shard and tuple(shard), stored.get("shard_of"))
 
     def to_dict(self) -> dict[str, Any]:
         import cv2
@@ -57,6 +65,7 @@ class Description:
             "values_version": self.values_version,
             "settings": self.settings.to_dict(),
             "roles": self.roles,
+            **({"shard": list(self.shard), "shard_of": self.shard_of} if self.shard else {}),
             "versions": {
                 "gpufeat": __version__,
                 "python": platform.python_version(),

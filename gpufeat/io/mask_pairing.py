@@ -7,27 +7,28 @@ from itertools import takewhile
 from pathlib import Path, PurePath
 
 from gpufeat.errors import GpufeatError, option
-from gpufeat.io.find import absolute, expand
+from gpufeat.io.find import expand
 from gpufeat.io.ids import UNREAD_EXTENSIONS, canonical_id
 from gpufeat.io.limits import ImageError
+from gpufeat.io.paths import absolute
 from gpufeat.io.sources import Source
-from gpufeat.io.walk import locate
+from gpufeat.io.walk import exists, locate
 
-_SUFFIX = re.compile(r"[_-](segmentation|lesion|mask|seg|gt)$", re.IGNORECASE)
+_SUFFIX = re.compile(r"[_.-](segmentation|lesion|mask|seg|gt)$", re.IGNORECASE)
 _ISIC_ID = re.compile(r"isic_\d+")
 
 
-def pair_masks(images: list[Source], place: Path, others: list[Source]) -> list[Source]:
+def pair_masks(images: list[Source], folder: str | Path, others: list[Source]) -> list[Source]:
     """A mask for each image. Where there is none for sure, its `problem` says why.
 
     `others` are known to be photographs, should they lie among the masks.
     """
-    if not place.exists():
+    if not exists(place := absolute(folder)):
         raise GpufeatError(f"There is no folder of masks at {place}. Check {option('--masks')}.")
     taken = set(others)
     suffixed, plain = defaultdict(list), defaultdict(list)
-    for mask in expand(absolute(place), Counter(), set()):
-        if mask.problem and mask.file == absolute(place):
+    for mask in expand(place, Counter(), set()):
+        if mask.problem and mask.file == place:
             raise GpufeatError(f"The masks in {place} cannot be used: {mask.problem}.")
         if mask not in taken:
             plain[canonical_id(mask.id)].append(mask)

@@ -27,14 +27,16 @@ class FileStamps:
         return {"seal": seal, "receipts": _packed(self._numbers), "copies": _packed(list(copies))}
 
 
-def restore_stamps(rows: list[Row], notes: Mapping[str, Any]) -> None:
+def restore_stamps(rows: list[Row], notes: Mapping[str, Any]) -> bool:
     """Rows that were sorted or filtered since get none, and their files are hashed instead."""
     check = FileStamps()
     for row in rows:
         check.add(row)
-    if notes.get("seal") == check.notes(())["seal"]:
-        for index, (stamp, mask) in enumerate(_unpacked(notes["receipts"]).reshape(-1, 2)):
-            rows[index] = rows[index]._replace(stamp=int(stamp), mask_digest=int(mask))
+    if notes.get("seal") != check.notes(())["seal"]:
+        return False
+    for index, (stamp, mask) in enumerate(_unpacked(notes["receipts"]).reshape(-1, 2)):
+        rows[index] = rows[index]._replace(stamp=int(stamp), mask_digest=int(mask))
+    return True
 
 
 def known_copies(notes: Mapping[str, Any]) -> set[int]:

@@ -2,25 +2,26 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io import fingerprints
 from gpufeat.io.description import IDENTITY_COLUMNS, REQUIRED_COLUMNS, Description
-from gpufeat.io.limits import ImageError
+from gpufeat.io.ids import canonical_id
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import column_names, is_csv, read_notes, read_parts, sidecar
 from gpufeat.resume.checkpoint import VALUE, Checkpoint
 from gpufeat.resume.file_stamps import known_copies, restore_stamps
-from gpufeat.run.items import FoundItems, hash_of, on_readers
-from gpufeat.run.loading import digest_of_mask
+from gpufeat.run.loading import as_row_of, hash_of, mask_digest_of, on_readers
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import Job
+
+_UNKNOWN = -1  # a mask's digest, in a table that was saved again
 
 
 def _next_step() -> str:
@@ -37,7 +38,7 @@ class Stored(NamedTuple):
 class PreviousRuns:
     """Holds no values in memory, nor a table's fingerprints."""
 
-    def __init__(self, table: Path, job: Job, masks: Path | None, overwrite: bool) -> None:
+    def __init__(self, table: Path, job: Job, masks: str | None, overwrite: bool) -> None:
         self.checkpoint = Checkpoint(table)
         self.copies: set[int] = set()
         self._table, self._job, self._masks, self._overwrite = table, job, masks, overwrite
@@ -46,6 +47,8 @@ class PreviousRuns:
             [("values", VALUE, len(job.columns)), ("fingerprint", f"S{fingerprints.LENGTH}")]
         )
         self._table_rows = -1
+        self._table_description: Mapping[str, Any] = {}
+        self._unchanged: set[str] = set()  # the paths whose good rows must not become failed ones
         self._other_masks = False
         if table.exists():
             self._take(self._read_table)
@@ -54,29 +57,51 @@ class PreviousRuns:
         if self.checkpoint.path.exists():
             self._take(self._read_checkpoint)
 
-    def match(self, found: FoundItems) -> list[Stored | None]:
+    def match(self, items: list[Item]) -> list[Stored | None]:
         """For each item, its good row if there is one, be it outdated."""
-        items = found.items
         if not self._stored:
             return [None] * len(items)
         untouched = {stored.row.stamp: stored for stored in self._stored}
-        kept = [untouched.get(item.stamp) for item in items]
-        used = {stored.row.stamp for stored in kept if stored}
-        spare = defaultdict(list)
-        for stored in self._stored:
-            if stored.row.stamp not in used:
-                spare[stored.row.id].append(stored)
-        doubtful = [n for n, item in enumerate(items) if not kept[n] and item.image.id in spare]
-        same = on_readers(lambda n: _same_bytes(items[n], spare[items[n].image.id]), doubtful)
-        for index, match in zip(doubtful, same, strict=True):
-            kept[index] = match
+        kept = [untouched.get(item.stamp) if _is_stamped(item) else None for item in items]
+        namesakes = defaultdict(list)
+        for stored in () if all(kept) else reversed(self._stored):  # a checkpoint's are the newer
+            namesakes[canonical_id(stored.row.id)].append(stored)
+
+        def compared(item: Item) -> tuple[Stored | None, bool]:
+            return _compared(item, namesakes.get(canonical_id(item.image.id), []))
+
+        doubtful = [n for n, stored in enumerate(kept) if not stored]
+        found = on_readers(compared, [items[n] for n in doubtful])
+        for index, (stored, maybe_unchanged) in zip(doubtful, found, strict=True):
+            kept[index] = stored
+            if maybe_unchanged:
+                self._unchanged.add(_name(items[index]))
+        self._unchanged.update(_name(item) for item, s in zip(items, kept, strict=True) if s)
         if not self._overwrite:
-            self._refuse_to_lose([s.row for some in spare.values() for s in some], kept, found)
+            self._refuse_to_lose(items, kept)
         return kept
 
-    def is_finished(self, kept: list[Stored | None]) -> bool:
+    def guarded(self, blocks: Iterable[Block[Row]]) -> Iterator[Block[Row]]:
+        """Raises after the last block if an unchanged file's good row would become a failed one."""
+        lost = []
+        for block in blocks:
+            lost += [r for r in block.rows if r.error and (r.path or r.id) in self._unchanged]
+            yield block
+        if lost and not self._overwrite:
+            raise GpufeatError(
+                f"{len(lost):,} of the images that have good rows in {self._table} now fail, such "
+                f"as {lost[0].path or lost[0].id}: {lost[0].error}. The table is as it was. Remove "
+                f"the cause and run again, or add {option('--overwrite')} to accept failed rows."
+            )
+
+    def is_finished(self, kept: list[Stored | None], description: Mapping[str, Any]) -> bool:
         """Whether the table already is, row for row, what this run would write."""
-        return len(kept) == self._table_rows == len(self._stored) and kept == self._stored
+        stated = ("format", "settings", "shard", "shard_of")
+        return (
+            all(self._table_description.get(key) == description.get(key) for key in stated)
+            and len(kept) == self._table_rows == len(self._stored)
+            and kept == self._stored
+        )
 
     @contextmanager
     def values(self, kept: list[Stored | None]) -> Iterator[Callable[[list[Stored]], Block[Row]]]:
@@ -130,7 +155,9 @@ class PreviousRuns:
         wanted = [name for name in Row._fields if name in names and name != "fingerprint"]
         parts = read_parts(self._table, wanted)
         rows = [Row(**cells) for part in parts for cells in part.to_pylist()]
-        restore_stamps(rows, notes)
+        if not restore_stamps(rows, notes) and notes["gpufeat"]["settings"].get("given_masks"):
+            rows = [row._replace(mask_digest=_UNKNOWN) for row in rows]
+        self._table_description = notes["gpufeat"]
         size = self._spilled.itemsize
         good = ((n, row) for n, row in enumerate(rows) if not row.error)
         self._stored += (Stored(row, True, n * size, outdated) for n, row in good)
@@ -159,43 +186,55 @@ class PreviousRuns:
         wanted = [*IDENTITY_COLUMNS, *self._job.columns]
         if not set(REQUIRED_COLUMNS) <= set(names) <= set(wanted):
             raise GpufeatError(f"{path} has other columns than this run would write.")
-        self._other_masks |= notes.get("masks") != (self._masks and str(self._masks))
+        self._other_masks |= notes.get("masks") != self._masks
         return theirs.values_version < ours.values_version or set(names) != set(wanted)
 
-    def _refuse_to_lose(
-        self, spare: list[Row], kept: list[Stored | None], found: FoundItems
-    ) -> None:
+    def _refuse_to_lose(self, items: list[Item], kept: list[Stored | None]) -> None:
         """A row may give way only to the same file elsewhere, or to its own file's new bytes."""
-        if not spare:
+        if kept == self._stored:
             return
-        moved = {(stored.row.id, stored.row.hash) for stored in kept if stored}
-        replaced = set(found.copies.values())
-        if not self._other_masks:
-            replaced |= {
-                cast(Source, item.image).path
-                for item in found.items
-                if not any(isinstance(file, Source) and file.problem for file in item[:2])
-            }
-        lost = [
-            row for row in spare if (row.id, row.hash) not in moved and row.path not in replaced
-        ]
+        moved = {_content(stored.row) for stored in kept if stored}
+        replaced = {
+            item.image.path
+            for item in ([] if self._other_masks else items)
+            if isinstance(item.image, Source)
+            and not any(isinstance(file, Source) and file.problem for file in item[:2])
+        }
+        rows = (stored.row for stored in self._stored)
+        lost = [row for row in rows if row.path not in replaced and _content(row) not in moved]
         if lost:
             raise GpufeatError(
                 f"This run has other images or masks, and would discard {len(lost):,} of the rows "
-                f"of {self._table}, such as that of {lost[0].path}. Name the earlier inputs too, "
-                f"write to another file, or add {option('--overwrite')}."
+                f"of {self._table}, such as that of {lost[0].path or lost[0].id}. Name the "
+                f"earlier inputs too, write to another file, or add {option('--overwrite')}."
             )
 
 
-def _same_bytes(item: Item, candidates: list[Stored]) -> Stored | None:
-    """The row of a file that was moved, copied or touched, but not changed."""
-    image = cast(Source, item.image)
-    try:
-        mask_digest = digest_of_mask(item.mask.read()) if isinstance(item.mask, Source) else 0
-    except ImageError:
-        return None
-    wanted = (hash_of(image), mask_digest)
-    for stored in reversed(candidates):  # a checkpoint's are the newer
-        if (stored.row.hash, stored.row.mask_digest) == wanted:
-            return stored._replace(row=stored.row._replace(path=image.path, stamp=item.stamp))
-    return None
+def _is_stamped(item: Item) -> bool:
+    """What is in memory has no time that would show a change."""
+    return isinstance(item.image, Source) and isinstance(item.mask, Source | None)
+
+
+def _name(item: Item) -> str:
+    return item.image.path if isinstance(item.image, Source) else item.image.id
+
+
+def _content(row: Row) -> tuple[str, str | None]:
+    return canonical_id(row.id), row.hash
+
+
+def _compared(item: Item, namesakes: list[Stored]) -> tuple[Stored | None, bool]:
+    """The row of a file that was moved, copied or touched, but not changed; and whether the file
+    has a row at all, with nothing to show that it has changed since."""
+    if not namesakes:
+        return None, False
+    hashed, mask_digest = hash_of(item.image), mask_digest_of(item.mask)
+    for stored in namesakes:
+        if (stored.row.hash, stored.row.mask_digest) == (hashed, mask_digest):
+            return stored._replace(row=as_row_of(item, stored.row)), True
+    return None, any(
+        row.path == _name(item)
+        and hashed in (None, row.hash)
+        and (mask_digest in (None, row.mask_digest) or row.mask_digest == _UNKNOWN)
+        for row, *_ in namesakes
+    )

@@ -1,7 +1,7 @@
 """Extraction into a file: resumable, incremental, and with only a few thousand rows in memory."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -14,17 +14,20 @@ from filelock import FileLock, Timeout
 from gpufeat.errors import GpufeatError, option
 from gpufeat.features import column_roles, needs_lesions
 from gpufeat.io.atomic import remove_partials, writing_to
-from gpufeat.io.paths import absolute
+from gpufeat.io.paths import absolute, user_path
 from gpufeat.io.saved_masks import saved_label
 from gpufeat.io.tables import PART_ROWS, is_csv, read_parts, write_parts
 from gpufeat.resume.checkpoint import append
 from gpufeat.resume.file_stamps import FileStamps
 from gpufeat.resume.previous_runs import PreviousRuns, Stored
+from gpufeat.run.arguments import Images, found_among
 from gpufeat.run.arrow import table_parts, table_schema
 from gpufeat.run.choice import start_runner
-from gpufeat.run.items import find_items, on_readers
+from gpufeat.run.copies import Work
+from gpufeat.run.loading import on_readers
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import Job, Runner
+from gpufeat.run.shards import Shard
 from gpufeat.run.threads import mask_label
 from gpufeat.settings import Settings
 
@@ -37,7 +40,8 @@ class Summary:
     device: str
     features: int
     rows: int
-    computed: int  # the other rows were kept from earlier runs
+    computed: int
+    copies: int  # they took a computed file's values; all other rows are from earlier runs
     passed_over: Counter[str]
     on_device: int = 0  # of the computed files, those that a GPU decoded
     failed: int = 0
@@ -46,25 +50,31 @@ class Summary:
 
 
 def extract_to_file(
-    inputs: Sequence[str | PathLike[str]],
-    output: Path,
+    inputs: Images,
+    output: str | PathLike[str],
     settings: Settings,
     *,
     backend: str = "auto",
     workers: int | None = None,
-    masks: Path | None = None,
+    masks: Images | None = None,
     save_masks: Path | None = None,
     overwrite: bool = False,
+    shard: Shard | None = None,
     client: Any = None,
     say: Callable[[str], None] = lambda message: None,
+    warn: Callable[[str], None] | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Summary:
-    """What `gpufeat extract` does. `progress` counts only the images that need computing."""
+    """What `gpufeat extract` does. `progress` counts only the images that need computing.
+
+    `warn` gets the messages about a faulty device or worker, which otherwise go to `say`.
+    """
+    output, warn = Path(absolute(user_path(output))), warn or say
     is_csv(output)
-    output = Path(absolute(output))
     if output.is_dir():
         raise GpufeatError(f"{output} is a folder. Name a file for the table.")
-    masks, save_masks = (place and Path(absolute(place)) for place in (masks, save_masks))
+    place = absolute(masks) if isinstance(masks, str | PathLike) else None
+    save_masks = save_masks and Path(absolute(user_path(save_masks)))
     with writing_to(output), _sole_writer(output):
         job = Job(settings, backend, workers, save_masks is not None)
         runner = start_runner(job, client)
@@ -75,31 +85,32 @@ def extract_to_file(
                 f"{option('--save-masks')}, or add a lesion family, as in "
                 f"{option('--features', 'shape')}."
             )
-        if masks and not needs_lesions(settings):
+        if masks is not None and not needs_lesions(settings):
             say(
                 "These features describe the whole image, not the lesion, even with "
                 f"{option('--masks')}."
             )
-        notes = {
-            "gpufeat": job.description.to_dict(),
-            "columns": job.columns,
-            "masks": masks and str(masks),
-        }
-        previous = PreviousRuns(output, job, masks, overwrite)
-        items, passed_over, copies = found = find_items(inputs, masks, save_masks, previous.copies)
-        kept = previous.match(found)
+        previous = PreviousRuns(output, job, place, overwrite)
+        found = found_among(inputs, masks, save_masks, previous.copies, shard=shard)
+        description = found.described(job.description).to_dict()
+        notes = {"gpufeat": description, "columns": job.columns, "masks": place}
+        items = found.items
+        kept = previous.match(items)
         if outdated := sum(bool(stored and stored.outdated) for stored in kept):
             say(f"Updating {outdated:,} rows: this release has newer values or more columns.")
             kept = [None if stored and stored.outdated else stored for stored in kept]
         if save_masks:
             kept = _with_saved_masks(kept, items, settings, overwrite)
-        todo = [item for item, stored in zip(items, kept, strict=True) if stored is None]
+        work = Work(items, found.copies.originals, (n for n, row in enumerate(kept) if not row))
+        todo = work.to_compute
 
         features = len(column_roles(settings)["feature"])
-        summary = Summary(facts.device, features, len(items), len(todo), passed_over)
+        summary = Summary(
+            facts.device, features, len(items), len(todo), work.copies, found.passed_over
+        )
         if facts.notice:
             say(facts.notice)
-        if previous.is_finished(kept):
+        if previous.is_finished(kept, description):
             if _NO_LESION in job.columns:
                 parts = read_parts(output, [_NO_LESION])
                 summary.no_lesion = sum(part.column(0).to_pylist().count(1) for part in parts)
@@ -108,11 +119,11 @@ def extract_to_file(
                 closing(_checkpointed(runner, todo, previous, notes, progress)) as fresh,
                 previous.values(kept) as fetch,
             ):
-                noted = _noted(fresh, summary, say)
-                _write(_in_order(kept, fetch, noted), output, notes, copies, summary)
+                noted = previous.guarded(work.with_copies(_noted(fresh, summary, warn)))
+                _write(_in_order(kept, fetch, noted), output, notes, found.copies.receipts, summary)
             summary.device = runner.facts.device
             if runner.facts.notice and runner.facts.notice != facts.notice:
-                say(runner.facts.notice)
+                warn(runner.facts.notice)
         previous.checkpoint.path.unlink(missing_ok=True)
     return summary
 
@@ -176,13 +187,13 @@ def _checkpointed(
 
 
 def _noted(
-    fresh: Iterator[Block[Row]], summary: Summary, say: Callable[[str], None]
+    fresh: Iterator[Block[Row]], summary: Summary, warn: Callable[[str], None]
 ) -> Iterator[Block[Row]]:
     said = False
     for block in fresh:
         summary.on_device += block.on_device
         if block.notice and not said:
-            say(block.notice)
+            warn(block.notice)
             said = True
         yield block
 

@@ -1,12 +1,11 @@
 """From what a Python caller passes as images and masks to the items of a run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io.images import check_array, on_host
@@ -14,20 +13,33 @@ from gpufeat.io.mask_pairing import pair_masks
 from gpufeat.io.paths import absolute
 from gpufeat.io.sources import Source
 from gpufeat.io.walk import locate
-from gpufeat.run.items import find_items
+from gpufeat.run.items import FoundItems, find_items
 from gpufeat.run.rows import InMemory, Item
+from gpufeat.run.shards import Shard, archive_digest, is_in
 
 Image: TypeAlias = str | PathLike[str] | np.ndarray
 Images: TypeAlias = Image | Iterable[Image]
 
 
 def items_of(given: Any, masks: Any, each_named: bool = False) -> list[Item]:
+    return found_among(given, masks, each_named=each_named).items
+
+
+def found_among(
+    given: Any,
+    masks: Any,
+    save_masks: Path | None = None,
+    known_copies: Collection[int] = (),
+    each_named: bool = False,
+    shard: Shard | None = None,
+) -> FoundItems:
     """Paths are searched as on the command line, unless the masks come in their order."""
-    images = _listed(given)
+    images = listed(given)
     if all(map(_is_path, images)) and (masks is None or _is_path(masks)):
-        folder = None if masks is None else Path(absolute(masks))
-        return find_items(images, folder, each_named=each_named).items
-    return one_item_each(images, masks)
+        return find_items(images, masks, save_masks, known_copies, each_named, shard)
+    items = one_item_each(images, masks)
+    whole = shard and archive_digest(item.image for item in items)
+    return FoundItems([i for i in items if is_in(shard, i.image)], shard=shard, shard_of=whole)
 
 
 def _is_path(thing: Any) -> bool:
@@ -39,21 +51,21 @@ def _is_array(thing: Any) -> bool:
     return on_device or (isinstance(thing, np.ndarray) and thing.dtype.kind in "biuf")
 
 
-def _listed(images: Any) -> list[Any]:
+def listed(images: Any) -> list[Any]:
     if _is_array(images):
         return list(images) if len(images.shape) == 4 else [images]
     if _is_path(images) or isinstance(images, bytes | Mapping) or not isinstance(images, Iterable):
         return [images]
-    if isinstance(images, np.ndarray | pd.DataFrame) and images.shape[1:] == (1,):
+    if getattr(images, "shape", ())[1:] == (1,):
         return list(np.asarray(images)[:, 0])
-    if isinstance(images, pd.DataFrame):
+    if hasattr(images, "columns"):
         raise GpufeatError("Got a DataFrame of several columns. Pass its column of paths.")
     return list(images)
 
 
 def one_item_each(given_images: Any, masks: Any) -> list[Item]:
     """Item n is file or array n: nothing is searched, passed over or merged."""
-    if not (images := _listed(given_images)):
+    if not (images := listed(given_images)):
         raise GpufeatError("No images were given. Pass at least one path or array.")
     taken = [_taken(image, "image", index) for index, image in enumerate(images)]
     named = [
@@ -66,7 +78,7 @@ def one_item_each(given_images: Any, masks: Any) -> list[Item]:
         files = [image for image in named if isinstance(image, Source)]
         if len(files) < len(named):
             raise GpufeatError("Arrays have no ids to pair by. Pass a mask for each, in a list.")
-        return list(map(Item, files, pair_masks(files, Path(absolute(masks)), others=files)))
+        return list(map(Item, files, pair_masks(files, absolute(masks), others=files)))
     if _is_array(masks):
         masks = on_host(masks)
         alone = masks.ndim == 2 or (masks.ndim == 3 and masks.shape[2] <= 4)

@@ -1,7 +1,8 @@
 """One item's way to the engine. It runs on many threads at once, so it does little in Python."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import xxhash
@@ -15,6 +16,11 @@ from gpufeat.run.rows import InMemory, Item, Row
 from gpufeat.settings import Settings
 
 Loaded: TypeAlias = tuple[Row, Sample | None]
+T = TypeVar("T")
+R = TypeVar("R")
+
+_READERS = 4  # enough to fill a disk's queue; each may hold a whole file
+_FILES_A_TASK = 64
 
 
 def load_item(item: Item, settings: Settings) -> Loaded:
@@ -58,12 +64,43 @@ def fetched(items: Sequence[Item], stays: Callable[[Any], bool] = lambda _: Fals
     ]
 
 
+def as_row_of(item: Item, row: Row) -> Row:
+    """The row of the same bytes, under this item's name."""
+    return row._replace(id=item.image.id, path=_path(item), stamp=item.stamp)
+
+
 def _path(item: Item) -> str | None:
     return item.image.path if isinstance(item.image, Source) else None
 
 
-def digest_of_mask(data: bytes) -> int:
-    return xxhash.xxh3_64_intdigest(data)
+def on_readers(function: Callable[[T], R], things: Sequence[T]) -> list[R]:
+    """`map` for functions that wait for the disk."""
+    starts = range(0, len(things), _FILES_A_TASK)
+    with ThreadPoolExecutor(_READERS) as pool:
+        parts = pool.map(lambda at: list(map(function, things[at : at + _FILES_A_TASK])), starts)
+        return [result for part in parts for result in part]
+
+
+def hash_of(image: Source | InMemory) -> str | None:
+    """A row's `hash`. None if the file cannot be read."""
+    if isinstance(image, InMemory):
+        return content_hash(np.ascontiguousarray(on_host(image.pixels)))
+    try:
+        return content_hash(image.read())
+    except ImageError:
+        return None
+
+
+def mask_digest_of(mask: Source | np.ndarray | None) -> int | None:
+    """A row's `mask_digest`. None if the file cannot be read."""
+    try:
+        return 0 if mask is None else _digest(mask.read() if isinstance(mask, Source) else mask)
+    except ImageError:
+        return None
+
+
+def _digest(mask: bytes | np.ndarray) -> int:
+    return xxhash.xxh3_64_intdigest(mask if isinstance(mask, bytes) else mask.tobytes())
 
 
 def _load_mask(mask: Source | np.ndarray | None, image: Scaled) -> tuple[np.ndarray | None, int]:
@@ -71,10 +108,10 @@ def _load_mask(mask: Source | np.ndarray | None, image: Scaled) -> tuple[np.ndar
         return None, 0
     try:
         if not isinstance(mask, Source):
-            return fit_mask(mask, image), 0
+            return fit_mask(mask, image), _digest(mask)
         with file_room(mask.size):
             data = mask.read()
-            return decode_mask(data, image), digest_of_mask(data)
+            return decode_mask(data, image), _digest(data)
     except ImageError as error:
         name = f" {mask.path}" if isinstance(mask, Source) and mask.file else ""
         raise ImageError(f"mask{name}: {error}") from error

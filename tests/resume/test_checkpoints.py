@@ -12,10 +12,10 @@ import pytest
 
 import gpufeat
 from gpufeat.errors import GpufeatError
+from gpufeat.io.sources import Source
 from gpufeat.io.tables import read_table, write_table
 from gpufeat.resume import table_file
 from gpufeat.resume.checkpoint import Checkpoint
-from gpufeat.run import items
 from gpufeat.settings import Settings
 from tests.image_files import encoded, fill, picture, put
 from tests.run.conftest import QUICK as OPTIONS
@@ -72,9 +72,9 @@ def test_a_rerun_with_nothing_to_do_reads_no_image_and_writes_nothing(folder, mo
     shutil.copytree(folder, folder / "again")
     extract(folder)
     written = (folder.parent / "t.parquet").stat().st_mtime_ns
-    monkeypatch.delattr(items.Source, "read")
+    monkeypatch.delattr(Source, "read")
     summary = extract(folder)
-    assert (summary.rows, summary.computed, summary.passed_over["copies"]) == (40, 0, 40)
+    assert (summary.rows, summary.computed, summary.copies) == (80, 0, 0)
     assert (folder.parent / "t.parquet").stat().st_mtime_ns == written
 
 

@@ -90,7 +90,7 @@ def test_no_sum_overflows_on_the_largest_white_image():
     assert (large == 255).sum() >= 3  # the lesion's mean colour
 
 
-def test_copies_merge_and_namesakes_stay(tmp_path):
+def test_each_file_has_one_row(tmp_path):
     put(tmp_path / "HAM/a.png", picture(0))
     put(tmp_path / "ham/a.png", picture(0))
     put(tmp_path / "ham/b.png", picture(0))
@@ -99,7 +99,14 @@ def test_copies_merge_and_namesakes_stay(tmp_path):
     with zipfile.ZipFile(tmp_path / "z.zip", "w") as archive:
         archive.write(tmp_path / "y/c.bmp", "c.bmp")
     paths = gpufeat.extract([tmp_path, tmp_path / "ham/b.png"], **QUICK).path
-    assert list(paths.str[-7:]) == ["M/a.png", "m/b.png", "x/c.bmp", "y/c.bmp"]
+    assert list(paths.str[-7:]) == [
+        "M/a.png",
+        "m/a.png",
+        "m/b.png",
+        "x/c.bmp",
+        "y/c.bmp",
+        "p/c.bmp",
+    ]
     each = describe_items(
         one_item_each([tmp_path / "ham/b.png"] * 2, None),
         Job(Settings.of(features="ks", clean=False), "cpu"),

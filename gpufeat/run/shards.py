@@ -1,0 +1,37 @@
+"""One job's share of an archive."""
+
+import re
+from collections.abc import Iterable
+
+from gpufeat.errors import GpufeatError, option
+from gpufeat.io.ids import canonical_id
+from gpufeat.io.sources import Source
+from gpufeat.run.rows import InMemory, digest
+
+Shard = tuple[int, int]
+
+
+def checked_shard(given: str | Iterable[int] | None) -> Shard | None:
+    """From "K/N" or a pair of numbers."""
+    if given is None:
+        return None
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    text = "/".join(map(str, given)) if several else str(given)
+    found = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", text)
+    if not found or int(found[1]) >= int(found[2]):
+        raise GpufeatError(
+            f"{option('--shard')} is K/N, where K counts from 0 to N-1: the last of eight shards "
+            f"is {option('--shard', '7/8')}. Got {given!r}."
+        )
+    return int(found[1]), int(found[2])
+
+
+def is_in(shard: Shard | None, image: Source | InMemory) -> bool:
+    """By the id alone, so new files move no others, and copies and namesakes stay together."""
+    return shard is None or digest(canonical_id(image.id)) % shard[1] == shard[0]
+
+
+def archive_digest(images: Iterable[Source | InMemory]) -> str:
+    """Equal for all shards of a run, even where each job has its own copy of the files."""
+    names = (f"{canonical_id(image.id)} {getattr(image, 'size', '')}" for image in images)
+    return f"{digest(*sorted(names)):016x}"
