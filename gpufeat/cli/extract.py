@@ -119,6 +119,7 @@ def print_summary(summary: "Summary", output: Path, seconds: float) -> None:
             f"{count:,} on the {where}" for where, count in decoders.items() if count
         ),
         "Copies": summary.copies and f"{summary.copies:,} took the values of an identical file",
+        "Checked": summary.checked is not None and _checked(summary.checked),
         "Kept": kept and f"{kept:,} from earlier runs",
         "No lesion": summary.no_lesion and f"{summary.no_lesion:,} (their lesion columns are NaN)",
         "Passed over": list_reasons(summary.passed_over),
@@ -129,6 +130,12 @@ def print_summary(summary: "Summary", output: Path, seconds: float) -> None:
     print_lines(f"{'Failed:':13}{row.path}: {row.error}" for row in summary.first_failures)
     if more := summary.failed - len(summary.first_failures):
         echo(f"{'':13}and {more:,} more: see the table's `error` column")
+
+
+def _checked(rows: int) -> str:
+    if not rows:
+        return "0 rows (a small job need not be checked on a GPU that has passed before)"
+    return f"{rows:,} row{'s' * (rows > 1)} against the CPU, equal in every bit"
 
 
 def _say(message: str) -> None:

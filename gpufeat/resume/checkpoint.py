@@ -2,13 +2,14 @@
 
 After a line that names the file come frames: two lengths, a checksum, JSON, then float64 values.
 The first frame describes the run and each other is a block. A torn last frame is dropped.
+The rows of a block that a GPU made are under the key "gpu", so that they can be withdrawn.
 """
 
 import json
 import os
 import struct
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -21,6 +22,7 @@ from gpufeat.run.rows import Block, Row
 
 VALUE = np.dtype("<f8")
 
+_GPU = "gpu"
 _MAGIC = b"gpufeat checkpoint\n"
 _FRAME = struct.Struct("<QQQ")
 
@@ -50,13 +52,23 @@ class Checkpoint:
             frames = _frames(file)
             row_bytes = len(next(frames)[0]["columns"]) * VALUE.itemsize
             self._whole_bytes = file.tell()
-            for rows, start in frames:
+            for content, start in frames:
+                rows = content[_GPU] if isinstance(content, dict) else content
                 self._whole_bytes = file.tell()
                 yield from ((Row(*row), start + n * row_bytes) for n, row in enumerate(rows))
 
     def start_again(self) -> None:
         """The rows that were read are not to be kept."""
         self._whole_bytes = 0
+
+    def withdraw_gpu_rows(self) -> int:
+        """Cut the file before the first block that a GPU made, in any run. Gives its new size."""
+        with self.path.open("r+b") as file:
+            file.seek(len(_MAGIC))
+            size = len(_MAGIC)
+            for _ in takewhile(lambda frame: _GPU not in frame[0], _frames(file)):
+                size = file.tell()
+            return file.truncate(size)
 
     def open_to_append(self, notes: dict[str, Any]) -> BinaryIO:
         if self._whole_bytes:
@@ -68,7 +80,8 @@ class Checkpoint:
 
 
 def append(file: BinaryIO, block: Block[Row]) -> None:
-    file.write(_frame(block.rows, block.values.astype(VALUE, copy=False).tobytes()))
+    content = {_GPU: block.rows} if block.by_gpu else block.rows
+    file.write(_frame(content, block.values.astype(VALUE, copy=False).tobytes()))
     file.flush()
 
 

@@ -17,13 +17,14 @@ from gpufeat.io.atomic import remove_partials, writing_to
 from gpufeat.io.paths import absolute, user_path
 from gpufeat.io.saved_masks import saved_label
 from gpufeat.io.tables import PART_ROWS, is_csv, read_parts, write_parts
-from gpufeat.resume.checkpoint import append
+from gpufeat.resume.checkpoint import Checkpoint, append
 from gpufeat.resume.file_stamps import FileStamps
 from gpufeat.resume.previous_runs import PreviousRuns, Stored
 from gpufeat.run.arguments import Images, found_among
 from gpufeat.run.arrow import table_parts, table_schema
 from gpufeat.run.choice import start_runner
 from gpufeat.run.copies import Work
+from gpufeat.run.fallback import DeviceFault, with_fallback
 from gpufeat.run.loading import on_readers
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import Job, Runner
@@ -44,6 +45,7 @@ class Summary:
     copies: int  # they took a computed file's values; all other rows are from earlier runs
     passed_over: Counter[str]
     on_device: int = 0  # of the computed files, those that a GPU decoded
+    checked: int | None = None  # of a GPU's rows, those that were compared with the CPU's
     failed: int = 0
     no_lesion: int = 0
     first_failures: list[Row] = field(default_factory=list)
@@ -75,8 +77,8 @@ def extract_to_file(
         raise GpufeatError(f"{output} is a folder. Name a file for the table.")
     place = absolute(masks) if isinstance(masks, str | PathLike) else None
     save_masks = save_masks and Path(absolute(user_path(save_masks)))
-    with writing_to(output), _sole_writer(output):
-        job = Job(settings, backend, workers, save_masks is not None)
+
+    def attempt(job: Job) -> Summary:
         runner = start_runner(job, client)
         facts = runner.facts
         if save_masks and not needs_lesions(settings):
@@ -116,16 +118,36 @@ def extract_to_file(
                 summary.no_lesion = sum(part.column(0).to_pylist().count(1) for part in parts)
         else:
             with (
+                _withdrawing(previous.checkpoint, items, kept),
                 closing(_checkpointed(runner, todo, previous, notes, progress)) as fresh,
                 previous.values(kept) as fetch,
             ):
-                noted = previous.guarded(work.with_copies(_noted(fresh, summary, warn)))
+                noted = previous.guarded(work.with_copies(_noted(fresh, summary)))
                 _write(_in_order(kept, fetch, noted), output, notes, found.copies.receipts, summary)
             summary.device = runner.facts.device
             if runner.facts.notice and runner.facts.notice != facts.notice:
                 warn(runner.facts.notice)
         previous.checkpoint.path.unlink(missing_ok=True)
-    return summary
+        return summary
+
+    with writing_to(output), _sole_writer(output):
+        return with_fallback(Job(settings, backend, workers, save_masks is not None), attempt, warn)
+
+
+@contextmanager
+def _withdrawing(
+    checkpoint: Checkpoint, items: list[Item], kept: list[Stored | None]
+) -> Iterator[None]:
+    """After a fault, no row or mask stays that a GPU made since the table was last finished."""
+    try:
+        yield
+    except DeviceFault:
+        size = checkpoint.withdraw_gpu_rows()
+        for item, stored in zip(items, kept, strict=True):
+            stays = stored and (stored.in_table or stored.offset < size)
+            if not stays and item.save_mask_to and saved_label(item.save_mask_to):
+                Path(item.save_mask_to).unlink()
+        raise
 
 
 @contextmanager
@@ -186,15 +208,11 @@ def _checkpointed(
             yield block
 
 
-def _noted(
-    fresh: Iterator[Block[Row]], summary: Summary, warn: Callable[[str], None]
-) -> Iterator[Block[Row]]:
-    said = False
+def _noted(fresh: Iterator[Block[Row]], summary: Summary) -> Iterator[Block[Row]]:
     for block in fresh:
         summary.on_device += block.on_device
-        if block.notice and not said:
-            warn(block.notice)
-            said = True
+        if block.by_gpu:
+            summary.checked = (summary.checked or 0) + block.checked
         yield block
 
 

@@ -1,6 +1,5 @@
 """Extraction into memory. `gpufeat.resume` extracts into a file, with checkpoints."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from importlib import import_module
@@ -12,6 +11,7 @@ import pyarrow as pa
 from gpufeat.run.arrow import table_parts, table_schema
 from gpufeat.run.choice import start_runner
 from gpufeat.run.copies import Work
+from gpufeat.run.fallback import with_fallback
 from gpufeat.run.items import FoundItems
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import Job
@@ -39,18 +39,19 @@ def describe_found(
 ) -> pd.DataFrame:
     work = Work(found.items, found.copies.originals, range(len(found.items)))
 
-    def counted() -> Iterator[Block[Row]]:
-        done, notice = 0, None
+    def counted(job: Job) -> Iterator[Block[Row]]:
+        done = 0
         with closing(start_runner(job, client).blocks(work.to_compute)) as blocks:
             for block in blocks:
                 done += len(block.rows)
                 if progress:
                     progress(done, len(work.to_compute))
-                if block.notice and not notice:
-                    warnings.warn(notice := block.notice, RuntimeWarning, stacklevel=1)
                 yield block
 
-    parts = list(table_parts(work.with_copies(counted()), job.columns)) if found.items else []
+    def attempt(job: Job) -> list[pa.Table]:
+        return list(table_parts(work.with_copies(counted(job)), job.columns))
+
+    parts = with_fallback(job, attempt) if found.items else []
     frame = pa.concat_tables(parts or [table_schema(job.columns).empty_table()]).to_pandas()
     frame.attrs["gpufeat"] = found.described(job.description).to_dict()
     return frame

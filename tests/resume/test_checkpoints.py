@@ -111,7 +111,8 @@ def test_a_full_disk_keeps_the_old_table_and_the_work(folder):
 
 
 STOPPING = """
-import os, sys
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
 from gpufeat.cli import main
 from gpufeat.resume import table_file
 append, stop = table_file.append, int(sys.argv.pop())
