@@ -39,8 +39,11 @@ def mask_paths(images: list[Source], folder: Path) -> list[str]:
 
 def save_mask(mask: np.ndarray, shape: tuple[int, int], path: str, label: str) -> None:
     with decoding_room(shape, 2):
-        levels = resize_mask(np.where(mask, np.uint8(255), np.uint8(0)), shape)
-        png = cv2.imencode(".png", levels)[1].tobytes()
+        save_png(resize_mask(np.where(mask, np.uint8(255), np.uint8(0)), shape), path, label)
+
+
+def save_png(pixels: np.ndarray, path: str, label: str) -> None:
+    png = cv2.imencode(".png", pixels[..., ::-1] if pixels.ndim == 3 else pixels)[1].tobytes()
     with replacing(Path(path), sync=False) as partial:
         partial.write_bytes(_signed(png, label))
 

@@ -1,0 +1,54 @@
+"""The PNG files that a run writes beside its table: masks and cleaned images."""
+
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import cast
+
+from gpufeat.io.saved_masks import save_mask, save_png
+from gpufeat.run.rows import Block, Item, Row, digest
+from gpufeat.settings import VALUES_VERSION, Settings
+
+
+def label_of(row: Row, settings: Settings) -> str:
+    """What a saved file was made from."""
+    return (
+        f"{digest(str(row.hash), str(row.mask_digest)):x}-{origin(settings, bool(row.mask_digest))}"
+    )
+
+
+def origin(settings: Settings, from_given_mask: bool) -> str:
+    """A label's end: all that decides an outline and the cleaning, but for the files."""
+    chosen = settings.recipe, settings.clean, settings.size, settings.fast_decode, VALUES_VERSION
+    return f"{digest(*map(str, chosen), '' if from_given_mask else settings.segmenter):x}"
+
+
+def after_saving(
+    blocks: Iterable[Block[Row]], items: Sequence[Item], settings: Settings, threads: int
+) -> Generator[Block[Row], None, None]:
+    """A block's files are written while the next block is computed."""
+
+    def save(block: Block[Row], place: int, item: Item) -> None:
+        row = block.rows[place]
+        label = label_of(row, settings)
+        if item.save_mask_to and (mask := block.masks[place]) is not None:
+            save_mask(
+                mask, cast(tuple[int, int], (row.height, row.width)), item.save_mask_to, label
+            )
+        if item.save_cleaned_to and (pixels := block.cleaned[place]) is not None:
+            save_png(pixels, item.save_cleaned_to, label)
+
+    left = iter(items)
+    held: list[tuple[Block[Row], list[Future[None]]]] = []
+    with ThreadPoolExecutor(threads) as pool:
+        for block in blocks:
+            saves = [pool.submit(save, block, n, next(left)) for n in range(len(block.rows))]
+            held.append((block._replace(masks=(), cleaned=()), saves))
+            if len(held) > 1:
+                yield _once_saved(*held.pop(0))
+        yield from (_once_saved(*last) for last in held)
+
+
+def _once_saved(block: Block[Row], saves: list[Future[None]]) -> Block[Row]:
+    for save in saves:
+        save.result()
+    return block
