@@ -20,6 +20,7 @@ from gpufeat.io.tables import PART_ROWS, is_csv, read_parts, write_parts
 from gpufeat.resume.checkpoint import Checkpoint, append
 from gpufeat.resume.file_stamps import FileStamps
 from gpufeat.resume.previous_runs import PreviousRuns, Stored
+from gpufeat.run import threads
 from gpufeat.run.arguments import Images, found_among
 from gpufeat.run.arrow import table_parts, table_schema
 from gpufeat.run.choice import start_runner
@@ -28,10 +29,11 @@ from gpufeat.run.fallback import DeviceFault, with_fallback
 from gpufeat.run.loading import on_readers
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import Job, Runner
+from gpufeat.run.saving import label_of
 from gpufeat.run.shards import Shard
-from gpufeat.run.threads import mask_label
 from gpufeat.settings import Settings
 
+mask_label = getattr(threads, "mask_label", label_of)
 _NO_LESION = "qc_no_lesion"
 _FAILURES_KEPT = 5
 
