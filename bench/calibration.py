@@ -12,8 +12,8 @@ import numpy as np
 
 import gpufeat
 from gpufeat.cohort.dataset import Dataset
-from gpufeat.cohort.loading import as_dataset
-from gpufeat.learn.folds import assign_folds
+from gpufeat.cohort.folds import assign_folds
+from gpufeat.cohort.loading import read_dataset
 from gpufeat.models.model import Model
 from gpufeat.study.recalibration import recalibrated
 from gpufeat.study.validation import inputs_for, unseen
@@ -55,7 +55,7 @@ def main() -> None:
     parser.add_argument("--archive", type=Path, nargs="+", action="append", required=True)
     parser.add_argument("--most", type=int, default=5000)
     options = parser.parse_args()
-    archives = {table.stem: as_dataset(table, labels) for table, *labels in options.archive}
+    archives = {table.stem: read_dataset(table, labels) for table, *labels in options.archive}
 
     heads = ["Model", "Images", "Sensitivity before", "After, ± SD", "Specificity"]
     heads += [*(f"Told, of {size}" for size in SIZES), "Of all"]

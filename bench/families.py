@@ -14,13 +14,13 @@ import simplejpeg
 from sklearn.metrics import roc_auc_score
 
 import gpufeat
+from gpufeat.cohort.splits import leaving_out
 from gpufeat.features import FAMILIES
 from gpufeat.io.images import load_pixels
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.scaling import Scaling
 from gpufeat.learn.weights import archive_weights
 from gpufeat.study.examples import Examples
-from gpufeat.study.splits import leaving_out
 
 
 def contributions(dataset):

@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from gpufeat.cohort.folds import assign_folds
 from gpufeat.learn.figures import TITLES
-from gpufeat.learn.folds import assign_folds
 from gpufeat.study.metrics import Scored
 
 

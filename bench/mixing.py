@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.loading import read_dataset
+from gpufeat.cohort.splits import leaving_out
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.ranking import mean_auc
 from gpufeat.learn.scaling import Scaling
 from gpufeat.learn.weights import archive_weights
 from gpufeat.study.examples import Examples
-from gpufeat.study.splits import leaving_out
 
 
 def main() -> None:

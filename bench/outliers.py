@@ -144,7 +144,7 @@ def main() -> None:
     tables = {recipe: cache(partial(table_of, options, recipe)) for recipe in RECIPES}
     if options.fit:
         signs = pd.concat(fit_signs(own, recipe) for recipe, own in tables.items())
-        signs.to_csv(str(files("gpufeat.learn") / "signs.csv"), index=False, float_format="%.5g")
+        signs.to_csv(str(files("gpufeat.models") / "signs.csv"), index=False, float_format="%.5g")
     for recipe, own in tables.items():
         measure(own, recipe)
 

@@ -8,8 +8,9 @@ __version__ = "0.3.0.dev0"
 # Imported on first use: `gpufeat --help` must not wait for pandas or scikit-learn.
 _HOMES = {
     "GpufeatError": "gpufeat.errors",
-    "extract": "gpufeat.run.extract",
+    "extract": "gpufeat.resume.extract",
     "audit": "gpufeat.inspection.audit",
+    "split": "gpufeat.cohort.split_file",
     "load_dataset": "gpufeat.cohort.loading",
     "FeatureExtractor": "gpufeat.run.transformer",
     "FisherSelector": "gpufeat.learn.selectors",

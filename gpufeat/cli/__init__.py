@@ -25,6 +25,7 @@ from gpufeat.cli.features import features
 from gpufeat.cli.inspect import inspect
 from gpufeat.cli.output import echo
 from gpufeat.cli.predict import predict
+from gpufeat.cli.split import split
 from gpufeat.cli.train import train
 from gpufeat.errors import GpufeatError, command_line
 from gpufeat.io.atomic import writing_to
@@ -72,6 +73,7 @@ app.command()(demo)
 app.command()(extract)
 app.command()(inspect)
 app.command()(audit)
+app.command()(split)
 app.command()(evaluate)
 app.command()(compare)
 app.command()(train)

@@ -1,7 +1,7 @@
 """gpufeat audit"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
@@ -10,8 +10,10 @@ from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
 from gpufeat.cli.output import check_writable, print_lines
 from gpufeat.cli.progress import progress_bar
+from gpufeat.cohort.labels.options import LabelKeywords
 
 
+@learning.takes_label_flags
 def audit(
     tables: learning.Tables,
     output: Annotated[
@@ -27,16 +29,10 @@ def audit(
     masks: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Where the tables' given masks are now.")
     ] = None,
-    multiclass: learning.Multiclass = False,
-    id_column: learning.IdColumn = None,
-    label_column: learning.LabelColumn = None,
-    positive: learning.Positive = None,
-    group: learning.Group = None,
-    not_group: learning.NotGroup = None,
-    where: learning.Where = None,
     backend: Backend = BackendName.auto,
     workers: Workers = None,
     overwrite: Overwrite = False,
+    **label_options: Unpack[LabelKeywords],
 ) -> None:
     """Show what is in an archive and what is wrong with it, in pages that open from disk."""
     from gpufeat.inspection import audit as report
@@ -53,12 +49,6 @@ def audit(
             backend=backend.value,
             workers=workers,
             progress=progress,
-            multiclass=multiclass,
-            id_column=id_column,
-            label_column=label_column,
-            positive=positive or (),
-            group=group or (),
-            not_group=not_group or (),
-            where=where,
+            **label_options,
         )
     print_lines([*found.notes, *found.summary, f"Audit: {output / 'audit.html'}"])

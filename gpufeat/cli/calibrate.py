@@ -1,7 +1,7 @@
 """gpufeat calibrate"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
@@ -9,8 +9,10 @@ from gpufeat.cli import learning
 from gpufeat.cli.options import Overwrite
 from gpufeat.cli.output import check_output, print_lines
 from gpufeat.cli.predict import FurtherInputs, ModelFile
+from gpufeat.cohort.labels.options import LabelKeywords
 
 
+@learning.takes_label_flags
 def calibrate(
     model: ModelFile,
     tables: learning.Tables,
@@ -23,38 +25,22 @@ def calibrate(
         typer.Option(metavar="X", help="Aim the threshold at this. Default: the model's own aim."),
     ] = None,
     extra: FurtherInputs = None,
-    id_column: learning.IdColumn = None,
-    label_column: learning.LabelColumn = None,
-    positive: learning.Positive = None,
-    group: learning.Group = None,
-    not_group: learning.NotGroup = None,
-    where: learning.Where = None,
     overwrite: Overwrite = False,
+    **label_options: Unpack[LabelKeywords],
 ) -> None:
     """Set a model's calibration and threshold anew, from another clinic's labelled images."""
     from gpufeat.learn.figures import as_text, titles
-    from gpufeat.models.model import NOTICE, load_model
+    from gpufeat.models.model import NOTICE
     from gpufeat.study import recalibration
 
     check_output(output, overwrite, [model, *tables, *labels, *(extra or ())])
-    frozen = load_model(model)
-    dataset = learning.read_and_explain(
-        tables,
-        labels,
-        [str(file) for file in extra or ()],
-        frozen,
-        id_column=id_column,
-        label_column=label_column,
-        positive=positive,
-        group=group,
-        not_group=not_group,
-        where=where,
-    )
-    check_output(output, overwrite, dataset.files)  # some were found beside the labels
-    calibrated = recalibration.calibrate(frozen, dataset, sensitivity=sensitivity)
+    cohort, frozen = learning.read_and_explain(tables, labels, label_options, extra, model)
+    assert frozen
+    check_output(output, overwrite, cohort.files)  # some were found beside the labels
+    calibrated = recalibration.calibrate(frozen, cohort, sensitivity=sensitivity)
     calibrated.save(output)
 
-    record, said = calibrated.about["calibration"], dataset.summary()
+    record, said = calibrated.about["calibration"], cohort.summary()
     before, after = record["before"], record["after"]
     print_lines(
         [

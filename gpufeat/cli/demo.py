@@ -44,7 +44,7 @@ def demo(
     # --backend cuda asks for the kernels. So few rows need no cuML.
     steps = {
         f"extract {images} -o {table}": lambda: extract(
-            [images], table, backend=backend, workers=workers, overwrite=True
+            [str(images)], table, backend=backend, workers=workers, overwrite=True
         ),
         f"inspect {first} -o {picture}": lambda: inspect(
             [first], picture, backend=backend, overwrite=True

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import typer
 
@@ -10,8 +10,10 @@ from gpufeat.cli import learning
 from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
 from gpufeat.cli.output import check_writable, echo, print_lines
 from gpufeat.cli.progress import progress_bar
+from gpufeat.cohort.labels.options import LabelKeywords
 
 
+@learning.takes_label_flags
 def evaluate(
     tables: learning.Tables,
     labels: learning.Labels,
@@ -22,12 +24,20 @@ def evaluate(
         Path | None,
         typer.Option("--model", metavar="MODEL", help="Test this model; do not cross-validate."),
     ] = None,
-    multiclass: learning.Multiclass = False,
+    scores: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Judge these scores of your own model, by image id."),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="With --scores: the least positive score. Default: 0.5."),
+    ] = None,
     extra: learning.With = None,
     split: Annotated[
         str | None,
         typer.Option(
-            metavar="COLUMN", help="Fit on its train and validation rows; score its test."
+            metavar="COLUMN",
+            help="Fit on its train and validation rows and score its test rows, or use its folds.",
         ),
     ] = None,
     leave_out: Annotated[
@@ -49,43 +59,28 @@ def evaluate(
         typer.Option(metavar="COLUMN", help="Add figures for each subgroup. May repeat."),
     ] = None,
     seed: learning.Seed = 0,
-    id_column: learning.IdColumn = None,
-    label_column: learning.LabelColumn = None,
-    positive: learning.Positive = None,
-    group: learning.Group = None,
-    not_group: learning.NotGroup = None,
-    where: learning.Where = None,
     backend: Backend = BackendName.auto,
     workers: Workers = None,
     overwrite: Overwrite = False,
+    **label_options: Unpack[LabelKeywords],
 ) -> None:
-    """Cross-validate on labelled tables, or test a model on them, and write a report."""
-    from gpufeat.models.model import load_model
+    """Cross-validate on labelled tables, or test a model or its scores, and write a report."""
     from gpufeat.report.evaluation import check_folder, write_report
     from gpufeat.study import evaluation
 
     check_folder(
-        output, overwrite, [*tables, *labels, *map(Path, extra or ()), *filter(None, [model])]
+        output,
+        overwrite,
+        [*tables, *labels, *map(Path, extra or ()), *filter(None, [model, scores])],
     )
     check_writable(output)
-    frozen = load_model(model) if model else None
-    dataset = learning.read_and_explain(
-        tables,
-        labels,
-        extra,
-        frozen,
-        multiclass=multiclass,
-        id_column=id_column,
-        label_column=label_column,
-        positive=positive,
-        group=group,
-        not_group=not_group,
-        where=where,
-    )
+    cohort, frozen = learning.read_and_explain(tables, labels, label_options, extra, model, split)
     with progress_bar("Evaluating", "folds") as progress:
         result = evaluation.evaluate(
-            dataset,
-            model=model,
+            cohort,
+            model=frozen,
+            scores=scores,
+            threshold=threshold,
             split=split,
             leave_out=leave_out,
             select=select,
@@ -101,10 +96,10 @@ def evaluate(
             progress=progress,
         )
     page = write_report(result, output, overwrite)
-    metrics, said = result.metrics, dataset.summary()
+    metrics, said = result.metrics, cohort.summary()
     print_lines(line for line in metrics["summary"] if line not in said)
     echo("")
-    print_lines([f"{metrics['kind'].capitalize()}: {result.method.describe()}"])
+    print_lines([result.heading()])
     learning.print_figures(metrics["figures"])
     print_lines([*_further_lines(metrics), f"Report: {page}"])
 
@@ -118,6 +113,8 @@ def _further_lines(metrics: dict[str, Any]) -> list[str]:
     def add(name: str, text: str) -> None:
         lines.append(f"  {name:31} {text}")
 
+    if both := metrics.get("with_repeats"):
+        add(f"{title}, with {both['repeats']:,} repeats", as_text(both["figures"][lead]))
     for row in metrics["classes"]:
         add(
             f"Sensitivity, {row['name']} ({row['positive']:,})",

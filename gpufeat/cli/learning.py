@@ -1,5 +1,8 @@
-"""The options and the output that evaluate and train share."""
+"""The options and the output that the commands of a study share."""
 
+from collections.abc import Sequence
+from dataclasses import Field
+from inspect import Parameter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,9 +10,10 @@ import typer
 
 from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.output import print_lines
+from gpufeat.cohort.labels.options import DECLARED, F, LabelKeywords, LabelOptions, with_parameters
 
 if TYPE_CHECKING:
-    from gpufeat.cohort.dataset import Dataset
+    from gpufeat.cohort.cohort import Cohort
     from gpufeat.learn.figures import Figures
     from gpufeat.models.model import Model
 
@@ -32,35 +36,6 @@ Sensitivity = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides the folds and the sampling.")]
 Folds = Annotated[int, typer.Option(min=2, metavar="N", help="Folds of the cross-validation.")]
-IdColumn = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The column of image names. Default: found.")
-]
-LabelColumn = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The diagnosis column. Default: found.")
-]
-Positive = Annotated[
-    list[str] | None,
-    typer.Option(metavar="VALUE", help="A positive value. May repeat. Default: melanoma."),
-]
-Group = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLUMN", help="Keep this column's equals in one fold too. May repeat."),
-]
-NotGroup = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="COLUMN",
-        help="This column identifies no patient or lesion; `fingerprint` stops matching by pixels. "
-        "May repeat.",
-    ),
-]
-Where = Annotated[
-    str | None,
-    typer.Option(metavar="EXPRESSION", help='A subset by the labels\' columns, as "age < 50".'),
-]
-Multiclass = Annotated[
-    bool, typer.Option("--multiclass", help="Take the label column's own values as the classes.")
-]
 With = Annotated[
     list[str] | None,
     typer.Option(
@@ -71,20 +46,42 @@ With = Annotated[
 ]
 
 
+def takes_label_flags(command: F) -> F:
+    """Give a command a flag for each label option, in place of its `**label_options`."""
+
+    def parameter(declared: Field[Any]) -> Parameter:
+        repeats = declared.default == ()
+        flag = typer.Option(
+            f"--{declared.name.replace('_', '-')}",
+            metavar=declared.metadata["metavar"],
+            help=declared.metadata["meaning"] + " May repeat." * repeats,
+        )
+        kind, default = (list[str] | None, None) if repeats else (declared.type, declared.default)
+        annotation = Annotated[kind, flag]  # type: ignore[valid-type]
+        return Parameter(
+            declared.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+        )
+
+    return with_parameters(command, map(parameter, DECLARED))
+
+
 def read_and_explain(
     tables: list[Path],
     labels: list[Path],
-    extra: list[str] | None,
-    model: "Model | None" = None,
-    **options: Any,
-) -> "Dataset":
-    from gpufeat.study.examples import study_dataset
+    label_options: LabelKeywords,
+    extra: Sequence[str | Path] | None = None,
+    model: Path | None = None,
+    split: str | None = None,
+) -> "tuple[Cohort, Model | None]":
+    from gpufeat.study.examples import study_cohort
 
-    given = {name: value for name, value in options.items() if value is not None}
+    options = LabelOptions(**label_options)
     with compile_notice():
-        dataset = study_dataset(tables, labels, extra or (), model, **given)
-    print_lines(dataset.summary())
-    return dataset
+        cohort, frozen = study_cohort(
+            tables, labels, options, [*map(str, extra or ())], model, split
+        )
+    print_lines(cohort.summary())
+    return cohort, frozen
 
 
 def print_figures(figures: "Figures") -> None:

@@ -1,7 +1,7 @@
 """gpufeat train"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
@@ -9,30 +9,26 @@ from gpufeat.cli import learning
 from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
 from gpufeat.cli.output import check_output, echo, print_lines
 from gpufeat.cli.progress import progress_bar
+from gpufeat.cohort.labels.options import LabelKeywords
 
 
+@learning.takes_label_flags
 def train(
     tables: learning.Tables,
     labels: learning.Labels,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
     ],
-    multiclass: learning.Multiclass = False,
     extra: learning.With = None,
     select: learning.Select = None,
     classifier: learning.Classifier = None,
     sensitivity: learning.Sensitivity = None,
     folds: learning.Folds = 10,
     seed: learning.Seed = 0,
-    id_column: learning.IdColumn = None,
-    label_column: learning.LabelColumn = None,
-    positive: learning.Positive = None,
-    group: learning.Group = None,
-    not_group: learning.NotGroup = None,
-    where: learning.Where = None,
     backend: Backend = BackendName.auto,
     workers: Workers = None,
     overwrite: Overwrite = False,
+    **label_options: Unpack[LabelKeywords],
 ) -> None:
     """Train a model on labelled tables. For research, not for diagnosis."""
     from gpufeat.learn.method import Method
@@ -40,22 +36,11 @@ def train(
     from gpufeat.study import training
 
     check_output(output, overwrite, [*tables, *labels, *map(Path, extra or ())])
-    dataset = learning.read_and_explain(
-        tables,
-        labels,
-        extra,
-        multiclass=multiclass,
-        id_column=id_column,
-        label_column=label_column,
-        positive=positive,
-        group=group,
-        not_group=not_group,
-        where=where,
-    )
-    check_output(output, overwrite, dataset.files)  # some were found beside the labels
+    cohort, _ = learning.read_and_explain(tables, labels, label_options, extra)
+    check_output(output, overwrite, cohort.files)  # some were found beside the labels
     with progress_bar("Training", "folds") as progress:
         model = training.train(
-            dataset,
+            cohort,
             select=select,
             classifier=classifier,
             sensitivity=sensitivity,

@@ -55,16 +55,14 @@ def home_tables(images: pd.DataFrame, sheets: Sequence[Sheet]) -> list[set[str]]
 
 
 def archives_of(
-    sheets: Sequence[Sheet], rows: pd.DataFrame, images: pd.DataFrame, owner: pd.Series
+    sheets: Sequence[Sheet], rows: pd.DataFrame, images: pd.DataFrame, tables: pd.Series
 ) -> pd.Series:
-    """Each label row's archive, as a number.
+    """Each label row's archive, as a number. `tables` has those of the rows' images.
 
     Sheets that name images of one table are one archive. So are sheets with the same columns,
     such as `train.csv` and `test.csv`, unless the tables give one name to different images.
     """
-    named = pd.DataFrame(
-        {"sheet": rows["sheet"][owner.index], "tie": images["table"][owner].array}
-    ).drop_duplicates()
+    named = pd.DataFrame({"sheet": rows["sheet"][tables.index], "tie": tables}).drop_duplicates()
     apart = _tables_share_names(images)
     forms = [str(n if apart else sorted(sheet.rows)) for n, sheet in enumerate(sheets)]
     ties = pd.factorize(pd.Series([*forms, *named["tie"]]))[0]

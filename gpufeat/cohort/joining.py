@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.archives import home_tables
@@ -15,56 +16,68 @@ from gpufeat.io.ids import has_image_extension
 
 
 def originals(images: pd.DataFrame) -> pd.Series:
-    """The row that stands for each: one for the copies of a file under one id, and one for an
-    ISIC id in whatever containers."""
-    drawbacks = pd.DataFrame(
-        {
-            "failed": images["status"] != "ok",
-            "shrunk": images["id"].str.contains("_downsampled", case=False),
-            "dicom": images["path"].str.contains(r"(?i)\.(?:dcm|dicom)$"),
-        }
-    )
-    ranked = images.loc[drawbacks.sort_values(list(drawbacks), kind="stable").index]
-    content = ranked["hash"].where(ranked["hash"] != "", ranked["path"])
-    content = content.mask(ranked["key"].str.fullmatch(r"isic_\d{7}"), "")
-    copies = ranked.index.to_series().groupby([ranked["key"], content], sort=False)
-    return copies.transform("first").sort_index()
+    """A number that the copies of a file under one id share, as do all files of one ISIC id."""
+    hashes = images.reindex(columns=["hash"])["hash"].astype(object).fillna("")
+    content = hashes.where(hashes != "", images["path"])
+    content = content.mask(images["key"].str.fullmatch(r"isic_\d{7}"), "")
+    return images.groupby([images["key"], content], sort=False).ngroup()
 
 
 def owners(images: pd.DataFrame, sheets: Sequence[Sheet], rows: pd.DataFrame) -> pd.Series:
-    """For each label row that names an image, that image's index in `images`."""
+    """For each label row that names an image, that image's index in `images`. A row that names
+    several copies of one file is repeated."""
+    if "original" not in images:
+        images = images.assign(original=originals(images))
     shared = images["key"].duplicated(keep=False)
     sole = pd.Series(images.index[~shared], images["key"][~shared].astype(object))
     owner = rows["id"].map(sole)
-    homes = home_tables(images, sheets)
+    homes = home_tables(images.drop_duplicates("original"), sheets)
     # A name that several images have, or a plain number, needs the word of its folder or archive.
     numbers = map_distinct(rows["id"], is_number).astype(bool) & owner.notna()
     if not homes:
         numbers &= map_distinct(rows["name"], lambda name: "/" in name or "\\" in name).astype(bool)
     unsure = rows[numbers | rows["id"].isin(set(images["key"][shared]))]
     namesakes = defaultdict(list)
-    for image in images[images["key"].isin(set(unsure["id"]))].itertuples():
+    columns = ["key", "table", "path", "original"]
+    for image in images.loc[images["key"].isin(set(unsure["id"])), columns].itertuples():
         namesakes[image.key].append(image)
+    coverage = _coverage(images, rows[rows["sheet"].isin(unsure["sheet"])])
 
-    fitting, at_home = {}, {}
+    fitting, by_name = {}, {}
     for row in unsure.itertuples():
         near = [one for one in namesakes[row.id] if not homes or one.table in homes[row.sheet]]
         fits = [one for one in near if _same_file(row.name, one.path)]
-        if len(fits) == 1:
-            fitting[row.Index] = fits[0].Index
+        if len({one.original for one in fits}) == 1:
+            best = max(coverage[row.sheet, one.table] for one in fits)
+            fitting[row.Index] = [o.Index for o in fits if coverage[row.sheet, o.table] == best]
         elif fits and (is_number(row.id) or pd.notna(getattr(row, "label", None))):
             raise GpufeatError(
                 f"Row {row.line} of {sheets[row.sheet].name} labels {row.name!r}, but different "
                 f"files have that name: {abridged(one.path for one in fits)}. In the labels, write "
                 "enough of each path to tell them apart, or extract only one of them."
             )
-        elif near and len(namesakes[row.id]) == 1:
-            at_home[row.Index] = near[0].Index
+        elif near and len({one.original for one in namesakes[row.id]}) == 1:
+            by_name[row.Index] = [one.Index for one in near]
     # Where no path of a sheet fits, the images were moved or converted, and the names decide.
     placed = set(rows["sheet"][list(fitting)])
-    moved = {row: image for row, image in at_home.items() if rows.at[row, "sheet"] not in placed}
-    owner[unsure.index] = pd.Series(fitting | moved, dtype=float).reindex(unsure.index)
-    return owner.dropna().astype(int)
+    moved = {
+        row: files
+        for row, files in by_name.items()
+        if rows.at[row, "sheet"] not in placed or not is_number(rows.at[row, "id"])
+    }
+    decided = pd.Series(fitting | moved, dtype=object).explode().astype(int)
+    sure = owner.drop(unsure.index).dropna().astype(int)
+    return pd.concat([sure, decided]).sort_index(kind="stable") if len(decided) else sure
+
+
+def _coverage(images: pd.DataFrame, rows: pd.DataFrame) -> dict[tuple[int, str], float]:
+    """The share of each table that each sheet names. Of two copies, a sheet means the one in the
+    table that it covers best."""
+    return {
+        (sheet, table): share
+        for sheet, ids in rows.groupby("sheet")["id"]
+        for table, share in images["key"].isin(set(ids)).groupby(images["table"]).mean().items()
+    }
 
 
 def _same_file(name: str, path: str) -> bool:
@@ -84,12 +97,17 @@ def joined_details(details: pd.DataFrame, owner: pd.Series, images: pd.Index) ->
     return (named if owner.is_unique else named.groupby(level=0).first()).reindex(images)
 
 
-def agreed_labels(labels: Labels, owner: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Each named image's label, NaN if no row knows it or rows disagree; and how they disagree."""
+def agreed_labels(
+    labels: Labels, owner: pd.Series, original: pd.Series
+) -> tuple[pd.Series, pd.Series]:
+    """Each file's label, NaN if no row knows it or its rows disagree; and how the rows of it and of
+    its copies disagree."""
     stated = labels.rows.loc[owner.index, "label"]
-    highest = stated.groupby(owner).max()
-    torn = highest > stated.groupby(owner).min()
-    by_image = stated[owner.map(torn)].groupby(owner)
+    by_file = stated.groupby(owner.to_numpy())
+    own = by_file.max().where(by_file.max() == by_file.min()).reindex(original.index)
+    image = original[owner].to_numpy()
+    torn = stated.groupby(image).transform("max") > stated.groupby(image).transform("min")
+    by_image = stated[torn.to_numpy()].groupby(image[torn])
     ends = (labels.rows.loc[rows].itertuples() for rows in (by_image.idxmax(), by_image.idxmin()))
     conflicts = []
     for yes, no in zip(*ends, strict=True):
@@ -98,4 +116,13 @@ def agreed_labels(labels: Labels, owner: pd.Series) -> tuple[pd.Series, pd.Serie
             f"{yes.name} is {sides[0]} in row {yes.line} of {labels.sheets[yes.sheet].name} and "
             f"{sides[1]} in row {no.line} of {labels.sheets[no.sheet].name} ({no.name})"
         )
-    return highest.mask(torn), pd.Series(conflicts, torn.index[torn], dtype=object)
+    return own, original.map(pd.Series(conflicts, np.unique(image[torn]), dtype=object))
+
+
+def shared_by_copies(values: pd.DataFrame, original: pd.Series) -> pd.DataFrame:
+    """A file takes from its copies what nothing says of the file itself."""
+    copies = values[original.duplicated(keep=False)]
+    if copies.empty:
+        return values
+    theirs = copies.groupby(original).transform("first")
+    return values.where(values.notna(), theirs.reindex(values.index))

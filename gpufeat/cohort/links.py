@@ -19,47 +19,51 @@ from gpufeat.cohort.labels.vocabulary import (
 DICOM_LINK = "DICOM patient"
 
 
-def _own_keys(listed: pd.DataFrame, images: pd.DataFrame, labels: Labels) -> pd.Series:
-    """The canonical ids of `listed`. A number that different tables or class folders give to
-    different `images` is made their own, so that it does not tie them."""
-    shared = set(filter(is_number, images["key"][images["key"].duplicated()]))
-    some = listed[listed["key"].isin(shared)]
-    by_folder = any(sheet.path and sheet.path.is_dir() for sheet in labels.sheets)
-    places = map(os.path.dirname, some["path"]) if by_folder else some["table"]
-    keys = listed["key"].copy()
-    keys[some.index] = [f"{key} in {place}" for key, place in zip(some["key"], places, strict=True)]
-    return keys
+def own_keys(images: pd.DataFrame, labels: Labels | None) -> pd.Series:
+    """The canonical ids. A number that different tables or class folders give to different images
+    is made their own, so that it does not tie them."""
+    distinct = images.drop_duplicates("original")["key"]
+    clashing = images[images["key"].isin(set(filter(is_number, distinct[distinct.duplicated()])))]
+    by_folder = not labels or any(sheet.path and sheet.path.is_dir() for sheet in labels.sheets)
+    places = clashing["table"]
+    if by_folder:
+        places = places + "/" + clashing["path"].map(os.path.dirname).astype(object)
+    return (clashing["key"] + " in " + places).reindex(images.index).fillna(images["key"])
 
 
-def find_links(
-    listed: pd.DataFrame,
-    images: pd.DataFrame,
-    labels: Labels,
-    owner: pd.Series,
-    options: LabelOptions,
-) -> tuple[pd.Series, pd.DataFrame]:
-    """The key of each row of `listed`; and rows of `key`, `kind`, `value` and `scope`, within
-    which equal values are the same thing, with what `connect` adds.
+def stated_links(
+    key: pd.Series, row: object, kind: str, value: pd.Series, scope: object = ""
+) -> pd.DataFrame:
+    """For the index of `value`. Equal values of a kind are the same thing within one `scope`."""
+    columns = {"key": key, "kind": kind, "value": value, "scope": scope, "row": row}
+    return pd.DataFrame(columns, value.index, dtype=object)
 
-    Labelled images that are not in the table take part: one can join a lesion to its patient.
-    """
-    rows, keys = labels.rows, _own_keys(listed, images, labels)
-    archive = archives_of(labels.sheets, rows, images, owner).astype(str)
-    absent = rows["id"].drop(owner.index)
+
+def table_links(images: pd.DataFrame, keys: pd.Series, options: LabelOptions) -> list[pd.DataFrame]:
+    """What the tables alone tell."""
+    parts = [stated_links(keys, images["row"], "id", images["key"], keys)]
+    for kind, column in {"file": "hash", DICOM_LINK: "patient"}.items():
+        if kind == "file" or normalized(DICOM_PATIENT) not in map(normalized, options.not_group):
+            stated = images[column][images[column] != ""]
+            parts.append(stated_links(keys, images["row"][stated.index], kind, stated))
+    return parts
+
+
+def label_links(
+    images: pd.DataFrame, keys: pd.Series, labels: Labels, owner: pd.Series, options: LabelOptions
+) -> list[pd.DataFrame]:
+    """Labelled images that are not in the table take part, with a `row` of -1: one of them can
+    join a lesion to its patient."""
+    rows, first = labels.rows, owner[~owner.index.duplicated()]
+    distinct = images.drop_duplicates("original")
+    archive = archives_of(
+        labels.sheets, rows, distinct, images["table"][first].set_axis(first.index)
+    )
+    archive = archive.astype(str)
+    absent = rows["id"].drop(first.index)
     absent = absent.mask(_are_numbers(absent), absent + " of " + archive[absent.index])
-    row_keys = pd.concat([keys[owner].set_axis(owner.index), absent])
-
-    def part(key: pd.Series, kind: str, value: pd.Series, scope: object = "") -> pd.DataFrame:
-        columns = {"key": key, "kind": kind, "value": value, "scope": scope}
-        return pd.DataFrame(columns, value.index, dtype=object)
-
-    parts = [
-        part(keys, "id", listed["key"], keys),
-        part(absent, "id", rows["id"][absent.index], absent),
-        part(keys, "file", listed["hash"][listed["hash"] != ""]),
-    ]
-    if normalized(DICOM_PATIENT) not in map(normalized, options.not_group):
-        parts.append(part(keys, DICOM_LINK, listed["patient"][listed["patient"] != ""]))
+    row_keys = pd.concat([keys[first].set_axis(first.index), absent])
+    parts = [stated_links(absent, -1, "id", rows["id"][absent.index], absent)]
     stated = {column: link_values(labels.details[column]) for column in labels.link_columns}
     patients = next((stated[column] for column in stated if is_person_column(column)), None)
     for column, values in stated.items():
@@ -67,8 +71,10 @@ def find_links(
         if patients is not None and not chosen and not is_person_column(column):
             values = _unless_counted_by_patient(values, patients, archive)
         scope = "" if chosen else archive[values.index].where(_are_numbers(values), "")
-        parts.append(part(row_keys, link_kind(column) or column, values, scope))
-    return keys, connect(pd.concat(parts, ignore_index=True))
+        links = stated_links(row_keys, -1, link_kind(column) or column, values, scope)
+        links = links.drop(columns="row").join(owner.rename("row"))
+        parts.append(links.fillna({"row": -1}))
+    return parts
 
 
 def _unless_counted_by_patient(
@@ -83,16 +89,18 @@ def _unless_counted_by_patient(
     return values.drop(numbers.index) if shared else values
 
 
-def connect(stated: pd.DataFrame) -> pd.DataFrame:
+def connect(parts: list[pd.DataFrame]) -> pd.DataFrame:
     """Adds `link`, a number for what is shared; `group`, a connected set of keys; and `portable`,
     whether the value means the same in another archive."""
+    stated = pd.concat([part for part in parts if len(part)], ignore_index=True)
     keys = stated["key"].factorize()[0]
     link = stated.groupby(["kind", "value", "scope"], sort=False).ngroup().to_numpy()
     hashes = stated["kind"].isin(["file", DICOM_LINK])
-    links = stated.assign(
+    links = stated.astype({"row": int}).assign(
         link=link, group=components(keys, link), portable=hashes | ~_are_numbers(stated["value"])
     )
-    return links[~pd.DataFrame({"key": keys, "link": link}).duplicated()].reset_index(drop=True)
+    repeated = pd.DataFrame({"key": keys, "row": links["row"], "link": link}).duplicated()
+    return links[~repeated].reset_index(drop=True)
 
 
 def _are_numbers(values: pd.Series) -> pd.Series:

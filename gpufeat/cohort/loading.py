@@ -1,194 +1,101 @@
-"""Tables and label files joined into what a classifier may learn from."""
+"""Building the cohort from tables and label files."""
 
-from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.archives import shared_folders
-from gpufeat.cohort.dataset import Dataset
-from gpufeat.cohort.joining import agreed_labels, joined_details, originals, owners
+from gpufeat.cohort.cohort import FAILED, Cohort
+from gpufeat.cohort.dropping import best_first, with_drops
+from gpufeat.cohort.joining import joined_details, originals, owners
+from gpufeat.cohort.labelling import with_folder_split, with_labels
 from gpufeat.cohort.labels.cells import map_distinct
-from gpufeat.cohort.labels.options import LabelOptions
-from gpufeat.cohort.labels.reader import Labels, read_labels, read_sheets, stacked
+from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions, takes_label_options
+from gpufeat.cohort.labels.reader import read_sheets, stacked
 from gpufeat.cohort.labels.sheet import abridged
-from gpufeat.cohort.labels.vocabulary import (
-    DICOM_PATIENT,
-    FINGERPRINT,
-    SOURCE_COLUMNS,
-    is_missing,
-    normalized,
-    split_part,
-    usual_name,
-)
-from gpufeat.cohort.links import DICOM_LINK, find_links
-from gpufeat.cohort.matched_groups import with_matches
+from gpufeat.cohort.labels.vocabulary import DICOM_PATIENT, FINGERPRINT, normalized
+from gpufeat.cohort.lesions import with_lesions
+from gpufeat.cohort.links import DICOM_LINK, connect, own_keys, table_links
+from gpufeat.cohort.splits import stated
 from gpufeat.cohort.subsets import satisfying
 from gpufeat.cohort.tables import Tables, as_list, columns_of, open_tables
 from gpufeat.cohort.target import Target, classes_target
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.ids import canonical_id
-from gpufeat.io.path_lists import dermoscopic_and_clinical
 
-Names = str | Iterable[str]
-
-
-class Joined(NamedTuple):
-    dataset: Dataset  # it may lack a class, and its groups know only the ids
-    table: pd.DataFrame  # all rows of all tables
-    origins: pd.Series  # the name of each row's table
-    images: pd.DataFrame  # like the dataset's, with those left out, and by their rows of `table`
-    details: pd.DataFrame  # of those images
-    used: pd.Index  # the dataset's rows among them
-    originals: pd.Series  # for each row of `table`, that of `images`
+FURTHER_COPY = "further copies of an image"
 
 
-def read_dataset(tables: Tables, labels: Tables, **options: Any) -> Dataset:
-    """The options are those of `join_labels`."""
-    joined = join_labels(tables, labels, **options)
-    dataset, conflicts = joined.dataset, joined.images["conflict"].dropna()
-    del joined  # the whole table, whose memory the matching can use
+def read_cohort(
+    tables: Tables,
+    labels: Tables | None,
+    options: LabelOptions,
+    target: Target | None = None,
+    split: str | None = None,
+) -> Cohort:
+    """Every file of the tables, with the reason for each that does not count.
+
+    `target`, a model's, holds as far as the options leave it open. The copies of an image count
+    once, or once for each value of the column `split`.
+    """
+    sources = [] if labels is None else as_list(labels)
+    cohort = _from_tables(as_list(tables), options)
+    cohort = with_labels(cohort, sources, target) if sources else _unlabelled(cohort)
+    cohort = with_lesions(with_folder_split(cohort))
+    if (cohort.links["kind"] == DICOM_LINK).any():
+        cohort = replace(cohort, group_columns=[*cohort.group_columns, f"DICOM's {DICOM_PATIENT}"])
+    chosen = satisfying(cohort.attributes(), options.where) if options.where else True
+    cohort = replace(cohort, images=cohort.images.assign(chosen=chosen))
+    cohort = cohort.dropping(~cohort.images["chosen"], "outside --where")
+    cohort = with_drops(cohort.dropping(cohort.images["status"] != "ok", FAILED))
+    ranked = best_first(cohort)[["original"]]
+    if split:
+        ranked["part"] = stated(cohort, split, "--split")
+    cohort = cohort.dropping(
+        cohort.images.index.isin(ranked.index[ranked.duplicated()]), FURTHER_COPY
+    )
+    return _with_classes(cohort) if cohort.options.multiclass else cohort
+
+
+def usable(cohort: Cohort) -> Cohort:
+    """The files that count. Labels must agree, and leave two classes."""
+    conflicts = cohort.images[cohort.counted].dropna(subset="conflict").sort_values("rank")
     if len(conflicts):
         raise GpufeatError(
-            f"The labels conflict for {len(conflicts):,} of the images: {conflicts.iloc[0]}. "
-            "Correct or remove those rows, or choose another column with "
+            f"The labels conflict for {conflicts['original'].nunique():,} of the images: "
+            f"{conflicts['conflict'].iloc[0]}. Correct those rows, leave the images out with "
+            f"{option('--drop', 'conflicting_labels')}, or choose another column with "
             f"{option('--label-column')}. `gpufeat audit` lists them all."
         )
-    require_both_classes(
-        dataset,
-        (
-            f"Check {option('--labels')}, {option('--label-column')}, {option('--positive')} and "
-            f"{option('--where')}."
-        ),
-    )
-    return with_matches(dataset)
+    counted = cohort.only_counted()
+    if cohort.question:
+        choices = ", ".join(map(option, ("--labels", "--label-column", "--positive")))
+        require_both_classes(counted, f"Check {choices} and {option('--where')}.")
+    return counted
 
 
-def join_labels(
+def read_dataset(
     tables: Tables,
     labels: Tables,
-    *,
-    id_column: str | None = None,
-    label_column: str | None = None,
-    positive: Names | int = (),
-    group: Names = (),
-    not_group: Names = (),
-    where: str | None = None,
-    multiclass: bool = False,
     question: Target | None = None,
-) -> Joined:
-    """`question`, a model's, is asked as far as the other options leave it open."""
-    table_sources, label_sources = as_list(tables), as_list(labels)
-    positive, group, not_group = as_names(positive), as_names(group), as_names(not_group)
-    if multiclass and positive:
-        raise GpufeatError(
-            f"With {option('--multiclass')} each value is a class. Leave out "
-            f"{option('--positive')}."
-        )
-    options = LabelOptions(
-        id_column,
-        label_column,
-        list(map(usual_name, positive)),
-        multiclass,
-        group,
-        not_group,
-        single_source=len(label_sources) == 1,
-    ).asking(question)
-    table, description, origins = open_tables(table_sources)
-    listed = _identities(table, columns_of(table, description, "identity")).assign(table=origins)
-    standing_for = originals(listed)
-    images = listed[standing_for == listed.index]
-    ids = set(images["key"].tolist())
-    read = read_labels(label_sources, ids, options)
+    **label_options: Unpack[LabelKeywords],
+) -> Cohort:
+    return usable(read_cohort(tables, required(labels), LabelOptions(**label_options), question))
 
-    owner = owners(images, read.sheets, read.rows)
-    details = _with_folder_split(joined_details(read.details, owner, images.index), images)
-    keys, links = find_links(listed, images, read, owner, options)
-    known = owner[read.rows["label"][owner.index].notna()]
-    clinical = _clinical_photographs(images, details, read) & ~images.index.isin(owner)
-    label, conflicts = agreed_labels(read, owner)
-    images = images.assign(
-        key=keys,
-        label=label,
-        conflict=conflicts,
-        **joined_details(read.rows[["diagnosis", "sheet"]], known, images.index),
-        group=keys.map(links.drop_duplicates("key").set_index("key")["group"]),
-        source=_sources(images, details),
-        chosen=satisfying(details, where) if where else True,
-    )
-    unnamed = ~images.index.isin(owner) & ~clinical
-    kind = details.reindex(columns=["image type"])["image type"].astype("string").fillna("")
-    reasons = {
-        f"not in the labels ({abridged(images['id'][unnamed], 3)})": unnamed,
-        "labels in conflict": images["conflict"].notna(),
-        "diagnosis missing or unknown": images["label"].isna() & ~clinical,
-        "not dermoscopic": clinical | ~map_distinct(kind, _may_be_dermoscopic).astype(bool),
-        "outside --where": ~images["chosen"],
-    }
-    wanted = pd.Series(True, images.index)
-    left_out = {"further copies of an image": len(listed) - len(images)}
-    for reason, applies in reasons.items():
-        left_out[reason] = int((wanted & applies).sum())
-        wanted &= np.logical_not(applies)
-    failed = wanted & (images["status"] != "ok")
-    left_out["failed in extraction"] = int(failed.sum())
-    used = images.index[wanted & ~failed]
 
-    classes = ["negative", "positive"]
-    if options.multiclass:
-        names = images.loc[used].groupby("label")["diagnosis"].first().sort_values()
-        classes = names.tolist()
-        images["label"] = images["label"].map(pd.Series(range(len(names)), names.index))
-    if absent := len(set(read.rows["id"].tolist()) - ids):
-        read.notes.append(f"Ids in the labels that are not in the table: {absent:,}.")
-    titles = {name: title for sheet in read.sheets for name, title in sheet.titles.items()}
-    group_columns = [titles[name] for name in read.link_columns]
-    if (links["kind"] == DICOM_LINK).any():
-        group_columns.append(f"DICOM's {DICOM_PATIENT}")
-    dataset = Dataset(
-        images.loc[used].astype({"label": int}).reset_index(drop=True),
-        table.loc[used, columns_of(table, description, "feature")]
-        .astype(float)
-        .reset_index(drop=True),
-        table.loc[used, columns_of(table, description, None)].reset_index(drop=True),
-        details.loc[used].reset_index(drop=True),
-        links,
-        images["label"][failed].dropna(),
-        description,
-        read.notes,
-        {reason: count for reason, count in left_out.items() if count},
-        {
-            "tables": _shown(table_sources, "TABLE"),
-            "labels": _shown(label_sources, "LABELS"),
-            "id-column": id_column,
-            "label-column": label_column,
-            "positive": positive,
-            "group": group,
-            "not-group": not_group,
-            "where": where,
-            "multiclass": bool(multiclass),
-        },
-        read.question or classes_target(classes, read.label_columns),
-        classes,
-        read.label_columns,
-        group_columns,
-        [
-            path
-            for path in (*table_sources, *(s.path for s in read.sheets))
-            if isinstance(path, Path)
-        ],
-        pd.DataFrame(index=range(len(used))),
-    )
-    return Joined(dataset, table, origins, images, details, used, standing_for)
+def required(labels: Tables | None) -> list[Path | pd.DataFrame]:
+    if labels is None or not (sources := as_list(labels)):
+        raise GpufeatError(f"This needs labels. Name them with {option('--labels')}.")
+    return sources
 
 
 def read_details(
     sources: Tables, table: pd.DataFrame, id_column: str | None = None
 ) -> pd.DataFrame:
     """What label files say of each row of `table`, as text. They need hold no diagnosis."""
-    listed = _identities(table.reset_index(drop=True), []).assign(table="")
+    listed = identities(table.reset_index(drop=True), []).assign(table="")
     images = listed.drop_duplicates(["key", "path"])
     sheets = read_sheets(as_list(sources), set(images["key"]), id_column)[0]
     rows, details = stacked(sheets)
@@ -204,16 +111,9 @@ def read_details(
     return details.iloc[listed.groupby(["key", "path"], sort=False).ngroup()].set_axis(table.index)
 
 
+@takes_label_options
 def load_dataset(
-    tables: Tables,
-    labels: Tables,
-    *,
-    id_column: str | None = None,
-    label_column: str | None = None,
-    positive: Names | int = (),
-    group: Names = (),
-    not_group: Names = (),
-    where: str | None = None,
+    tables: Tables, labels: Tables, **label_options: Unpack[LabelKeywords]
 ) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
     """Features, labels and groups for your own code, without failed images and unknown diagnoses.
 
@@ -223,25 +123,13 @@ def load_dataset(
         Tables from `gpufeat.extract`, all with the same settings.
     labels : path, DataFrame or list of them
         Label files, or folders whose subfolders name the classes. They are joined by image id.
-    id_column : str, optional
-        The column of the images' names; by default it is found.
-    label_column : str, optional
-        The column of diagnoses; by default it is found.
-    positive : str, int or list of them, optional
-        The values that count as positive; by default melanoma.
-    group : str or list of str, optional
-        Further columns of the labels whose equal values stay in one fold.
-    not_group : str or list of str, optional
-        Columns that speak of a patient or lesion, but do not identify one.
-    where : str, optional
-        A subset by the labels' columns, such as "age < 50".
 
     Returns
     -------
     X : pandas.DataFrame
         The features alone, indexed by image id.
     y : pandas.Series
-        0 or 1.
+        0 or 1, or with `multiclass` the name of the class.
     groups : pandas.Series
         Equal for linked images. Give it to a splitter such as `StratifiedGroupKFold`.
 
@@ -252,52 +140,30 @@ def load_dataset(
     >>> len(X), sorted(set(y))
     (120, [0, 1])
     """
-    dataset = read_dataset(
-        tables,
-        labels,
-        id_column=id_column,
-        label_column=label_column,
-        positive=positive,
-        group=group,
-        not_group=not_group,
-        where=where,
-    )
-    dataset.require_features()
-    ids = pd.Index(dataset.images["id"])
+    cohort = read_dataset(tables, labels, **label_options)
+    cohort.require_features()
+    ids = pd.Index(cohort.images["id"])
     return (
-        dataset.features.set_axis(ids),
-        dataset.images["label"].set_axis(ids),
-        dataset.group_names().rename("group").set_axis(ids),
+        cohort.features.set_axis(ids),
+        cohort.stated_labels().set_axis(ids),
+        cohort.group_names().rename("group").set_axis(ids),
     )
 
 
-def as_dataset(tables: Tables | Dataset, labels: Tables | None, **options: Any) -> Dataset:
-    if not isinstance(tables, Dataset) and labels is not None:
-        return read_dataset(tables, labels, **options)
-    if isinstance(tables, Dataset) and labels is None and not any(options.values()):
-        return tables
-    raise TypeError("Give tables and labels, or a Dataset without labels or label options.")
-
-
-def require_both_classes(dataset: Dataset, advice: str) -> None:
-    if len(set(dataset.labels)) < 2:
+def require_both_classes(cohort: Cohort, advice: str) -> None:
+    if len(set(cohort.labels)) < 2:
         needed = (
-            "Images of two classes" if dataset.multiclass else "Both positive and negative images"
+            "Images of two classes" if cohort.multiclass else "Both positive and negative images"
         )
-        lines = [f"{needed} are needed.", *dataset.summary(), advice]
-        raise GpufeatError("\n".join(lines))
+        raise GpufeatError("\n".join([f"{needed} are needed.", *cohort.summary(), advice]))
 
 
-def as_names(values: Any) -> list[str]:
-    return [str(value) for value in ([values] if np.isscalar(values) else values)]
-
-
-def _identities(table: pd.DataFrame, own_columns: list[str]) -> pd.DataFrame:
+def identities(table: pd.DataFrame, own_columns: list[str]) -> pd.DataFrame:
     """Older tables lack two of the columns, and a user's own of those names mean something else."""
     newer = {
         name: table[name] if name in own_columns else None for name in ("patient", FINGERPRINT)
     }
-    text = table[["id", "path", "hash", "status"]].assign(**newer)
+    text = table.reindex(columns=["id", "path", "hash", "status", "error"]).assign(**newer)
     text = text.astype("string").fillna("").astype(object)
     return text.assign(
         key=map_distinct(text["id"], canonical_id),
@@ -307,40 +173,66 @@ def _identities(table: pd.DataFrame, own_columns: list[str]) -> pd.DataFrame:
     )
 
 
-def _with_folder_split(details: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
-    """Folders such as `train/` and `test/` give the column `split`, where the labels have none."""
-    folders = map_distinct(images["path"], lambda path: path.replace("\\", "/").rpartition("/")[0])
-    shared = shared_folders(folders.unique()).count("/")
+def _from_tables(sources: list[Path | pd.DataFrame], options: LabelOptions) -> Cohort:
+    table, description, origins, notes = open_tables(sources)
+    if not len(table):
+        raise GpufeatError("The tables have no rows. Name one that holds images.")
+    images = identities(table, columns_of(table, description, "identity")).join(origins)
+    order = images[["path", "id", "hash"]].assign(
+        table=images["table"].factorize()[0], digits=images["id"].str.len()
+    )
+    order = order.sort_values(["table", "path", "digits", "id", "hash"]).index
+    images = images.assign(
+        row=images.index,
+        rank=np.argsort(order),
+        original=originals(images),
+        source=images["table"],
+        label=np.nan,
+        sheet=np.nan,
+        diagnosis=None,
+        conflict=None,
+        dropped=pd.Series("", images.index, object),
+    )
+    return Cohort(
+        images=images,
+        features=table[columns_of(table, description, "feature")].astype(float),
+        quality=table[columns_of(table, description, "quality")].astype(float),
+        added=table[columns_of(table, description, None)],
+        details=images[[]],
+        extra=images[[]],
+        links=pd.DataFrame(),
+        description=description,
+        options=options,
+        question=None,
+        classes=[],
+        label_columns=[],
+        group_columns=[],
+        notes=notes,
+        arguments={"tables": [str(one) if isinstance(one, Path) else "TABLE" for one in sources]},
+        files=[one for one in sources if isinstance(one, Path)],
+    )
 
-    def part(folder: str) -> str | None:
-        return next(filter(None, map(split_part, folder.split("/")[shared:][::-1])), None)
 
-    parts = map_distinct(folders, part)
-    if parts.nunique() < 2:
-        return details
-    stated = details.get("split", parts)
-    return details.assign(split=stated.where(stated.notna(), parts))
-
-
-def _clinical_photographs(images: pd.DataFrame, details: pd.DataFrame, read: Labels) -> pd.Series:
-    if pair := dermoscopic_and_clinical(details.columns):
-        names = read.details[details.columns[pair[1]]].dropna()
-        return images["key"].isin(set(map(canonical_id, names)))
-    return pd.Series(False, images.index)
+def _unlabelled(cohort: Cohort) -> Cohort:
+    options = cohort.options
+    of_tables = (FINGERPRINT, normalized(DICOM_PATIENT))
+    given = options.as_flags() | {"where": None, "drop": None}
+    given["not-group"] = [name for name in options.not_group if normalized(name) not in of_tables]
+    if flag := next((name for name, value in given.items() if value), None):
+        raise GpufeatError(f"{option('--' + flag)} needs {option('--labels')}.")
+    keys = own_keys(cohort.images, None)
+    links = connect(table_links(cohort.images, keys, options))
+    return replace(cohort, images=cohort.images.assign(key=keys), links=links)
 
 
-def _may_be_dermoscopic(image_type: str) -> bool:
-    return is_missing(image_type) or "derm" in normalized(image_type)
-
-
-def _sources(images: pd.DataFrame, details: pd.DataFrame) -> pd.Series:
-    """Where each image is from, as far as the labels and the tables tell."""
-    photographs = details.columns[list(dermoscopic_and_clinical(details.columns) or ())]
-    clues = [details[name] for name in SOURCE_COLUMNS if name in details.columns.drop(photographs)]
-    if "lesion id" in details:  # ISIC 2019's begin with HAM_, BCN_ or MSK4_; the Archive's all IL_
-        clues.append(details["lesion id"].astype(str).str.extract(r"^(?!IL_)([A-Z]+)\d?_")[0])
-    return sum((" " + clue.astype("string").fillna("") for clue in clues), images["table"])
-
-
-def _shown(sources: list[Path | pd.DataFrame], placeholder: str) -> list[str]:
-    return [str(source) if isinstance(source, Path) else placeholder for source in sources]
+def _with_classes(cohort: Cohort) -> Cohort:
+    """The classes are those of the files that count, each under one of its names."""
+    names = cohort.images[cohort.counted].sort_values("rank").groupby("label")["diagnosis"].first()
+    names = names.sort_values()
+    labels = cohort.images["label"].map(pd.Series(range(len(names)), names.index))
+    return replace(
+        cohort,
+        images=cohort.images.assign(label=labels),
+        classes=names.tolist(),
+        question=classes_target(names.tolist(), cohort.label_columns),
+    )

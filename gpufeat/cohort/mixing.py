@@ -6,20 +6,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.cohort import Cohort
 
 _SHARED = 0.05  # of a table's images; a few copies in another archive do not make the two one
 _ALIKE = 0.01  # a p-value
 
 
-def mixed_archives(dataset: Dataset) -> np.ndarray:
+def mixed_archives(cohort: Cohort) -> np.ndarray:
     """Each image's archive, from 0.
 
     Tables are one archive if they share lesions or patients, or if one file labels both and
     their classes are alike: there is then no difference to unlearn.
     """
-    tables = pd.factorize(dataset.images["table"])[0]
-    parts = [rows for _, rows in dataset.images[["group", "label", "sheet"]].groupby(tables)]
+    tables = pd.factorize(cohort.images["table"])[0]
+    parts = [rows for _, rows in cohort.images[["group", "label", "sheet"]].groupby(tables)]
     archive = np.arange(len(parts))
     for one, other in combinations(range(len(parts)), 2):
         if archive[one] != archive[other] and _same_archive(parts[one], parts[other]):
@@ -41,15 +41,15 @@ def _same_archive(one: pd.DataFrame, other: pd.DataFrame) -> bool:
     return bool(chdtrc(freedom, np.sum((counts - expected) ** 2 / expected)) > _ALIKE)
 
 
-def describe_mixing(dataset: Dataset, archives: np.ndarray) -> list[str]:
+def describe_mixing(cohort: Cohort, archives: np.ndarray) -> list[str]:
     if not archives.any():
         return []
-    names = dataset.images.groupby(archives)["table"].unique().map(" + ".join)
+    names = cohort.images.groupby(archives)["table"].unique().map(" + ".join)
     lines = [
         f"Training weighs {len(names)} archives, each by the root of its images and with equal "
         f"classes: {'; '.join(names)}."
     ]
-    if lone := list(names[dataset.images.groupby(archives)["label"].nunique() == 1]):
+    if lone := list(names[cohort.images.groupby(archives)["label"].nunique() == 1]):
         lines.append(
             f"Only one class is in {'; '.join(lone)}. No weight can keep a model from recognising "
             "such images by their source."

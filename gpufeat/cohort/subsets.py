@@ -1,4 +1,4 @@
-"""Subsets of the images by the label files' own columns: `--where` and `--by`."""
+"""Subsets of the images by the columns of the labels and the tables: `--where` and `--by`."""
 
 import re
 
@@ -14,6 +14,8 @@ _FEW_NUMBERS = 8
 
 def typed(column: pd.Series) -> pd.Series:
     """Numbers or truth values if every stated cell is one, else the text."""
+    if column.dtype.kind == "f":
+        return column
     stated = column.dropna().astype(str)
     stated = stated[~stated.isin([value for value in stated.unique() if is_missing(value)])]
     truths = stated.str.lower().map({"true": True, "false": False})

@@ -1,12 +1,14 @@
 """Feature tables as learning needs them: several as one, and made with the same settings."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
+from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.description import REQUIRED_COLUMNS, Description
 from gpufeat.io.paths import user_path
@@ -66,8 +68,10 @@ def columns_of(table: pd.DataFrame, description: Description, role: str | None) 
     return [name for name in table if role_of.get(name) == role]
 
 
-def open_tables(sources: list[Path | pd.DataFrame]) -> tuple[pd.DataFrame, Description, pd.Series]:
-    """All rows, their common description, and the name of each row's table."""
+def open_tables(
+    sources: list[Path | pd.DataFrame],
+) -> tuple[pd.DataFrame, Description, pd.DataFrame, list[str]]:
+    """All rows; their common description; each row's `table` and `table_file`; and notes."""
     if not sources:
         raise GpufeatError("Name at least one table.")
     names = [str(s) if isinstance(s, Path) else f"table {n}" for n, s in enumerate(sources, 1)]
@@ -87,17 +91,47 @@ def open_tables(sources: list[Path | pd.DataFrame]) -> tuple[pd.DataFrame, Descr
                 f"Only one of {names[0]} and {name} has the column {min(odd)}. "
                 "Extract both with the same release of gpufeat."
             )
-    origins = pd.Series(names).repeat(list(map(len, tables))).reset_index(drop=True)
+    wholes, notes = _whole_tables(names, descriptions)
+    origins = pd.DataFrame({"table": wholes, "table_file": names}, dtype=object)
+    origins = origins.loc[origins.index.repeat(list(map(len, tables)))].reset_index(drop=True)
     rows = pd.concat(tables, ignore_index=True)
     rows.attrs = {}  # pandas would copy them for every column that is taken
-    return rows, first, origins
+    return rows, first, origins, notes
+
+
+def _whole_tables(
+    names: list[str], descriptions: Sequence[Description]
+) -> tuple[list[str], list[str]]:
+    """Shards of one run are one table, under the name of the first. Also notes on missing ones."""
+    runs = defaultdict(list)
+    for place, described in enumerate(descriptions):
+        if described.shard:
+            runs[described.shard[1], described.shard_of].append((described.shard[0], place))
+    wholes, notes = list(names), []
+    for (count, _), shards in runs.items():
+        whole = names[min(shards)[1]]
+        whole += f" and {len(shards) - 1:,} more shards" * (len(shards) > 1)
+        for _, place in shards:
+            wholes[place] = whole
+        if missing := sorted(set(range(count)) - {number for number, _ in shards}):
+            notes.append(
+                f"Of the {count:,} shards of {whole}, these are missing: {abridged(missing)}."
+            )
+    if len(notes) > 1:
+        raise GpufeatError(
+            f"The shards come from runs over different files. {' '.join(notes)} Give all shards of "
+            "each run. If the archive changed meanwhile, give their extract commands again."
+        )
+    return wholes, notes
 
 
 def require_same(
     found: Settings, name: str, wanted: Settings, owner: str, more_families: bool = False
 ) -> None:
     if differences := found.differences(wanted, more_families):
+        segmenter = f", such as {option('--segmenter', wanted.segmenter)}"
         raise GpufeatError(
             f"{name} was made with other settings than {owner}: {'; '.join(differences)}. "
-            "Its values mean something else, so extract it again with the same settings."
+            "Its values mean something else, so extract it again with the same settings"
+            f"{segmenter * (found.segmenter != wanted.segmenter)}."
         )

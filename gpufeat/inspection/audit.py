@@ -4,11 +4,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.loading import Names
+from gpufeat.cohort.labels.options import (
+    LabelKeywords,
+    LabelOptions,
+    takes_label_options,
+)
+from gpufeat.cohort.loading import read_cohort
 from gpufeat.cohort.tables import Tables, as_list
 from gpufeat.errors import GpufeatError, option, whole_number
 from gpufeat.inspection.audit_pictures import draw_pictures, write_pictures
@@ -17,6 +23,8 @@ from gpufeat.io.paths import user_path
 from gpufeat.io.tables import read_notes, write_table
 from gpufeat.report.audit_page import FOLDER, MEASURES, Shown, audit_page
 from gpufeat.report.pages import check_replaceable
+from gpufeat.run.fallback import with_fallback
+from gpufeat.run.runner import Job
 from gpufeat.study.audit import Audit, examine
 
 FILES = ("audit.html", "same_lesion.csv", "flags.csv", f"{FOLDER}/*.js")
@@ -32,6 +40,7 @@ _LACKS = {
 }
 
 
+@takes_label_options
 def audit(
     tables: Tables,
     labels: Tables | None = None,
@@ -43,13 +52,7 @@ def audit(
     backend: str = "auto",
     workers: int | None = None,
     progress: Callable[[int, int], None] | None = None,
-    multiclass: bool = False,
-    id_column: str | None = None,
-    label_column: str | None = None,
-    positive: Names | int = (),
-    group: Names = (),
-    not_group: Names = (),
-    where: str | None = None,
+    **label_options: Unpack[LabelKeywords],
 ) -> Audit:
     """Find an archive's repeated lesions, faulty images and shortcuts, and write pages of them.
 
@@ -73,20 +76,6 @@ def audit(
         The threads that draw pictures; by default one for each core.
     progress : callable, optional
         Called with the number of pictures done and the total.
-    multiclass : bool
-        Take the label column's own values as the classes.
-    id_column : str, optional
-        The column of the images' names; by default it is found.
-    label_column : str, optional
-        The column of diagnoses; by default it is found.
-    positive : str, int or list of them, optional
-        The values that count as positive; by default melanoma.
-    group : str or list of str, optional
-        Further columns of the labels whose equal values stay in one fold.
-    not_group : str or list of str, optional
-        Columns that speak of a patient or lesion, but do not identify one.
-    where : str, optional
-        Audit only a subset by the labels' columns, such as "age < 50".
 
     Returns
     -------
@@ -108,17 +97,8 @@ def audit(
         raise GpufeatError(f"There is no folder of masks at {place}. Check {option('--masks')}.")
     if folder:
         check_replaceable(folder, FILES, overwrite, _paths([*tables, *(labels or ())]))
-    found, table = examine(
-        tables,
-        labels,
-        multiclass=multiclass,
-        id_column=id_column,
-        label_column=label_column,
-        positive=positive,
-        group=group,
-        not_group=not_group,
-        where=where,
-    )
+    cohort = read_cohort(tables, labels, LabelOptions(**label_options))
+    found = examine(cohort)
     images, settings = found.images, found.description.settings
     if place and not settings.given_masks:
         raise GpufeatError(
@@ -130,13 +110,20 @@ def audit(
     stated = {str(path): read_notes(path).get("masks") for path in _paths(tables)}
     places = {
         name: place or Path(at)
-        for name in set(images["table"])
+        for name in set(cohort.images["table_file"])
         if (at := place or stated.get(name))
     }
     chosen = images.loc[_most_wanted(found, pictures)]
-    drawn = draw_pictures(chosen, table, settings, places, backend, workers)
+    table = cohort.features.join(cohort.quality)
+    table = table.assign(fingerprint=cohort.images["fingerprint"].replace("", None))
+    chosen = chosen.assign(table=cohort.images["table_file"])
     with atomic.replacing_folder(folder, FILES, found.files) as draft:
-        shown = write_pictures(drawn, chosen.index, draft, progress or (lambda done, total: None))
+
+        def draw(job: Job) -> pd.DataFrame:
+            drawn = draw_pictures(chosen, table, job, places)
+            return write_pictures(drawn, chosen.index, draft, progress or (lambda *_: None))
+
+        shown = with_fallback(Job(settings, backend, workers), draw)
         shown = shown.reindex(images.index).fillna({"shown": Shown.NOT_CHOSEN, "picture": -1})
         counts = shown["shown"][images["status"] == "ok"].value_counts()
         lacks = [text.format(counts[state]) for state, text in _LACKS.items() if state in counts]

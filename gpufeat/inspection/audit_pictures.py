@@ -23,7 +23,7 @@ from gpufeat.report.thumbnails import as_thumbnail, thumbnail
 from gpufeat.run.engine import Engine, Mask, Sample, worker_count
 from gpufeat.run.loading import load_item
 from gpufeat.run.rows import Item
-from gpufeat.settings import Settings
+from gpufeat.run.runner import Job
 
 _LONG_SIDE = 240
 _OUTLINE_UNITS = 1000  # to the picture's width, and to its height
@@ -39,7 +39,7 @@ def write_pictures(
     pictures: Iterator[Picture], rows: pd.Index, folder: Path, progress: Callable[[int, int], None]
 ) -> pd.DataFrame:
     """For each of `rows`: what is `shown`, and the number of its `picture` or -1."""
-    (folder / FOLDER).mkdir()
+    (folder / FOLDER).mkdir(exist_ok=True)  # a second attempt replaces every file
     waiting: list[list[str]] = []
     results, count = [], 0
 
@@ -65,19 +65,17 @@ def write_pictures(
 def draw_pictures(
     images: pd.DataFrame,
     table: pd.DataFrame,
-    settings: Settings,
+    job: Job,
     masks: Mapping[str, Path | None],
-    backend: str,
-    workers: int | None,
 ) -> Iterator[Picture]:
     """Of `images`, whose index is that of `table`. `masks` is where each table's are."""
-    if not needs_lesions(settings):
-        with ThreadPoolExecutor(worker_count(workers)) as pool:
+    if not needs_lesions(job.settings):
+        with ThreadPoolExecutor(worker_count(job.workers)) as pool:
             for jpeg in pool.map(_plain, images["path"], images["hash"]):
                 yield Picture(Shown.AS_MEASURED if jpeg else Shown.FILE_GONE, jpeg)
         return
-    settings = replace(settings, families=("shape",))
-    engine = Engine(settings, backend, workers, keep_masks=True)
+    settings = replace(job.settings, families=("shape",))
+    engine = Engine(settings, job.backend, job.workers, keep_masks=True, route=job.route)
     items = _items(images, masks if settings.given_masks else {})
 
     def load(work: tuple[Item, str]) -> tuple[bytes | None, Sample | None]:

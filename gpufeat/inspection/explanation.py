@@ -106,7 +106,7 @@ def explain(
     shares = _shares(model, explainer, answers, workers, progress)
     contributions = _in_rows(shares, answers.rows, bool(model.classes))
     if folder:
-        engine = Engine(model.settings, backend)
+        engine = Engine(model.settings, "cpu")  # a GPU's few pictures would each need checking
         page = explanation_page(model, explainer, answers, shares, items, engine)
         read += [table] if isinstance(table, Path) else []
         read += [Path(file.file) for item in items for file in item if isinstance(file, Source)]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpufeat.cohort.flags import DOUBTFUL
 from gpufeat.cohort.target import in_words
 from gpufeat.features import FAMILIES, MEANINGS
 from gpufeat.inspection.family_pictures import Picture, family_pictures, lesion_picture
@@ -18,7 +19,6 @@ from gpufeat.report.pages import render
 from gpufeat.run.engine import Engine
 from gpufeat.run.loading import load_item
 from gpufeat.run.rows import Item
-from gpufeat.study.flags import DOUBTFUL
 
 MOST_CARDS = 50
 _FAMILIES_SHOWN, _FEATURES_SHOWN, _FAMILIES_PICTURED = 7, 5, 4

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpufeat.cohort.folds import assign_folds, groups_in_rarer_class
 from gpufeat.errors import GpufeatError, option
 from gpufeat.learn.calibration import calibrate, threshold
 from gpufeat.learn.classifiers import CLASSIFIERS
@@ -25,7 +26,6 @@ from gpufeat.learn.decision_functions import (
     chances,
     memberships,
 )
-from gpufeat.learn.folds import assign_folds, groups_in_rarer_class
 from gpufeat.learn.method import Method
 from gpufeat.learn.ranking import mean_auc
 from gpufeat.learn.scaling import Scaling

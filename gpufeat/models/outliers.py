@@ -78,5 +78,5 @@ def _is_wild(features: pd.DataFrame, training: Population) -> np.ndarray:
 
 @cache
 def signs() -> pd.DataFrame:
-    with files("gpufeat.learn").joinpath("signs.csv").open() as file:
+    with files("gpufeat.models").joinpath("signs.csv").open() as file:
         return pd.read_csv(file, keep_default_na=False)

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from gpufeat.cohort.archives import shared_folders
+from gpufeat.cohort.flags import FLAGS
 from gpufeat.models.model import NOTICE
 from gpufeat.report.pages import render
 from gpufeat.study.audit import CONCERNS, Audit
-from gpufeat.study.flags import FLAGS
 from gpufeat.study.shortcuts import MEASURED_CLUES, WORRYING_AUC
 
 # What the gallery sorts by.
@@ -154,7 +154,9 @@ def _data(images: pd.DataFrame, found: Audit) -> dict[str, Any]:
         "facets": facets,
         "measures": measures,
         "flags": flags,
-        "similarity": found.repeats[["weakest", "strongest"]].round(2).to_numpy().tolist(),
+        "similarity": [
+            _numbers(row) for _, row in found.repeats[["weakest", "strongest"]].round(2).T.items()
+        ],
         "concerns": {
             name: {"title": title, "repeats": found.repeats.index[found.repeats[name]].tolist()}
             for name, title in CONCERNS.items()

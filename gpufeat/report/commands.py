@@ -6,8 +6,8 @@ from typing import Any
 
 from gpufeat.settings import Settings
 
-_FILE_OPTIONS = ("tables", "labels", "with", "model")
-_FROM_PYTHON = {"TABLE", "LABELS", "EXTRA", "MODEL"}
+_FILE_OPTIONS = ("tables", "labels", "with", "model", "scores", "drop")
+_FROM_PYTHON = {"TABLE", "LABELS", "EXTRA", "MODEL", "SCORES"}
 
 
 def commands(metrics: dict[str, Any]) -> dict[str, list[str]]:

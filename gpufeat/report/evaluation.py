@@ -86,10 +86,12 @@ def _page(metrics: dict[str, Any]) -> str:
         fisher_cut=FISHER_CUT,
         worrying_auc=WORRYING_AUC,
         classifiers=CLASSIFIERS,
-        described=Method.from_dict(metrics["method"]).describe(),
+        described=metrics["method"] and Method.from_dict(metrics["method"]).describe(),
         roc=roc_chart(metrics["roc"], metrics["figures"]),
-        calibration=calibration_chart(metrics["calibration"], bool(metrics["classes"])),
-        fisher=fisher_chart({str(name): scores.to_numpy() for name, scores in by_family}),
+        calibration=metrics["calibration"]
+        and calibration_chart(metrics["calibration"], bool(metrics["classes"])),
+        fisher=metrics["method"]
+        and fisher_chart({str(name): scores.to_numpy() for name, scores in by_family}),
         features=features.sort_values(["share", "fisher"], ascending=False).to_dict("records"),
         thumbnail=thumbnail,
         commands=commands(metrics),

@@ -1,22 +1,19 @@
 """What is in an archive and what is wrong with it, from its tables and labels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.archives import components
+from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.dropping import ON_REQUEST
+from gpufeat.cohort.flags import FLAGS, LEAST_FOR_ODD, find_flags
 from gpufeat.cohort.labels.cells import map_distinct
-from gpufeat.cohort.labels.vocabulary import FINGERPRINT, normalized, usual_name
-from gpufeat.cohort.loading import Joined, join_labels
-from gpufeat.cohort.tables import Tables, as_list, columns_of, open_tables
+from gpufeat.cohort.labels.vocabulary import FINGERPRINT, split_part, usual_name
+from gpufeat.cohort.splits import repeating_training
 from gpufeat.cohort.target import in_words
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.description import Description
-from gpufeat.matching.pairs import connected, same_lesion
-from gpufeat.study.flags import FLAGS, LEAST_FOR_ODD, find_flags, measure
 from gpufeat.study.shortcuts import shortcut_aucs
 
 # Why a repeated lesion matters, the gravest first, by the column in which its images differ.
@@ -27,6 +24,10 @@ CONCERNS = {
     "diagnosis": "different diagnoses",
     "lesion_id": "different lesion ids",
 }
+_LEAKS = (
+    "Of the {test:,} test images, {lesion:,} repeat a training lesion, and {group:,} share a "
+    "lesion or patient with a training image."
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Audit:
     gaps: list[str]  # what could not be checked
     description: Description
     files: list[Path]
+    leaks: dict[str, int]  # see `_leaks`
 
     @property
     def summary(self) -> list[str]:
@@ -74,6 +76,7 @@ class Audit:
             f"Images: {len(self.images):,}.",
             f"Repeated lesions: {len(self.repeats):,}, in {self.repeats['images'].sum():,} images"
             + (f" ({'; '.join(concerns)})." if concerns else "."),
+            *([_LEAKS.format(**self.leaks)] if self.leaks else []),
             f"Flagged images: {', '.join(flags)}.",
             *[f"AUC without looking at the lesion: {', '.join(clues)}."] * bool(clues),
             *self.gaps,
@@ -83,122 +86,97 @@ class Audit:
         return "\n".join(self.summary)
 
 
-def examine(
-    tables: Tables, labels: Tables | None, **label_options: Any
-) -> tuple[Audit, pd.DataFrame]:
-    """The audit, and all tables as one, which has the index of its images."""
-    if labels is None:
-        unset: tuple[Any, ...] = None, False, (), [], ""
-        if given := [name for name, value in label_options.items() if value not in unset]:
-            raise GpufeatError(
-                f"{option('--' + given[0].replace('_', '-'))} needs {option('--labels')}."
-            )
-        joined, (table, description, origins) = None, open_tables(as_list(tables))
-        files = [source for source in as_list(tables) if isinstance(source, Path)]
-    else:
-        joined = join_labels(tables, labels, **label_options)
-        table, description, origins = joined.table, joined.dataset.description, joined.origins
-        files = joined.dataset.files
-    images = _described(table, description).assign(table=origins, source=origins)
-    if joined:
-        images = _labelled(images, joined)
-    if images.empty:
+def examine(cohort: Cohort) -> Audit:
+    """Of the files within `--where`, less those that `--drop` leaves out."""
+    measured, found = find_flags(cohort)
+    measured = measured[~measured["dropped"].str.startswith(ON_REQUEST)]
+    if measured.empty:
         raise GpufeatError(
             f"There is no image to audit. Check the tables, and any {option('--where')}."
         )
-    features = table[columns_of(table, description, "feature")]
-    if len(images) < len(table):
-        features = features.loc[images.index]
-
-    pairs = same_lesion(images[FINGERPRINT], features)
+    found = {name: rows[rows.index.isin(measured.index)] for name, rows in found.items()}
+    images = _described(cohort, measured)
+    pairs = cohort.pairs[cohort.pairs[["a", "b"]].isin(images.index).all(axis=1)]
     repeat, repeats = _repeats(images, pairs)
-    images = measure(images.assign(repeat=repeat), features)
-    found = find_flags(images, features)
-    if joined:
-        found["conflicting_labels"] = _conflicts(images)
-    found = {name: found[name] for name in FLAGS if name in found}
-    audit = Audit(
-        images.drop(columns=[FINGERPRINT, "farthest", "conflict"], errors="ignore"),
+    images = images.assign(repeat=repeat)
+    counted = cohort.dropping(
+        cohort.images["conflict"].notna(), "labels in conflict"
+    ).only_counted()
+    return Audit(
+        images.drop(columns=["lesion", "conflict"]),
         _named_pairs(images, pairs),
         _named_flags(images, found),
-        _shortcuts(images, joined) if joined else {},
+        _shortcuts(counted),
         repeats,
         {name: len(details) for name, details in found.items()},
-        _label_notes(joined) if joined else [],
-        _gaps(images, found),
-        description,
-        files,
+        _label_notes(counted) if cohort.question else [],
+        _gaps(measured, found),
+        cohort.description,
+        cohort.files,
+        _leaks(images),
     )
-    return audit, table
 
 
-def _described(table: pd.DataFrame, description: Description) -> pd.DataFrame:
-    own = table[columns_of(table, description, "identity")]
-    text = own.reindex(columns=["id", "path", "hash", "status", "error", FINGERPRINT])
-    numbers = table[["width", "height", *columns_of(table, description, "quality")]]
-    return text.astype("string").fillna("").astype(object).join(numbers.astype(float))
-
-
-def _labelled(images: pd.DataFrame, joined: Joined) -> pd.DataFrame:
-    """A further copy of an image has the labels of its original."""
-    known, details = (
-        part.loc[joined.originals].set_axis(images.index)
-        for part in (joined.images, joined.details.reindex(columns=["split", "lesion id"]))
+def _described(cohort: Cohort, measured: pd.DataFrame) -> pd.DataFrame:
+    own = "id path hash status error width height table lesion conflict dropped".split()  # noqa: SIM905
+    numbers = measured.columns.intersection([*cohort.quality, "sharpness", "oddness"])
+    stated = map(str.removeprefix, measured["source"], measured["table"])
+    details = cohort.details.reindex(measured.index, columns=["split", "lesion id"]).astype(object)
+    images = measured[[*own, *numbers]].assign(
+        source=[text.strip() or name for text, name in zip(stated, measured["table"], strict=True)],
+        group=cohort.group_names(),
+        split=details["split"],
     )
-    stated = map(str.removeprefix, known["source"], known["table"])
-    names = dict(enumerate(joined.dataset.classes))
+    if not cohort.question:
+        return images
     return images.assign(
-        **{"class": known["label"].map(names).astype(object)},
-        diagnosis=known["diagnosis"].astype(object).where(known["conflict"].isna()),
-        source=[text.strip() or table for text, table in zip(stated, images["table"], strict=True)],
-        conflict=known["conflict"],
-        split=details["split"].astype(object),
-        lesion_id=details["lesion id"].astype(object),
-    )[known["chosen"]]
+        **{"class": measured["label"].map(dict(enumerate(cohort.classes))).astype(object)},
+        diagnosis=measured["diagnosis"].astype(object).where(measured["label"].notna()),
+        lesion_id=details["lesion id"],
+    )
+
+
+def _leaks(images: pd.DataFrame) -> dict[str, int]:
+    """How many images are `test` images, and how many of those share a `lesion` or a `group`
+    with a training or validation image."""
+    parts = map_distinct(images["split"].fillna(""), split_part)
+    if not (parts == "test").any():
+        return {}
+    counts = {unit: repeating_training(parts, images[unit]).sum() for unit in ("lesion", "group")}
+    return {name: int(count) for name, count in {"test": (parts == "test").sum(), **counts}.items()}
 
 
 def _repeats(images: pd.DataFrame, pairs: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:
     """Each image's number, and what is known of each number."""
-    lesion = pd.Series(connected(len(images), pairs), images.index)
+    lesion = images["lesion"]
     facts = images.reindex(columns=list(CONCERNS))[lesion.duplicated(keep=False)]
     facts["diagnosis"] = map_distinct(facts["diagnosis"].dropna(), usual_name)
     by_lesion = facts.groupby(lesion)
-    matches = pairs["similarity"].groupby(lesion.to_numpy()[pairs["a"]])
-    repeats = (by_lesion.nunique() > 1).assign(
-        weakest=matches.min(), strongest=matches.max(), images=by_lesion.size()
+    matches = pairs["similarity"].groupby(lesion[pairs["a"]].to_numpy())
+    repeats = (
+        (by_lesion.nunique() > 1)
+        .assign(weakest=matches.min(), strongest=matches.max(), images=by_lesion.size())
+        .dropna(subset="images")
     )
-    if "conflict" in images:
-        repeats["class"] |= repeats.index.isin(lesion[images["conflict"].notna()])
+    repeats["class"] |= repeats.index.isin(lesion[images["conflict"].notna()])
     repeats["diagnosis"] &= ~repeats["class"]
     repeats = repeats.sort_values([*CONCERNS, "strongest"], ascending=False, kind="stable")
     number = pd.Series(range(len(repeats)), repeats.index)
     return lesion.map(number).fillna(-1).astype(int), repeats.reset_index(drop=True)
 
 
-def _conflicts(images: pd.DataFrame) -> pd.Series:
-    """Images that are labelled twice, and then those whose lesion is."""
-    twice, known = images["conflict"].dropna(), images[images["repeat"] >= 0].dropna(subset="class")
-    torn = known[known.groupby("repeat")["class"].transform("nunique") > 1]
-    rows = torn[["repeat", "class", "id", "diagnosis"]].sort_values("repeat", kind="stable")
-    firsts: dict[int, list[tuple[str, str, str]]] = {}
-    for repeat, *first in rows.drop_duplicates(["repeat", "class"]).itertuples(index=False):
-        firsts.setdefault(repeat, []).append(tuple(first))
-    details = [
-        next(f"{own}, but {name} is {theirs}" for of, name, theirs in firsts[repeat] if of != side)
-        for repeat, side, _, own in rows.itertuples(index=False)
-    ]
-    return pd.Series([*twice, *details], twice.index.append(rows.index), dtype=object)
-
-
 def _named_pairs(images: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     """In the page's order of lesions."""
-    pairs = pairs.iloc[np.argsort(images["repeat"].to_numpy()[pairs["a"]], kind="stable")]
-    ends = {
-        f"{name}_{end}": images[name].to_numpy()[pairs[end]]
-        for name in ("id", "path")
-        for end in "ab"
-    }
-    return pd.DataFrame(ends, dtype=str).assign(similarity=pairs["similarity"].round(4).to_numpy())
+    lesions = images["repeat"][pairs["a"]].to_numpy()
+    pairs = pairs.assign(lesion=lesions).sort_values("lesion", kind="stable", ignore_index=True)
+
+    def sides(*names: str) -> pd.DataFrame:
+        known = images.reindex(columns=list(names)).astype(object).fillna("")
+        ends = {f"{n}_{end}": known[n][pairs[end]].to_numpy() for n in names for end in "ab"}
+        return pd.DataFrame(ends, dtype=str)
+
+    facts = pairs[["similarity", "lesion", "link"]].round(4)
+    return pd.concat([sides("id", "path"), facts, sides("table", "split", "class")], axis=1)
 
 
 def _named_flags(images: pd.DataFrame, found: dict[str, pd.Series]) -> pd.DataFrame:
@@ -209,23 +187,19 @@ def _named_flags(images: pd.DataFrame, found: dict[str, pd.Series]) -> pd.DataFr
     return pd.concat(parts).astype(str)
 
 
-def _shortcuts(images: pd.DataFrame, joined: Joined) -> dict[str, float | None]:
-    dataset, used = joined.dataset, images.loc[joined.used]
-    if len(set(dataset.labels)) < 2:
+def _shortcuts(counted: Cohort) -> dict[str, float | None]:
+    if counted.images["label"].nunique() < 2:
         return {}
-    if FINGERPRINT not in map(normalized, dataset.arguments["not-group"]):
-        alone = np.arange(len(used)) + used["repeat"].max() + 1
-        groups = components(dataset.groups, np.where(used["repeat"] < 0, alone, used["repeat"]))
-        dataset = replace(dataset, images=dataset.images.assign(group=groups))
-    return shortcut_aucs(dataset, 0, used)
+    return shortcut_aucs(
+        counted.take(counted.images["rank"].to_numpy().argsort()), 0, measured=True
+    )
 
 
-def _label_notes(joined: Joined) -> list[str]:
-    dataset = joined.dataset
+def _label_notes(counted: Cohort) -> list[str]:
     return [
-        *dataset.notes,
-        *([] if dataset.multiclass else [f"Positive means: {in_words(dataset.question)}."]),
-        *(f"Left out of the AUCs, {why}: {count:,}." for why, count in dataset.left_out.items()),
+        *counted.notes,
+        *([] if counted.multiclass else [f"Positive means: {in_words(counted.target)}."]),
+        *(f"Left out of the AUCs, {why}: {count:,}." for why, count in counted.left_out.items()),
     ]
 
 

@@ -13,7 +13,7 @@ from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.paths import user_path
 from gpufeat.study.evaluation import Evaluation
-from gpufeat.study.metrics import Scored
+from gpufeat.study.metrics import NO_CALL, Scored
 
 _COLUMNS = {"id", "label", "group", "repeat", "fold", "predicted"}
 
@@ -89,6 +89,7 @@ def _read(report: Evaluation | str | PathLike[str]) -> tuple[pd.DataFrame, bool]
         rows = rows.assign(
             **{n: rows[n].str.lstrip("'").map(places) for n in ("label", "predicted")}
         )
+    rows = rows.assign(predicted=pd.to_numeric(rows["predicted"]).fillna(NO_CALL))
     rows = rows.astype(dict.fromkeys(("label", "predicted", "repeat", "fold"), int))
     key = rows["id"].map(canonical_id)
     if "path" in rows:

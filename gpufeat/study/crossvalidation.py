@@ -12,12 +12,12 @@ import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
+from gpufeat.cohort.splits import Splits
 from gpufeat.errors import whole_number
 from gpufeat.learn.method import Method
 from gpufeat.study.examples import Examples
 from gpufeat.study.importances import Importances, importances
 from gpufeat.study.metrics import Scored
-from gpufeat.study.splits import Splits
 
 Progress = Callable[[int, int], None]  # fits done, fits in all
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_curve
 
-from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.splits import Splits
 from gpufeat.cohort.subsets import subgroups
 from gpufeat.learn.scaling import fill_undefined
 from gpufeat.learn.selectors import best_fisher_scores
 from gpufeat.study.metrics import Scored
-from gpufeat.study.splits import Splits
 
 _CURVE_POINTS = 500
 _ERRORS_SHOWN = 6  # of each kind
@@ -52,31 +52,31 @@ def calibration(scored: Scored) -> dict[str, list[float]]:
     return rows.groupby(bins, observed=True).mean().to_dict("list")
 
 
-def fisher(dataset: Dataset) -> dict[str, float]:
+def fisher(cohort: Cohort) -> dict[str, float]:
     """Over all images, so it must choose nothing. JSON has no infinity, so that is 999."""
-    classes = np.unique(dataset.labels, return_inverse=True)[1]
-    scores = best_fisher_scores(fill_undefined(dataset.features.to_numpy()), classes)
-    return dict(zip(dataset.features, np.nan_to_num(scores, posinf=999).tolist(), strict=True))
+    classes = np.unique(cohort.labels, return_inverse=True)[1]
+    scores = best_fisher_scores(fill_undefined(cohort.features.to_numpy()), classes)
+    return dict(zip(cohort.features, np.nan_to_num(scores, posinf=999).tolist(), strict=True))
 
 
-def failures(dataset: Dataset) -> dict[str, dict[str, int]]:
-    images, order = dataset.images, 1 if dataset.multiclass else -1
+def failures(cohort: Cohort) -> dict[str, dict[str, int]]:
+    images, order = cohort.images, 1 if cohort.multiclass else -1
     return {
         name: {
-            "images": int((images["label"] == side).sum() + (dataset.failed == side).sum()),
-            "failed": int((dataset.failed == side).sum()),
+            "images": int((images["label"] == side).sum() + (cohort.failed == side).sum()),
+            "failed": int((cohort.failed == side).sum()),
             "no_lesion": int(images["no_lesion"][images["label"] == side].sum()),
         }
-        for side, name in list(enumerate(dataset.classes))[::order]
+        for side, name in list(enumerate(cohort.classes))[::order]
     }
 
 
-def worst_errors(dataset: Dataset, scored: Scored) -> dict[str, list[Any]]:
-    images = dataset.images[["id", "path", "hash"]]
+def worst_errors(cohort: Cohort, scored: Scored) -> dict[str, list[Any]]:
+    images = cohort.images[["id", "path", "hash"]]
     wrong = (scored.predicted != scored.labels).mean(axis=0) >= 0.5
     scores = scored.scores.mean(axis=0)
     if scored.multiclass:
-        names, own = np.array(dataset.classes), scores[np.arange(len(scores)), scored.labels]
+        names, own = np.array(cohort.classes), scores[np.arange(len(scores)), scored.labels]
         calls = scored.predicted[
             (scored.predicted != scored.labels).argmax(axis=0), range(len(own))
         ]
@@ -97,8 +97,8 @@ def by_class(scored: Scored, classes: list[str]) -> list[dict[str, Any]]:
     return [_row(name, scored.against_rest(label)) for label, name in enumerate(classes)]
 
 
-def by_subgroup(dataset: Dataset, scored: Scored, column: str) -> list[dict[str, Any]]:
-    names = subgroups(dataset.details, column)
+def by_subgroup(cohort: Cohort, scored: Scored, column: str) -> list[dict[str, Any]]:
+    names = subgroups(cohort.attributes(), column)
     return [_row(name, scored[(names == name).to_numpy()]) for name in names.cat.categories]
 
 

@@ -2,26 +2,41 @@
 
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from gpufeat.cohort.dataset import Dataset
-from gpufeat.cohort.loading import Names, as_names
+from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.labels.options import (
+    LabelKeywords,
+    LabelOptions,
+    Names,
+    as_names,
+    takes_label_options,
+)
+from gpufeat.cohort.loading import require_both_classes
 from gpufeat.cohort.mixing import describe_mixing
+from gpufeat.cohort.splits import (
+    LEAKED,
+    Splits,
+    leaving_out,
+    numbers_folds,
+    only_test,
+    random_folds,
+    stated_split,
+)
 from gpufeat.cohort.subsets import subgroups
-from gpufeat.cohort.tables import Tables
+from gpufeat.cohort.tables import Table, Tables, as_list
 from gpufeat.errors import GpufeatError, option, whole_number
-from gpufeat.io.paths import user_path
 from gpufeat.learn.figures import as_html, as_text, titles
 from gpufeat.learn.method import SELECTIONS, Method
-from gpufeat.models.model import NOTICE, Model, load_model
+from gpufeat.models.model import NOTICE, Model
 from gpufeat.study.crossvalidation import CrossValidation, Progress, cross_validate
-from gpufeat.study.examples import Examples, study_dataset
+from gpufeat.study.examples import Examples, study_cohort
 from gpufeat.study.importances import importances, mean_importances
-from gpufeat.study.splits import Splits, fixed_split, leaving_out, random_folds, split_parts
+from gpufeat.study.outside_scores import read_scores
 from gpufeat.study.summary import summarise
 from gpufeat.study.validation import as_the_model_asks, inputs_for, scored_by, unseen
 
@@ -40,23 +55,26 @@ class Evaluation:
 
     metrics: dict[str, Any]
     predictions: pd.DataFrame
-    dataset: Dataset
-    method: Method
+    cohort: Cohort
+    method: Method | None  # None for outside scores
 
     def __repr__(self) -> str:
         auc = as_text(self.metrics["figures"]["auc"])
         return f"<Evaluation: {self.metrics['kind']}, AUC {auc}>"
 
     def _repr_html_(self) -> str:
-        heading = f"Evaluation: {self.metrics['kind']}, {self.method.describe()}"
-        return as_html(heading, self.metrics["figures"], [*self.metrics["summary"], NOTICE])
+        return as_html(self.heading(), self.metrics["figures"], [*self.metrics["summary"], NOTICE])
+
+    def heading(self) -> str:
+        kind = self.metrics["kind"].capitalize()
+        return f"{kind}: {self.method.describe()}" if self.method else kind
 
 
+@takes_label_options
 def evaluate(
-    tables: Tables | Dataset,
+    tables: Tables | Cohort,
     labels: Tables | None = None,
     *,
-    multiclass: bool = False,
     extra: Tables = (),
     split: str | None = None,
     leave_out: str | None = None,
@@ -69,17 +87,14 @@ def evaluate(
     compare: bool = False,
     by: Names = (),
     model: Model | str | PathLike[str] | None = None,
+    scores: Table | None = None,
+    threshold: float | None = None,
     backend: str = "auto",
     workers: int | None = None,
     progress: Progress | None = None,
-    id_column: str | None = None,
-    label_column: str | None = None,
-    positive: Names | int = (),
-    group: Names = (),
-    not_group: Names = (),
-    where: str | None = None,
+    **label_options: Unpack[LabelKeywords],
 ) -> Evaluation:
-    """Cross-validate, keeping linked images in one fold, or with `model` validate that model.
+    """Cross-validate, keeping linked images in one fold, or test a `model` or its `scores`.
 
     Parameters
     ----------
@@ -87,12 +102,10 @@ def evaluate(
         Tables from `gpufeat.extract`, all with the same settings.
     labels : path, DataFrame or list of them
         Label files, or folders whose subfolders name the classes. They are joined by image id.
-    multiclass : bool
-        Take the label column's own values as the classes.
     extra : str, path, DataFrame or list of them, optional
         Further inputs: names of the labels' columns, or tables that are keyed by image id.
     split : str, optional
-        A column that says train, validation or test. The test images are scored once.
+        A column that says train, validation or test, or that numbers the folds.
     leave_out : str, optional
         A column, or "table". Each of its values is scored by a model of the others.
     select : {"none", "fisher", "cfs", "fcbf"}, optional
@@ -110,27 +123,21 @@ def evaluate(
     compare : bool
         Add every selector with the SVM and the forest, on the same folds.
     by : str or list of str, optional
-        Columns of the labels whose subgroups get figures of their own.
+        Columns of the labels, `width`, `height` or `qc_*`, whose subgroups get their own figures.
     model : Model or path, optional
         Test this model as it was trained, and fit nothing.
+    scores : path or DataFrame, optional
+        Judge these scores of your own model, and fit nothing. They are an id column and a column
+        of scores, or a `score_<class>` for each class. With `split`, only test images need one.
+    threshold : float, optional
+        The score from which `scores` call an image positive. By default it is 0.5 for scores
+        between 0 and 1, and other scores get only the figures that need no threshold.
     backend : {"auto", "cuda", "cpu"}
         "auto" fits SVMs and forests with cuML where it works.
     workers : int, optional
         The cores to use; by default all. No score depends on it.
     progress : callable, optional
         Called with the number of fits done and the total.
-    id_column : str, optional
-        The column of the images' names; by default it is found.
-    label_column : str, optional
-        The column of diagnoses; by default it is found.
-    positive : str, int or list of them, optional
-        The values that count as positive; by default melanoma.
-    group : str or list of str, optional
-        Further columns of the labels whose equal values stay in one fold.
-    not_group : str or list of str, optional
-        Columns that speak of a patient or lesion, but do not identify one.
-    where : str, optional
-        A subset by the labels' columns, such as "age < 50".
 
     Returns
     -------
@@ -147,54 +154,49 @@ def evaluate(
     seed = whole_number(seed, "--seed", 0, 2**31 - 1)
     folds, repeats = whole_number(folds, "--folds", 2), whole_number(repeats, "--repeats", 1)
     fitting = select or classifier or sensitivity or compare or leave_out
-    _check_design(model is not None, bool(fitting), split, leave_out, (folds, repeats) != (10, 1))
-    file = None if model is None or isinstance(model, Model) else user_path(model)
-    frozen = load_model(file) if file else model
-    assert frozen is None or isinstance(frozen, Model)
-    dataset = study_dataset(
-        tables,
-        labels,
-        extra,
-        frozen,
-        multiclass=multiclass,
-        id_column=id_column,
-        label_column=label_column,
-        positive=positive,
-        group=group,
-        not_group=not_group,
-        where=where,
-    )
-    arguments: dict[str, Any] = dataset.arguments | {
-        "by": as_names(by),
+    folded = (folds, repeats) != (10, 1)
+    _check_design(model is not None, bool(fitting), split, leave_out, folded)
+    if scores is not None and (fitting or folded or model is not None or as_list(extra)):
+        others = "select classifier sensitivity folds repeats leave-out compare with model"
+        raise GpufeatError(
+            f"With {option('--scores')} nothing is fitted. Leave out "
+            f"{', '.join(option('--' + name) for name in others.split())}."
+        )
+    if threshold is not None and scores is None:
+        raise GpufeatError(f"{option('--threshold')} needs {option('--scores')}.")
+    options = LabelOptions(**label_options)
+    cohort, frozen = study_cohort(tables, labels, options, extra, model, split)
+    arguments: dict[str, Any] = {
+        **cohort.arguments,
+        **cohort.options.as_flags(),
+        "by": list(as_names(by)),
         "seed": seed,
         "split": split,
     }
     for column in arguments["by"]:
-        subgroups(dataset.details, column)  # a wrong name is said before the fitting
+        subgroups(cohort.attributes(), column)  # a wrong name is said before the fitting
     if frozen:
-        arguments["model"] = str(file or "MODEL")
-        dataset = replace(dataset, files=[*dataset.files, file]) if file else dataset
-        return _validate(frozen, dataset, arguments)
+        return _validate(frozen, cohort, arguments)
+    if scores is not None:
+        return _judge(scores, threshold, cohort, arguments)
 
     if split:
-        dataset, splits = fixed_split(dataset, split)
+        cohort, splits = stated_split(cohort, split)
     elif leave_out:
-        dataset, splits = leaving_out(dataset, leave_out)
+        cohort, splits = leaving_out(cohort, leave_out)
     else:
-        splits = random_folds(dataset, folds, repeats, seed)
+        splits = random_folds(cohort, folds, repeats, seed)
         arguments |= {"folds": folds, "repeats": repeats}
-    size = len(dataset.labels), len(dataset.classes)
+    size = len(cohort.labels), len(cohort.classes)
     rest = sensitivity, seed, backend, *size
-    method = Method.of(dataset.settings.recipe, select, classifier, *rest)
+    method = Method.of(cohort.settings.recipe, select, classifier, *rest)
     rivals = [
-        Method.of(dataset.settings.recipe, selection, rival, *rest)
+        Method.of(cohort.settings.recipe, selection, rival, *rest)
         for selection in (SELECTIONS if compare else ())
         for rival in ("svm", "rf")
     ]
-    methods, examples = list(dict.fromkeys([method, *rivals])), Examples.of(dataset)
-    fitted = cross_validate(
-        examples, methods, splits, dataset.multiclass, workers, progress, method
-    )
+    methods, examples = list(dict.fromkeys([method, *rivals])), Examples.of(cohort)
+    fitted = cross_validate(examples, methods, splits, cohort.multiclass, workers, progress, method)
     own, results = fitted[0], dict(zip(methods, fitted, strict=True))
     arguments |= {
         "leave-out": leave_out,
@@ -209,13 +211,13 @@ def evaluate(
         "tuned": own.tuned,
         "selected": dict(zip(examples.columns, own.selected.round(6).tolist(), strict=True)),
         "comparison": _comparison({rival: results[rival] for rival in rivals}, crossed),
-        "inputs": _inputs(dataset, own, crossed),
-        "importances": mean_importances(own.importances, examples.columns, dataset.classes),
+        "inputs": _inputs(cohort, own, crossed),
+        "importances": mean_importances(own.importances, examples.columns, cohort.classes),
         "archives": int(examples.archives.max()) + 1,
     }
-    dataset = replace(dataset, notes=dataset.notes + describe_mixing(dataset, examples.archives))
+    cohort = replace(cohort, notes=cohort.notes + describe_mixing(cohort, examples.archives))
     return Evaluation(
-        *summarise(dataset, method, own.scored, splits, arguments, particular), dataset, method
+        *summarise(cohort, method, own.scored, splits, arguments, particular), cohort, method
     )
 
 
@@ -235,15 +237,14 @@ def _check_design(
         )
 
 
-def _validate(model: Model, dataset: Dataset, arguments: dict[str, Any]) -> Evaluation:
-    dataset = as_the_model_asks(dataset, model)
+def _validate(model: Model, cohort: Cohort, arguments: dict[str, Any]) -> Evaluation:
+    cohort = as_the_model_asks(cohort, model)
     if column := arguments["split"]:
-        others = (split_parts(dataset, column) != "test").to_numpy()
-        dataset = dataset.without(others, f"not test images in {column}")
-    dataset, overlapping = unseen(dataset, model)
+        cohort = only_test(cohort, column)
+    cohort, overlapping = unseen(cohort, model)
     frozen = {"threshold": model.threshold, "long_sides": model.long_sides}
-    values = inputs_for(model, dataset)
-    refused = model.refusals(values, dataset.images["no_lesion"].to_numpy()) != ""
+    values = inputs_for(model, cohort)
+    refused = model.refusals(values, cohort.images["no_lesion"].to_numpy()) != ""
     with threadpool_limits(1):
         relied_on = importances(model.predictor, model.columns, values)
     particular = {
@@ -251,15 +252,40 @@ def _validate(model: Model, dataset: Dataset, arguments: dict[str, Any]) -> Eval
         "overlapping": overlapping,
         "refused": int(refused.sum()),
         "advice": model.advice(values[~refused]),
-        "importances": mean_importances([relied_on], model.columns, dataset.classes),
-        "unusual_size": int(model.unusual_size(dataset.images).sum()),
+        "importances": mean_importances([relied_on], model.columns, cohort.classes),
+        "unusual_size": int(model.unusual_size(cohort.images).sum()),
         "selected": {model.columns[column]: 1.0 for column in model.predictor.selected},
     }
-    method, scored = Method.from_dict(model.about["method"]), scored_by(model, dataset)
-    splits = Splits("external validation", np.zeros(scored.predicted.shape, int), dataset.groups)
+    method, scored = Method.from_dict(model.about["method"]), scored_by(model, cohort)
+    splits = Splits("external validation", np.zeros(scored.predicted.shape, int), cohort.groups)
     return Evaluation(
-        *summarise(dataset, method, scored, splits, arguments, particular), dataset, method
+        *summarise(cohort, method, scored, splits, arguments, particular), cohort, method
     )
+
+
+def _judge(
+    source: Table, threshold: float | None, cohort: Cohort, arguments: dict[str, Any]
+) -> Evaluation:
+    column, folds = arguments["split"], None
+    if column and numbers_folds(cohort, column):
+        cohort, folds = stated_split(cohort, column)
+    elif column:
+        cohort = only_test(cohort, column)
+    cohort, scored, threshold = read_scores(source, cohort, threshold)
+    particular: dict[str, Any] = {"threshold": threshold, "selected": {}}
+    if column and not folds:
+        leaked = cohort.images["repeats_training"].to_numpy()
+        particular["with_repeats"] = {
+            "images": len(leaked),
+            "repeats": int(leaked.sum()),
+            "figures": scored.figures(),
+        }
+        cohort, scored = cohort.without(leaked, LEAKED), scored[~leaked]
+    require_both_classes(cohort, "`gpufeat split` makes a test set that repeats no lesion.")
+    assigned = folds.folds if folds else np.zeros(scored.predicted.shape, int)
+    splits = Splits("evaluation of outside scores", assigned, cohort.groups)
+    arguments |= {"scores": cohort.arguments["scores"], "threshold": threshold}
+    return Evaluation(*summarise(cohort, None, scored, splits, arguments, particular), cohort, None)
 
 
 def _comparison(results: dict[Method, CrossValidation], crossed: bool) -> list[dict[str, Any]]:
@@ -284,12 +310,12 @@ def _comparison(results: dict[Method, CrossValidation], crossed: bool) -> list[d
     ]
 
 
-def _inputs(dataset: Dataset, result: CrossValidation, crossed: bool) -> list[dict[str, Any]]:
+def _inputs(cohort: Cohort, result: CrossValidation, crossed: bool) -> list[dict[str, Any]]:
     """The features alone, each further source alone, and last all together."""
     if not result.alone:
         return []
     rows = [
         {"name": name, "figures": alone.figures(), "gain": result.scored.less(alone, crossed)}
-        for name, alone in zip(["features", *dataset.extra_sources], result.alone, strict=True)
+        for name, alone in zip(["features", *cohort.extra_sources], result.alone, strict=True)
     ]
     return [*rows, {"name": "together", "figures": result.scored.figures(), "gain": None}]

@@ -1,34 +1,58 @@
 """From a study's arguments to the arrays that are learned from."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Self
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.extra import encode, inputs_of, with_extra
-from gpufeat.cohort.loading import as_dataset
+from gpufeat.cohort.labels.cells import map_distinct
+from gpufeat.cohort.labels.options import LabelOptions
+from gpufeat.cohort.labels.vocabulary import split_part
+from gpufeat.cohort.loading import read_cohort, required, usable
 from gpufeat.cohort.mixing import mixed_archives
+from gpufeat.cohort.splits import repeating_training, stated
 from gpufeat.cohort.tables import Tables
+from gpufeat.io.paths import user_path
 from gpufeat.learn.fitting import Fitted, fit
 from gpufeat.learn.method import Method
-from gpufeat.models.model import Model
+from gpufeat.models.model import Model, as_model
 from gpufeat.study.validation import as_the_model_asks
 
 
-def study_dataset(
-    tables: Tables | Dataset,
+def study_cohort(
+    tables: Tables | Cohort,
     labels: Tables | None,
-    extra: Tables,
-    model: Model | None = None,
-    **options: Any,
-) -> Dataset:
-    """With a model, the labels answer its question, and its further inputs are looked for."""
-    if model is None or isinstance(tables, Dataset):
-        return with_extra(as_dataset(tables, labels, **options), extra)
-    dataset = as_dataset(tables, labels, question=model.question, **options)
-    return with_extra(as_the_model_asks(dataset, model), extra, model.extra)
+    options: LabelOptions,
+    extra: Tables = (),
+    model: Model | str | PathLike[str] | None = None,
+    split: str | None = None,
+) -> tuple[Cohort, Model | None]:
+    """The files that count, in an order that neither shards nor sorted rows change.
+
+    With a model, the labels are read for its classes, and its further inputs are looked for.
+    """
+    frozen = None if model is None else as_model(model)
+    if isinstance(tables, Cohort):  # a command has read it, to say what it understood
+        return with_extra(tables, extra), frozen
+    target = frozen.question if frozen else None
+    cohort = read_cohort(tables, required(labels), options, target, split)
+    if split:
+        # Files that do not count here may well have trained an outside model.
+        parts = map_distinct(stated(cohort, split, "--split").fillna(""), split_part)
+        leaked = repeating_training(parts, cohort.images["group"])
+        cohort = replace(cohort, images=cohort.images.assign(repeats_training=leaked))
+    cohort = usable(cohort)
+    cohort = cohort.take(cohort.images["rank"].to_numpy().argsort())
+    if frozen is None:
+        return with_extra(cohort, extra), None
+    file = [user_path(model)] if isinstance(model, str | PathLike) else []
+    names = cohort.arguments | {"model": [*map(str, file)] or ["MODEL"]}
+    cohort = replace(cohort, arguments=names, files=[*cohort.files, *file])
+    return with_extra(as_the_model_asks(cohort, frozen), extra, frozen.extra), frozen
 
 
 @dataclass(frozen=True)
@@ -41,17 +65,17 @@ class Examples:
     extra_starts: list[int]  # the first column of each further source
 
     @classmethod
-    def of(cls, dataset: Dataset) -> Self:
-        dataset.require_features()
-        parts = [dataset.features]
-        for names in dataset.extra_sources.values():
-            parts.append(encode(dataset.extra, inputs_of(dataset.extra[names])))
+    def of(cls, cohort: Cohort) -> Self:
+        cohort.require_features()
+        parts = [cohort.features]
+        for names in cohort.extra_sources.values():
+            parts.append(encode(cohort.extra, inputs_of(cohort.extra[names])))
         return cls(
             [name for part in parts for name in part],
             np.hstack(parts) if parts[1:] else parts[0].to_numpy(),
-            dataset.labels,
-            dataset.groups,
-            mixed_archives(dataset),
+            cohort.labels,
+            cohort.groups,
+            mixed_archives(cohort),
             np.cumsum([part.shape[1] for part in parts[:-1]], dtype=int).tolist(),
         )
 

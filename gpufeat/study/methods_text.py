@@ -46,7 +46,8 @@ def methods_paragraph(metrics: dict[str, Any]) -> dict[str, Any]:
             cited.append(source[1])
         return f" [{cited.index(source[1]) + 1}]"
 
-    text = " ".join([_data(metrics), design_sentence(metrics), _learning(metrics), _INTERVALS])
+    learning = [_learning(metrics)] if metrics["method"] else []
+    text = " ".join([_data(metrics), design_sentence(metrics), *learning, _INTERVALS])
     text = re.sub(rf"\{{({'|'.join(_SOURCES)})\}}", number, text)
     return {"text": text, "references": [_SOURCES[name] for name in cited]}
 
@@ -61,7 +62,18 @@ def design_sentence(metrics: dict[str, Any]) -> str:
             f"{metrics['model']['counts']['images']:,} other images{later}; "
             f"{metrics['overlapping']:,} images that overlap with those were left out."
         )
-    if arguments.get("split"):
+    if both := metrics.get("with_repeats"):
+        return (
+            f"The scores were given, and nothing was fitted. Of {both['images']:,} test images, "
+            f"{both['repeats']:,} share a lesion or patient with a training or validation image "
+            "and were left out."
+        )
+    if not metrics["method"]:
+        return (
+            "The scores were given, and nothing was fitted. Whether the model that gave them was "
+            "trained on any of these lesions was not checked."
+        )
+    if metrics["kind"] == "fixed split":
         design = (
             f"One model was fitted to the {folds[0]['trained_on']:,} training and validation "
             f"images, and scored the {folds[0]['images']:,} test images once."
@@ -72,10 +84,11 @@ def design_sentence(metrics: dict[str, Any]) -> str:
             "figures are the unweighted mean over those for which they are defined."
         )
     else:
-        repeats = f", as the mean of {n} repeats" if (n := arguments["repeats"]) > 1 else ""
+        repeats = f", as the mean of {n} repeats" if (n := folds[-1]["repeat"] + 1) > 1 else ""
         design = (
-            "Figures come from the pooled scores of a nested, stratified "
-            f"{arguments['folds']}-fold cross-validation{repeats}."
+            f"Figures come from the pooled scores of a nested {len(folds) // n}-fold "
+            f"cross-validation on {'given' if arguments.get('split') else 'stratified'} "
+            f"folds{repeats}."
         )
     return f"{design} No group was both trained on and scored."
 
@@ -87,6 +100,11 @@ def _data(metrics: dict[str, Any]) -> str:
     task = f"name each image as {in_words(question)}"
     if "classes" not in question:
         task = f"tell images whose label says {in_words(question)} from all others"
+    if not metrics["method"]:
+        return (
+            f"The task was to {task}. Images were grouped by gpufeat "
+            f"{metrics['versions']['gpufeat']}. {metrics['grouping']}"
+        )
     return (
         f"Images were {size} and described by gpufeat {metrics['versions']['gpufeat']}, with "
         f"{outlines}, in {len(metrics['fisher']):,} features {_RECIPES[settings['recipe']]}. "

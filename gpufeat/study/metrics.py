@@ -10,6 +10,12 @@ from gpufeat.learn.figures import MULTICLASS_TITLES, TITLES, Figures
 from gpufeat.study.estimates import Groups, ranked, share
 from gpufeat.study.intervals import Estimate, difference, mean_of
 
+NO_CALL = -1  # outside scores may come without a threshold
+
+
+def are_chances(scores: np.ndarray) -> bool:
+    return bool(((scores >= 0) & (scores <= 1)).all())
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -48,6 +54,10 @@ class Scored:
     def multiclass(self) -> bool:
         return self.scores.ndim == 3
 
+    @property
+    def has_calls(self) -> bool:
+        return bool((self.predicted != NO_CALL).any())
+
     def against_rest(self, label: int) -> "Scored":
         return replace(
             self,
@@ -65,7 +75,7 @@ class Scored:
         """The paired differences from other scores of the same images."""
         ours, theirs = self.estimates(), other.estimates()
         names = MULTICLASS_TITLES if self.multiclass else TITLES
-        paired = (name for name in names if name in ours and ours[name].groups)
+        paired = (name for name in names if name in ours and name in theirs and ours[name].groups)
         return {name: difference(theirs[name], ours[name], crossed) for name in paired}
 
     def estimates(self) -> dict[str, Estimate]:
@@ -75,6 +85,8 @@ class Scored:
             each = [whole[self.parts == part].estimates() for part in np.unique(self.parts)]
             names = {name for found in each for name in found}
             return {name: mean_of([one[name] for one in each if name in one]) for name in names}
+        if not self.has_calls:
+            return ranked(self.labels == 1, self.scores, self.groups)
         right, groups = self.predicted == self.labels, self.groups
         recalls = {k: share(right, self.labels == k, groups) for k in np.unique(self.labels)}
         found = {"accuracy": share(right, self.labels >= 0, groups)}

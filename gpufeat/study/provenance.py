@@ -7,15 +7,15 @@ from typing import Any
 import pandas as pd
 
 from gpufeat.cohort.archives import shared_folders
-from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.cohort import Cohort
 from gpufeat.io.tables import read_notes
 
 
-def input_files(dataset: Dataset) -> list[dict[str, Any]]:
+def input_files(cohort: Cohort) -> list[dict[str, Any]]:
     """A folder of labels has no hash. A table also says where its images and masks were."""
-    paths_of = dict(iter(dataset.images.groupby("table")["path"]))
+    paths_of = dict(iter(cohort.images.groupby("table_file")["path"]))
     files = []
-    for path in dict.fromkeys(dataset.files):
+    for path in dict.fromkeys(cohort.files):
         entry: dict[str, Any] = {"name": str(path), "path": str(path.absolute())}
         if str(path) in paths_of:
             entry |= {
@@ -26,9 +26,9 @@ def input_files(dataset: Dataset) -> list[dict[str, Any]]:
     return files
 
 
-def data_hash(dataset: Dataset) -> str:
+def data_hash(cohort: Cohort) -> str:
     """Of the used images' ids, bytes, labels and groups, wherever those were read from."""
-    rows = dataset.images[["id", "hash", "label"]].assign(group=dataset.group_names())
+    rows = cohort.images[["id", "hash", "label"]].assign(group=cohort.group_names())
     text = rows.to_csv(index=False, lineterminator="\n")
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 

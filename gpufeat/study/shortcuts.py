@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
-from gpufeat.cohort.dataset import Dataset
-from gpufeat.learn.folds import assign_folds, groups_by_class
+from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.folds import assign_folds, groups_by_class
 from gpufeat.learn.ranking import mean_auc
 
 MEASURED_CLUES = {"hair": "qc_hair", "frame": "qc_frame", "lesion_share": "qc_lesion"}
@@ -13,41 +13,40 @@ WORRYING_AUC = 0.65
 _STEPS = 16  # a tree that may cut a share anywhere learns noise, and hides a weak clue
 
 
-def shortcut_aucs(
-    dataset: Dataset, seed: int, quality: pd.DataFrame | None = None
-) -> dict[str, float | None]:
+def shortcut_aucs(cohort: Cohort, seed: int, measured: bool = False) -> dict[str, float | None]:
     """The cross-validated AUC of image size alone and of source alone; None if it never varies.
 
-    With the images' `quality` columns, also of each of `MEASURED_CLUES`, and of all together.
+    With `measured`, also of each of `MEASURED_CLUES`, and of all together.
     """
-    width, height = dataset.images["width"], dataset.images["height"]
-    source = dataset.images["source"]
+    width, height = cohort.images["width"], cohort.images["height"]
+    source = cohort.images["source"]
     common = source.where(source.isin(source.value_counts().index[:50]))
     clues = {
         "image_size": np.nan_to_num(np.column_stack([width, height, width / height])),
         "source": pd.get_dummies(common).to_numpy(),
     }
-    if quality is not None:
+    quality = cohort.quality
+    if measured:
         for name, column in MEASURED_CLUES.items():
             if column in quality:
                 ranks = quality[[column]].fillna(0).rank(method="min", pct=True)
                 clues[name] = np.ceil(_STEPS * ranks.to_numpy())
         clues["together"] = np.hstack(list(clues.values()))
-    labels, groups = dataset.labels, dataset.groups
+    labels, groups = cohort.labels, cohort.groups
     folds = int(min(10, *filter(None, groups_by_class(labels, groups))))
     if folds < 2:
         return dict.fromkeys(clues)
     fold_of = assign_folds(labels, groups, folds, seed)
-    return {name: _auc(clue, dataset, fold_of, seed) for name, clue in clues.items()}
+    return {name: _auc(clue, cohort, fold_of, seed) for name, clue in clues.items()}
 
 
-def _auc(clue: np.ndarray, dataset: Dataset, fold_of: np.ndarray, seed: int) -> float | None:
+def _auc(clue: np.ndarray, cohort: Cohort, fold_of: np.ndarray, seed: int) -> float | None:
     if (clue == clue[0]).all():
         return None
-    labels, aucs = dataset.labels, []
+    labels, aucs = cohort.labels, []
     for held in (fold_of == fold for fold in range(fold_of.max() + 1)):
         tree = DecisionTreeClassifier(min_samples_leaf=5, max_leaf_nodes=64, random_state=seed)
-        chances = np.zeros((held.sum(), len(dataset.classes)))
+        chances = np.zeros((held.sum(), len(cohort.classes)))
         chances[:, np.unique(labels[~held])] = tree.fit(clue[~held], labels[~held]).predict_proba(
             clue[held]
         )

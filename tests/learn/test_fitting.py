@@ -7,11 +7,11 @@ from sklearn import metrics, preprocessing
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.svm import SVC
 
+from gpufeat.cohort.folds import assign_folds
 from gpufeat.diagnostics.fit_timing import time_classifiers
 from gpufeat.learn import svm
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.fitting import fit
-from gpufeat.learn.folds import assign_folds
 from gpufeat.learn.forests import fit_boosted_trees
 from gpufeat.learn.method import Method
 from gpufeat.learn.ranking import Ranking

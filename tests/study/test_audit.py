@@ -37,7 +37,7 @@ def test_conflicts_come_first_and_then_lesions_in_different_tables():
     repeat(one, 7, of=6)
     labels.loc[[0, 1, 2, 62, 4, 5, 6, 7], "dx"] = ["nv"] * 5 + ["mel", "nv", "bkl"]
     found = gpufeat.audit([one, other], labels)
-    assert list(found.same_lesion) == ["id_a", "id_b", "path_a", "path_b", "similarity"]
+    assert list(found.same_lesion)[:5] == ["id_a", "id_b", "path_a", "path_b", "similarity"]
     assert found.same_lesion["id_b"].tolist() == ["img00005", "new00002", "img00007", "img00001"]
     assert found.flags["detail"].to_dict() == {
         4: "nv, but img00005 is mel",
@@ -72,7 +72,7 @@ def test_unlabelled_failed_and_copied_rows_stay_and_where_chooses():
     assert chosen.images.index.tolist() == list(range(30, 60))
     assert set(chosen.images["class"]) == {"mel", "nv"}
     assert chosen.same_lesion["id_a"].tolist() == ["img00040"]
-    with pytest.raises(GpufeatError, match="`where` needs `labels`"):
+    with pytest.raises(GpufeatError, match="`where`: the labels have no column"):
         gpufeat.audit(table, where="age > 3")
 
 

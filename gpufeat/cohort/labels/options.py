@@ -1,31 +1,119 @@
-"""What a user said about how to read the labels."""
+"""The options that say how labels are read and which images count.
 
-from dataclasses import dataclass, field, replace
-from typing import Self
+They are declared here alone. Every function and command that builds a cohort takes them from here.
+"""
 
-from gpufeat.cohort.labels.vocabulary import normalized
-from gpufeat.cohort.target import MELANOMA, Target
+import inspect
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeAlias, TypedDict, TypeVar
+
+from gpufeat.errors import GpufeatError, option
+
+Names: TypeAlias = str | Iterable[str]
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _option(default: Any, metavar: str | None, meaning: str) -> Any:
+    return field(default=default, metadata={"metavar": metavar, "meaning": meaning})
 
 
 @dataclass(frozen=True)
 class LabelOptions:
-    id_column: str | None = None
-    label_column: str | None = None
-    positive: list[str] = field(default_factory=list)  # under their usual names
-    multiclass: bool = False
-    group: list[str] = field(default_factory=list)
-    not_group: list[str] = field(default_factory=list)
+    multiclass: bool = _option(False, None, "Take the label column's own values as the classes.")
+    id_column: str | None = _option(
+        None, "NAME", "The column of the images' names. By default it is found."
+    )
+    label_column: str | None = _option(
+        None, "NAME", "The column of diagnoses. By default it is found."
+    )
+    positive: tuple[str, ...] = _option(
+        (), "VALUE", "A value that counts as positive. By default that is melanoma."
+    )
+    group: tuple[str, ...] = _option(
+        (), "COLUMN", "A further column of the labels whose equal values stay in one fold."
+    )
+    not_group: tuple[str, ...] = _option(
+        (),
+        "COLUMN",
+        "A column that identifies no patient or lesion. `fingerprint` stops matching by pixels.",
+    )
+    where: str | None = _option(
+        None,
+        "EXPRESSION",
+        'A subset such as "age < 50", by the columns of the labels, `width`, `height` or `qc_*`.',
+    )
+    drop: tuple[str, ...] = _option(
+        (),
+        "FLAG|FILE",
+        "Images to leave out: a flag of the audit, `duplicates`, or a file of ids or paths.",
+    )
     single_source: bool = True  # among several files, one may hold only ages or the like
 
-    def asking(self, question: Target | None) -> Self:
-        """With a model's question, unless these options ask another."""
-        if not question or question == MELANOMA or self.positive:
-            return self
-        column = self.label_column or question["column"]
-        if "classes" in question:
-            return replace(self, multiclass=True, label_column=column)
-        if self.multiclass:
-            return self
-        if question["column"] not in (None, normalized(column or "")):
-            return self
-        return replace(self, label_column=column, positive=question["positive"])
+    def __post_init__(self) -> None:
+        for declared in DECLARED:
+            if declared.default == ():
+                object.__setattr__(self, declared.name, as_names(getattr(self, declared.name)))
+        if self.multiclass and self.positive:
+            raise GpufeatError(
+                f"With {option('--multiclass')} each value is a class. "
+                f"Leave out {option('--positive')}."
+            )
+
+    def as_flags(self) -> dict[str, Any]:
+        """Plain values by command-line option, as a report records them."""
+        values = {one.name.replace("_", "-"): getattr(self, one.name) for one in DECLARED}
+        lists = {name: list(value) for name, value in values.items() if isinstance(value, tuple)}
+        return values | lists | {"multiclass": bool(self.multiclass)}
+
+
+DECLARED = [one for one in fields(LabelOptions) if one.metadata]
+
+
+class LabelKeywords(TypedDict, total=False):
+    """What editors and type checkers see of the options."""
+
+    multiclass: bool
+    id_column: str | None
+    label_column: str | None
+    positive: Any
+    group: Any
+    not_group: Any
+    where: str | None
+    drop: Any
+
+
+def as_names(given: Any) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return tuple(map(str, given if several else [given]))
+
+
+def with_parameters(function: F, added: Iterable[inspect.Parameter]) -> F:
+    """Its signature shows `added` in place of its `**label_options`."""
+    signature, added = inspect.signature(function), list(added)
+    own = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
+    function.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
+    function.__annotations__ |= {one.name: one.annotation for one in added}
+    return function
+
+
+def takes_label_options(function: F) -> F:
+    """Spell the options out in a public function's signature and docstring."""
+    kinds = {False: "bool", None: "str, optional", (): "str or list of str, optional"}
+    entries = [
+        f"{one.name} : {kinds[one.default]}\n{textwrap.indent(one.metadata['meaning'], '    ')}\n"  # type: ignore[index]
+        for one in DECLARED
+    ]
+    text = inspect.getdoc(function) or ""
+    function.__doc__ = text.replace("\nReturns\n", "".join([*entries, "\nReturns\n"]))
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    return with_parameters(
+        function,
+        (
+            inspect.Parameter(o.name, keyword, default=o.default, annotation=o.type)
+            for o in DECLARED
+        ),
+    )

@@ -1,9 +1,11 @@
-"""What may be wrong with single images, from their rows of a table alone."""
+"""What may be wrong with single images, from the cohort alone."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from gpufeat.cohort.cohort import Cohort
 
 BLANK_BLUR, BLANK_ENERGY = 0.93, 0.99
 BLURRED = 0.5  # of the median detail in an image's table
@@ -37,7 +39,37 @@ FLAGS = {
 }
 
 
-def measure(images: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
+def find_flags(cohort: Cohort) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+    """The images within `--where`, with their measures; and for each flag that the cohort can
+    tell, its details by row, the worst first."""
+    images = cohort.images.join(cohort.quality)[cohort.images["chosen"]]
+    features = cohort.features
+    features = features if len(images) == len(features) else features.loc[images.index]
+    images = _measured(images, features)
+    found = _quality_flags(images, features)
+    if cohort.question:
+        found["conflicting_labels"] = _conflicts(images)
+    return images, {name: found[name] for name in FLAGS if name in found}
+
+
+def _conflicts(images: pd.DataFrame) -> pd.Series:
+    """Images that are labelled twice, and then those whose lesion is."""
+    twice = images["conflict"].dropna()
+    known = images.dropna(subset="label").sort_values(["lesion", "rank"])
+    torn = known[known.groupby("lesion")["label"].transform("nunique") > 1]
+    rows = torn[["lesion", "label", "id", "diagnosis"]]
+    firsts: dict[int, list[tuple[str, str, str]]] = {}
+    for lesion, *first in rows.drop_duplicates(["lesion", "label"]).itertuples(index=False):
+        firsts.setdefault(lesion, []).append(tuple(first))
+    rows = rows.drop(twice.index, errors="ignore")
+    details = [
+        next(f"{own}, but {name} is {theirs}" for of, name, theirs in firsts[lesion] if of != side)
+        for lesion, side, _, own in rows.itertuples(index=False)
+    ]
+    return pd.Series([*twice, *details], twice.index.append(rows.index), dtype=object)
+
+
+def _measured(images: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
     """`images` with `sharpness`, where it has `qc_blur`, and `oddness`."""
     if "qc_blur" in images:
         # A frame has no detail, and says nothing of the focus.
@@ -48,8 +80,7 @@ def measure(images: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
     return images.join(_oddness(features))
 
 
-def find_flags(images: pd.DataFrame, features: pd.DataFrame) -> dict[str, pd.Series]:
-    """For each flag that the measured `images` can tell: its details by row, the worst first."""
+def _quality_flags(images: pd.DataFrame, features: pd.DataFrame) -> dict[str, pd.Series]:
     failed = images["status"] != "ok"
     found = {"failed": images["error"][failed]}
     energy = features.filter(regex=r"^glcm_._0_energy$")

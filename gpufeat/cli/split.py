@@ -1,0 +1,54 @@
+"""gpufeat split"""
+
+from pathlib import Path
+from typing import Annotated, Unpack
+
+import typer
+
+from gpufeat.cli import learning
+from gpufeat.cli.compiling import compile_notice
+from gpufeat.cli.options import Overwrite
+from gpufeat.cli.output import check_output, print_lines
+from gpufeat.cohort.labels.options import LabelKeywords
+
+
+@learning.takes_label_flags
+def split(
+    tables: learning.Tables,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="A .csv or .parquet file.")
+    ],
+    labels: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Labels, for classes and patient ids. May repeat."),
+    ] = None,
+    test: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="The share for testing. Default: 0.2.")
+    ] = None,
+    valid: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="The share for validation. Default: none.")
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(metavar="K", help="Make K folds in place of those parts.")
+    ] = None,
+    seed: learning.Seed = 0,
+    overwrite: Overwrite = False,
+    **label_options: Unpack[LabelKeywords],
+) -> None:
+    """Split an archive for your own model, so that no lesion or patient is on two sides."""
+    from gpufeat.cohort import split_file
+
+    check_output(output, overwrite, [*tables, *(labels or ())])
+    with compile_notice():
+        rows = split_file.split(
+            tables,
+            labels or None,
+            output=output,
+            test=test,
+            valid=valid,
+            folds=folds,
+            seed=seed,
+            overwrite=overwrite,
+            **label_options,
+        )
+    print_lines([*rows.attrs["summary"], f"Splits: {output}"])

@@ -1,0 +1,194 @@
+"""The cohort: a row for each file, with its class, its group and whether it counts."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from gpufeat.cohort.labels.options import LabelOptions
+from gpufeat.cohort.labels.sheet import abridged
+from gpufeat.cohort.labels.vocabulary import FINGERPRINT, normalized
+from gpufeat.cohort.target import Target, in_words
+from gpufeat.errors import GpufeatError
+from gpufeat.io.description import Description
+from gpufeat.settings import Settings
+
+EQUAL_ROW = "row of features"
+FAILED = "failed in extraction"
+_NO_IDS = "id", "file", FINGERPRINT, EQUAL_ROW  # links that no label file states
+_BY_ROW = "images", "features", "quality", "added", "details", "extra"
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The frames of `_BY_ROW` share their rows. Beside the table's own columns, `images` has:
+
+    row        the file's place among all files, which `links` and `pairs` refer to
+    rank       its place in an order that does not depend on the order of the tables' rows
+    key        its canonical id
+    table      the name of its table, which is one for all shards; `table_file` is the shard's
+    original   equal for the copies of one image under one id
+    lesion     equal for the images that are known to show one lesion
+    group      equal for the images that must stay on one side of any split
+    label      an index into `classes`, or NaN; `diagnosis` is the text that it was read from
+    sheet      the label file that says so; `conflict` says how label files disagree
+    source     where it is from, as far as the labels tell
+    chosen     whether it is within `--where`
+    dropped    why it does not count, or an empty text
+    """
+
+    images: pd.DataFrame
+    features: pd.DataFrame
+    quality: pd.DataFrame  # the tables' `qc_` columns
+    added: pd.DataFrame  # the columns that a user added to the tables
+    details: pd.DataFrame  # the label files' own columns
+    extra: pd.DataFrame  # the inputs of `--with`
+    links: pd.DataFrame  # see `connect`
+    description: Description
+    options: LabelOptions
+    question: Target | None  # None without labels
+    classes: list[str]
+    label_columns: list[str]  # those of `details` that the label was read from
+    group_columns: list[str]  # as the files spell them
+    notes: list[str]  # what was understood of the label files
+    arguments: dict[str, list[str]]  # the inputs' names, by the option that gave them
+    files: list[Path]  # all that it was read from
+    pairs: pd.DataFrame = field(default_factory=pd.DataFrame)  # see `with_lesions`
+    left_out: dict[str, int] = field(default_factory=dict)  # rows that are gone, by reason
+    failed: pd.Series = field(default_factory=pd.Series)  # the labels of the failed ones
+    extra_sources: dict[str, list[str]] = field(default_factory=dict)  # their columns, by source
+
+    @property
+    def multiclass(self) -> bool:
+        return "classes" in (self.question or ())
+
+    @property
+    def target(self) -> Target:
+        assert self.question, "read without labels"
+        return self.question
+
+    @property
+    def settings(self) -> Settings:
+        return self.description.settings
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.images["label"].to_numpy()
+
+    @property
+    def groups(self) -> np.ndarray:
+        return self.images["group"].to_numpy()
+
+    @property
+    def counted(self) -> pd.Series:
+        return self.images["dropped"] == ""
+
+    def attributes(self) -> pd.DataFrame:
+        """What subsets and subgroups are chosen by. A column of the labels hides the table's."""
+        measured = self.images[["width", "height"]].join(self.quality).rename(columns=normalized)
+        return self.details.join(measured.drop(columns=self.details.columns, errors="ignore"))
+
+    def stated_labels(self) -> pd.Series:
+        """As files and callers get them: 0 or 1, or of several classes their names."""
+        labels = self.images["label"]
+        return labels.map(dict(enumerate(self.classes))) if self.multiclass else labels
+
+    def group_names(self) -> pd.Series:
+        """Each image's group, by the id of its first image."""
+        ranked = self.images[["rank", "group", "id"]].sort_values("rank")
+        return ranked.groupby("group")["id"].transform("first").sort_index()
+
+    def dropping(self, rows: pd.Series | np.ndarray, reason: str | pd.Series) -> Self:
+        """The rows stay, but do not count. A row keeps its first reason."""
+        dropped = self.images["dropped"].mask(self.counted & rows, reason)
+        return replace(self, images=self.images.assign(dropped=dropped))
+
+    def only_counted(self) -> Self:
+        reasons = self.images["dropped"]
+        kept = self.take(np.flatnonzero(self.counted))
+        return replace(
+            kept,
+            images=kept.images.astype({"label": int}) if self.question else kept.images,
+            left_out=self.left_out | dict(sorted(reasons[~self.counted].value_counts().items())),
+            failed=self.failed if len(self.failed) else self.images["label"][reasons == FAILED],
+        )
+
+    def without(self, rows: np.ndarray, reason: str) -> Self:
+        return self.dropping(rows, reason).only_counted() if rows.any() else self
+
+    def take(self, rows: np.ndarray) -> Self:
+        if np.array_equal(rows, self.images.index):
+            return self
+        parts = {name: getattr(self, name).iloc[rows].reset_index(drop=True) for name in _BY_ROW}
+        return replace(self, **parts)
+
+    def require_features(self) -> None:
+        if self.features.empty:
+            raise GpufeatError("The table has none of gpufeat's features. Extract it again.")
+
+    def counts(self) -> dict[str, Any]:
+        sizes = self.images["label"].value_counts()
+        by_class = {name: int(sizes.get(label, 0)) for label, name in enumerate(self.classes)}
+        stated = self.links[self.links["row"].isin(self.images["row"])]
+        having, sharing = (
+            {str(kind): int(n) for kind, n in rows.groupby("kind")["row"].nunique().items()}
+            for rows in (stated, stated[stated["link"].duplicated(keep=False)])
+        )
+        return {
+            "images": len(self.images),
+            **({"classes": by_class} if self.multiclass else by_class),
+            "groups": self.images["group"].nunique(),
+            "sharing_a_group": int(self.images["group"].duplicated(keep=False).sum()),
+            "with_ids": {kind: n for kind, n in having.items() if kind not in _NO_IDS},
+            "grouped_by": sharing,
+            "group_columns": self.group_columns,
+            "left_out": {reason: int(count) for reason, count in self.left_out.items()},
+        }
+
+    def grouping(self) -> str:
+        """A sentence that claims only the grouping that happened."""
+        return _grouping(self.counts())
+
+    def summary(self) -> list[str]:
+        counts = self.counts()
+        unused = [name for name in self.added if normalized(str(name)) not in self.extra]
+        sizes = counts.get("classes") or {name: counts[name] for name in self.classes[::-1]}
+        using = f"Using {counts['images']:,} images"
+        if sizes:
+            using += f": {', '.join(f'{n:,} {name}' for name, n in sizes.items())}"
+        if self.question and not self.multiclass:
+            using += f". Positive means: {in_words(self.question)}"
+        return [
+            *self.notes,
+            *[f"Columns added to the table, which are not used: {abridged(unused)}."]
+            * bool(unused),
+            *(f"Left out, {reason}: {count:,}." for reason, count in self.left_out.items()),
+            f"{using}.",
+            f"Grouping columns: {', '.join(self.group_columns) or 'none'}. {_grouping(counts)}",
+            *(
+                f"Equal {kind} numbers in different archives are kept apart. "
+                "Name their column as a group if they mean the same in all."
+                for kind in self._numbered_anew()
+            ),
+        ]
+
+    def _numbered_anew(self) -> list[str]:
+        """The kinds of link in which one number stands for different things."""
+        links = self.links
+        numbers = links[~links["portable"] & (links["kind"] != "id")].drop_duplicates("link")
+        return numbers["kind"][numbers.duplicated(["kind", "value"])].unique().tolist()
+
+
+def _grouping(counts: dict[str, Any]) -> str:
+    shared = [f"{n:,} share their {kind}" for kind, n in counts["grouped_by"].items()]
+    lacking = [
+        f"{counts['images'] - n:,} have no {kind} id"
+        for kind, n in counts["with_ids"].items()
+        if n < counts["images"]
+    ]
+    if not counts["with_ids"]:
+        lacking = ["none has a patient or lesion id"]
+    facts = "; ".join(shared + lacking) or "no id repeats"
+    return f"The {counts['images']:,} images form {counts['groups']:,} groups: {facts}."

@@ -1,0 +1,184 @@
+"""A study is a set of splits: which rows each fit learns from, and which it scores."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.folds import assign_folds, groups_by_class
+from gpufeat.cohort.labels.cells import map_distinct
+from gpufeat.cohort.labels.reader import find_column
+from gpufeat.cohort.labels.sheet import abridged
+from gpufeat.cohort.labels.vocabulary import is_missing, normalized, normalized_value, split_part
+from gpufeat.cohort.subsets import MAX_SUBGROUPS
+from gpufeat.errors import GpufeatError, option
+
+NEVER_SCORED = -1
+LEAKED = "test images that share a group with training images"
+_LEAST_GROUPS = 2  # of each class in a training set, for its inner folds
+
+
+@dataclass(frozen=True)
+class Splits:
+    kind: str
+    folds: np.ndarray  # (repeats, rows): the fold that scores each row
+    groups: np.ndarray
+    names: list[str] = field(default_factory=list)  # of folds that are judged apart
+
+    @property
+    def fits(self) -> list[tuple[int, int]]:
+        """Repeat and fold."""
+        return list(np.ndindex(len(self.folds), self.folds.max() + 1))
+
+    @property
+    def scored(self) -> np.ndarray:
+        return self.folds[0] != NEVER_SCORED
+
+    def test(self, repeat: int, fold: int) -> np.ndarray:
+        return self.folds[repeat] == fold
+
+    def train(self, repeat: int, fold: int) -> np.ndarray:
+        """No design trains on a group that it scores."""
+        return ~np.isin(self.groups, self.groups[self.test(repeat, fold)])
+
+
+def random_folds(cohort: Cohort, folds: int, repeats: int, seed: int) -> Splits:
+    """Folds that leave enough of each class for the inner folds too."""
+    labels, groups = cohort.labels, cohort.groups
+    cases, needed = groups_by_class(labels, groups), max(folds, 4 if folds == 2 else 3)
+    if cases.min() >= folds:
+        assigned = [assign_folds(labels, groups, folds, seed + n) for n in range(repeats)]
+        splits = Splits("cross-validation", np.array(assigned), groups)
+        if not any(_scarce(cohort, splits.train(*one)) for one in splits.fits):
+            return splits
+    advice = f", or use {option('--folds', int(cases.min()))}" if folds > cases.min() >= 3 else ""
+    if cohort.multiclass:
+        rare = np.flatnonzero(cases <= max(cases.min(), needed - 1))
+        named = abridged((f"{cohort.classes[k]} ({cases[k]})" for k in rare), 20)
+        raise GpufeatError(
+            f"Too few cases for {folds} folds: each class needs at least {needed} independent "
+            f"groups, unlike {named}. Merge such classes, leave them out with "
+            f"{option('--where')}{advice}."
+        )
+    raise GpufeatError(
+        f"Too few cases for {folds} folds: the positive images come from {cases[1]:,} independent "
+        f"groups and the negative ones from {cases[0]:,}, and each class needs at least "
+        f"{needed}. Add images{advice}."
+    )
+
+
+def split_parts(cohort: Cohort, column: str) -> pd.Series:
+    """`train`, `valid` or `test` for each image; None where the column is blank."""
+    values = stated(cohort, column, "--split")
+    parts = map_distinct(values.fillna(""), split_part)
+    if len(strange := values[values.notna() & parts.isna()]) or not (parts == "test").any():
+        raise GpufeatError(
+            f"{option('--split')} {column} must number the folds, or say train, validation or "
+            f"test, with some of the last, but it holds {abridged(strange.unique()) or 'no test'}. "
+            f"To test each value in turn, use {option('--leave-out')}."
+        )
+    return parts
+
+
+def only_test(cohort: Cohort, column: str) -> Cohort:
+    others = (split_parts(cohort, column) != "test").to_numpy()
+    return cohort.without(others, f"not test images in {column}")
+
+
+def numbers_folds(cohort: Cohort, column: str) -> bool:
+    """Two numbers may as well mark a test set, unless the header or `gpufeat split` says folds."""
+    values = pd.Series(stated(cohort, column, "--split").dropna().unique(), dtype=object)
+    said = "fold" in normalized(column) or "dropped" in cohort.details
+    return len(values) >= 3 - said and bool(values.astype(str).str.fullmatch(r"\d+").all())
+
+
+def repeating_training(parts: pd.Series, units: pd.Series) -> pd.Series:
+    """The test images whose unit, a lesion or a group, has a training or validation image."""
+    return (parts == "test") & units.isin(units[parts.isin(["train", "valid"])])
+
+
+def stated_split(cohort: Cohort, column: str) -> tuple[Cohort, Splits]:
+    """The folds, or the training and test parts, that a column gives."""
+    cohort = cohort.without(
+        stated(cohort, column, "--split").isna().to_numpy(), f"no {column} stated"
+    )
+    if not numbers_folds(cohort, column):
+        return _fixed_split(cohort, column)
+    names, folds = np.unique(stated(cohort, column, "--split").astype(int), return_inverse=True)
+    if len(names) > MAX_SUBGROUPS:
+        raise GpufeatError(
+            f"{option('--split')} {column} numbers {len(names):,} folds, and the limit is "
+            f"{MAX_SUBGROUPS}. To keep many small sets whole, use {option('--group')}."
+        )
+    splits = Splits("cross-validation", folds[None], cohort.groups)
+    for fold, name in enumerate(names):
+        _require_classes(cohort, splits.train(0, fold), f"Without fold {name}, the training images")
+    return cohort, splits
+
+
+def _fixed_split(cohort: Cohort, column: str) -> tuple[Cohort, Splits]:
+    parts = split_parts(cohort, column)
+    leaking = repeating_training(parts, cohort.images["group"]).to_numpy()
+    cohort = cohort.without(leaking, LEAKED)
+    test = (parts == "test").to_numpy()[~leaking]
+    if len(np.unique(cohort.labels[test])) < 2:
+        raise GpufeatError(
+            f"The test images of {option('--split')} {column} hold fewer than two classes, once "
+            f"the {leaking.sum():,} that share a group with training images are left out. Leave "
+            f"out {option('--split')} to cross-validate."
+        )
+    _require_classes(cohort, ~test, f"The training images of {option('--split')} {column}")
+    return cohort, Splits("fixed split", np.where(test, 0, NEVER_SCORED)[None], cohort.groups)
+
+
+def leaving_out(cohort: Cohort, column: str) -> tuple[Cohort, Splits]:
+    values = stated(cohort, column, "--leave-out")
+    # An image from an unknown hospital may be from the one that is left out.
+    cohort, values = (
+        cohort.without(values.isna().to_numpy(), f"no {column} stated"),
+        values.dropna(),
+    )
+    keys = values if _means_tables(cohort, column) else map_distinct(values, normalized_value)
+    folds = pd.factorize(keys, sort=True)[0]
+    names = values.groupby(folds).first().tolist()
+    if not 2 <= len(names) <= MAX_SUBGROUPS:
+        raise GpufeatError(
+            f"{option('--leave-out')} needs 2 to {MAX_SUBGROUPS} different values, and {column} "
+            f"has {len(names):,}. To keep many small sets whole in random folds, use "
+            f"{option('--group')}."
+        )
+    splits = Splits(f"leave-one-{column}-out", folds[None], cohort.groups, names)
+    for fold, name in enumerate(names):
+        _require_classes(cohort, splits.train(0, fold), f"Without {name}, the training images")
+    if cohort.images.groupby(folds)["label"].nunique().max() < 2:
+        raise GpufeatError(
+            f"No {column} has two classes to tell apart. Leave out {option('--leave-out')}."
+        )
+    return cohort, splits
+
+
+def _means_tables(cohort: Cohort, column: str) -> bool:
+    return normalized(column) == "table" and "table" not in cohort.details
+
+
+def stated(cohort: Cohort, column: str, flag: str) -> pd.Series:
+    if _means_tables(cohort, column):
+        return cohort.images["table"]
+    values = cohort.details[find_column(cohort.details, column, flag)]
+    return values.mask(map_distinct(values.fillna(""), is_missing).astype(bool))
+
+
+def _scarce(cohort: Cohort, train: np.ndarray) -> list[str]:
+    cases = groups_by_class(cohort.labels[train], cohort.groups[train], len(cohort.classes))
+    return [
+        f"{name} ({n})" for name, n in zip(cohort.classes, cases, strict=True) if n < _LEAST_GROUPS
+    ]
+
+
+def _require_classes(cohort: Cohort, train: np.ndarray, subject: str) -> None:
+    if scarce := _scarce(cohort, train):
+        raise GpufeatError(
+            f"{subject} need at least {_LEAST_GROUPS} independent groups of each class, unlike "
+            f"{abridged(scarce, 20)}. Add images, or narrow the study with {option('--where')}."
+        )
