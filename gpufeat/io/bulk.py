@@ -1,20 +1,25 @@
 """Reading many files in one call. Python would queue for the GIL three times for each."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
+from gpufeat.io.containers import container_of
 from gpufeat.io.limits import ImageError
+from gpufeat.io.paths import is_url
 from gpufeat.io.sources import Source
 from gpufeat.jit import compiled
 
 _open: Any = types.ExternalFunction("open", types.intc(types.uintp, types.intc))
-_read: Any = types.ExternalFunction("read", types.intp(types.intc, types.uintp, types.intp))
+_read: Any = types.ExternalFunction(
+    "pread", types.intp(types.intc, types.uintp, types.intp, types.int64)
+)
 _close: Any = types.ExternalFunction("close", types.intc(types.intc))
 
 
@@ -25,21 +30,41 @@ def read_into(
     sizes = np.array([file.size for file in files])
     if (starts + sizes >= len(buffer)).any():
         raise ValueError("the files do not fit in the buffer")
-    paths = "".join([f"{file.file if file.member is None else ''}\0" for file in files])
+    unchanged = cache(_is_unchanged)
+    offsets = [_offset(file, unchanged) for file in files]
+    paths = "".join(
+        [f"{'' if at is None else file.file}\0" for file, at in zip(files, offsets, strict=True)]
+    )
     names = np.frombuffer(os.fsencode(paths), np.uint8)
-    whole = _read_all(names, os.O_RDONLY | os.O_CLOEXEC, buffer, starts, sizes).tolist()
+    places = np.array([at or 0 for at in offsets], np.int64)
+    whole = _read_all(names, os.O_RDONLY | os.O_CLOEXEC, places, buffer, starts, sizes).tolist()
     for n, file in enumerate(files):
-        if file.member is not None:
+        if offsets[n] is None:
             with suppress(ImageError):
                 if len(data := file.read()) == file.size:
                     buffer.data[starts[n] : starts[n] + file.size], whole[n] = data, True
     return whole
 
 
+def _offset(file: Source, unchanged: Callable[[str, int], bool]) -> int | None:
+    """Where its bytes lie in a file on disk, if they do. Only a whole file begins at 0."""
+    if file.problem or is_url(file.file):
+        return None
+    if file.member is None:
+        return 0
+    offset = container_of(file.file).offset(file.member)
+    return offset if offset and unchanged(file.file, file.stamp) else None
+
+
+def _is_unchanged(container: str, stamp: int) -> bool:
+    return Source.of_file(container).stamp == stamp
+
+
 @compiled
 def _read_all(
     names: NDArray[np.uint8],
     flags: int,
+    offsets: NDArray[np.int64],
     buffer: NDArray[np.uint8],
     starts: NDArray[np.int64],
     sizes: NDArray[np.int64],
@@ -48,7 +73,8 @@ def _read_all(
     for n, size in enumerate(sizes):
         descriptor = _open(names[at:].ctypes.data, flags)
         if descriptor >= 0:
-            whole[n] = _read(descriptor, buffer[starts[n] :].ctypes.data, size + 1) == size
+            asked = size if offsets[n] else size + 1  # a whole file may have grown
+            whole[n] = _read(descriptor, buffer[starts[n] :].ctypes.data, asked, offsets[n]) == size
             _close(descriptor)
         while names[at]:
             at += 1

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpufeat.errors import GpufeatError
+from gpufeat.io.containers import CONTAINER_END
 from gpufeat.io.delimited import decode, find_separator, split_rows
 from gpufeat.io.ids import has_image_extension
 from gpufeat.io.limits import MAX_FILE_BYTES
+from gpufeat.io.paths import is_stored, is_url
 from gpufeat.io.walk import locate
 
 _SAMPLE_ROWS = 200
@@ -55,7 +57,8 @@ def read_path_list(path: Path) -> list[tuple[str, str | None]]:
     rows = [row for row in _rows(lines, separator) if any(row[images : images + 1])]
 
     def is_path(cell: str) -> bool:
-        return has_image_extension(cell) or os.path.lexists(find(cell))
+        named = has_image_extension(cell) or is_stored(cell) or CONTAINER_END.search(cell)
+        return bool(named) or os.path.lexists(find(cell))
 
     def mask_of(row: list[str]) -> str | None:
         return None if masks is None else "".join(map(find, filter(None, row[masks : masks + 1])))
@@ -84,7 +87,8 @@ def _open(path: Path) -> tuple[list[str], _Layout]:
         return lines, _layout(lines, path)
     except (UnicodeError, csv.Error) as error:
         raise GpufeatError(
-            f"{path} is no image, no ZIP and no list of paths ({error}). Save a list as UTF-8 text."
+            f"{path} is no image, no container and no list of paths ({error}). "
+            "Save a list as UTF-8 text."
         ) from error
 
 
@@ -114,7 +118,12 @@ def _finder(base: Path) -> _Finder:
         return os.path.join(folder, spellings(folder).get(folded(name)) or name)
 
     root = os.path.abspath(base)
-    return lambda cell: on_disk(os.path.join(root, os.path.expanduser(cell.replace("\\", "/"))))
+
+    def find(cell: str) -> str:
+        path = os.path.expanduser(cell.replace("\\", "/"))
+        return cell if is_url(cell) else on_disk(os.path.join(root, path))
+
+    return find
 
 
 def _layout(lines: list[str], path: Path) -> _Layout:
@@ -127,14 +136,17 @@ def _layout(lines: list[str], path: Path) -> _Layout:
     bases = [path.parent, Path.cwd()]
     if pair:
         bases += [path.absolute().parent.parent / "images", path.parent / "images"]
-    for find in map(_finder, bases):
+    # A column of URLs often only records where the files beside it came from.
+    searches = [(base, _names_input) for base in bases] + [(bases[0], _is_one_url)]
+    for base, names_input in searches:
+        find = _finder(base)
         readings = []
         for separator, rows in tables.items():
             columns = list(zip_longest(*rows, fillvalue=""))
             found = {
                 index: count
                 for index, cells in enumerate(columns)
-                if (count := sum(_names_input(find, cell, len(columns) == 1) for cell in cells))
+                if (count := sum(names_input(find, cell, len(columns) == 1) for cell in cells))
             }
             if pair:
                 found.pop(pair[1], None)
@@ -181,9 +193,14 @@ def _roles(columns: list[tuple[str, ...]], paths: list[int], path: Path) -> tupl
     return images[0], masks[0] if masks else None
 
 
+def _is_one_url(find: _Finder, cell: str, alone: bool) -> bool:
+    """Not a whole line that only begins with one. The store is not asked."""
+    return is_stored(cell) and not re.search(r"\.\w+\s*[,;\t|]|\t", cell)
+
+
 def _names_input(find: _Finder, cell: str, alone: bool) -> bool:
     """Beside other columns a folder's name is more likely a label than an input."""
-    if not cell:
+    if not cell or is_url(cell):
         return False
     path = find(cell)
     return not locate(path).problem or (alone and os.path.isdir(path))

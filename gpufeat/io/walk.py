@@ -1,51 +1,76 @@
-"""Listing the image files under a folder or in a ZIP, in a stable order."""
+"""Listing the image files in a folder, a bucket or a container, in a stable order."""
 
 import os
-import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
+from threading import Lock
+from typing import NamedTuple
 
-from gpufeat.io.formats.signatures import SIGNATURE_BYTES, image_format
+from gpufeat.errors import GpufeatError
+from gpufeat.io import remote, storage
+from gpufeat.io.containers import CONTAINER_END, container_of, is_container
+from gpufeat.io.containers.interface import Member, UnsupportedError, is_image, lacks_extension
 from gpufeat.io.ids import has_image_extension
-from gpufeat.io.sources import Source, cannot_read, open_zip
+from gpufeat.io.limits import ImageError
+from gpufeat.io.paths import is_url
+from gpufeat.io.side_files import is_hidden
+from gpufeat.io.sources import Source
+from gpufeat.io.storage import cannot_read
 
 HIDDEN = "hidden"
 NOT_IMAGES = "not images"
-NESTED_ZIPS = "ZIPs inside a ZIP"
+NESTED = "containers inside a container"
 
-_ENCRYPTED_FLAG, _UTF8_FLAG = 0x1, 0x800
-_DEFLATE64 = 9
-_METHODS = {0, 8, 12, 14, getattr(zipfile, "ZIP_ZSTANDARD", 0)}  # those that zipfile unpacks
-_ZIP_ENDING = re.compile(r"\.zip[/\\]", re.IGNORECASE)
+_indexing = Lock()
+if hasattr(os, "register_at_fork"):  # a child must not find it held by a thread that it lacks
+    os.register_at_fork(
+        before=_indexing.acquire,
+        after_in_parent=_indexing.release,
+        after_in_child=_indexing.release,
+    )
 
 
-def is_hidden(name: str) -> bool:
-    return (name.startswith(".") and name != ".") or name == "__MACOSX"
-
-
-def is_zip(name: str) -> bool:
-    return name.lower().endswith(".zip")
+class _Listing(NamedTuple):
+    members: list[Member]
+    damage: str | None
 
 
 def holds_image(source: Source) -> bool:
-    """A file named as an image counts, so that a broken one gets its failed row."""
-    if has_image_extension(source.path):
-        return True
+    if source.member is not None:
+        member = _index(Source.of_file(source.file))[0].get(source.member_name)
+        return not member or member.is_image
     try:
-        with source.open() as file:
-            return image_format(file.read(SIGNATURE_BYTES)) is not None
-    except Exception:  # neither named as an image nor readable as one
+        return is_image(source.path, source.fetch)
+    except remote.StorageError:  # it may be one, so it must have its row
+        return True
+    except ImageError:
+        return is_url(source.file) and not source.problem
+
+
+def is_folder(path: str) -> bool:
+    """Raises if object storage does not tell."""
+    if not is_url(path):
+        return os.path.isdir(path)
+    if has_image_extension(path) or _member_at(path):
         return False
+    try:
+        storage.status(path)
+    except PermissionError as error:
+        raise GpufeatError(f"{path} {cannot_read(error)}.") from None
+    except OSError as error:
+        return isinstance(error, IsADirectoryError)
+    return False
 
 
 def walk_folder(folder: str, passed_over: Counter[str], seen: set[str]) -> Iterator[Source]:
     """Links are followed, but no folder is entered twice. `seen` holds those entered."""
-    if (real := os.path.realpath(folder)) in seen:
+    if (real := folder if is_url(folder) else os.path.realpath(folder)) in seen:
         return
     seen.add(real)
+    if is_url(folder):
+        yield from _walk_bucket(folder, passed_over)
+        return
     try:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: entry.name, reverse=True)
@@ -58,83 +83,114 @@ def walk_folder(folder: str, passed_over: Counter[str], seen: set[str]) -> Itera
             passed_over[HIDDEN] += 1
         elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
             yield from walk_folder(entry.path, passed_over, seen)
-        elif is_zip(entry.name):
-            yield from walk_zip(entry.path, passed_over)
+        elif is_container(entry.name):
+            yield from walk_container(entry.path, passed_over)
         elif holds_image(source := Source.of_file(entry.path)):
             yield source
         else:
             passed_over[NOT_IMAGES] += 1
 
 
-def walk_zip(file: str, passed_over: Counter[str]) -> Iterator[Source]:
-    try:
-        members = _members(file)
-    except Exception as error:  # zipfile has no one error for a damaged directory
-        yield Source(file, 0, 0, problem=f"the ZIP {cannot_read(error)}; is it whole?")
-        return
-    refused = []
-    for source in members:
-        name = source.member_name
+def _walk_bucket(url: str, passed_over: Counter[str]) -> Iterator[Source]:
+    def look_at(found: tuple[str, remote.Status]) -> tuple[list[Source], Counter[str]]:
+        name, source, others = found[0], Source(f"{url}/{found[0]}", *found[1]), Counter[str]()
         if any(map(is_hidden, name.split("/"))):
-            passed_over[HIDDEN] += 1
-        elif source.problem and (has_image_extension(name) or _lacks_extension(name)):
-            refused.append(source.problem)
-        elif holds_image(source):
-            yield source
+            others[HIDDEN] += 1
+        elif is_container(name):
+            return list(walk_container(source.file, others)), others
+        elif has_image_extension(name) or (lacks_extension(name) and holds_image(source)):
+            return [source], others
         else:
-            passed_over[NESTED_ZIPS if is_zip(name) else NOT_IMAGES] += 1
+            others[NOT_IMAGES] += 1
+        return [], others
+
+    try:
+        objects = remote.objects_under(url)
+    except OSError as error:
+        raise GpufeatError(f"{url} {cannot_read(error)}.") from None
+    for sources, others in storage.map_requests(look_at, objects, parallel=True):
+        passed_over.update(others)
+        yield from sources
+
+
+def walk_container(file: str, passed_over: Counter[str]) -> Iterator[Source]:
+    """By name, unless the container can only be read forwards."""
+    container = container_of(file)
+    members, damage = _listing(file)
+    if all(container.has_random_access(member.place) for member in members):
+        members.sort()
+    if not members and not damage:
+        passed_over[NOT_IMAGES] += 1
+    members.reverse()
+    refused = []
+    while members:
+        member = members.pop()
+        if any(map(is_hidden, member.name.split("/"))):
+            passed_over[HIDDEN] += 1
+        elif not member.is_image:
+            passed_over[NESTED if is_container(member.name) else NOT_IMAGES] += 1
+        elif member.problem and container.fails_as_one:
+            refused.append(member.problem)
+        else:
+            yield Source.of_member(file, member)
     if refused:
-        yield Source(
-            file, 0, 0, problem=f"{len(refused):,} of its files are not read: {refused[0]}"
-        )
-
-
-def _lacks_extension(name: str) -> bool:
-    """As DICOM files often do. Their content cannot be looked at here."""
-    return not os.path.splitext(name)[1].strip(".0123456789")
+        damage = f"{len(refused):,} of its files are not read: {refused[0]}"
+    if damage:
+        yield Source(file, 0, 0, problem=damage)
 
 
 def locate(path: str) -> Source:
-    """A file, or the member of a ZIP that a table's `path` names."""
+    """A file, or the member of a container that a table's `path` names."""
+    if is_url(path):  # asking first for an object of this name would cost a request a member
+        return _member_at(path) or Source.of_file(path)
     source = Source.of_file(path)
-    for ending in _ZIP_ENDING.finditer(path) if source.problem else ():
-        file, name = path[: ending.end() - 1], path[ending.end() :].replace(os.sep, "/")
-        with suppress(OSError, zipfile.BadZipFile, KeyError):
-            return _members_by_name(Source.of_file(file))[name]
-    return source
+    return (source.problem and _member_at(path)) or source
 
 
 def exists(path: str) -> bool:
-    return os.path.lexists(path) or locate(path).member is not None
+    """An object that the store keeps quiet about counts: reading it will tell why."""
+    if not is_url(path):
+        return os.path.lexists(path) or locate(path).member is not None
+    return is_folder(path) or remote.ABSENT not in (locate(path).problem or "")
 
 
-@lru_cache(maxsize=4)
-def _members_by_name(archive: Source) -> dict[str, Source]:
-    return {member.member_name: member for member in _members(archive.file)}
+def _member_at(path: str) -> Source | None:
+    for ending in CONTAINER_END.finditer(path):
+        file, name = Source.of_file(path[: ending.end()]), path[ending.end() + 1 :]
+        if file.problem:
+            continue
+        name = name.replace(os.sep, "/")
+        try:
+            members, damage = _index(file)
+        except ImageError as error:
+            members, damage = {}, str(error)
+        if name in members:
+            return Source.of_member(file.file, members[name])
+        if damage:
+            return Source(file.file, 0, 0, 0, name, damage)
+    return None
 
 
-def _members(file: str) -> list[Source]:
-    members = open_zip(file).infolist()
-    named = sorted((_member_name(member), index, member) for index, member in enumerate(members))
-    return [
-        Source(file, member.file_size, member.CRC, index, name, _why_unreadable(member))
-        for name, index, member in named
-        if not name.endswith("/")
-    ]
+def _index(container: Source) -> tuple[dict[str, Member], str | None]:
+    with _indexing:  # or every thread would list the container
+        return _cached_index(container)
 
 
-def _why_unreadable(member: zipfile.ZipInfo) -> str | None:
-    if member.flag_bits & _ENCRYPTED_FLAG:
-        return "the ZIP has a password; unpack it first"
-    if (method := member.compress_type) in _METHODS:
-        return None
-    name = "Deflate64, as Windows packs large ones" if method == _DEFLATE64 else f"method {method}"
-    return f"the ZIP is compressed with {name}; unpack it first"
+@lru_cache(maxsize=4096)  # a shuffled list goes to and fro among all of an archive's shards
+def _cached_index(container: Source) -> tuple[dict[str, Member], str | None]:
+    members, damage = _listing(container.file)
+    return {member.name: member for member in members}, damage
 
 
-def _member_name(member: zipfile.ZipInfo) -> str:
-    name = member.filename
-    if not member.flag_bits & _UTF8_FLAG:
-        with suppress(UnicodeError):  # macOS and Info-ZIP write UTF-8 without saying so
-            name = name.encode("cp437").decode("utf-8")
-    return name.replace("\\", "/")
+def _listing(file: str) -> _Listing:
+    container, members = container_of(file), []
+    try:
+        for member in container.members():
+            members.append(member)
+    except (GpufeatError, MemoryError):
+        raise
+    except Exception as error:  # the libraries have no one error for a damaged file
+        what = f"the rest of the {container.name}" if members else f"the {container.name}"
+        doubt = "" if isinstance(error, UnsupportedError) else "; is it whole?"
+        return _Listing(members, f"{what} {cannot_read(error)}{doubt}")
+    return _Listing(members, None)

@@ -1,0 +1,78 @@
+"""What every container's reader does."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import ClassVar, NamedTuple
+
+from gpufeat.io import storage
+from gpufeat.io.formats.signatures import SIGNATURE_BYTES, image_format
+from gpufeat.io.ids import has_image_extension
+from gpufeat.io.limits import ImageError
+
+
+class UnsupportedError(Exception):
+    """The container is whole, but cannot be read as it is."""
+
+
+class Member(NamedTuple):
+    name: str  # with slashes between folders
+    place: int  # only its container knows what this means
+    size: int
+    stamp: int  # changes whenever the bytes may have
+    is_image: bool = True
+    problem: str | None = None
+
+
+class Container(ABC):
+    """A member says all that is needed to read it, so any thread or process can, with no index."""
+
+    name: ClassVar[str]
+    endings: ClassVar[tuple[str, ...]]
+    fails_as_one: ClassVar[bool] = False  # members with a problem share one failed row
+
+    def __init__(self, file: str) -> None:
+        self.file = file
+
+    @abstractmethod
+    def members(self) -> Iterator[Member]:
+        """As they are stored. A damaged container gives what it can, and then raises."""
+
+    def read(self, member: Member) -> bytes:
+        self.check_unchanged(member.stamp)
+        if (offset := self.offset(member.place)) is None:
+            return self._unpack(member)
+        if len(data := storage.read_range(self.file, offset, member.size)) < member.size:
+            raise ImageError(f"the {self.name} is cut short")
+        return data
+
+    def offset(self, place: int) -> int | None:
+        """Where the member's bytes are, if they lie in the file as they are."""
+        return None
+
+    def has_random_access(self, place: int) -> bool:
+        """If not, members are best read in the order in which they are stored."""
+        return True
+
+    def check_unchanged(self, stamp: int) -> None:
+        """In a file that was written again, another image may have the member's place."""
+        if storage.status(self.file).stamp != stamp:
+            raise ImageError(f"the {self.name} has changed since it was listed; run this again")
+
+    def _unpack(self, member: Member) -> bytes:
+        raise NotImplementedError
+
+
+def is_image(name: str, read: Callable[[int], bytes]) -> bool:
+    """A file named as an image counts, so that a broken one gets its failed row."""
+    return has_image_extension(name) or image_format(read(SIGNATURE_BYTES)) is not None
+
+
+def lacks_extension(name: str) -> bool:
+    """As DICOM files often do."""
+    return not os.path.splitext(name)[1].strip(".0123456789")  # noqa: PTH122
+
+
+def may_be_image(name: str) -> bool:
+    """For a file whose content is out of reach, or too dear to look at."""
+    return has_image_extension(name) or lacks_extension(name)

@@ -1,0 +1,126 @@
+"""Tar files, as WebDataset uses them.
+
+A member's place is the offset of its bytes, or in a compressed tar the negative of that.
+"""
+
+import bz2
+import gzip
+import lzma
+import posixpath
+import tarfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from typing import IO, Any
+
+from gpufeat.errors import GpufeatError
+from gpufeat.io import storage
+from gpufeat.io.containers import sequential
+from gpufeat.io.containers.interface import Container, Member, UnsupportedError, is_image
+from gpufeat.io.ids import has_image_extension
+from gpufeat.io.limits import MAX_FILE_BYTES
+
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b\x08": gzip.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+    b"\xfd7zXZ\0": lzma.open,
+}
+_ZSTANDARD = b"\x28\xb5\x2f\xfd"
+_REQUEST_BYTES = 2**23
+_SPARSE = "the tar file stores it as a sparse file; unpack it first"
+
+
+class Tar(Container):
+    name = "tar file"
+    endings = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz", ".tar.zst")
+
+    def members(self) -> Iterator[Member]:
+        stamp = storage.status(self.file).stamp
+        files: dict[str, Member] = {}
+        links: dict[str, str] = {}
+        damage = None
+        try:
+            with self._opened() as (stream, sign):
+                for entry in _entries(stream):
+                    name = _normalized(entry.name)
+                    if entry.islnk() or entry.issym():
+                        folder = posixpath.dirname(name) if entry.issym() else ""
+                        links[name] = _normalized(posixpath.join(folder, entry.linkname))
+                    elif entry.isfile():
+                        image = is_image(name, partial(_first_bytes, stream, entry))
+                        place, problem = sign * entry.offset_data, entry.issparse() and _SPARSE
+                        files[name] = Member(name, place, entry.size, stamp, image, problem or None)
+                        yield files[name]
+        except GpufeatError:
+            raise
+        except Exception as error:
+            damage = error
+        for name, target in links.items():
+            if not (member := files.get(links.get(target, target))):
+                member = Member(name, 0, 0, stamp, False, "it links to no file in the tar file")
+            yield member._replace(name=name, is_image=member.is_image or has_image_extension(name))
+        if damage:
+            raise damage
+
+    def offset(self, place: int) -> int | None:
+        return place if place >= 0 else None
+
+    def has_random_access(self, place: int) -> bool:
+        return place >= 0
+
+    def _unpack(self, member: Member) -> bytes:
+        return sequential.read((self.file, member.stamp), -member.place, self._files)
+
+    def _files(self) -> sequential.Stream:
+        with self._opened() as (stream, _):
+            for entry in _entries(stream):
+                if entry.isfile() and entry.size <= MAX_FILE_BYTES:
+                    if len(data := stream.read(entry.size)) < entry.size:
+                        raise EOFError("the tar file is cut short")
+                    yield entry.offset_data, data
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[IO[bytes], int]]:
+        """The content tells the compression: browsers unpack a download and keep its name."""
+        with storage.open_file(self.file, ahead=_REQUEST_BYTES) as file:
+            start = file.read(10)
+            file.seek(0)
+            if start.startswith(_ZSTANDARD):
+                raise UnsupportedError("Zstandard is not read, so run `unzstd` on it first")
+            unpack = next((f for key, f in _DECOMPRESSORS.items() if start.startswith(key)), None)
+            with (unpack or nullcontext)(file) as stream:
+                yield stream, -1 if unpack else 1
+
+
+def _entries(stream: IO[bytes]) -> Iterator[tarfile.TarInfo]:
+    """`tarfile` takes a damaged or missing header for the end. Here it is skipped, then raised."""
+    damaged = ended = False
+
+    class Header(tarfile.TarInfo):
+        @classmethod
+        def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
+            nonlocal damaged, ended
+            try:
+                header, ended = super().fromtarfile(archive), False
+            except tarfile.HeaderError as error:
+                ended |= type(error).__name__ == "EOFHeaderError"
+                damaged |= type(error).__name__ == "InvalidHeaderError"
+                raise
+            return header
+
+    options: Any = {"tarinfo": Header, "ignore_zeros": True, "encoding": "utf-8"}
+    with tarfile.open(fileobj=stream, mode="r:", **options) as archive:
+        while entry := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]
+            yield entry
+    if damaged or not ended:
+        raise tarfile.ReadError("a header is damaged" if damaged else "it is cut short")
+
+
+def _first_bytes(stream: IO[bytes], entry: tarfile.TarInfo, count: int) -> bytes:
+    return stream.read(min(count, entry.size))
+
+
+def _normalized(name: str) -> str:
+    """As `absolute` spells a member's path, so that it can be found again."""
+    return posixpath.normpath("/" + name.replace("\\", "/")).lstrip("/")

@@ -1,0 +1,78 @@
+"""ZIP files. A member's place is that of its header, and its stamp is its CRC."""
+
+import struct
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from gpufeat.errors import GpufeatError
+from gpufeat.io import storage
+from gpufeat.io.containers.interface import Container, Member, is_image, may_be_image
+from gpufeat.io.paths import is_url
+
+_ENCRYPTED_FLAG, _UTF8_FLAG = 0x1, 0x800
+_DEFLATE64 = 9
+_METHODS = {0, 8, 12, 14, getattr(zipfile, "ZIP_ZSTANDARD", 0)}  # those that zipfile unpacks
+_HEADER = struct.Struct("<4s4xH16xHH")  # signature, method, and the lengths of name and extras
+_SLACK = 4096  # for a header, and for compression that made the member larger
+
+
+class Zip(Container):
+    name = "ZIP"
+    endings = (".zip",)
+    fails_as_one = True
+
+    def members(self) -> Iterator[Member]:
+        with storage.open_file(self.file) as file, zipfile.ZipFile(file) as archive:
+            entries = archive.infolist()
+        entries.reverse()
+        while entries:
+            entry = entries.pop()  # an entry takes more memory than its member
+            if not (name := _name(entry)).endswith("/"):
+                member = Member(name, entry.header_offset, entry.file_size, entry.CRC)
+                problem = _why_unreadable(entry)
+                yield member._replace(is_image=self._is_image(member, problem), problem=problem)
+
+    def read(self, member: Member) -> bytes:
+        return self._first_bytes(member, member.size + 1)
+
+    def _is_image(self, member: Member, problem: str | None) -> bool:
+        if problem or is_url(self.file):
+            return may_be_image(member.name)
+        try:
+            return is_image(member.name, partial(self._first_bytes, member))
+        except GpufeatError:
+            raise
+        except Exception:  # it is damaged
+            return may_be_image(member.name)
+
+    def _first_bytes(self, member: Member, count: int) -> bytes:
+        """Never more than the directory declared, and checked against its CRC."""
+        with storage.open_file(self.file, ahead=count + _SLACK) as file:
+            file.seek(member.place)
+            signature, method, *lengths = _HEADER.unpack(file.read(_HEADER.size))
+            if signature != b"PK\3\4":
+                raise zipfile.BadZipFile("its header in the ZIP is damaged")
+            file.seek(sum(lengths), 1)
+            entry = zipfile.ZipInfo(member.name)
+            entry.compress_type, entry.file_size, entry.CRC = method, member.size, member.stamp
+            entry.compress_size = 2 * member.size + _SLACK if method else member.size
+            return zipfile.ZipExtFile(file, "r", entry).read(count)
+
+
+def _why_unreadable(entry: zipfile.ZipInfo) -> str | None:
+    if entry.flag_bits & _ENCRYPTED_FLAG:
+        return "the ZIP has a password; unpack it first"
+    if (method := entry.compress_type) in _METHODS:
+        return None
+    name = "Deflate64, as Windows packs large ones" if method == _DEFLATE64 else f"method {method}"
+    return f"the ZIP is compressed with {name}; unpack it first"
+
+
+def _name(entry: zipfile.ZipInfo) -> str:
+    name = entry.filename
+    if not entry.flag_bits & _UTF8_FLAG:
+        with suppress(UnicodeError):  # macOS and Info-ZIP write UTF-8 without saying so
+            name = name.encode("cp437").decode("utf-8")
+    return name.replace("\\", "/")

@@ -1,0 +1,139 @@
+"""What lies among photographs and is none: masks, overlays, thumbnails and system files.
+
+Some names say so by themselves. Others, such as `labels/` or `_gt`, count only if the photograph
+that the file was made from is there too, so that no lesion loses its only image.
+"""
+
+import os
+import re
+import struct
+from collections import Counter
+from collections.abc import Collection
+from functools import lru_cache
+
+from gpufeat.io import storage
+from gpufeat.io.ids import canonical_id
+from gpufeat.io.limits import ImageError
+from gpufeat.io.paths import is_url
+from gpufeat.io.sources import Source
+
+MASKS = "masks"
+OVERLAYS = "superpixel or region maps"
+THUMBNAILS = "thumbnails"
+
+# Those of macOS, Synology, QNAP, Windows, Linux, Lightroom and Capture One.
+_SYSTEM_NAME = re.compile(
+    r"\..+|__MACOSX|@(eaDir|__thumb|Recycle|Recently-Snapshot|Transcode|tmp|sharebin|SynoResource)"
+    r"|#(recycle|snapshot)|SYNO(PHOTO|FILE)[_:].*|\$RECYCLE\.BIN|RECYCLER|System Volume Information"
+    r"|lost\+found|.*\.lrdata|.*\.cot",
+    re.IGNORECASE | re.DOTALL,
+)
+_MASK_NAME = re.compile(r".*[_.-](segmentation|mask)|imd\d+_lesion", re.DOTALL)
+_OVERLAY_NAME = re.compile(r".*_superpixels|isic_\d+_attribute_.*|imd\d+_r\d+_.*", re.DOTALL)
+_MASK_FOLDER = re.compile(
+    r"(.*[_ -])?(masks|segmentations|groundtruth)|mask"
+    r"|segmentation(class|object)\w*|masks_(machine|human|instances)"  # Pascal VOC, Supervisely
+)
+_OVERLAY_FOLDER = re.compile(r"imd\d+_roi")
+
+# As a folder at any depth, or as the end of a name.
+_DERIVED = {
+    MASKS: r"masks?|seg|segs|segmentations?|gt|gtfine|ground[ _-]?truths?|ann_dir|\w*annot"
+    r"|annotations?|labels?|labelids|label[ _-]?maps?",
+    OVERLAYS: r"overlays?|visuali[sz]ations?|viz",
+    THUMBNAILS: r"thumbs|thumbnails?|previews?",  # a `thumb` may be where the lesion is
+}
+_DERIVED_WORD = re.compile("|".join(f"_*({words})" for words in _DERIVED.values()))
+_LAST_WORD = re.compile(r"(.+)[_. -]([a-z]+)", re.DOTALL)
+_PNG_HEADER = struct.Struct(">16sII")
+_LARGEST_MASK_BYTES = 2**21
+_FLAT_PIXELS_A_BYTE = 16  # a photograph as PNG has about 0.6, and a mask has 50 or more
+
+
+def is_hidden(name: str) -> bool:
+    return bool(_SYSTEM_NAME.fullmatch(name))
+
+
+def by_name(source: Source, root: str) -> str | None:
+    """Why the file is no photograph, if its name or its folder's says so."""
+    name = source.id.lower()
+    if _MASK_NAME.fullmatch(name):
+        return MASKS
+    if _OVERLAY_NAME.fullmatch(name):
+        return OVERLAYS
+    # A folder that the user named is taken at their word, whatever it is called.
+    return _kind_of_folder(source.path[len(root) :].replace(os.sep, "/").rpartition("/")[0])
+
+
+@lru_cache(maxsize=1)
+def _kind_of_folder(path: str) -> str | None:
+    name = path.rpartition("/")[2].lower()
+    if _MASK_FOLDER.fullmatch(name):
+        return MASKS
+    return OVERLAYS if _OVERLAY_FOLDER.fullmatch(name) else None
+
+
+def without_derived(
+    images: list[Source], passed_over: Counter[str], inputs: Collection[str]
+) -> list[Source]:
+    """Less the files that share another's id, and whose name or content says what they are."""
+    ids = [canonical_id(image.id) for image in images]
+    counts = Counter(ids)
+    # Each file that may be made from another, with the id of that other.
+    origins: dict[int, str] = {}
+    reasons: dict[int, str | None] = {}
+    for n, (image, key) in enumerate(zip(images, ids, strict=True)):
+        if (parts := _LAST_WORD.fullmatch(key)) and parts[1] in counts:
+            origins[n], reasons[n] = parts[1], _kind_of_ending(image, parts[2])
+        elif counts[key] > 1:
+            origins[n], reasons[n] = key, None
+        if n in origins and not reasons[n]:
+            reasons[n] = _kind_of_place(_folders_below(image.path, inputs))
+    unnamed = [n for n, reason in reasons.items() if not reason and _is_small_png(images[n])]
+    parallel = any(is_url(images[n].file) for n in unnamed)
+    flat = storage.map_requests(_is_flat, [images[n] for n in unnamed], parallel)
+    reasons |= {n: MASKS for n, is_flat in zip(unnamed, flat, strict=True) if is_flat}
+    counts.subtract(ids[n] for n, reason in reasons.items() if reason)
+    derived = {n: reason for n, reason in reasons.items() if reason and counts[origins[n]]}
+    passed_over.update(derived.values())
+    return [image for n, image in enumerate(images) if n not in derived] if derived else images
+
+
+def _kind_of_word(word: str) -> str | None:
+    found = _DERIVED_WORD.fullmatch(word)
+    return list(_DERIVED)[found.lastindex - 1] if found and found.lastindex else None
+
+
+def _kind_of_ending(image: Source, word: str) -> str | None:
+    """`arm_lesion.jpg` may well be a photograph."""
+    if word == "lesion":
+        return MASKS if image.path.lower().endswith((".png", ".bmp")) else None
+    return _kind_of_word(word)
+
+
+def _folders_below(path: str, inputs: Collection[str]) -> list[str]:
+    """From the nearest, as far as the input that the file was found in."""
+    folders: list[str] = []
+    while path not in inputs:
+        if (parent := os.path.dirname(path)) == path:
+            return folders[1:2]  # a list named it
+        folders.append(os.path.basename(path).lower())
+        path = parent
+    return folders[1:]
+
+
+def _kind_of_place(folders: list[str]) -> str | None:
+    return next(filter(None, map(_kind_of_word, folders)), None)
+
+
+def _is_small_png(image: Source) -> bool:
+    return image.size < _LARGEST_MASK_BYTES and image.path.lower().endswith(".png")
+
+
+def _is_flat(image: Source) -> bool:
+    """Whether it is drawn in areas of one colour, by how well it was compressed."""
+    try:
+        start, width, height = _PNG_HEADER.unpack(image.fetch(_PNG_HEADER.size))
+    except (ImageError, struct.error):
+        return False
+    return start.endswith(b"IHDR") and width * height > _FLAT_PIXELS_A_BYTE * image.size
