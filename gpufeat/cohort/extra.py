@@ -11,27 +11,22 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.keyed import as_numbers, read_keyed
 from gpufeat.cohort.label_leaks import refuse_giveaways
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.sheet import COLUMNS_LISTED, abridged
 from gpufeat.cohort.labels.vocabulary import is_missing, normalized, normalized_value
-from gpufeat.cohort.loading import read_details
-from gpufeat.cohort.subsets import typed
 from gpufeat.cohort.tables import Tables, as_list
 from gpufeat.errors import GpufeatError, option
-from gpufeat.io.ids import canonical_id
 from gpufeat.io.paths import user_path
-from gpufeat.io.tables import read_table
 
 # By name: a column's categories, or None for numbers. This is what a model remembers.
 Inputs: TypeAlias = Mapping[str, list[str] | None]
 
 MAX_CATEGORIES = 50
-_TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".pq")
-_BYTES_AS_TEXT = 20e6  # a larger CSV is an embedding, whose cells must not become strings
+_TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".pq", ".json", ".jsonl")
 _FEW_CODES = 8  # more different numbers are measurements, however they are written
 _NUMERIC = re.compile(r"\W*\d[\d\s.,']*\W*")
-_ROW_NUMBERS = re.compile(r"unnamed \d+|column 1|index|")
 
 
 def with_extra(dataset: Dataset, given: Tables, wanted: Inputs | None = None) -> Dataset:
@@ -42,7 +37,7 @@ def with_extra(dataset: Dataset, given: Tables, wanted: Inputs | None = None) ->
     columns = [normalized(one) for one in named if isinstance(one, str) and not _is_file(one)]
     tables = as_list([one for one in named if not isinstance(one, str) or _is_file(one)])
     names = [str(one) if isinstance(one, Path) else f"table {n}" for n, one in enumerate(tables, 1)]
-    keyed = [_keyed(table, dataset.images) for table in tables]
+    keyed = [_keyed(table, dataset.images, dataset.details) for table in tables]
     at_hand = [dataset.details, _plainly(dataset.added)]
     if wanted is None:
         sources = dict(zip(names, keyed, strict=True))
@@ -86,6 +81,16 @@ def read_inputs(wanted: Inputs, table: pd.DataFrame, given: Tables) -> pd.DataFr
     return _as_values(_pick(wanted, [*keyed, own]), wanted).set_axis(index)
 
 
+def require_learnable(extra: pd.DataFrame, train: np.ndarray) -> None:
+    """A model learns the weight of each input from the rows of `train`, so they must state it."""
+    if blank := list(extra.columns[extra.iloc[train].isna().all() & extra.notna().any()]):
+        raise GpufeatError(
+            f"{option('--with')} {abridged(blank)} is blank for every training image, so nothing "
+            "can be learned from it. To evaluate another model's scores for the test images, give "
+            f"their file to {option('--scores')}."
+        )
+
+
 def inputs_of(extra: pd.DataFrame) -> Inputs:
     return {
         str(name): None if column.dtype == float else sorted(column.dropna().unique())
@@ -113,37 +118,14 @@ def _plainly(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis([normalized(str(name)) for name in frame], axis=1)
 
 
-def _keyed(source: Path | pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
-    """Its other columns, in the order of `images`. It is joined as label files are."""
-    images = images[["id", "path", "hash", "status", "width", "height"]]
-    if isinstance(source, Path) and source.is_file():
-        ending = source.suffix.lower()
-        large = ending == ".csv" and source.stat().st_size > _BYTES_AS_TEXT
-        source = read_table(source) if large or ending in (".parquet", ".pq") else source
-    if isinstance(source, Path):
-        joined = read_details(source, images)
-    else:
-        indexed = source.index.name or source.index.dtype.kind not in "iu"
-        source = source.reset_index(drop=not indexed)
-        names = [name for name, kind in source.dtypes.items() if kind.kind != "f"][:10]
-        if source[names].duplicated().any():
-            source = source.drop_duplicates(ignore_index=True)
-        marks = source[names].assign(mark=[f"#{n}" for n in range(len(source))])
-        rows = read_details(marks, images)["mark"].astype("string").str[1:].fillna("-1")
-        joined = _plainly(source.reindex(rows.astype(int)).set_axis(images.index))
-    sample = joined.notna().any(axis=1).to_numpy().nonzero()[0][:20]
-    ids = images["id"].iloc[sample].map(canonical_id)
-
-    def names_the_images(column: pd.Series) -> bool:
-        pairs = zip(column.iloc[sample], ids, strict=True)
-        return all(normalized(canonical_id(str(cell))) == normalized(own) for cell, own in pairs)
-
-    kept = [not (_ROW_NUMBERS.fullmatch(str(n)) or names_the_images(c)) for n, c in joined.items()]
-    if not any(kept):
+def _keyed(
+    source: Path | pd.DataFrame, images: pd.DataFrame, details: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    if (values := read_keyed(source, images, details)).columns.empty:
         raise GpufeatError(
             f"A table of {option('--with')} holds nothing but ids. Add its columns of values."
         )
-    return joined.loc[:, kept]
+    return values
 
 
 def _pick(names: Iterable[str], frames: list[pd.DataFrame]) -> pd.DataFrame:
@@ -185,15 +167,8 @@ def _categories(column: pd.Series) -> pd.Series:
     return stated.astype(object).reindex(column.index)
 
 
-def _numbers(column: pd.Series) -> pd.Series | None:
-    values = column if column.dtype.kind in "fiub" else typed(column)
-    if values.dtype.kind not in "fiub":
-        return None
-    return values.astype("Float64").astype(float).replace([np.inf, -np.inf], np.nan)
-
-
 def _learnable(name: str, column: pd.Series) -> pd.Series:
-    if (numbers := _numbers(column)) is not None:
+    if (numbers := as_numbers(column)) is not None:
         return numbers
     values = _categories(column)
     texts = list(map(str, column[values.notna()].unique()))
@@ -213,7 +188,7 @@ def _learnable(name: str, column: pd.Series) -> pd.Series:
 
 def _as_learned(name: str, column: pd.Series, categories: list[str] | None) -> pd.Series:
     if categories is None:
-        if (numbers := _numbers(column)) is None:
+        if (numbers := as_numbers(column)) is None:
             raise GpufeatError(f"The model takes {name} as a number, but here it holds text.")
         return numbers
     values = _categories(column)

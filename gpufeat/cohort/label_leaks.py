@@ -10,8 +10,9 @@ from gpufeat.cohort.labels.vocabulary import (
     ID_COLUMNS,
     LABEL_COLUMNS,
     MALIGNANCY_COLUMNS,
-    is_link_column,
     names_a_diagnosis,
+    normalized,
+    subject_of,
 )
 from gpufeat.errors import GpufeatError, option
 
@@ -25,7 +26,8 @@ _BEYOND_CHANCE = 10  # images of other classes that a value should have had, and
 
 
 def refuse_giveaways(extra: pd.DataFrame, dataset: Dataset) -> None:
-    rows = np.unique(dataset.groups, return_index=True)[1]  # one image of each
+    # One image of each class in each group, since a patient's images are not independent.
+    rows = np.flatnonzero(~dataset.images[["group", "label"]].duplicated())
     rows = rows[:: len(rows) // _SAMPLE + 1]
     labels = dataset.labels[rows]
     for name, column in extra.iloc[rows].items():
@@ -33,7 +35,8 @@ def refuse_giveaways(extra: pd.DataFrame, dataset: Dataset) -> None:
             raise GpufeatError(
                 f"{option('--with')} {name} is the same for every image. Leave it out."
             )
-        if reason := _by_name(str(name), column, dataset) or _by_values(column, labels, dataset):
+        reason = _by_name(str(name), column, dataset) or _by_values(column, labels, dataset)
+        if reason := reason or _is_a_copy(extra[name], dataset.labels):
             raise GpufeatError(
                 f"{option('--with')} {str(name).replace(' ', '_')} gives the answer away: "
                 f"{reason}. Use only what is known before the diagnosis."
@@ -43,7 +46,7 @@ def refuse_giveaways(extra: pd.DataFrame, dataset: Dataset) -> None:
 def _by_name(name: str, column: pd.Series, dataset: Dataset) -> str | None:
     if name in dataset.label_columns:
         return "it is the label"
-    if is_link_column(name) or name in ID_COLUMNS:
+    if subject_of(name) or name in (*ID_COLUMNS, *map(normalized, dataset.group_columns)):
         return "it is an id, and archives are often numbered by diagnosis"
     texts = column.dropna().unique() if column.dtype != float else ()
     if (
@@ -52,6 +55,31 @@ def _by_name(name: str, column: pd.Series, dataset: Dataset) -> str | None:
     ):
         return "it holds diagnoses"
     return "it is recorded with the diagnosis" if _AFTER_DIAGNOSIS.fullmatch(name) else None
+
+
+def _is_a_copy(column: pd.Series, labels: np.ndarray) -> str | None:
+    """However few the groups are, an input that tells a class on every image is no measurement."""
+    step = len(labels) // (10 * _SAMPLE) + 1
+    column, labels = column[::step], labels[::step]
+    numbers = column.dtype == float and column.nunique() > _FEW_NUMBERS
+    for values, known in ((column, labels), (column.dropna(), labels[column.notna()])):
+        codes = pd.factorize(values, sort=True)[0]
+        for label in np.unique(known):
+            own, others = codes[known == label], codes[known != label]
+            if min(len(own), len(others)) < 3 or len(codes) < _BEYOND_CHANCE:
+                continue
+            if (
+                numbers
+                and min(len(own), len(others)) > 3
+                and (own.min() > others.max() or own.max() < others.min())
+            ):
+                return "its order alone tells one class from the rest"
+            repeats = len(codes) >= 4 * len(np.unique(codes)) and len(own) >= 2 * len(
+                np.unique(own)
+            )
+            if repeats and not np.isin(own, others).any():
+                return "its value alone tells one class from the rest"
+    return None
 
 
 def _by_values(column: pd.Series, labels: np.ndarray, dataset: Dataset) -> str | None:

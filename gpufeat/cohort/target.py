@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
-from gpufeat.cohort.labels.vocabulary import names_a_diagnosis
+from gpufeat.cohort.labels.vocabulary import Meaning, meaning, names_a_diagnosis
 
 
 class Target(TypedDict):
@@ -32,11 +32,25 @@ def in_words(question: Target) -> str:
 
 def conflict(one: Target, other: Target) -> bool:
     """Whether they are known to differ. An archive's own codes may stand for any diagnosis."""
+    one, other = _in_any_column(one), _in_any_column(other)
     if one == other or "classes" in one or "classes" in other:
         return one != other
     columns = [question["column"] for question in (one, other)]
     coded = all(column is None or heads_any_label(column) for column in columns)
     return columns[0] == columns[1] or not coded
+
+
+def _in_any_column(question: Target) -> Target:
+    """A stored question may be older than our knowledge of its words."""
+    values = question.get("classes") or question["positive"]
+    if "positive" in question and all(map(is_melanoma_itself, values)):
+        return MELANOMA
+    return {**question, "column": None} if all(map(names_a_diagnosis, values)) else question
+
+
+def is_melanoma_itself(value: str) -> bool:
+    """In any language, as opposed to one of its kinds or their abbreviations."""
+    return meaning(value) is Meaning.MELANOMA and value.isalpha() and len(value.encode()) > 4
 
 
 def heads_any_label(name: str) -> bool:

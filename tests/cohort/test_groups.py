@@ -24,8 +24,7 @@ def test_no_value_unmakes_a_patient(initials):
 @pytest.mark.parametrize("values", [["SK", "SK", "MM"] * 2, [0, 1] * 3, ["1.001", "1.002"] * 3])
 @pytest.mark.parametrize("name", ["patient initials", "PatientID_anon"])
 def test_no_value_excuses_a_header_of_ids(name, values):
-    with pytest.raises(GpufeatError, match="`not_group`"):
-        groups(**{name: values})
+    assert len(set(groups(**{name: values}))) == 2
 
 
 def test_initials_are_no_diagnoses():
@@ -38,11 +37,9 @@ def test_initials_are_no_diagnoses():
     "name",
     ["Patient ID (anon)", "lesion_name", "SubjectRef", "Patienten-Nr.", "paciente", "case ref"],
 )
-def test_a_header_that_may_be_a_group_must_be_settled(name):
+def test_a_header_that_names_a_patient_or_lesion_groups(name):
     column = {name: list("xxyyzz")}
-    with pytest.raises(GpufeatError, match=r"`group`.*`not_group`"):
-        groups(**column)
-    assert groups({"group": name}, **column) == "aaccee"
+    assert groups(**column) == groups({"group": name}, **column) == "aaccee"
     assert groups({"not_group": name}, **column) == "abcdef"
     assert groups(**{name: list("uvwxyz")}) == "abcdef"
 

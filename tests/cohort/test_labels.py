@@ -111,7 +111,7 @@ def test_positive_values_match_however_they_are_spelled(read):
 
 def test_one_files_code_does_not_turn_anothers_melanomas_negative(read):
     with pytest.raises(GpufeatError, match="'melanoma' would not count as positive"):
-        read(CLEAN, positive="melanom")
+        read(CLEAN, positive="melnoma")
     files = "a1,2\na2,0\n", "a3,mel\na4,nv\n"
     with pytest.raises(GpufeatError, match="'mel' would not count as positive"):
         read(*files, positive=2)

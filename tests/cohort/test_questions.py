@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from gpufeat import GpufeatError
-from gpufeat.cohort.loading import read_dataset, read_details
+from gpufeat.cohort.keyed import read_keyed
+from gpufeat.cohort.loading import read_dataset
 from gpufeat.cohort.target import MELANOMA, conflict
 from tests.tables import table_with_ids
 
@@ -38,8 +39,10 @@ def test_other_columns_of_yes_and_no_are_read(name):
 
 def test_classes_that_are_numbered_by_the_alphabet_are_not_inverted():
     text = "label;class_name\n0;melanoma\n1;nevus"
-    with pytest.raises(GpufeatError, match="melanomas of column 'class_name' are all negative"):
+    with pytest.raises(GpufeatError, match=r"'class_name' and column 'label' .* disagree"):
         read(text)
+    with pytest.raises(GpufeatError, match="melanomas of column 'class_name' are all negative"):
+        read(text, label_column="label")
     assert list(read(text, positive=0).labels) == [1, 0]
 
 
@@ -76,7 +79,14 @@ def test_a_qualified_melanoma_is_one(value, positive):
 
 @pytest.mark.parametrize(
     "value",
-    ["r/o melanoma", "melanoma excluded", "melanoma / nevus", "melanoma-like", "Melanom", "MM?"],
+    [
+        "r/o melanoma",
+        "melanoma excluded",
+        "melanoma / nevus",
+        "melanoma-like",
+        "V.a. Melanom",
+        "MM?",
+    ],
 )
 def test_a_doubtful_melanoma_is_never_negative(value):
     text = f"dx\n{value}\nnevus\nmelanoma"
@@ -96,8 +106,11 @@ def test_ticks_under_a_qualified_melanoma_count_and_its_attributes_do_not():
 )
 def test_a_target_that_means_any_cancer_is_not_melanoma(name, yes, no):
     text = f"{name};iddx_3\n{yes};Melanoma in situ\n{yes};Basal cell carcinoma\n{no};Nevus"
-    with pytest.raises(GpufeatError, match="any cancer, as column 'iddx_3' shows"):
-        read(text)
+    if yes == "malignant":
+        assert list(read(text).labels) == [1, 0, 0]
+    else:
+        with pytest.raises(GpufeatError, match="any cancer, as column 'iddx_3' shows"):
+            read(text)
     assert list(read(text, label_column="iddx_3").labels) == [1, 0, 0]
     assert read(text, label_column=name).question["positive"] == ["malignant"]
     assert read(text.replace(f"{yes};Basal", f"{no};Basal")).question == MELANOMA
@@ -142,7 +155,7 @@ def test_each_value_may_be_a_class(text, names):
 def test_details_follow_the_tables_rows():
     table = table_with_ids("bab").set_axis([7, 8, 9])
     ages = pd.DataFrame({"file": ["a.jpg", "b.jpg"], "Age": [30, 40]})
-    assert read_details(ages, table)["age"].to_dict() == {7: "40", 8: "30", 9: "40"}
+    assert read_keyed(ages, table)["age"].to_dict() == {7: 40, 8: 30, 9: 40}
 
 
 def test_signs_tell_values_apart_and_synonyms_do_not():

@@ -53,7 +53,7 @@ def test_a_table_is_joined_by_id_in_any_form(tmp_path, monkeypatch, form):
     elif form == "parquet":
         given.to_parquet(given := tmp_path / "e.parquet")
     elif "csv" in form:
-        monkeypatch.setattr("gpufeat.cohort.extra._BYTES_AS_TEXT", 0 if "large" in form else 1e9)
+        monkeypatch.setattr("gpufeat.cohort.keyed._BYTES_AS_TEXT", 0 if "large" in form else 1e9)
         given.to_csv(given := str(tmp_path / "e.csv"))
     elif form == "merged":
         table, attrs = table.join(given[["e0", "e1"]]).assign(note=1), table.attrs

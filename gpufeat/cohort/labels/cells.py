@@ -1,6 +1,7 @@
 """A label file's cells, as text."""
 
 import csv
+import json
 import re
 import warnings
 import zipfile
@@ -12,8 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from gpufeat.errors import GpufeatError, option
+from gpufeat.errors import GpufeatError
 from gpufeat.io.delimited import decode, find_separator, split_rows
 
 _MERGED = re.compile(rb"""mergeCell [^>]*ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
@@ -22,12 +25,34 @@ _MERGED = re.compile(rb"""mergeCell [^>]*ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 def read_cells(path: Path | pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Each sheet by a name for messages, without empty rows or columns, indexed by row number."""
     if isinstance(path, pd.DataFrame):
-        return {"the labels": _parsed(path.to_csv(index=bool(path.index.name)), ",")}
+        return {"the labels": _frame_cells(path)}
     if not path.is_file():
-        raise GpufeatError(
-            f"There is no label file {path}. Check the path given to {option('--labels')}."
-        )
+        raise GpufeatError(f"There is no file {path}. Check its path.")
+    if (frame := read_records(path)) is not None:
+        return {path.name: _frame_cells(frame)}
     return _workbook(path) if zipfile.is_zipfile(path) else {path.name: _delimited(path)}
+
+
+def read_records(path: Path) -> pd.DataFrame | None:
+    """A Parquet, JSON or JSON Lines file. None for any other."""
+    try:
+        if path.suffix.lower() in (".parquet", ".pq"):
+            flat = (f for f in pq.read_schema(path) if not pa.types.is_nested(f.type))
+            return pd.read_parquet(
+                path, columns=[f.name for f in flat if "binary" not in str(f.type)]
+            )
+        if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+            text = decode(path.read_bytes())[0].strip()
+            if path.suffix.lower() == ".json":
+                return pd.json_normalize(json.loads(text))
+            return pd.json_normalize([json.loads(line) for line in re.split(r"\s*[\r\n]\s*", text)])
+    except (ValueError, TypeError, OSError, NotImplementedError) as error:
+        raise _unreadable(path, error) from error
+    return None
+
+
+def _frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
+    return _parsed(frame.to_csv(index=bool(frame.index.name)), ",")
 
 
 def map_distinct(values: pd.Series, function: Callable[[str], object]) -> pd.Series:
@@ -38,7 +63,7 @@ def map_distinct(values: pd.Series, function: Callable[[str], object]) -> pd.Ser
 
 
 def _unreadable(path: Path, cause: object) -> GpufeatError:
-    return GpufeatError(f"Cannot read {path} as labels: {cause}. Save it as CSV (UTF-8) or xlsx.")
+    return GpufeatError(f"Cannot read {path}: {cause}. Save it as CSV (UTF-8) or xlsx.")
 
 
 def _workbook(path: Path) -> dict[str, pd.DataFrame]:

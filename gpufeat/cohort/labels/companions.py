@@ -9,19 +9,24 @@ import pandas as pd
 
 from gpufeat.cohort.labels.cells import read_cells
 from gpufeat.cohort.labels.sheet import Sheet
-from gpufeat.cohort.labels.vocabulary import is_link_column, normalized
+from gpufeat.cohort.labels.vocabulary import normalized, subject_of
 from gpufeat.errors import GpufeatError, option
 
 _HAM10000_IDS = "isic_0024306", "isic_0034320"
 
 
 def has_links(sheet: Sheet) -> bool:
-    return any(map(is_link_column, sheet.rows))
+    return any(map(subject_of, sheet.titles.values()))
 
 
-def _beside(sheet: Sheet) -> dict[str, Path]:
-    files = sheet.path.parent.iterdir() if sheet.path else ()
-    return {path.name.lower(): path for path in files if path != sheet.path}
+def _beside(own: Path | None) -> dict[str, Path]:
+    files = own.parent.iterdir() if own else ()
+    return {path.name.lower(): path for path in files if path != own}
+
+
+def namesake(truth: Path | None, kind: str = "Metadata") -> Path | None:
+    """The file beside a `GroundTruth` that has `kind` in its name instead."""
+    return truth and _beside(truth).get(re.sub("(?i)ground_?truth", kind, truth.name).lower())
 
 
 def lesion_file(sheet: Sheet, given: list[Sheet], images: Set[str], required: bool) -> Path | None:
@@ -38,12 +43,9 @@ def lesion_file(sheet: Sheet, given: list[Sheet], images: Set[str], required: bo
         return None
     if not ids.difference(*(other.ids for other in given if has_links(other))):
         return None
-    beside, own = _beside(sheet), sheet.path.name if sheet.path else ""
-    for name in [re.sub("(?i)ground_?truth", kind, own), *usual]:
-        if path := beside.get(name.lower()):
-            return path
-    if not required:
-        return None
+    found = [namesake(sheet.path, kind), *(_beside(sheet.path).get(n.lower()) for n in usual)]
+    if any(found) or not required:
+        return next(filter(None, found), None)
     raise GpufeatError(
         f"{sheet.name} does not say which images show the same lesion, so one lesion would be "
         f"both trained and tested on. Put {' or '.join(usual)} beside it, or give that file as "
@@ -55,7 +57,7 @@ def with_split(sheet: Sheet) -> Sheet:
     """Derm7pt lists the rows of each part, counted from 0, in files beside `meta.csv`."""
     if "derm" not in sheet.rows or "split" in sheet.rows:
         return sheet
-    beside = _beside(sheet)
+    beside = _beside(sheet.path)
     parts = {
         int(number): part
         for part in ("train", "valid", "test")

@@ -1,36 +1,45 @@
-"""Which column of a sheet holds the diagnosis, and which question it answers."""
+"""Which columns of a sheet hold the diagnosis, and which question they answer."""
+
+from dataclasses import replace
 
 import pandas as pd
 
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.readings import (
+    MAYBE,
+    UNRECOGNISED,
     Reading,
+    counted,
+    kinds_asked,
     marks_melanoma,
     read_column,
     read_hierarchy,
     read_ticks,
+    spelled_out,
 )
-from gpufeat.cohort.labels.sheet import Sheet
+from gpufeat.cohort.labels.sheet import Sheet, abridged
+from gpufeat.cohort.labels.sources import is_splits_file
 from gpufeat.cohort.labels.vocabulary import (
     LABEL_COLUMNS,
     MALIGNANCY_COLUMNS,
     Meaning,
     heads_a_class,
     heads_the_negative_class,
+    is_of_another_lesion,
     is_yes_or_no,
     meaning,
     mentions_melanoma,
     names_a_diagnosis,
     normalized,
-    speaks_of_an_id,
+    subject_of,
     usual_name,
 )
 from gpufeat.cohort.target import MELANOMA, Target
 from gpufeat.errors import GpufeatError, option
 
-_FEW = 5000  # distinct values of a column: more are names or measurements, not diagnoses
-_MELANOMAS = {Meaning.MELANOMA, Meaning.MALIGNANT}
+_COMMONEST = 100  # values, by which a column is judged
+_OF_ANYTHING = ("other", "others", "miscellaneous", "normal", "healthy", "scar", "inf")
 
 
 class NoLabelColumn(GpufeatError):
@@ -38,41 +47,156 @@ class NoLabelColumn(GpufeatError):
 
 
 def read_diagnoses(sheet: Sheet, options: LabelOptions) -> Reading:
+    """Its labels are 1, 0 or NaN. All columns that could be the label must agree."""
     readings = _candidates(sheet, options)
     if options.multiclass:
-        readings = [reading.as_classes() for reading in readings]
+        return _classes(sheet, [reading.as_classes() for reading in readings])
+    if options.positive:  # a column without the value asked for answers some other question
+        by_kind = all(kinds_asked([value]) for value in options.positive)
+        apt = [r for r in readings if (r.labels == 1).any() or (by_kind and r.has_words)]
+        readings = apt or readings
+    if all(reading.doubt for reading in readings):
+        return readings[0]
+    if options.label_column:
+        _hear_witnesses(sheet, readings[0], options)
+    elif not options.positive:
+        readings = [_unless_any_cancer(sheet, reading, readings) for reading in readings]
+    readings.sort(key=lambda one: ((one.labels >= 0).sum(), one.has_words), reverse=True)
+    for place, one in enumerate(readings):
+        for other in readings[place + 1 :]:
+            _require_agreement(sheet, one, other, _differ(one, other))
+    return _merged(readings, options)
+
+
+def read_split_labels(sheet: Sheet, options: LabelOptions) -> Reading:
+    """In the file of `gpufeat split`, 1 is positive whatever the question was."""
+    if _is_answers(sheet, "label") and "0" not in options.positive:
+        options = replace(options, positive=[])
+    reading = read_column(sheet, "label", options)
+    return reading.as_classes() if options.multiclass else _merged([reading], options)
+
+
+def _merged(readings: list[Reading], options: LabelOptions) -> Reading:
+    """The first, with what the others know where it does not."""
+    best, labels, values = readings[0], readings[0].labels, readings[0].values
+    titles, doubt = [best.title], None
+    for other in readings[1:]:
+        if (better := other.labels > labels.fillna(UNRECOGNISED - 1)).any():
+            labels, values = labels.mask(better, other.labels), values.mask(better, other.values)
+            titles.append(other.title)
     if options.positive:
-        readings = [reading for reading in readings if reading.labels.any()] or readings
-    sound = [reading for reading in readings if not reading.doubt]
-    if not sound:
-        raise GpufeatError(f"In {sheet.name}, {readings[0].doubt}")
-    for other in readings:
-        if other is not sound[0] and (differs := _differ(sound[0], other, options)).any():
-            raise GpufeatError(
-                f"In {sheet.name}, {sound[0].title} and {other.title} could both be the label, "
-                f"and they disagree in row {differs.idxmax()}. Choose one with "
-                f"{option('--label-column')}."
+        labels = labels.mask(labels == UNRECOGNISED, 0)
+    for one in reversed(readings):
+        strange = (labels == UNRECOGNISED) & (one.labels == UNRECOGNISED)
+        if strange.mean() > (0 if one is best else 0.5):
+            doubt = (
+                f"cannot tell whether {abridged(map(repr, one.values[strange].unique()))} in "
+                f"{one.title} (first in row {strange.idxmax()}) means melanoma. Its values are "
+                f"{counted(one.values)}. Name each positive one with {option('--positive')}, or "
+                f"another column with {option('--label-column')}."
             )
-    best = max(sound, key=lambda reading: (reading.labels.count(), _has_words(reading)))
-    chosen = options.label_column or options.positive or options.multiclass
-    if not chosen and (witness := _shows_other_cancers(sheet, best)):
-        raise GpufeatError(
-            f"In {sheet.name}, {best.title} means any cancer, as column {witness!r} shows. For "
-            f"melanoma, give {option('--label-column')} a column of diagnoses; for any cancer, "
-            f"give {option('--label-column')} {sheet.titles[best.columns[0]]!r}."
+    columns = list(dict.fromkeys(name for one in readings for name in one.columns))
+    return Reading(", then ".join(titles), columns, values, labels.where(labels >= 0), doubt)
+
+
+def _classes(sheet: Sheet, readings: list[Reading]) -> Reading:
+    """A column that is headed as the label outweighs one that only splits or joins its classes."""
+    headed = [one for one in readings if one.columns[0] in LABEL_COLUMNS or one.columns[1:]]
+    best = max(headed or readings, key=lambda one: (one.labels.count(), one.has_words))
+    for other in readings:
+        known = best.labels.notna() & other.labels.notna()
+        ours, theirs = (map_distinct(one.values[known], usual_name) for one in (best, other))
+        splits, joins = (
+            a != a.groupby(b).transform("first") for a, b in [(theirs, ours), (ours, theirs)]
         )
-    if not (options.positive or options.multiclass) and (witness := _shows_inversion(sheet, best)):
-        raise GpufeatError(
-            f"In {sheet.name}, the melanomas of column {witness!r} are all negative by "
-            f"{best.title}. Give {option('--label-column')} {witness!r}, or name its code with "
-            f"{option('--positive')}."
-        )
+        if not headed or any(other is one for one in headed) or (splits.any() and joins.any()):
+            _require_agreement(sheet, best, other, splits | joins)
     return best
+
+
+def _differ(one: Reading, other: Reading) -> pd.Series:
+    """Where their labels do, or where a strange diagnosis would have to be of both classes."""
+    differs = (one.labels + other.labels == 1) & (one.labels >= 0) & (other.labels >= 0)
+    if other.has_words:
+        strange = (other.labels == UNRECOGNISED) & (one.labels >= 0)
+        values = other.values[strange]
+        both = one.labels[strange].groupby(values).transform("nunique") > 1
+        differs[strange] = both & ~map_distinct(values, mentions_melanoma).astype(bool)
+    return differs
+
+
+def _require_agreement(sheet: Sheet, one: Reading, other: Reading, differs: pd.Series) -> None:
+    if differs.any():
+        row = differs.idxmax()
+        raise GpufeatError(
+            f"In {sheet.name}, {one.title} and {other.title} could both be the label, and they "
+            f"disagree in row {row}: {one.values[row]!r} and {other.values[row]!r}. Choose one "
+            f"with {option('--label-column')}."
+        )
+
+
+def _hear_witnesses(sheet: Sheet, chosen: Reading, options: LabelOptions) -> None:
+    """A chosen column's codes are not read against the diagnoses beside them."""
+    codes = not options.positive and marks_melanoma(chosen.columns[0]) and not chosen.has_words
+    if not codes and not kinds_asked(options.positive):
+        return
+    for other in _witnesses(sheet, options, chosen.columns):
+        positive = other.labels[other.labels >= 0]
+        said = chosen.labels[positive.index]
+        agrees = (said == positive)[said >= 0]
+        if codes and positive.nunique() > 1 and len(agrees) and not agrees.any():
+            raise GpufeatError(
+                f"In {sheet.name}, the melanomas of {other.title} are all negative by "
+                f"{chosen.title}. Choose the former with {option('--label-column')}, or name the "
+                f"code with {option('--positive')}."
+            )
+        by_value = positive[said == UNRECOGNISED].groupby(chosen.values).agg(["min", "size"])
+        # A clinical guess errs here and there, but not on every row of a common value.
+        against = by_value.index[(by_value["min"] == 1) & (agrees.all() | (by_value["size"] > 4))]
+        if options.positive and len(against):
+            raise GpufeatError(
+                f"In {sheet.name}, {abridged(map(repr, against))} in {chosen.title} would be "
+                f"negative, but {other.title} makes those rows positive. Add them with "
+                f"{option('--positive')}, or choose that column with {option('--label-column')}."
+            )
+
+
+def _unless_any_cancer(sheet: Sheet, reading: Reading, readings: list[Reading]) -> Reading:
+    """Beside named carcinomas, "malignant" leaves the kind open, and a bare yes is ambiguous."""
+    if not (witness := _includes_other_cancers(reading, readings)):
+        return reading
+    if reading.has_words or reading.columns[0] in MALIGNANCY_COLUMNS:
+        return replace(reading, labels=reading.labels.mask(reading.labels == 1, MAYBE))
+    raise GpufeatError(
+        f"In {sheet.name}, {reading.title} means any cancer, as column "
+        f"{sheet.titles[witness]!r} shows. For melanoma, give {option('--label-column')} a column "
+        f"of diagnoses; for any cancer, give {option('--label-column')} "
+        f"{sheet.titles[reading.columns[0]]!r}."
+    )
+
+
+def _includes_other_cancers(reading: Reading, others: list[Reading]) -> str | None:
+    """A column which shows that a bare yes or "malignant" includes carcinomas."""
+    if any(
+        map(mentions_melanoma, [reading.columns[0], *reading.values[reading.labels == 1].unique()])
+    ):
+        return None
+    for other in others:
+        cancers = [v for v in other.values.unique() if meaning(v) is Meaning.OTHER_CANCER]
+        if cancers and (reading.labels[other.values.isin(cancers)] == 1).mean() > 0.5:
+            return other.columns[0]
+    return None
 
 
 def target_of(sheet: Sheet, reading: Reading, options: LabelOptions) -> Target:
     name, values = reading.columns[0], reading.values.unique()
     found = reading.values[reading.labels == 1].unique()
+    if (
+        is_splits_file(sheet.rows)
+        and options.positive
+        and all(map(names_a_diagnosis, options.positive))
+    ):
+        return {"column": None, "positive": sorted(options.positive)}
     if is_yes_or_no(value for value in values if normalized(value) != "-1"):
         if any(meaning(value) is Meaning.NO for value in found):
             negative = heads_the_negative_class(name) or not options.label_column
@@ -94,56 +218,53 @@ def target_of(sheet: Sheet, reading: Reading, options: LabelOptions) -> Target:
             return MELANOMA
         diagnoses = not codes or Meaning.MELANOMA in map(meaning, values)
         return {"column": None if diagnoses else name, "positive": sorted(named | codes)}
-    any_cancer = _shows_other_cancers(sheet, reading)
+    any_cancer = _includes_other_cancers(
+        reading, _witnesses(sheet, LabelOptions(), reading.columns[:1])
+    )
     return {"column": None, "positive": ["malignant"]} if any_cancer else MELANOMA
 
 
-def _differ(one: Reading, other: Reading, options: LabelOptions) -> pd.Series:
-    if not options.multiclass:
-        return (one.labels - other.labels).abs() == 1
-    known = one.labels.notna() & other.labels.notna()
-    ours, theirs = (
-        map_distinct(reading.values[known], usual_name).factorize()[0] for reading in (one, other)
-    )
-    return pd.Series(ours != theirs, known.index[known])
-
-
-def _has_words(reading: Reading) -> bool:
-    return any(map(names_a_diagnosis, reading.values.unique()))
-
-
-def _shows_other_cancers(sheet: Sheet, reading: Reading) -> str | None:
-    """The title of a column in which a bare yes or "malignant" turns out to include carcinomas."""
-    name, positive = reading.columns[0], reading.labels == 1
-    if mentions_melanoma(name) or any(map(mentions_melanoma, reading.values[positive].unique())):
-        return None
-    for other in _free_columns(sheet):
-        values = sheet.rows[other]
-        sign = Meaning.YES if meaning(other) is Meaning.OTHER_CANCER else Meaning.OTHER_CANCER
-        cancers = [value for value in values[positive].unique()[:_FEW] if meaning(value) is sign]
-        if cancers and reading.labels[values.isin(cancers)].mean() > 0.5:
-            return sheet.titles[other]
-    return None
-
-
-def _shows_inversion(sheet: Sheet, reading: Reading) -> str | None:
-    """Classes that are numbered by the alphabet make melanoma 0 and nevus 1."""
-    if not marks_melanoma(reading.columns[0]) or not is_yes_or_no(reading.values.unique()):
-        return None
-    for other in _free_columns(sheet):
-        positive, negative = (
-            set(map(meaning, sheet.rows[other][reading.labels == side].unique()[:_FEW]))
-            for side in (1, 0)
-        )
-        if Meaning.BENIGN in positive and (negative - positive) & _MELANOMAS:
-            return sheet.titles[other]
-    return None
-
-
 def _free_columns(sheet: Sheet) -> list[str]:
-    """All that may hold diagnoses. `lesion` may; `patient` never does, whatever its initials."""
-    others = (name for name in sheet.rows if name != sheet.id_column)
-    return [name for name in others if name == "lesion" or not speaks_of_an_id(sheet.titles[name])]
+    """All that may hold this lesion's diagnosis. `patient` never does, whatever its initials."""
+    return [
+        name
+        for name, title in sheet.titles.items()
+        if name != sheet.id_column
+        and subject_of(title) != "patient"
+        and not (subject_of(title) and name.endswith("id"))
+        and not is_of_another_lesion(title)
+    ]
+
+
+def _holds_diagnoses(values: pd.Series) -> bool:
+    """Neither a remark here and there counts, nor `other`, nor initials such as MM and SK."""
+    counts = values.value_counts()
+    common = {v: n for v, n in counts[:_COMMONEST].items() if meaning(v) is not Meaning.MISSING}
+    named = {v: n for v, n in common.items() if names_a_diagnosis(v)}
+    telling = [
+        value
+        for value in named
+        if len(value.encode()) > 2 and normalized(value) not in _OF_ANYTHING
+    ]
+    kinds = set(map(meaning, named))
+    if not telling:
+        return len(named) == len(common) and Meaning.MELANOMA in kinds and len(kinds) > 1
+    recurs = any(named[value] > 1 and meaning(value) is Meaning.MELANOMA for value in telling)
+    return recurs or sum(named[value] for value in telling) >= 0.3 * sum(common.values())
+
+
+def _witnesses(sheet: Sheet, options: LabelOptions, but: list[str]) -> list[Reading]:
+    """The other columns whose values name diagnoses, and ticks for other cancers."""
+    names = [name for name in _free_columns(sheet) if name not in but]
+    worded = [name for name in names if _holds_diagnoses(spelled_out(sheet, name, []))]
+    cancers = [n for n in names if meaning(n) is Meaning.OTHER_CANCER and not options.multiclass]
+    return [read_column(sheet, name, options) for name in worded] + [
+        read_ticks(sheet, [name], options) for name in cancers if _is_answers(sheet, name)
+    ]
+
+
+def _is_answers(sheet: Sheet, name: str) -> bool:
+    return is_yes_or_no(spelled_out(sheet, name, []).unique())
 
 
 def _candidates(sheet: Sheet, options: LabelOptions) -> list[Reading]:
@@ -155,56 +276,64 @@ def _candidates(sheet: Sheet, options: LabelOptions) -> list[Reading]:
         )
     if column in ("", "diagnosis 2") and {"diagnosis 1", "diagnosis 2"} <= set(sheet.rows):
         return [read_hierarchy(sheet, options)]
-    ticked = _ticked_columns(sheet, options.multiclass)
+    answers = [name for name in _free_columns(sheet) if _is_answers(sheet, name)]
+    ticked = _ticked_columns(sheet, answers, options.multiclass)
     melanoma = [name for name in ticked if meaning(name) is Meaning.MELANOMA]
     if column and (column not in melanoma or len(melanoma) > 1):
         return [read_column(sheet, column, options)]
-    names = [] if column else _named(sheet, LABEL_COLUMNS - set(ticked))
+    found = []
     if len(ticked) > 1 if options.multiclass else melanoma:
-        ticks = read_ticks(sheet, ticked, options)
-        return [ticks, *(read_column(sheet, name, options) for name in names)]
-    names = names or melanoma or _named(sheet, MALIGNANCY_COLUMNS) or _by_content(sheet, options)
-    return [read_column(sheet, name, options) for name in names]
-
-
-def _named(sheet: Sheet, wanted: frozenset[str]) -> list[str]:
-    return [
-        name for name, title in sheet.titles.items() if normalized(title.split("#")[0]) in wanted
+        found = [read_ticks(sheet, ticked, options)]
+    if column:
+        return found or [read_column(sheet, column, options)]
+    taken = ticked if found else []
+    headers = {name: normalized(sheet.titles[name].split("#")[0]) for name in sheet.rows}
+    headed = [
+        n for n in headers if headers[n] in LABEL_COLUMNS | MALIGNANCY_COLUMNS and n not in taken
     ]
+    found += [read_column(sheet, name, options) for name in headed]
+    found += _witnesses(sheet, options, [*taken, *headed])
+    if not any((one.labels == 1).any() for one in found):
+        questions = {name: sheet.titles[name].split("(")[0].replace("?", "") for name in answers}
+        asked = [
+            n for n in answers if meaning(questions[n]) in (Meaning.MELANOMA, Meaning.MALIGNANT)
+        ]
+        found += [read_column(sheet, name, options) for name in asked if name not in headed]
+    if all(meaning(one.columns[0]) is Meaning.OTHER_CANCER and not taken for one in found):
+        return found if found and options.positive else [_only_column(sheet, options)]
+    return found
 
 
-def _by_content(sheet: Sheet, options: LabelOptions) -> list[str]:
-    def wanted(value: str) -> bool:
-        if options.positive:
-            return usual_name(value) in options.positive or (
-                "melanoma" in options.positive and meaning(value) is Meaning.MELANOMA
-            )
-        return names_a_diagnosis(value)
-
-    others = _free_columns(sheet)
-    found = [name for name in others if any(map(wanted, sheet.rows[name].unique()[:_FEW]))]
-    found = found or [name for name in others if name != "lesion"]
-    if len(found) != 1:
+def _only_column(sheet: Sheet, options: LabelOptions) -> Reading:
+    """The one with a value that was asked for, or else the only one that there is."""
+    free = _free_columns(sheet)
+    asked = [
+        n
+        for n in free
+        if set(options.positive) & set(map(usual_name, sheet.rows[n].unique()[:5000]))
+    ]
+    names = asked or [name for name in free if not subject_of(sheet.titles[name])]
+    # Among several files, a lone column may as well hold ages.
+    any_value_will_do = options.multiclass or (options.positive and not asked)
+    if len(names) != 1 or (any_value_will_do and not options.single_source):
         raise NoLabelColumn(
             f"Cannot tell which column of {sheet.name} is the diagnosis. Give "
             f"{option('--label-column')} one of: {sheet.list_columns()}."
         )
-    reading = read_column(sheet, found[0], options)
-    if reading.doubt and not (options.multiclass and options.single_source):
-        raise NoLabelColumn(f"In {sheet.name}, {reading.doubt}")
-    return found
+    return read_column(sheet, names[0], options)
 
 
-def _ticked_columns(sheet: Sheet, multiclass: bool) -> list[str]:
+def _ticked_columns(sheet: Sheet, answers: list[str], multiclass: bool) -> list[str]:
     """Columns of ticks that are named after a diagnosis, or that only tick what those leave."""
 
     def ticks(name: str) -> pd.Series:
-        return map_distinct(sheet.rows[name], meaning) == Meaning.YES
+        return map_distinct(spelled_out(sheet, name, []), meaning) == Meaning.YES
 
-    names = [name for name in _free_columns(sheet) if is_yes_or_no(sheet.rows[name].unique())]
-    sure = [name for name in names if heads_a_class(sheet.titles[name])]
-    unsure = [n for n in names if n not in sure and (multiclass or meaning(n) is Meaning.MELANOMA)]
+    sure = [name for name in answers if heads_a_class(sheet.titles[name])]
+    unsure = [
+        n for n in answers if n not in sure and (multiclass or meaning(n) is Meaning.MELANOMA)
+    ]
     if unsure and len(sure + unsure) > 1:
         taken = sum(map(ticks, sure or unsure)) > (0 if sure else 1)
         sure += [name for name in unsure if ticks(name).any() and not (ticks(name) & taken).any()]
-    return [name for name in names if name in sure]
+    return [name for name in answers if name in sure]

@@ -44,7 +44,8 @@ def read_folder(folder: Path, images: Set[str]) -> Sheet | None:
     rows.insert(0, "file", [f"{root.name}/{file}" for file in files])
     if rows[SUBFOLDER].nunique() == 1:
         del rows[SUBFOLDER]
-    return Sheet(root, f"{root.name}/", rows, {name: name for name in rows}, "file", ids)
+    titles = {name: name for name in rows}
+    return Sheet(root, f"{root.name}/", rows, titles, "file", ids, rows["file"])
 
 
 def _class_and_rest(names: list[str], common: set[str]) -> tuple[str, str]:

@@ -1,25 +1,33 @@
-"""Which columns of the labels tie images together."""
+"""Which columns of the labels identify a patient or a lesion, and so tie images together."""
 
+import math
 import re
 from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.sheet import Sheet
 from gpufeat.cohort.labels.vocabulary import (
     SUBFOLDER,
+    has_id_word,
     is_link_column,
     is_missing,
     is_yes_or_no,
     names_a_diagnosis,
     normalized,
-    speaks_of_a_group,
-    speaks_of_an_id,
+    subject_of,
 )
 from gpufeat.errors import GpufeatError, option
 
+_SAMPLE = 200  # distinct values
 _MANY_BLANKS = 0.1
+_DATE = (
+    r"(\d{4}|\d\d?)[-/. ]+(\d\d?|[^\W\d]{3,9})[-/. ]+(\d{4}|\d\d?)(\D.*)?|.*\d:\d\d.*|4\d{4}"
+    r"|(19|20)\d\d(-?[01]\d([0-3]\d)?|\W?Q\d)?|([^\W\d]{3,9} (\d\d?,? )?|\d\d?[/.])(19|20)\d\d"
+)
+_MEASUREMENT = r"\W*(\d*[.,]\d*[1-9].*|\d{1,3}(\.0)?\D+(\d\d?\D*)?|\d+ ?[x×] ?\d+\D*)"
 
 
 def link_values(column: pd.Series) -> pd.Series:
@@ -37,27 +45,87 @@ def _is_initials(value: str) -> bool:
     return bool(re.fullmatch(r"([^\W\d] ?){2,3}", value))
 
 
-def link_columns(sheet: Sheet, details: pd.DataFrame, settled: Collection[str]) -> list[str]:
-    """`details` has the rows of all sheets. `settled` columns are labels or no groups."""
-    found = []
-    for name, title in sheet.titles.items():
-        if name in settled or not _may_link(title, details[name]):
-            continue
-        if is_link_column(name):
-            found.append(name)
-        elif name != sheet.id_column and link_values(details[name]).duplicated().any():
-            raise _undecided(sheet, name)
-        check_filled(sheet, name)
+def identifies(title: str, column: pd.Series) -> bool:
+    """Whether it holds ids. The less its values look like ids, the more of them it must have."""
+    subject, plain = subject_of(title), normalized(title)
+    if subject == "patient" or (is_link_column(plain) and plain not in ("lesion", "case")):
+        return True
+    counts = column.value_counts()
+    counts = counts.drop([value for value in counts.index[:10] if is_missing(value)])
+    values = counts.index[:: len(counts) // _SAMPLE + 1].tolist()
+    if is_yes_or_no(values) or np.mean(list(map(names_a_diagnosis, values))) > 0.8:
+        return False
+    variety = len(counts) / math.sqrt(counts.sum()) * (counts.max() <= max(3, 0.3 * counts.sum()))
+
+    def mostly(pattern: str) -> bool:
+        return bool(np.mean([bool(re.fullmatch(pattern, value)) for value in values]) > 0.7)
+
+    if subject:
+        return variety > 0.75 or mostly(r"\D+\d+|\d{4,}")
+    if not has_id_word(title) and mostly(f"{_DATE}|{_MEASUREMENT}"):
+        return False
+    if mostly(r"-?\d{1,4}([.,]0*)?"):
+        return variety > 1.5 if has_id_word(title) else variety > 3 and _are_serial(counts)
+    if mostly(r"(\S+ ){0,2}\S*\d\d\S*( \S+)?"):
+        return variety > 0.75
+    capitals = np.mean([value.istitle() or value.isupper() for value in values]) > 0.7
+    return variety > 3 and capitals and mostly(r"(\w+[-,.' ]+){1,3}\w+\.?|[A-Z]{2,3}")  # names
+
+
+def _are_serial(counts: pd.Series) -> bool:
+    """Whether the numbers count from the start, or recur though far apart. Ages do neither."""
+    numbers = np.unique(pd.to_numeric(counts.index.str.replace(",", "."), errors="coerce").dropna())
+    gaps = np.diff(numbers).astype(int)
+    apart = np.median(gaps) >= 3 * np.gcd.reduce(gaps) and len(counts) < 0.8 * counts.sum()
+    return bool(apart or (numbers[0] % 100 <= 1 and np.mean(gaps == 1) > 0.9))
+
+
+def link_columns(
+    sheet: Sheet, details: pd.DataFrame, labels: pd.Series, settled: Collection[str]
+) -> list[str]:
+    """`details` and `labels` have the rows of all sheets. `settled` columns are passed over."""
     if SUBFOLDER in sheet.rows and SUBFOLDER not in settled:
         raise _undecided(sheet, SUBFOLDER)
-    return found
+    titles = {name: title for name, title in sheet.titles.items() if name not in settled}
+    found, unsure, by_patient = [], {}, False
+    for name in sorted(titles, key=lambda name: subject_of(titles[name]) != "patient"):
+        subject = subject_of(titles[name])
+        if not subject and (by_patient or name == sheet.id_column):
+            continue
+        column = details[name].dropna()
+        size, first = column.nunique(), column.head(100).str
+        # Record numbers that recur nowhere in this file may recur among a model's patients.
+        lasting = has_id_word(titles[name]) and first.fullmatch(r"\D{0,3}\d{6,}").all()
+        if not (subject or lasting or size < len(column)) or not identifies(titles[name], column):
+            continue
+        if subject == "patient" or (subject and first.len().max() > 3):
+            found.append(name)
+            by_patient |= subject == "patient" and max(size, 0.9 * len(sheet.ids)) < len(column)
+        elif subject or not _codes_the_label(column, labels):
+            unsure[name] = size
+    for name in sorted(unsure, key=unsure.__getitem__, reverse=True):
+        rival = next((other for other in found if _cut_across(details[name], details[other])), None)
+        if rival and 3 * unsure[name] <= details[rival].nunique():
+            continue  # such as a doctor's number, or lesions that are counted for each patient
+        if rival and not subject_of(titles[name]):
+            raise _undecided(sheet, name)
+        found.append(name)
+    for name in found:
+        check_filled(sheet, name)
+    return [name for name in titles if name in found]
 
 
-def _may_link(title: str, column: pd.Series) -> bool:
-    """No value unmakes a column of ids. A bare `lesion` may hold diagnoses."""
-    if speaks_of_an_id(title) and normalized(title) != "lesion":
-        return True
-    return speaks_of_a_group(title) and not _describes(column)
+def _codes_the_label(column: pd.Series, labels: pd.Series) -> bool:
+    """Whether each value has one class, and a class so few values that it could not be split."""
+    pairs = pd.DataFrame({"value": column, "label": labels}).dropna().drop_duplicates()
+    few = pairs["label"].value_counts().min() < 5 and len(column) > 4 * len(pairs)
+    return few and pairs["value"].is_unique
+
+
+def _cut_across(one: pd.Series, other: pd.Series) -> bool:
+    """A lesion has one patient, so of two real ids one determines the other, but for slips."""
+    pairs = pd.DataFrame({"one": one, "other": other}).dropna().drop_duplicates()
+    return len(pairs) > 1.1 * pairs.nunique().max()
 
 
 def _undecided(sheet: Sheet, name: str) -> GpufeatError:
@@ -67,14 +135,6 @@ def _undecided(sheet: Sheet, name: str) -> GpufeatError:
         f"one patient or lesion. If it does, give {option('--group')} {title!r}; if not, "
         f"{option('--not-group')} {title!r}."
     )
-
-
-def _describes(column: pd.Series) -> bool:
-    """Whether it holds only answers, only diagnoses or only measurements."""
-    values = [value for value in column.dropna().unique()[:1000] if not is_missing(value)]
-    diagnoses = all(names_a_diagnosis(value) and not re.search(r"\d", value) for value in values)
-    fractions = any(re.fullmatch(r"-?\d+\.\d{3,}", normalized(value)) for value in values)
-    return is_yes_or_no(values) or diagnoses or fractions
 
 
 def check_filled(sheet: Sheet, name: str) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 
 import pandas as pd
@@ -19,11 +19,11 @@ _SAMPLE = 2000  # cells
 _OF_IMAGES = re.compile(r"image|img|photo|picture|file|path\b|isic")
 
 
-class ImageIds:
-    """The canonical ids of a table, and which of them a cell means."""
+class Ids:
+    """The ids of images, lesions or patients in their `plain` form, and which a cell means."""
 
-    def __init__(self, ids: Set[str]) -> None:
-        self.all = ids
+    def __init__(self, ids: Set[str], plain: Callable[[str], str] = canonical_id) -> None:
+        self.all, self._plain = ids, plain
         changed = {key: loose for key in ids if (loose := _loose(key)) != key}
         alike = Counter(changed.values())
         self._meant = {
@@ -31,7 +31,7 @@ class ImageIds:
         }
 
     def of(self, cell: str) -> str:
-        key = canonical_id(cell)
+        key = self._plain(cell)
         if key in self.all or not key:
             return key
         loose = _loose(key)
@@ -55,7 +55,7 @@ class Candidate:
 
     @property
     def is_headed(self) -> bool:
-        return names_ids(self.title) or bool(_OF_IMAGES.search(normalized(self.title)))
+        return names_ids(self.title) or heads_images(self.title)
 
     @property
     def numbers_something_else(self) -> bool:
@@ -65,12 +65,16 @@ class Candidate:
         return self.numbers and (counts or is_link_column(normalized(self.title)))
 
 
+def heads_images(title: str) -> bool:
+    return bool(_OF_IMAGES.search(normalized(title)))
+
+
 def names_ids(cell: str) -> bool:
     return normalized(cell) in ID_COLUMNS and not cell.endswith(":")
 
 
 def find_id_column(
-    name: str, cells: pd.DataFrame, images: ImageIds, chosen: str | None
+    name: str, cells: pd.DataFrame, images: Ids, chosen: str | None
 ) -> Candidate | None:
     top = cells.head(HEADER_WITHIN)
     if told := _told(top, chosen):
@@ -110,7 +114,7 @@ def _told(top: pd.DataFrame, chosen: str | None) -> list[int]:
     return []
 
 
-def _candidates(cells: pd.DataFrame, columns: list[int], images: ImageIds) -> list[Candidate]:
+def _candidates(cells: pd.DataFrame, columns: list[int], images: Ids) -> list[Candidate]:
     found = []
     for column in columns:
         ids = map_distinct(cells[column], images.of)

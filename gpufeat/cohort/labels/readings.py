@@ -1,5 +1,6 @@
 """Which values of a column, of a set of ticks or of a hierarchy are positive."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,23 +10,26 @@ from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.sheet import Sheet, abridged
 from gpufeat.cohort.labels.vocabulary import (
+    TICKS,
     Meaning,
     heads_the_negative_class,
     is_missing,
     is_yes_or_no,
     meaning,
     mentions_melanoma,
+    names_a_diagnosis,
     normalized,
     usual_name,
 )
-from gpufeat.cohort.target import heads_any_label
+from gpufeat.cohort.target import heads_any_label, is_melanoma_itself
 from gpufeat.errors import GpufeatError, option
 
-_PH2_CODES = {"0": "Common Nevus", "1": "Atypical Nevus", "2": "Melanoma"}
-_KINDS_OF = {
-    "melanoma": {Meaning.MELANOMA},
-    "malignant": {Meaning.MELANOMA, Meaning.OTHER_CANCER, Meaning.MALIGNANT},
-}
+# What a cell can say besides 1 and 0. Of the cells of one row, the highest counts.
+MAYBE, UNRECOGNISED = -1.0, -2.0
+
+_LEGEND = re.compile(r"(\d)\s*[=:]\s*([^\W\d][^\d,;/)]*)")
+_PH2_LEGEND = "0=Common Nevus, 1=Atypical Nevus, 2=Melanoma"
+_CANCERS = {Meaning.MELANOMA, Meaning.OTHER_CANCER, Meaning.MALIGNANT}
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,12 @@ class Reading:
     title: str  # for messages
     columns: list[str]  # those that it was read from
     values: pd.Series
-    labels: pd.Series  # 1, 0, or NaN where unknown
+    labels: pd.Series  # 1, 0, MAYBE, UNRECOGNISED, or NaN where the value is missing
     doubt: str | None = None  # why this reading cannot be used
+
+    @property
+    def has_words(self) -> bool:
+        return any(map(names_a_diagnosis, self.values.unique()[:100]))
 
     def describe(self, multiclass: bool) -> str:
         sides = {"positive": self.labels == 1, "negative": self.labels == 0}
@@ -42,7 +50,7 @@ class Reading:
             sides = {"classes": self.labels.notna()}
         if self.labels.isna().any():
             sides["unknown"] = self.labels.isna()
-        parts = (f"{side}: {_counted(self.values[rows])}" for side, rows in sides.items())
+        parts = (f"{side}: {counted(self.values[rows])}" for side, rows in sides.items())
         return f"{self.title}; {'; '.join(parts)}"
 
     def as_classes(self) -> "Reading":
@@ -51,9 +59,16 @@ class Reading:
         return replace(self, labels=pd.Series(0.0, unknown.index).mask(unknown), doubt=None)
 
 
-def _counted(values: pd.Series) -> str:
+def counted(values: pd.Series) -> str:
     counts = values.value_counts().items()
     return abridged((f"{value or 'blank'} ({count:,})" for value, count in counts), 8) or "none"
+
+
+def kinds_asked(positive: list[str]) -> set[Meaning]:
+    """`melanoma` stands for all its kinds, and `malignant` for all cancers."""
+    if Meaning.MALIGNANT in map(meaning, positive):
+        return set(_CANCERS)
+    return {Meaning.MELANOMA} if any(map(is_melanoma_itself, positive)) else set()
 
 
 def marks_melanoma(name: str) -> bool:
@@ -62,16 +77,29 @@ def marks_melanoma(name: str) -> bool:
     return (named or heads_any_label(name)) and not heads_the_negative_class(name)
 
 
+def spelled_out(sheet: Sheet, name: str, positive: list[str], alone: bool = True) -> pd.Series:
+    """The cells, with the codes that a header explains, and a no for what ticks leave."""
+    values, title = sheet.rows[name], sheet.titles[name]
+    if name == "clinical diagnosis" and sheet.ids.head(100).str.fullmatch(r"imd\d+").any():
+        title = _PH2_LEGEND
+    legend = {code: text.strip() for code, text in _LEGEND.findall(title)}
+    if len(legend) > 1 and not legend.keys() & positive:
+        return map_distinct(values, lambda value: legend.get(normalized(value), value))
+    cells = set(values.unique()[:10])
+    marks = {cell for cell in cells if re.fullmatch(f"[+{TICKS}]\ufe0f?", cell)}
+    noes = cells & {"x", "X", "×", "-", "−", "–"} if marks else set()
+    if alone and cells - {""} and cells - {""} <= (marks or {"x", "X"}):
+        noes = {""}
+    return values.mask(values.isin(noes), "no") if noes else values
+
+
 def read_column(sheet: Sheet, name: str, options: LabelOptions) -> Reading:
-    positive = options.positive
-    values, title = sheet.rows[name], f"column {sheet.titles[name]!r}"
-    if name == "clinical diagnosis" and sheet.ids.str.fullmatch(r"(?i)imd\d+").any():
-        codes = map_distinct(values, normalized)
-        if set(codes) <= {*_PH2_CODES, ""} and not set(positive) & set(_PH2_CODES):
-            values = map_distinct(codes, lambda code: _PH2_CODES.get(code, ""))
-    labels, doubt = _interpret(title, values, positive)
-    unclear = heads_the_negative_class(name) or not (options.label_column or marks_melanoma(name))
-    if unclear and not positive and not doubt and is_yes_or_no(values.unique()):
+    values, title = spelled_out(sheet, name, options.positive), f"column {sheet.titles[name]!r}"
+    labels, doubt = _interpret(title, values, options.positive)
+    header = normalized(_LEGEND.sub("", sheet.titles[name]))
+    told = options.label_column or marks_melanoma(header)
+    unclear = heads_the_negative_class(header) or not told
+    if unclear and not options.positive and is_yes_or_no(values.unique()):
         doubt = (
             f"a yes in {title} need not mean melanoma, nor need a no. If a no does, give "
             f"{option('--positive', 0)}. If the rows with a yes are the positive ones, give "
@@ -82,68 +110,50 @@ def read_column(sheet: Sheet, name: str, options: LabelOptions) -> Reading:
 
 def _interpret(title: str, values: pd.Series, positive: list[str]) -> tuple[pd.Series, str | None]:
     meanings = {value: meaning(value) for value in values.unique()}
-    if positive:
-        return _as_told(title, values, meanings, positive)
-    present = set(meanings.values())
-    sides = {Meaning.MELANOMA: 1, Meaning.OTHER_CANCER: 0, Meaning.BENIGN: 0}
-    if not present & set(sides):
-        sides = {Meaning.YES: 1, Meaning.NO: 0}
-    # Where cancers are named, a bare "malignant" may be any of them.
-    named = present & {Meaning.MELANOMA, Meaning.OTHER_CANCER}
-    by_meaning = sides | {Meaning.MALIGNANT: np.nan if named else 1, Meaning.MISSING: np.nan}
-    strange = [value for value in meanings if meanings[value] not in by_meaning]
-    doubt = None
-    if strange:
-        doubt = (
-            f"cannot tell whether {abridged(map(repr, strange))} in {title} (first in row "
-            f"{values.isin(strange).idxmax()}) means melanoma. Its values are {_counted(values)}. "
-            f"Name each positive one with {option('--positive')}, or another column with "
-            f"{option('--label-column')}."
-        )
-    return map_distinct(values, lambda value: by_meaning.get(meanings[value], np.nan)).astype(
-        float
-    ), doubt
-
-
-def _as_told(
-    title: str, values: pd.Series, meanings: dict[str, Meaning], positive: list[str]
-) -> tuple[pd.Series, str | None]:
-    kinds = set().union(*(_KINDS_OF.get(value, ()) for value in positive))
-    if is_yes_or_no(meanings):
-        kinds |= set(map(meaning, positive)) & {Meaning.YES, Meaning.NO}
+    present, answers = set(meanings.values()), is_yes_or_no(meanings)
     has_zero = "0" in map(normalized, meanings)
+    kinds = kinds_asked(positive) if positive else {Meaning.MELANOMA}
+    if answers:
+        kinds = set(map(meaning, positive)) - {Meaning.MISSING} if positive else {Meaning.YES}
+    elif not positive and not present & {Meaning.MELANOMA, Meaning.OTHER_CANCER}:
+        kinds |= {Meaning.MALIGNANT}  # where cancers are named, it may be any of them
 
     def label(value: str) -> float:
         kind = meanings[value]
-        if usual_name(value) in positive or kind in kinds:
+        if kind in kinds or (positive and usual_name(value) in positive):
             return 1
         # Beside 0 and 1, -1 is the usual code for "not known".
-        unknown = kind is Meaning.MISSING or (has_zero and normalized(value) == "-1")
-        may_be = kind is Meaning.MALIGNANT or (
-            kind is Meaning.UNRECOGNISED and mentions_melanoma(value)
-        )
-        return np.nan if unknown or (may_be and Meaning.MELANOMA in kinds) else 0
+        if kind is Meaning.MISSING or (positive and has_zero and normalized(value) == "-1"):
+            return np.nan
+        if kind is Meaning.UNRECOGNISED or (kind in (Meaning.YES, Meaning.NO) and not answers):
+            alarming = mentions_melanoma(value) or "malign" in value.casefold()
+            return MAYBE if positive and alarming and Meaning.MELANOMA in kinds else UNRECOGNISED
+        return MAYBE if kind is Meaning.MALIGNANT and Meaning.MELANOMA in kinds else 0
 
     labels = map_distinct(values, label).astype(float)
     # One file's code for melanoma must not turn another file's melanomas negative.
     alarming = (Meaning.MELANOMA, Meaning.MALIGNANT, Meaning.YES)
     suspects = [value for value, kind in meanings.items() if kind in alarming]
     other_question = set(map(meaning, positive)) <= {Meaning.OTHER_CANCER, Meaning.BENIGN}
-    doubt = None
-    if suspects and not labels.any() and (is_yes_or_no(meanings) or not other_question):
-        doubt = (
+    if positive and suspects and not (labels == 1).any() and (answers or not other_question):
+        return labels, (
             f"no value of {title} is one that {option('--positive')} names, so {suspects[0]!r} "
-            f"would not count as positive. Its values are {_counted(values)}. Add theirs with "
+            f"would not count as positive. Its values are {counted(values)}. Add theirs with "
             f"{option('--positive')}."
         )
-    return labels, doubt
+    return labels, None
 
 
 def read_ticks(sheet: Sheet, names: list[str], options: LabelOptions) -> Reading:
     positive, multiclass = options.positive, options.multiclass
-    ticks = pd.DataFrame({name: map_distinct(sheet.rows[name], meaning) for name in names})
-    ticked = ticks == Meaning.YES
     melanoma = [name for name in names if meaning(name) is Meaning.MELANOMA]
+    cells = {name: spelled_out(sheet, name, [], alone=len(names) == 1) for name in names}
+    ticked, crossed = (
+        pd.DataFrame(
+            {n: c.isin([v for v in c.unique() if meaning(v) is kind]) for n, c in cells.items()}
+        )
+        for kind in (Meaning.YES, Meaning.NO)
+    )
     torn = ticked[melanoma].any(axis=1) & ticked.drop(columns=melanoma).any(axis=1)
     if (torn := ticked.sum(axis=1) > 1 if multiclass else torn).any():
         marks = (sheet.titles[name] for name in names if ticked.at[torn.idxmax(), name])
@@ -152,9 +162,11 @@ def read_ticks(sheet: Sheet, names: list[str], options: LabelOptions) -> Reading
             "Correct it, or keep only the right column."
         )
     # ISIC 2017 leaves its nevi unticked; a file with a column for unknowns ticks all it knows.
-    ruled_out = (ticks[melanoma or names] == Meaning.NO).all(axis=1) & ("unk" not in names)
-    unticked = ruled_out.map({True: "other" if multiclass else "not melanoma", False: ""})
-    values = ticked.idxmax(axis=1).map(sheet.titles).where(ticked.any(axis=1), unticked)
+    ruled_out = crossed[melanoma or names].all(axis=1) & ("unk" not in names)
+    rest = "other" if multiclass else "not melanoma" if melanoma else ""
+    titles = np.array([*(sheet.titles[name] for name in names), rest, ""], dtype=object)
+    first = np.column_stack([ticked, ruled_out, np.ones(len(ticked), bool)]).argmax(axis=1)
+    values = pd.Series(titles[first], ticked.index, dtype=object)
     if all(meaning(value) is Meaning.YES for value in positive):
         positive = []
     title = f"ticks under {abridged((sheet.titles[name] for name in names), 9)}"

@@ -1,13 +1,13 @@
 """Finding the ids, the header and the rows among a label file's cells."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from gpufeat.cohort.labels.id_column import HEADER_WITHIN, ImageIds, find_id_column, names_ids
+from gpufeat.cohort.labels.id_column import HEADER_WITHIN, Ids, find_id_column, names_ids
 from gpufeat.cohort.labels.vocabulary import normalized
 
 COLUMNS_LISTED = 40  # in a message
@@ -19,8 +19,9 @@ class Sheet:
     name: str
     rows: pd.DataFrame  # text, under plain column names, indexed by the file's row numbers
     titles: dict[str, str]  # each plain column name as the file spells it
-    id_column: str
-    ids: pd.Series  # canonical
+    id_column: str  # it names images, or their lesions or patients
+    ids: pd.Series  # of each row's images, canonical. A lesion's row number recurs for each
+    names: pd.Series  # the same ids as they are written
 
     def list_columns(self) -> str:
         return abridged(self.titles.values(), COLUMNS_LISTED)
@@ -33,41 +34,57 @@ def abridged(items: Iterable[object], limit: int = 5) -> str:
     return ", ".join(listed[:limit]) + more
 
 
+def stacked(sheets: Sequence[Sheet]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """For each row and each image that it names: the name (as written), id (canonical), sheet (its
+    number) and line; and the row's cells, under plain names and NaN where blank."""
+    parts = (
+        pd.DataFrame({"name": sheet.names, "id": sheet.ids, "sheet": number})
+        for number, sheet in enumerate(sheets)
+    )
+    details = pd.concat([one.rows.reindex(one.ids.index) for one in sheets], ignore_index=True)
+    return pd.concat(parts).reset_index(names="line"), details.mask(details.isin([""]))
+
+
+def shapes(cells: pd.Series) -> pd.Series:
+    """With a 0 for each number or hash, so that ids of one kind are equal."""
+    return cells.astype("string[pyarrow]").str.replace(r"[0-9a-f]{16,}|\d+", "0", regex=True)
+
+
 def find_rows(
-    path: Path | None, name: str, cells: pd.DataFrame, images: ImageIds, id_column: str | None
+    path: Path | None, name: str, cells: pd.DataFrame, wanted: Ids, id_column: str | None
 ) -> Sheet | None:
-    """The table within `cells`, or None if it names none of `images`."""
-    if (found := find_id_column(name, cells, images, id_column)) is None:
+    """The table within `cells`, or None if it names none of the `wanted` ids."""
+    if (found := find_id_column(name, cells, wanted, id_column)) is None:
         return None
-    column, ids, known = found.column, found.ids, found.known
-    patterns = ids.astype("string[pyarrow]").str.replace(r"\d+", "0", regex=True)
-    like_an_id = patterns.isin(patterns[known].unique()).astype(bool)
-
-    header = _header_row(cells, column, known, like_an_id)
-    titles = _titles(pd.Series("", cells.columns) if header is None else cells.loc[header])
-    # Legends and totals follow the last id; notes between the rows fill one cell.
-    within = (cells.index > (header or 0)) & (cells.index <= like_an_id[like_an_id].index[-1])
-    others = cells[~like_an_id]
-    full = ((others != "").sum(axis=1) > 1) & (others[column] != "")
+    column, forms = found.column, shapes(found.ids)
+    keep = forms.isin(forms[found.known].unique()).astype(bool)
+    # Titles, legends and totals have little in common with the rows. Their place plays no part.
+    others = cells[~keep].drop(columns=column)
+    filled, recurs = others != "", pd.DataFrame(False, others.index, others.columns)
+    for other in others.columns[filled.any()]:
+        usual = shapes(cells[other][keep].drop_duplicates()).unique()
+        recurs[other] = shapes(others[other]).isin(usual).astype(bool) & filled[other]
+    top = others.index[others.index < keep.idxmax()][:HEADER_WITHIN]
+    header = _header_row(cells.loc[top, column], filled.loc[top], recurs.loc[top])
+    worded = recurs & others.map(lambda cell: any(map(str.isalpha, cell)))
+    numbered = forms[~keep].str.contains("0").astype(bool) & recurs.any(axis=1)
+    keep[~keep] = (forms[~keep] != "").astype(bool) & (worded.any(axis=1) | numbered)
     if header is not None:
-        full &= others[column] != cells.at[header, column]
-    keep = within & full.reindex(cells.index, fill_value=True)
+        keep &= (cells.index > header) & (cells[column] != cells.at[header, column])
+    titles = _titles(pd.Series("", cells.columns) if header is None else cells.loc[header])
     rows = cells[keep].set_axis(list(titles), axis=1)
-    return Sheet(path, name, rows, titles, rows.columns[cells.columns.get_loc(column)], ids[keep])
+    id_column = rows.columns[cells.columns.get_loc(column)]
+    return Sheet(path, name, rows, titles, id_column, found.ids[keep], rows[id_column])
 
 
-def _header_row(
-    cells: pd.DataFrame, column: int, known: pd.Series, like_an_id: pd.Series
-) -> int | None:
-    """The fullest row above the first known id that does not read like the rows below."""
-    above = cells[cells.index < like_an_id.idxmax()].head(HEADER_WITHIN)
-    values = {other: set(cells[other][known].tolist()) for other in cells if other != column}
-    ranked = []
-    for number, row in above.iterrows():
-        recurs = [row[other] in values[other] for other in values if row[other]]
-        named = names_ids(row[column])
-        if recurs and (named or 2 * sum(recurs) <= len(recurs)):
-            ranked.append((len(recurs), named, number))
+def _header_row(ids: pd.Series, filled: pd.DataFrame, recurs: pd.DataFrame) -> int | None:
+    """The fullest of the rows above the first id that does not read like the rows below."""
+    rows = zip(filled.sum(axis=1), map(names_ids, ids), recurs.sum(axis=1), ids.index, strict=True)
+    ranked = [
+        (cells, named, -alike, number)
+        for cells, named, alike, number in rows
+        if (cells or filled.columns.empty) and (named or 2 * alike <= cells)
+    ]
     return max(ranked)[-1] if ranked else None
 
 

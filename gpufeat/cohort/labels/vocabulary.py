@@ -1,12 +1,16 @@
 """What the words in a label file mean."""
 
 import re
+import tomllib
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
+from pathlib import Path
 
-_SIGN = r"[<>≤≥]|\+(?!\d)|(?<=\w)-(?![\w-])|(?<=\w )-$"
+TICKS, CROSSES = "✓✔☑✅√🗸", "✗✘✕✖☐❌"
+_SIGN = rf"[<>≤≥{TICKS}{CROSSES}]|\+(?!\d)|(?<=\w)-(?![\w-])|(?<=\w )-$"
 
 
 class Meaning(Enum):
@@ -23,13 +27,13 @@ class Meaning(Enum):
 def normalized(text: str) -> str:
     """A name or value without its letter case, punctuation or needless decimals."""
     text = unicodedata.normalize("NFKC", text).strip().casefold()
-    if re.fullmatch(r"[+-]?\d+([.,]\d*)?(e[+-]\d\d)?", text):
+    if re.fullmatch(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]\d\d)?", text):
         return f"{Decimal(text.replace(',', '.')).normalize():f}"
     return " ".join(re.findall(r"[^\W_]+|\?", text))
 
 
 def normalized_value(text: str) -> str:
-    """`plain`, but with the signs that tell `<50` from `>50`, and `BRAF+` from `BRAF-`."""
+    """`normalized`, but with the signs that tell `<50` from `>50`, and `BRAF+` from `BRAF-`."""
     signed = unicodedata.normalize("NFKC", text).strip().casefold()
     signed = signed.replace("<=", "≤").replace(">=", "≥").replace("−", "-")
     if not re.search(_SIGN, signed):
@@ -43,7 +47,7 @@ def is_number(text: str) -> bool:
 
 
 def _phrases(text: str) -> frozenset[str]:
-    return frozenset(phrase.strip() for phrase in text.split(","))
+    return frozenset(" ".join(phrase.split()) for phrase in text.split(","))
 
 
 ID_COLUMNS = _phrases(
@@ -66,81 +70,58 @@ _LINK_COLUMN = re.compile(
     r"((?P<person>patient|pat|pt(?!$)|pid|mrn|subject|subj|participant|person)( ?name)?"
     rf"|(?P<other>lesion|case))( ?({_ID_WORDS}))?"
 )
-_OF_A_GROUP = re.compile(
-    r"pa[tcz]ient|subje[ck]t|participant|l[eaäé]si[oó]n|lesão|proband"
-    r"|\b(pat|pt(?= \w)|pid|mrn|subj|person|individual|case)\b"
+_ID_WORD = rf"({_ID_WORDS}|n|nº|num+er|numero|ref)\d*"
+_SUBJECT = re.compile(
+    rf"(anon\w* |{_ID_WORD} (\w\w\w? )?)?"
+    r"((?P<patient>pa[tcz]+i?ent|pat|pt(?!$)|pid|mrn|subj(e[ck]t)?|participant|person|proband)"
+    r"|(?P<lesion>l[ea]+sion|lesao|case))(e|en|s)?"
+    rf"(( ?({_ID_WORD}|name|initials))( (?!of)\w+)?| anon\w*)?"
 )
-_ATTRIBUTES = re.compile(
-    r"(?<!im)age\b|\b(sex|gender|race|ethnic|skin|histor|hx|smok|weight|height|birth|consent"
-    r"|size|diam|area|width|length|thick|depth|mm\b|cm\b|site|loca|region|side|type|class|categ"
-    r"|diagnos|dx|stage|grade|status|colou?r|shape|border|elevat|morph|mask|segm|count|number of"
-    r"|score|confidence|date|duration|note|comment|descr|control)"
+
+# Spellings that differ between languages become one, so that a stem serves them all.
+_LATIN = str.maketrans(
+    "абвгдезиіклмнопрстуфхцыαβγδεζηθικλμνξοπρστυφχωıłøk",  # noqa: RUF001
+    "abvgdeziiclmnoprstufhciavgdeziticlmnxoprstifcoiloc",
 )
-_MISSING = _phrases(
-    ", ?, na, n a, nan, null, none, nil, unknown, unk, missing, pending, tbd, not available, "
-    "not known, not recorded, no diagnosis, unlabeled, unlabelled, undetermined, indeterminate, "
-    "indeterminate benign, indeterminate malignant, uncertain, unsure, unclear, inconclusive, "
-    "div 0, ref, value, name ?, num"  # a spreadsheet's errors
-)
-_EXACT = {
-    Meaning.YES: _phrases("1, true, yes, y, x, positive, pos"),
-    Meaning.NO: _phrases("0, false, no, n, negative, neg"),
-    Meaning.MALIGNANT: _phrases("malignant"),
-    Meaning.MELANOMA: _phrases("mel, mm, ssm, lmm, alm, lentigo maligna, mm in situ, mel in situ"),
-    Meaning.OTHER_CANCER: _phrases("akiec, non melanoma skin cancer, nmsc"),
-    Meaning.BENIGN: _phrases(
-        "benign, nv, nev, bkl, df, vasc, ak, ack, sk, sek, other, scar, normal, healthy, "
-        "non melanoma, nonmelanoma, not melanoma, no melanoma, non mel, non malignant, "
-        "others, miscellaneous, reed or spitz nevus, spitz or reed nevus"
-    ),
-    Meaning.MISSING: _MISSING,
+_RESPELLED = {"ph": "f", "ch": "c", "th": "t", "rh": "r", "qu": "c", "y": "i", "ae": "e", "oo": "o"}
+
+
+def _folded(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text)
+    text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    for spelling, plain in _RESPELLED.items():
+        text = text.replace(spelling, plain)
+    return text.translate(_LATIN)
+
+
+def _any_of(terms: str) -> re.Pattern[str]:
+    stems = sorted(_phrases(_folded(terms)), key=len, reverse=True)
+    return re.compile(r"\b(?:" + "|".join(stems).replace("*", r"\w*") + r")\b")
+
+
+_TERMS = tomllib.loads(Path(__file__).with_name("terms.toml").read_text(encoding="utf-8"))
+_WHOLE = {
+    value: Meaning(kind) for kind, values in _TERMS["whole"].items() for value in _phrases(values)
 }
-_SYNONYMS = {
-    synonym: name
-    for name, synonyms in {
-        "melanoma": "mel, mm, melanomas, malignant melanoma",
-        "basal cell carcinoma": "bcc",
-        "squamous cell carcinoma": "scc",
-        "actinic keratosis": "ak, ack",
-        "seborrheic keratosis": "sk, sek, seborrhoeic keratosis",
-        "nevus": "nv, nev, naevus, nevi, naevi, melanocytic nevus, melanocytic nevi",
-        "dermatofibroma": "df",
-        "vascular lesion": "vasc",
-    }.items()
-    for synonym in _phrases(synonyms)
-}
-_MELANOMA_KINDS = _phrases(
-    "melanoma, melanomas, mel, mm, ssm, lmm, alm, malignant, invasive, in, situ, nos, nodular, "
-    "superficial, spreading, acral, lentiginous, lentigo, maligna, metastasis, metastatic, "
-    "amelanotic, desmoplastic"
-)
-_BENIGN_KINDS = re.compile(
-    r"\b(na?ev(us|i)|keratos[ie]s|lentigo|melanosis|dermatofibroma|(ha?em)?angioma"
-    r"|vascular lesions?|cafe au lait macule|atypical melanocytic proliferation)\b"
-)
-_OTHER_CANCERS = re.compile(r"carcinoma|sarcoma|basalioma|basal cell|bowen|\b(bcc|scc)\b")
-_IN_DOUBT = re.compile(
-    r"\?|\b(vs|versus|or|not|non|no|never|neg|negative|free|without|absent|r o|ro|ddx|maybe|query"
-    r"|(suspe|suspic|possib|probab|exclu|rule|ruling|doubt|uncertain|unconfirm|differential)\w*)\b"
-)
-_NO_MELANOMA_YET = re.compile(
-    r"\b(like|(un)?likely|hx|h o|prior|previous|past|family|risk|juvenile|benign|pseudo|false|pred"
-    r"|(histor|mimic|simula|resembl|favou?r|suggest|concern|presum|screen|predict|ausgeschl)\w*)\b"
+_SYNONYMS = {one: name for name, ones in _TERMS["synonyms"].items() for one in _phrases(ones)}
+_CODES = {Meaning(kind): re.compile(pattern) for kind, pattern in _TERMS["codes"].items()}
+_WORDS = {kind: _any_of(terms) for kind, terms in _TERMS["words"].items()}
+_RULED_OUT = re.compile(
+    "{denial}( {filler})* ?({melanoma}|{malignant}|{finding})".format_map(
+        {kind: words.pattern for kind, words in _WORDS.items()}
+    )
 )
 # These qualify a melanoma, though they have the words of a doubt or of another diagnosis.
 _QUALIFIERS = re.compile(
-    r"not otherwise specified|\b(no|non|not|without) (ulcer|regress|mito|invas|pigment|metast)\w*"
-    r"|or (more|less|greater|thicker|equal)|lentigo maligna"
-    r"|\b(arising|associated|in|on|within|from|ex)\b.* na?evus|na?evus associated"
+    r"not oterwise specified|or (more|less|greater|ticcer|ecal)|lentigo malign\w*"
+    r"|\b(arising|associated|in(?! situ)|on|witin|from|ex)\b.* nevus|nevus associated"
 )
 _EITHER_KIND = re.compile(r"(?i)(melanoma\s*\([^)]*\w) or ")
-_NEGATION = re.compile(
-    r"\b(not|non|no|without) ?(mel|malig|cancer)|\b0 (mel|malig)|free|negative|control"
-)
 
 
 def is_missing(value: str) -> bool:
-    return normalized(value) in _MISSING and "+" not in value
+    text = normalized(value)
+    return _WHOLE.get(text) is Meaning.MISSING and not re.search(f"[+{TICKS}{CROSSES}]", value)
 
 
 def link_kind(name: str) -> str | None:
@@ -157,16 +138,20 @@ def is_person_column(name: str) -> bool:
     return link_kind(name) not in (None, "lesion", "case")
 
 
-def speaks_of_an_id(title: str) -> bool:
-    """Of a patient or a lesion, as `PatientID (anon)` and `lesion_name` do."""
+def subject_of(title: str) -> str | None:
+    """`patient` or `lesion`, if a header names one and no attribute of it, as `Pat.-Nr.` does."""
     name = _words(title)
-    identifies = re.search(rf"\b({_ID_WORDS}|name|initials|ref)\d*\b(?! of)", name)
-    return is_link_column(normalized(title)) or bool(_OF_A_GROUP.search(name) and identifies)
+    found = _SUBJECT.fullmatch(re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name)))
+    if is_person_column(normalized(title)) or (found and found["patient"]):
+        return "patient"
+    return "lesion" if found or is_link_column(normalized(title)) else None
 
 
-def speaks_of_a_group(title: str) -> bool:
-    """Of a patient or a lesion, and not of something that they are known to have."""
-    return bool(_OF_A_GROUP.search(name := _words(title)) and not _ATTRIBUTES.search(name))
+def has_id_word(title: str) -> bool:
+    """`Hospital No` and `Chart #` do. `No. of naevi` is a count."""
+    return title.endswith("#") or bool(
+        re.search(rf"\b{_ID_WORD}$|\b(id|no|nr)\b(?! of)", _words(title))
+    )
 
 
 def _words(title: str) -> str:
@@ -182,28 +167,56 @@ def split_part(value: str) -> str | None:
     return found and (found[1] or found[3] or "valid")
 
 
+@lru_cache(maxsize=2**16)
 def meaning(value: str) -> Meaning:
     text = normalized(value)
-    for found, phrases in _EXACT.items():
-        if text in phrases:
-            return found
-    if mentions_melanoma(text):
-        rest = _QUALIFIERS.sub("", normalized(_EITHER_KIND.sub(r"\1 ", value)))
-        doubts = (_IN_DOUBT, _NO_MELANOMA_YET, _BENIGN_KINDS, _OTHER_CANCERS)
-        named = re.search(r"\b(melanomas?|lentigo maligna)\b", text)
-        certain = named and not any(doubt.search(rest) for doubt in doubts)
-        return Meaning.MELANOMA if certain else Meaning.UNRECOGNISED
-    if _IN_DOUBT.search(text) or "malign" in text:
+    if not text and (sign := re.search(f"([+{TICKS}])|[{CROSSES}]", value)):
+        return Meaning.YES if sign[1] else Meaning.NO
+    if text in _WHOLE:
+        return _WHOLE[text]
+    for kind, codes in _CODES.items():
+        if codes.match(value.strip().casefold()):
+            return kind
+    if not re.search(r"[^\W\d]{2}", text):
         return Meaning.UNRECOGNISED
-    if _OTHER_CANCERS.search(text):
-        return Meaning.OTHER_CANCER
-    return Meaning.BENIGN if _BENIGN_KINDS.search(text) else Meaning.UNRECOGNISED
+    text = _folded(normalized(_EITHER_KIND.sub(r"\1 ", value)))
+    stated = _RULED_OUT.sub("", text)
+    rest = _QUALIFIERS.sub("", stated)
+    melanoma = _has("melanoma", stated)
+    if _has("awaited", text) and not any(
+        _has(k, text) for k in ("melanoma", "benign", "other cancer")
+    ):
+        return Meaning.MISSING
+    if "?" in rest or _has("doubt", rest) or _has("denial", rest) or _has("elsewhere", rest):
+        return Meaning.UNRECOGNISED
+    if melanoma or mentions_melanoma(stated):
+        mixed = any(_has(kind, rest) for kind in ("resemblance", "benign", "other cancer"))
+        return Meaning.MELANOMA if melanoma and not mixed else Meaning.UNRECOGNISED
+    if _has("other cancer", stated):
+        return (
+            Meaning.UNRECOGNISED
+            if _has("resemblance", rest) and _has("benign", rest)
+            else Meaning.OTHER_CANCER
+        )
+    if "malign" in stated or _has("malignant", stated):
+        bare = _WORDS["malignant"].fullmatch(_WORDS["filler"].sub("", stated).strip())
+        return Meaning.MALIGNANT if bare else Meaning.UNRECOGNISED
+    denied = not stated.strip() and not _has("finding", text)
+    return Meaning.BENIGN if denied or _has("benign", stated) else Meaning.UNRECOGNISED
+
+
+def _has(kind: str, folded: str) -> bool:
+    return bool(_WORDS[kind].search(folded))
 
 
 def mentions_melanoma(value: str) -> bool:
-    return bool(
-        re.search(r"m[eé]lanom|lentigo maligna|\b(mel|(?<!\d )mm|ssm|lmm|alm)\b", normalized(value))
-    )
+    text = _folded(normalized(value))
+    return _has("melanoma", text) or bool(re.search(r"melanom|\b(mel|(?<!\d )mm)\b", text))
+
+
+def is_of_another_lesion(title: str) -> bool:
+    """As `Family history` and `previous_skin_cancer` are."""
+    return _has("elsewhere", _folded(_words(title)))
 
 
 def usual_name(value: str) -> str:
@@ -218,21 +231,19 @@ def is_yes_or_no(values: Iterable[str]) -> bool:
 def heads_a_class(title: str) -> bool:
     """`Melanoma (in situ)` does. `melanoma_ulcerated` may only describe another column's."""
     if meaning(title) is Meaning.MELANOMA:
-        return set(normalized(title.split("(")[0]).split()) <= _MELANOMA_KINDS
+        rest = _WORDS["melanoma"].sub("", _folded(normalized(title.split("(")[0])))
+        return not re.sub(r"\b(mel|mm)\b", "", _WORDS["subtype"].sub("", rest)).strip()
     return normalized(title) == "unk" or meaning(title) in (Meaning.OTHER_CANCER, Meaning.BENIGN)
 
 
 def heads_the_negative_class(name: str) -> bool:
     """Whether a yes under this plain name may well mean that there is no melanoma."""
-    words = name.removeprefix("is").split() if name not in MALIGNANCY_COLUMNS else []
-    benign = any(meaning(word) is Meaning.BENIGN for word in words)
-    return bool(benign or _NEGATION.search(name))
+    words = name.removeprefix("is").split() if name != "benign malignant" else []
+    negation = r"\b(not|non|no|without) ?(mel|malig|cancer)|\b0 (mel|malig)|free|negative|control"
+    return Meaning.BENIGN in map(meaning, [*words, " ".join(words)]) or bool(
+        re.search(negation, name)
+    )
 
 
 def names_a_diagnosis(value: str) -> bool:
-    return meaning(value) in (
-        Meaning.MELANOMA,
-        Meaning.OTHER_CANCER,
-        Meaning.BENIGN,
-        Meaning.MALIGNANT,
-    )
+    return meaning(value) not in (Meaning.YES, Meaning.NO, Meaning.MISSING, Meaning.UNRECOGNISED)

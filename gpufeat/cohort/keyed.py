@@ -1,0 +1,99 @@
+"""Files of values by image, lesion or patient, which are read and joined as label files are."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gpufeat.cohort.joining import owners
+from gpufeat.cohort.labels.cells import map_distinct, read_records
+from gpufeat.cohort.labels.sheet import Sheet, abridged, stacked
+from gpufeat.cohort.labels.sources import read_sheets
+from gpufeat.cohort.labels.vocabulary import normalized
+from gpufeat.cohort.subsets import typed
+from gpufeat.errors import GpufeatError
+from gpufeat.io.ids import canonical_id
+from gpufeat.io.tables import read_table
+
+_BYTES_AS_TEXT = 20e6  # a larger CSV is an embedding, whose cells must not become strings
+_ROW_NUMBERS = re.compile(r"unnamed \d+|column 1|index|")
+_ROW = "row of the source"
+
+
+def named_in(
+    source: Path | pd.DataFrame, images: pd.DataFrame, details: pd.DataFrame | None = None
+) -> pd.Series:
+    """For each row of `images`, whether `source` names it. One column of ids or paths will do."""
+    return pd.Series(
+        np.isin(np.arange(len(images)), _join(source, images, details)[1].index), images.index
+    )
+
+
+def read_keyed(
+    source: Path | pd.DataFrame, images: pd.DataFrame, details: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """The columns of `source` besides its ids, under plain names, for each row of `images`.
+
+    `images` needs `id` and `path`. With `details`, the label files' columns for the same rows,
+    `source` may name lesions or patients. Blanks and images that it does not name are NaN.
+    """
+    if isinstance(source, Path) and source.is_file():
+        large = source.suffix.lower() == ".csv" and source.stat().st_size > _BYTES_AS_TEXT
+        records = read_table(source) if large else read_records(source)
+        source = source if records is None else records
+    if isinstance(source, Path):
+        sheets, cells = _join(source, images, details)
+    else:  # only the columns that may be ids go through the reader, so that numbers stay exact
+        indexed = source.index.name or source.index.dtype.kind not in "iu"
+        source = source.reset_index(drop=not indexed)
+        names = [name for name, kind in source.dtypes.items() if kind.kind != "f"][:10]
+        marks = source[names].assign(**{_ROW: [f"#{n}" for n in range(len(source))]})
+        sheets, cells = _join(marks, images, details)
+        cells = source.iloc[cells[_ROW].str[1:].astype(int)].set_axis(cells.index)
+        cells = cells.set_axis([normalized(str(name)) for name in cells], axis=1)
+    keys = {sheet.id_column for sheet in sheets}
+    cells = cells.loc[:, [not (name in keys or _ROW_NUMBERS.fullmatch(name)) for name in cells]]
+    if not cells.index.is_unique:
+        by_image = cells.groupby(level=0)
+        if (torn := (by_image.nunique() > 1).any(axis=1)).any():
+            raise GpufeatError(
+                f"{sheets[0].name} has rows with different values for one image: "
+                f"{abridged(images['id'].iloc[torn.index[torn]], 3)}. Keep one row for each."
+            )
+        cells = by_image.first()
+    sample = cells.head(20)
+    ids = [normalized(canonical_id(name)) for name in images["id"].iloc[sample.index]]
+    kept = [[normalized(canonical_id(str(v))) for v in one] != ids for _, one in sample.items()]
+    return cells.loc[:, kept].reindex(range(len(images))).set_axis(images.index)
+
+
+def as_numbers(column: pd.Series) -> pd.Series | None:
+    """Floats, with NaN for blanks. None if the column holds text."""
+    values = column if column.dtype.kind in "fiub" else typed(column)
+    if values.dtype.kind not in "fiub":
+        return None
+    return values.astype("Float64").astype(float).replace([np.inf, -np.inf], np.nan)
+
+
+def _join(
+    source: Path | pd.DataFrame, images: pd.DataFrame, details: pd.DataFrame | None
+) -> tuple[list[Sheet], pd.DataFrame]:
+    """The sheets, and their cells by the place in `images` of each image that a row names."""
+    listed = images.reset_index(drop=True)
+    paths = listed["path"].astype("string").fillna("").astype(object)
+    listed = listed.assign(
+        key=map_distinct(listed["id"].astype(str), canonical_id), path=paths, table=""
+    )
+    known = []
+    if details is not None:
+        cells = details.reset_index(drop=True).astype(object).fillna("")
+        names = paths.mask(paths == "", listed["key"])
+        known = [Sheet(None, "the labels", cells, {n: n for n in cells}, "", listed["key"], names)]
+    sheets = read_sheets([source], set(listed["key"]), None, known)[0]
+    rows, cells = stacked(sheets)
+    distinct = listed.drop_duplicates(["key", "path"])
+    owner = owners(distinct, sheets, rows)
+    named = distinct.loc[owner, ["key", "path"]].assign(row=owner.index)
+    pairs = listed[["key", "path"]].reset_index().merge(named)
+    return sheets, cells.loc[pairs["row"]].set_axis(pairs["index"].to_numpy())
