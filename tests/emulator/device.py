@@ -43,7 +43,7 @@ class EmulatedDevice:
         self.launched = set()
         self.identity = repr(("emulated", sources))
         self.budget = PinnedBudget(lambda size: np.full(size, 0x5A, np.uint8), lambda: None)
-        self._seed, self._checked, self._sources = 0, checked, sources or {}
+        self._seed, self._checked, self.sources = 0, checked, sources or {}
         self._staged, self._staging, self._downloads = [], 0, []
         self.current, self.calls = Lane(self._synchronize), Counter()
 
@@ -125,7 +125,7 @@ class EmulatedDevice:
         self.calls["launch"] += 1
         self._seed += 1
         self.launched.add(kernel.name)
-        source = self._sources.get(kernel.file) or source_of(kernel.file)
+        source = self.sources.get(kernel.file) or source_of(kernel.file)
         loaded = build.library(kernel.file, source, kernel.file in self._checked)
         unwrapped = [a.memory if isinstance(a, DeviceArray) else a for a in arguments]
         build.launch(loaded, kernel, grid, unwrapped, self._seed)
