@@ -25,7 +25,12 @@ class Failure(NamedTuple):
 
 EDITS = (
     Edit("a level is off by one", "bits.cu", "slices, plane.low)", "slices, plane.low + 1)"),
-    Edit("the top row reads as empty", "bit_planes.cuh", "holds(strip, y) ? bits", "holds(strip, y) && y ? bits"),
+    Edit(
+        "the top row reads as empty",
+        "bit_planes.cuh",
+        "holds(strip, y) ? bits",
+        "holds(strip, y) && y ? bits",
+    ),
     Edit("grey is rounded down", "cleaning.cu", "(sum + 500)", "(sum + 499)"),
     Edit("a counter is not flushed", "common.cuh", "if (counters[k])", "if (counters[k] > 1)"),
     Edit("a direction is mirrored", "glcm.cu", "2 - direction", "direction - 2"),
@@ -41,17 +46,28 @@ EDITS = (
     Edit("a centroid is moved", "regions.cu", "down += 2 * run.y", "down += run.y"),
     Edit("a constant of the relief", "relief.cu", "8 * line", "7 * line"),
     Edit("chroma of 4:2:2 alone", "resize.cu", "(sum + 1 + (x & 1))", "(sum + 2 + (x & 1))"),
-    Edit("scaling rounds down", "resize.cu", "{total / 2, total / 2,", "{0, total / 2,", on_arrays=True),
+    Edit(
+        "scaling rounds down",
+        "resize.cu",
+        "{total / 2, total / 2,",
+        "{0, total / 2,",
+        on_arrays=True,
+    ),
     Edit("the blur rounds down", "scales.cu", "e + 128 >> 8", "e + 127 >> 8"),
     Edit("a border's sum", "sfta.cu", "total += sum;", "total += sum + 1;"),
     Edit("a moment", "statistics.cu", "p * q, p * r", "p * q + 1, p * r"),
-    Edit("a merge is counted twice", "subregion.cu", "merged + level, count", "merged + level, 2 * count"),
+    Edit(
+        "a merge is counted twice",
+        "subregion.cu",
+        "merged + level, count",
+        "merged + level, 2 * count",
+    ),
     Edit("a mask loses a column", "transfers.cu", "&& row[x]", "&& row[x] && lane()"),
     Edit("no merge is reported", "union_find.cuh", "return true", "return false"),
     Edit("a ring is moved", "zones.cu", "edges[edge] <", "edges[edge] + 1 <"),
     Edit("only late in a batch", "relief.cu", "8 * line", "(8 - (blockIdx.y >= 11)) * line"),
     Edit("only late in a run", "ks.cu", "lane(), total)", "lane(), total + 1)", from_launch=1),
-)  # fmt: skip
+)
 
 # A sticky error comes last, since a real card is of no use to the process after it.
 FAILURES = (

@@ -10,11 +10,12 @@ from typing import TypeAlias
 
 from gpufeat.io.limits import HANDED_BACK
 from gpufeat.run.batching import in_order
-from gpufeat.run.crew import Crew, plan_crew
+from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.rows import Block, Item, Row, joined
 from gpufeat.run.runner import Job
 from gpufeat.run.threads import ThreadRunner
 from gpufeat.run.worker import Worker, WorkerError
+from gpufeat.run.worker_pool import WorkerPool, plan_pool
 
 Describe: TypeAlias = Callable[[Sequence[Item]], Block[Row]]
 
@@ -27,7 +28,8 @@ class ProcessRunner:
     """Threads begin every job, and go on until processes are both worth it and ready.
 
     So a small job starts none, and the first run compiles only once. What a process cannot do
-    comes back to the threads, where any real error is then raised.
+    comes back to the threads, where any real error is then raised. A `DeviceFault` in a process
+    is raised as it is, since it withdraws that process's earlier rows too.
     """
 
     def __init__(self, job: Job) -> None:
@@ -37,7 +39,7 @@ class ProcessRunner:
 
     def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
         idle: SimpleQueue[Describe] = SimpleQueue()
-        crew: Crew | None = None
+        pool: WorkerPool | None = None
         done, first = 0, None
         with ExitStack() as stack:
             with closing(self._threads.blocks(items)) as blocks:
@@ -45,15 +47,15 @@ class ProcessRunner:
                     yield block
                     done += len(block.rows)
                     first = first or (done, monotonic())  # the first block waits for the compiler
-                    if crew is None and _is_long(done - first[0], first[1], len(items) - done):
-                        crew = plan_crew(self._job, self.facts, items)
-                        pool = self._start(crew, items[0], idle, stack)
-                    if crew and 2 * idle.qsize() > len(crew.environments) and done < len(items):
+                    if pool is None and _is_long(done - first[0], first[1], len(items) - done):
+                        pool = plan_pool(self._job, self.facts, items)
+                        senders = self._start(pool, items[0], idle, stack)
+                    if pool and 2 * idle.qsize() > len(pool.environments) and done < len(items):
                         break
                 else:
                     return
-            self.facts = self.facts._replace(device=crew.name)
-            if crew.with_parent:
+            self.facts = self.facts._replace(device=pool.name)
+            if pool.with_parent:
                 idle.put(self._here)
 
             def describe(task: Sequence[Item]) -> Block[Row]:
@@ -67,11 +69,11 @@ class ProcessRunner:
                     idle.put(member)
                 return self._with_handed_back(block, task)
 
-            tasks = _tasks(items, done, crew)
-            yield from in_order(pool, describe, tasks, lambda: _TASKS_AHEAD * crew.size)
+            tasks = _tasks(items, done, pool)
+            yield from in_order(senders, describe, tasks, lambda: _TASKS_AHEAD * pool.size)
 
     def _start(
-        self, crew: Crew, trial: Item, idle: SimpleQueue[Describe], stack: ExitStack
+        self, pool: WorkerPool, trial: Item, idle: SimpleQueue[Describe], stack: ExitStack
     ) -> ThreadPoolExecutor:
         """Each process joins `idle` when it has described one image."""
 
@@ -81,24 +83,26 @@ class ProcessRunner:
                 idle.put(worker.describe)
             except WorkerError as error:
                 idle.put(self._instead(error))
+            except DeviceFault as fault:  # that card has made no row yet
+                idle.put(self._instead(f"{fault.reason}."))
 
         self._stopping = False
-        pool = ThreadPoolExecutor(2 * max(crew.size, 1), "gpufeat")
-        for environment in crew.environments:
+        senders = ThreadPoolExecutor(2 * max(pool.size, 1), "gpufeat")
+        for environment in pool.environments:
             try:
-                worker = Worker(crew.job, environment)
+                worker = Worker(pool.job, environment)
             except OSError as error:
                 idle.put(self._instead(error))
             else:
                 stack.callback(worker.stop)
-                pool.submit(join, worker)
-        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+                senders.submit(join, worker)
+        stack.callback(senders.shutdown, wait=False, cancel_futures=True)
         stack.callback(setattr, self, "_stopping", True)
-        return pool
+        return senders
 
-    def _instead(self, cause: Exception) -> Describe:
+    def _instead(self, cause: Exception | str) -> Describe:
         if not self._stopping:
-            notice = f"A worker process failed ({cause}), and this one did its share."
+            notice = f"A worker process failed, and the main process did its share. {cause}"
             self.facts = self.facts._replace(notice=notice)
         return self._here
 
@@ -122,9 +126,9 @@ def _is_long(done: int, since: float, left: int) -> bool:
     return seconds >= WATCHED_SECONDS and left * seconds > SECONDS_WORTH_PROCESSES * done
 
 
-def _tasks(items: Sequence[Item], start: int, crew: Crew) -> Iterator[Sequence[Item]]:
+def _tasks(items: Sequence[Item], start: int, pool: WorkerPool) -> Iterator[Sequence[Item]]:
     """Smaller towards the end, so that all finish together."""
     while left := len(items) - start:
-        size = min(max(left // (2 * crew.size), crew.task_images // 8), crew.task_images, left)
+        size = min(max(left // (2 * pool.size), pool.task_images // 8), pool.task_images, left)
         yield items[start : start + size]
         start += size

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import pytest
 
-from gpufeat.run import crew, engine, processes, worker
+from gpufeat.run import engine, processes, worker, worker_pool
 from gpufeat.run.items import find_items
 from gpufeat.run.rows import joined
 from gpufeat.run.runner import EngineFacts, Job
@@ -35,7 +35,7 @@ def items(tmp_path_factory):
 def eager(monkeypatch):
     """Every job counts as long, and its threads wait until the two processes are ready."""
     monkeypatch.setattr(processes, "_is_long", lambda *_: True)
-    monkeypatch.setattr(crew, "MOST_PROCESSES", 2)
+    monkeypatch.setattr(worker_pool, "MOST_PROCESSES", 2)
     start = processes.ProcessRunner._start
 
     def start_and_wait(self, planned, trial, idle, stack):
@@ -87,9 +87,9 @@ def test_a_small_job_starts_no_process(items, monkeypatch):
     [(4, 600, (0, 1)), (16, 600, (16, 1)), (128, 600, (32, 4)), (16, 4000, (0, 1))],
 )
 def test_how_many_processes(items, monkeypatch, cores, size, expected):
-    monkeypatch.setattr(crew, "_MEMORY_A_PROCESS", 1)
+    monkeypatch.setattr(worker_pool, "_MEMORY_A_PROCESS", 1)
     job = Job(Settings.of(size=size), workers=cores)
-    planned = crew.plan_crew(job, EngineFacts("cpu", None, cores), items)
+    planned = worker_pool.plan_pool(job, EngineFacts("cpu", None, cores), items)
     assert (planned.size, planned.job.workers) == expected
 
 
@@ -113,8 +113,8 @@ def test_every_gpu_takes_part(eager, items, tmp_path, monkeypatch):
 
     program = ON_AN_EMULATED_CARD.format(folder=str(tmp_path)) + worker.PROGRAM
     monkeypatch.setattr(worker, "PROGRAM", program)
-    monkeypatch.setattr(crew, "other_gpus", lambda: ["1", "2"])
-    monkeypatch.setattr(crew, "_GPU_TASK", 8)
+    monkeypatch.setattr(worker_pool, "other_gpus", lambda: ["1", "2"])
+    monkeypatch.setattr(worker_pool, "_GPU_TASK", 8)
     own = emulated_backend()
     own.batch_images = own.least_images = 4
     small = [item for item in items[:93] if item.image.id != "0023b"]
@@ -131,8 +131,8 @@ def test_every_gpu_takes_part(eager, items, tmp_path, monkeypatch):
 
 WITHOUT_A_GUARD = """
 import sys, numpy, gpufeat
-from gpufeat.run import crew
-crew.MOST_PROCESSES = 2
+from gpufeat.run import worker_pool
+worker_pool.MOST_PROCESSES = 2
 print("began", flush=True)
 images = [numpy.zeros((400, 400, 3), "u1")] * 200_000
 gpufeat.extract(images, features="ks", clean=False, backend="cpu", workers=6)

@@ -20,7 +20,7 @@ _CPU_TASK_A_THREAD, _GPU_TASK = 16, 4096  # images: up to a few seconds, which a
 
 
 @dataclass(frozen=True)
-class Crew:
+class WorkerPool:
     name: str
     job: Job  # each process's
     environments: list[dict[str, str]]  # one for each process; none if threads do as well
@@ -32,19 +32,21 @@ class Crew:
         return len(self.environments) + self.with_parent
 
 
-def plan_crew(job: Job, facts: EngineFacts, items: Sequence[Item]) -> Crew:
+def plan_pool(job: Job, facts: EngineFacts, items: Sequence[Item]) -> WorkerPool:
     if facts.device != "cpu":
         from_files = all(isinstance(item.image, Source) for item in items)
         cards = [{"CUDA_VISIBLE_DEVICES": card} for card in (other_gpus() if from_files else [])]
         each = replace(job, backend="cuda", workers=max(facts.workers // (len(cards) + 1), 1))
         name = f"{facts.device}, and {len(cards)} more GPU{'s' * (len(cards) > 1)}"
-        return Crew(name, each, cards, _GPU_TASK, with_parent=True)
+        return WorkerPool(name, each, cards, _GPU_TASK, with_parent=True)
 
     cores = _cores(job, facts) if _suits_processes(job, items) else 1
     threads = -(-cores // _most_processes())
     count = cores // threads if cores > FEW_THREADS and cores >= 2 * threads else 0
     each = replace(job, backend="cpu", workers=threads)
-    return Crew(f"cpu, on {count} processes", each, [{}] * count, _CPU_TASK_A_THREAD * threads)
+    return WorkerPool(
+        f"cpu, on {count} processes", each, [{}] * count, _CPU_TASK_A_THREAD * threads
+    )
 
 
 def _cores(job: Job, facts: EngineFacts) -> int:
