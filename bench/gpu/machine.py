@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gpufeat.run.engine import usable_cores
 
-LIBRARIES = ("cupy", "cucim", "torchvision", "numba", "numpy", "simplejpeg", "distributed")
+LIBRARIES = ("cupy", "cucim", "torch", "nvidia", "numba", "numpy", "simplejpeg", "distributed")
 
 
 def _printed(*command):

@@ -1,15 +1,20 @@
-"""Files to scaled pixels on the device: our kernels against nvJPEG and a resize, in torchvision.
+"""Files to scaled pixels on the device: our kernels against nvImageCodec and a resize in torch.
 
-Its batched decoder uses the card's JPEG hardware where it can. Each side runs at its best number
-of threads and batch size. Ours also hashes each file, as it does in a run.
+nvImageCodec uses nvJPEG, and the card's JPEG hardware where it can. Each side runs at its best
+number of threads and batch size. Ours also hashes each file, as it does in a run.
+
+The calls to nvImageCodec follow its documentation, and have not run: a rehearsal uses OpenCV.
 """
 
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import cycle, islice, product
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from bench.gpu.setup import with_failures
@@ -39,28 +44,42 @@ class Ours:
 
 
 class Theirs:
+    """Each thread has a decoder and a stream of its own, so that none waits for another."""
+
     def __init__(self, setup, shapes):
         import torch
-        from torchvision import io
 
-        self.torch, self.io, self.shapes = torch, io, shapes
-        self.device = setup.scale("cuda", "cpu")
+        self.torch, self.shapes, self.emulate = torch, shapes, setup.emulate
+        self._thread = threading.local()
 
     def decode(self, paths, to_host=False):
-        files = [self.io.read_file(str(path)) for path in paths]
-        decoded = self.io.decode_jpeg(files, self.io.ImageReadMode.RGB, self.device)
-        images = [
-            self._scaled(image, self.shapes[p]) for image, p in zip(decoded, paths, strict=True)
-        ]
-        if self.device == "cuda":
-            self.torch.cuda.current_stream().synchronize()
-        return to_host and [image.permute(1, 2, 0).cpu().numpy() for image in images]
+        with (self._rehearsed if self.emulate else self._decoded)(paths) as decoded:
+            images = list(map(self._scaled, decoded, map(self.shapes.get, paths)))
+        return to_host and [image.cpu().numpy() for image in images]
+
+    @contextmanager
+    def _decoded(self, paths):
+        from nvidia import nvimgcodec
+
+        own = self._thread
+        if not hasattr(own, "decoder"):
+            own.decoder, own.stream = nvimgcodec.Decoder(), self.torch.cuda.Stream()
+        images = own.decoder.read(list(map(str, paths)), cuda_stream=own.stream.cuda_stream)
+        assert all(image is not None for image in images), "nvImageCodec refused a file"
+        with self.torch.cuda.stream(own.stream):
+            yield [self.torch.as_tensor(image, device="cuda") for image in images]  # no copy
+        own.stream.synchronize()
+
+    @contextmanager
+    def _rehearsed(self, paths):
+        yield [self.torch.as_tensor(cv2.imread(str(path))[..., ::-1].copy()) for path in paths]
 
     def _scaled(self, image, shape):
-        if image.shape[1:] == shape:
+        if image.shape[:2] == shape:
             return image
-        means = self.torch.nn.functional.interpolate(image[None].float(), shape, mode="area")
-        return means[0].round().byte()
+        planes = image.permute(2, 0, 1)[None].float()
+        means = self.torch.nn.functional.interpolate(planes, shape, mode="area")
+        return means[0].round().byte().permute(1, 2, 0)
 
 
 def compare(setup):
@@ -71,7 +90,7 @@ def compare(setup):
             theirs, paths = Theirs(setup, shapes), list(shapes)
             apart = max(_levels_apart(ours, theirs, path) for path in paths)
             if apart > MEAN_LEVELS_APART:
-                failures.append(f"a {kind} file is {apart:.1f} levels from nvJPEG's on average")
+                failures.append(f"a {kind} file is {apart:.1f} levels from the peer's on average")
             batches = setup.scale((64, 256) if kind == "small" else (16, 64), (2,))
             rows[kind] = {"files": len(paths), "mean_levels_apart": apart}
             for name, side in (("ours", ours), ("nvjpeg", theirs)):
@@ -85,7 +104,7 @@ def compare(setup):
 
 
 def _plain_jpegs(ours, paths, folder):
-    """Those that our kernels take, as files of their own. On a GPU, torchvision turns no image."""
+    """The upright files that our kernels take, as files of their own."""
     shapes = {}
     for n, path in enumerate(paths):
         (image,) = ours.load([path])

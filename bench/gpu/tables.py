@@ -58,12 +58,19 @@ def _nvjpeg(result):
         ours, theirs = (max(row[side].values()) for side in ("ours", "nvjpeg"))
         figures = f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}×"
         rows.append([KINDS[kind], *figures, f"{row['mean_levels_apart']:.2f}"])
+    headings = [
+        "Files/s",
+        "gpufeat",
+        "nvImageCodec",
+        "Ratio",
+        "Mean difference in levels, at worst",
+    ]
     return f"""\
 From files in the page cache to scaled pixels on the device, for upright files that our kernels
-take. nvJPEG runs through torchvision's batched decoder, and torch resizes. Each side has its best
-number of threads and batch size.
+take. nvImageCodec decodes batches, with a decoder for each thread, and torch resizes.
+Each side has its best number of threads and batch size.
 
-{_table(["Files/s", "gpufeat", "nvJPEG", "Ratio", "Mean difference in levels, at worst"], rows)}"""
+{_table(headings, rows)}"""
 
 
 def _peer(result):
@@ -132,7 +139,7 @@ def draw_chart(result, path):
 SECTIONS = {
     "Checks": (_checks, "tests decoder tables small_pool dask sanitizers"),
     "JPEG files to Parquet": (_files, "gpu_files gpu_files_4_cores cpu_files cpu_files_1_core"),
-    "Against nvJPEG": (_nvjpeg, "nvjpeg"),
+    "Against nvImageCodec": (_nvjpeg, "nvjpeg"),
     "Against cuCIM and `cupyx`": (_peer, "peer"),
     "Decoded images": (_decoded, "decoded"),
     "By the number and size of images": (_scaling, "scaling"),

@@ -56,7 +56,8 @@ class CrossCheck:
 
         self._gpu, self._cpu, self._columns = gpu, CpuBackend(), columns
         self._sampler = RowSampler()
-        self._record = PassRecord(cast("Launcher", gpu).identity, settings)
+        identity = cast("Launcher", gpu).identity
+        self._record = PassRecord(identity, settings) if identity else None
         self._fault: DeviceFault | None = None
 
     @contextmanager
@@ -84,7 +85,8 @@ class CrossCheck:
         if batch.job_size and not (places := self._sampler.pick(samples, batch.is_last)):
             return 0
         kinds = {kind_of(samples[place]) for place in places}
-        trusted = 0 < (batch.job_size or 0) <= SMALL_JOB and self._record.covers(kinds)
+        is_small = batch.job_size is not None and batch.job_size <= SMALL_JOB
+        trusted = is_small and self._record and self._record.covers(kinds)
         try:
             with without_compiling() if trusted else nullcontext():
                 places = [n for n in places if self._compare_row(batch, found, n, describe)]
@@ -92,6 +94,7 @@ class CrossCheck:
             return 0
         if places:
             self._sampler.passed(samples, places, batch.is_last, thread_time() - started)
+        if places and self._record:
             self._record.add({kind_of(samples[place]) for place in places})
         return len(places)
 
@@ -150,7 +153,8 @@ class CrossCheck:
 
     def _remember(self, fault: DeviceFault) -> DeviceFault:
         self._fault = self._fault or DeviceFault(*fault.args)  # a copy holds no batch's frames
-        self._record.clear()
+        if self._record:
+            self._record.clear()
         return fault
 
 

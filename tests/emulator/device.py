@@ -35,13 +35,13 @@ class CallersNamespace(Namespace):
 
 class EmulatedDevice:
     name = "emulated"
+    identity = None  # so that no test leans on the passes of another
     lost = False  # set by a test, as an illegal address would: every later call then fails
 
     def __init__(self, checked=(), memory=2**32, sources=None):
         """`checked` names the files whose accesses are watched; `sources` replaces files' text."""
         self.xp = CallersNamespace(memory)
         self.launched = set()
-        self.identity = repr(("emulated", sources))
         self.budget = PinnedBudget(lambda size: np.full(size, 0x5A, np.uint8), lambda: None)
         self._seed, self._checked, self.sources = 0, checked, sources or {}
         self._staged, self._staging, self._downloads = [], 0, []

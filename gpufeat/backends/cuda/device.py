@@ -28,8 +28,8 @@ class Device(Protocol):
     xp: Any
 
     @property
-    def identity(self) -> str:
-        """The card, and the software that compiles for it and drives it."""
+    def identity(self) -> str | None:
+        """The card, and the software that compiles for it and drives it. None if it is no card."""
 
     def free_bytes(self) -> int: ...
 

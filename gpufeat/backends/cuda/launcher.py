@@ -47,9 +47,10 @@ class Launcher:
         self.launched: set[str] = set()  # so that `doctor` knows if it has missed a kernel
 
     @property
-    def identity(self) -> str:
+    def identity(self) -> str | None:
         """Equal for as long as a check that this backend has passed still speaks for it."""
-        return f"{self.device.identity} {__version__} {kernels_digest()}"
+        card = self.device.identity
+        return card and f"{card} {__version__} {kernels_digest()}"
 
     def launch(self, name: str, grid: Grid, *arguments: Any) -> None:
         """Check the arguments against the kernel's signature, and run it."""
