@@ -103,7 +103,7 @@ def _job(setup, kind, recipe, speeds):
         started = time.thread_time()
         samples = [sample for at in range(0, count, 8) for _, sample in feeder(items[at : at + 8])]
         loaded = time.thread_time()
-        engine._describe(samples)
+        engine._describe(backend, samples)
         times = {"loading": loaded - started, "describing": time.thread_time() - loaded}
         return {name: 1e6 * seconds / count for name, seconds in times.items()}
 

@@ -12,12 +12,13 @@ from gpufeat.prepare.scene import Sample
 
 FIRST_ROWS = 8
 ROWS_PER_CHECK, MOST_ROWS_PER_CHECK = 1000, 10_000
-HOST_SHARE = 0.025  # of the process's CPU time, which later checks are spaced to stay within
+HOST_SHARE = 0.02  # of the process's CPU time, which later checks are spaced to stay within
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread evenly, however many are taken
 
 
 class RowSampler:
-    """Picks rows of the first batch, of each new kind of image, and then one in a thousand.
+    """Picks rows of the first batch, of each new kind of image, and then one in a thousand, or
+    fewer where that would take more than `HOST_SHARE`.
 
     A kind counts as seen only when its row has passed, so no row leaves the engine before one of
     its kind has. Lanes that run side by side may therefore each check one.
@@ -26,7 +27,8 @@ class RowSampler:
     def __init__(self) -> None:
         self._lock = Lock()
         self._kinds: set[Hashable] = set()
-        self._passed = self._longest_batch = self._rows_unchecked = self._turns = 0
+        self._first_rows_left = FIRST_ROWS
+        self._longest_batch = self._rows_unchecked = self._turns = 0
         self._has_ended = False
         self._last_turn_at, self._seconds_per_row = process_time(), 0.0
 
@@ -38,9 +40,9 @@ class RowSampler:
         by_kind = {kind_of(samples[n]): n for n in usable}
         with self._lock:
             places = {n for kind, n in by_kind.items() if kind not in self._kinds}
-            if self._passed < FIRST_ROWS:
-                spread = np.linspace(len(usable) - 1, 0, FIRST_ROWS - self._passed)
-                places.update(usable[round(at)] for at in spread)
+            if first := min(self._first_rows_left, len(usable)):
+                places.update(usable[round(at)] for at in np.linspace(len(usable) - 1, 0, first))
+                self._first_rows_left -= first
             # Offsets and grids are largest at a batch's end.
             if len(samples) > self._longest_batch or (is_last and not self._has_ended):
                 places.add(usable[-1])
@@ -55,10 +57,9 @@ class RowSampler:
     ) -> None:
         """`seconds` is the CPU time that checking these places took."""
         with self._lock:
-            self._kinds.update(kind_of(samples[n]) for n in places)
-            if self._passed:  # the first check may have waited for the compiler
+            if self._kinds:  # the first check may have waited for the compiler
                 self._seconds_per_row = seconds / len(places)
-            self._passed += len(places)
+            self._kinds.update(kind_of(samples[n]) for n in places)
             self._longest_batch = max(self._longest_batch, len(samples))
             self._has_ended |= is_last
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import gpufeat
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, command_line
 from gpufeat.io.tables import read_table
 from gpufeat.resume.table_file import extract_to_file
 from tests.image_files import fill, picture, put
@@ -35,6 +35,10 @@ def test_the_command_and_arrays(client, run, tmp_path):
     pd.testing.assert_frame_equal(there, here, check_exact=True)
     with pytest.raises(GpufeatError, match="backend"):
         gpufeat.extract(arrays, client=client, **QUICK | {"backend": "tpu"})
+    with pytest.raises(GpufeatError, match="`workers` must be"):
+        gpufeat.extract(arrays, client=client, **QUICK | {"workers": 0})
+    with command_line(), pytest.raises(GpufeatError, match="--workers must be"):
+        gpufeat.extract(arrays, client=client, **QUICK | {"workers": 0})
 
 
 def test_a_worker_killed_mid_run(client, tmp_path, monkeypatch):

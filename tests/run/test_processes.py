@@ -10,7 +10,9 @@ import numpy as np
 import psutil
 import pytest
 
+from gpufeat.errors import command_line
 from gpufeat.run import engine, processes, worker, worker_pool
+from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.items import find_items
 from gpufeat.run.rows import joined
 from gpufeat.run.runner import EngineFacts, Job
@@ -129,8 +131,50 @@ def test_every_gpu_takes_part(eager, items, tmp_path, monkeypatch):
     assert all(len((tmp_path / card).read_text()) > 6 for card in "12")
 
 
+def test_a_fault_on_another_gpu_ends_the_attempt(eager, items, tmp_path, monkeypatch):
+    from tests.emulator.device import emulated_backend
+
+    late = """
+from gpufeat.backends.cuda.sources import source_of
+def wrong(*launch):
+    if backend.device.calls["launch"] > 8:
+        backend.device.sources["ks.cu"] = source_of("ks.cu").replace(", total)", ", total + 1)")
+    run(*launch)
+backend.device.run = wrong
+"""
+    program = ON_AN_EMULATED_CARD.format(folder=str(tmp_path)) + late + worker.PROGRAM
+    monkeypatch.setattr(worker, "PROGRAM", program)
+    monkeypatch.setattr(worker_pool, "other_gpus", lambda: ["1"])
+    own = emulated_backend()
+    own.batch_images = own.least_images = 4
+    monkeypatch.setattr(engine, "choose_backend", lambda wanted: (own, None))
+    runner = processes.ProcessRunner(Job(SETTINGS, workers=2))
+    with pytest.raises(DeviceFault, match="differs from the CPU's"):
+        list(runner.blocks([item for item in items[:62] if item.image.id != "0023b"]))
+    assert not workers_of()
+
+
+@pytest.mark.parametrize(
+    ("program", "from_command_line", "expected"),
+    [
+        (worker.PROGRAM, True, "status 1.*\n--workers must be"),
+        (worker.PROGRAM, False, "status 1.*\n`workers` must be"),
+        ("import absent", False, "No module named 'absent'"),
+        ("import os; os.kill(os.getpid(), 9)", False, "signal 9, perhaps for lack of memory"),
+    ],
+)
+def test_a_workers_error_reaches_its_parent(monkeypatch, program, from_command_line, expected):
+    monkeypatch.setattr(worker, "PROGRAM", program)
+    with command_line(from_command_line):
+        process = worker.Worker(Job(SETTINGS, "cpu", workers=0), {})
+    with pytest.raises(worker.WorkerError, match=expected):
+        process.describe([])
+    process.stop()
+
+
 WITHOUT_A_GUARD = """
-import sys, numpy, gpufeat
+import signal, numpy, gpufeat
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
 from gpufeat.run import worker_pool
 worker_pool.MOST_PROCESSES = 2
 print("began", flush=True)
