@@ -29,7 +29,7 @@ SETTINGS = Settings.of(**QUICK)
 FILES = 40  # four batches
 
 WRONG = Edit("from the start", "ks.cu", "lane(), total)", "lane(), total + 1)")
-LATE = WRONG._replace(from_launch=1)  # two batches of wrong rows pass before the last is checked
+LATE = WRONG._replace(from_launch=1)  # a batch of wrong rows passes before one is checked
 DECODER = Edit("4:2:0 alone", "resize.cu", "sum + 8 -", "sum + 2 -")
 STICKY = Failure("an illegal address", "ring_distances", 2, sticky=True)
 NONE = STICKY._replace(from_launch=10**9)
@@ -84,7 +84,7 @@ def test_the_summary_counts_the_checked_rows(folder):
 
 
 @pytest.mark.parametrize(
-    ("fault", "reason"), [(LATE, "39.jpg differs from the CPU's in ks_"), (STICKY, "illegal")]
+    ("fault", "reason"), [(LATE, "29.jpg differs from the CPU's in ks_"), (STICKY, "illegal")]
 )
 def test_auto_finishes_on_the_cpu(folder, fault, reason):
     with gpu_with(fault):
@@ -171,7 +171,12 @@ def test_a_file_that_changes_during_the_run_is_no_fault(folder):
 def test_dask_workers_check_each_run(folder, monkeypatch):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr("gpufeat.run.cluster._GPU_BATCH", 10)
-    options = {"processes": False, "dashboard_address": None, "host": "127.0.0.1"}
+    options = {
+        "processes": False,
+        "dashboard_address": "127.0.0.1:0",
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+    }
     with distributed.Client(
         n_workers=1, threads_per_worker=1, set_as_default=False, **options
     ) as c:
@@ -192,7 +197,8 @@ def test_a_small_job_on_a_card_that_has_passed_waits_for_no_compiler(folder, mon
     def run(fault=NONE, card="a card"):
         """How many rows are checked, and whether the CPU backend had to compile for that."""
         uncached = numba.njit(lambda: 0)
-        monkeypatch.setattr(CpuBackend, "ring_distances", lambda *a: (uncached(), counter(*a))[1])
+        counting = staticmethod(lambda *arguments: (uncached(), counter(*arguments))[1])
+        monkeypatch.setattr(CpuBackend, "ring_distances", counting)
         with gpu_with(fault) as device:
             device.identity = card
             checked = extract(folder).checked
