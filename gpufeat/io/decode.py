@@ -1,7 +1,10 @@
 """From a file's bytes to RGB pixels as a viewer shows them. The format is told by content."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+import numpy as np
 
 from gpufeat.io.formats.dicom import open_dicom
 from gpufeat.io.formats.heif import open_avif, open_heic
@@ -13,6 +16,11 @@ from gpufeat.io.formats.signatures import READABLE, image_format, not_read
 from gpufeat.io.formats.tiff import open_tiff
 from gpufeat.io.limits import ImageError
 
+# Only NumPy and parts of Pillow raise MemoryError. Other decoders use their own words, or none.
+_NO_MEMORY = re.compile(
+    r"(out of|insufficient|enough) memory|memory allocation|bad.alloc|to allocate|error -9\b", re.I
+)
+_AMPLE_BYTES = 2**30
 _READERS: dict[str, Callable[[bytes], Opened]] = {
     "PNG": open_png,
     "BMP": lambda data: opened_in_colour(read_header(data, "BMP"), rgb_of),
@@ -33,10 +41,23 @@ def decoder_errors(data: Bytes) -> Iterator[str]:
         yield kind
     except ImageError:
         raise
-    except MemoryError as error:
-        raise ImageError("not enough memory to decode it; try fewer workers") from error
     except Exception as error:
-        raise ImageError(f"truncated or corrupt {kind}: {str(error).strip()}") from error
+        if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
+            raise ImageError("not enough memory to decode it; try fewer workers") from error
+        cause = str(error).strip()
+        if _memory_is_short():
+            raise ImageError(
+                f"perhaps not enough memory to decode it ({kind}: {cause}); try fewer workers"
+            ) from error
+        raise ImageError(f"truncated or corrupt {kind}: {cause}") from error
+
+
+def _memory_is_short() -> bool:
+    try:
+        np.empty(_AMPLE_BYTES, np.uint8)  # never written, so it takes only addresses
+    except MemoryError:
+        return True
+    return False
 
 
 def open_image(data: Bytes, kind: str) -> Opened:

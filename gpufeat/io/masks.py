@@ -7,45 +7,60 @@ import numpy as np
 
 from gpufeat.io.decode import decoder_errors, open_image
 from gpufeat.io.formats.pillow import PLUGINS, opened_as_stored, read_header
-from gpufeat.io.geometry import displayed_shape, orient, resize_mask
+from gpufeat.io.geometry import orient, resize_mask
 from gpufeat.io.images import Scaled
 from gpufeat.io.limits import ImageError, decoding_room
+from gpufeat.io.mask_frames import fitting_frame
 from gpufeat.io.mask_tones import brighter_tone, check_is_lesion
 from gpufeat.io.saved_masks import label_in
 
 _ASPECT_TOLERANCE = 0.01
+_DRAWN_TONES = 4
+_LEAST_FLAT, _LEAST_SECOND = 0.8, 0.002  # shares of the opaque pixels
 
 
 def decode_mask(data: bytes, image: Scaled) -> np.ndarray:
     """The lesion as booleans, in the shape of the scaled image."""
     with decoder_errors(data) as kind:
         if kind in PLUGINS:
-            opened = opened_as_stored(read_header(data, kind), _stored_levels)
+            opened = opened_as_stored(read_header(data, kind), stored_levels)
         else:
             opened = open_image(data, kind)
         with decoding_room(opened.shape, opened.bytes_per_pixel):
-            return fit_mask(opened.decode(0), image, trusted=bool(label_in(data)))
+            return fit_mask(opened.decode(0), image, bool(label_in(data)), opened.orientation != 1)
 
 
-def fit_mask(levels: np.ndarray, image: Scaled, trusted: bool = False) -> np.ndarray:
-    """The lesion is the brighter of two tones. One that we saved is `trusted` in any shape."""
+def fit_mask(
+    levels: np.ndarray, image: Scaled, trusted: bool = False, turned: bool = False
+) -> np.ndarray:
+    """The lesion is the brighter of two tones. One that we saved is `trusted` in any shape.
+
+    A mask that its own EXIF tag has `turned` is in the frame that a viewer shows.
+    """
     mask = brighter_tone(_brightness(levels))
-    if not _same_aspect(mask.shape, image.shape):
-        if not _same_aspect(displayed_shape(mask.shape, image.orientation), image.shape):
-            raise ImageError(
-                f"its {mask.shape[1]}×{mask.shape[0]} pixels have another aspect than "
-                f"the image's {image.shape[1]}×{image.shape[0]}"
-            )
-        mask = orient(mask.view(np.uint8), image.orientation).view(bool)
+    readings = [mask]
+    if image.orientation != 1:
+        readings.append(orient(mask.view(np.uint8), image.orientation).view(bool))
+    readings = [each for each in readings if _same_aspect(each.shape, image.shape)]
+    if not readings:
+        raise ImageError(
+            f"its {mask.shape[1]}×{mask.shape[0]} pixels have another aspect than "
+            f"the image's {image.shape[1]}×{image.shape[0]}"
+        )
     if not trusted:
         check_is_lesion(mask)
-    return np.ascontiguousarray(resize_mask(mask, image.pixels.shape[:2]))
+    first, *other = (np.ascontiguousarray(resize_mask(m, image.pixels.shape[:2])) for m in readings)
+    if other and not (trusted or turned):
+        return fitting_frame(first, other[0], image.pixels, image.orientation)
+    return first
 
 
-def _stored_levels(image: Any) -> np.ndarray:
+def stored_levels(image: Any) -> np.ndarray:
     """All the bits, since a 16-bit mask may hold only 0 and 1; a palette's colours, not indices."""
     if image.mode == "1":
         image = image.convert("L")
+    elif image.mode == "RGB" and "transparency" in image.info:
+        image = image.convert("RGBA")
     elif image.mode not in ("L", "RGB", "F") and not image.mode.startswith("I"):
         image = image.convert("RGBA")
     pixels = np.asarray(image)
@@ -55,15 +70,19 @@ def _stored_levels(image: Any) -> np.ndarray:
 def _brightness(levels: np.ndarray) -> np.ndarray:
     if levels.ndim == 2:
         return levels
-    if levels.shape[2] < 3:
-        return levels[..., 0]
     colours = levels if levels.dtype == np.uint8 else levels.astype(np.float32)
-    grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
-    if levels.shape[2] == 4 and np.ptp(alpha := colours[..., 3]):
-        # A cut-out of one colour on a clear ground is drawn by its alpha alone.
-        visible = grey[alpha > 0]
-        return alpha if visible.min() == visible.max() else grey * alpha.astype(np.float32)
-    return grey
+    channels = levels.shape[2]
+    grey = levels[..., 0] if channels < 3 else cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
+    if channels % 2 or not np.ptp(alpha := colours[..., -1]):
+        return grey
+    opaque = grey[alpha > alpha.max() / 2]
+    return grey * alpha.astype(np.float32) if _is_drawing(opaque) else alpha
+
+
+def _is_drawing(opaque: np.ndarray) -> bool:
+    """A few flat tones. If there is one, or a photograph's many, the outline is in alpha alone."""
+    counts = np.sort(np.unique(opaque, return_counts=True)[1])[::-1] / opaque.size
+    return counts[:_DRAWN_TONES].sum() > _LEAST_FLAT and counts[0] < 1 - _LEAST_SECOND
 
 
 def _same_aspect(mask: tuple[int, ...], image: tuple[int, int]) -> bool:

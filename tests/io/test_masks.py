@@ -1,7 +1,9 @@
+import io
+
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from gpufeat.io.images import scale_bytes
 from gpufeat.io.limits import ImageError
@@ -40,6 +42,12 @@ FORMS = {
     "red": encoded(np.dstack([LEVELS // 2, 0 * LEVELS, 0 * LEVELS])),
     "opaque": encoded(np.dstack([LEVELS] * 3 + [LEVELS | 255])),
     "cut-out": encoded(np.dstack([0 * LEVELS] * 3 + [LEVELS])),
+    "cut-out photograph": encoded(np.dstack([picture(shape=(96, 64))[20:68], LEVELS])),
+    "cut-out grey": encoded(np.dstack([picture()[..., 0], LEVELS])),
+    "clear margin": encoded(
+        np.dstack([LEVELS] * 3 + [np.pad(LEVELS[2:-2] | 255, [(2, 2), (0, 0)])])
+    ),
+    "keyed colour": encoded(np.dstack([~LEVELS] * 3), transparency=(255, 255, 255)),
     "soft": encoded(soft_edged()),
     "jpeg": encoded(LEVELS, "JPEG", quality=90),
     "float": encoded(SPOT.astype(np.float32), "TIFF"),
@@ -71,6 +79,37 @@ def test_a_mask_in_the_stored_frame_turns_with_its_image():
     shown = np.rot90(SPOT, -1)
     for saved in (SPOT, shown):
         np.testing.assert_array_equal(decode_mask(encoded(saved), turned), shown)
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_the_image_tells_the_frame_where_the_masks_shape_does_not(orientation):
+    def shown(array):
+        return np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(tagged(array)))))
+
+    def tagged(array):
+        return encoded(array, orientation=orientation)
+
+    y, x = np.indices((96, 96))
+    lesion = np.hypot(y - 24, (x - 40) / 1.3) < 18
+    noise = np.random.default_rng(0).integers(0, 24, (96, 96, 3), np.uint8)
+    image = scale_bytes(tagged(noise + np.where(lesion, 60, 200).astype("u1")[..., None]), 0, False)
+    for saved in (encoded(lesion), encoded(shown(lesion)), tagged(lesion)):
+        np.testing.assert_array_equal(decode_mask(saved, image), shown(lesion))
+
+    blank = scale_bytes(tagged(noise), 0, False)
+    with pytest.raises(ImageError, match=f"EXIF orientation {orientation}"):
+        decode_mask(encoded(lesion), blank)
+    centred = np.hypot(y - 47.5, x - 47.5) < 30
+    for saved, expected in [(tagged(lesion), shown(lesion)), (encoded(centred), centred)]:
+        np.testing.assert_array_equal(decode_mask(saved, blank), expected)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_cut_out_with_dark_and_bright_parts_is_read_by_its_alpha(channels):
+    colours = np.random.default_rng(0).integers(0, 256, (*SPOT.shape, channels), np.uint8)
+    cut_out = np.dstack([colours * SPOT[..., None], LEVELS])
+    np.testing.assert_array_equal(fit_mask(cut_out, IMAGE), SPOT)
+    np.testing.assert_array_equal(decode_mask(encoded(cut_out), IMAGE), SPOT)
 
 
 def paired(root, images, masks):
