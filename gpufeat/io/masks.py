@@ -16,7 +16,7 @@ from gpufeat.io.saved_masks import label_in
 
 _ASPECT_TOLERANCE = 0.01
 _DRAWN_TONES = 4
-_LEAST_FLAT, _LEAST_SECOND = 0.8, 0.002  # shares of the opaque pixels
+_LEAST_FLAT = 0.8  # of the opaque pixels
 
 
 def decode_mask(data: bytes, image: Scaled) -> np.ndarray:
@@ -57,11 +57,10 @@ def fit_mask(
 
 def stored_levels(image: Any) -> np.ndarray:
     """All the bits, since a 16-bit mask may hold only 0 and 1; a palette's colours, not indices."""
+    keyed_out = image.mode == "RGB" and "transparency" in image.info
     if image.mode == "1":
         image = image.convert("L")
-    elif image.mode == "RGB" and "transparency" in image.info:
-        image = image.convert("RGBA")
-    elif image.mode not in ("L", "RGB", "F") and not image.mode.startswith("I"):
+    elif (image.mode not in ("L", "RGB", "F") and not image.mode.startswith("I")) or keyed_out:
         image = image.convert("RGBA")
     pixels = np.asarray(image)
     return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
@@ -75,14 +74,14 @@ def _brightness(levels: np.ndarray) -> np.ndarray:
     grey = levels[..., 0] if channels < 3 else cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
     if channels % 2 or not np.ptp(alpha := colours[..., -1]):
         return grey
-    opaque = grey[alpha > alpha.max() / 2]
+    opaque = grey[alpha == alpha.max()]
     return grey * alpha.astype(np.float32) if _is_drawing(opaque) else alpha
 
 
 def _is_drawing(opaque: np.ndarray) -> bool:
     """A few flat tones. If there is one, or a photograph's many, the outline is in alpha alone."""
-    counts = np.sort(np.unique(opaque, return_counts=True)[1])[::-1] / opaque.size
-    return counts[:_DRAWN_TONES].sum() > _LEAST_FLAT and counts[0] < 1 - _LEAST_SECOND
+    counts = np.sort(np.unique(opaque, return_counts=True)[1])[::-1]
+    return len(counts) > 1 and counts[:_DRAWN_TONES].sum() > _LEAST_FLAT * opaque.size
 
 
 def _same_aspect(mask: tuple[int, ...], image: tuple[int, int]) -> bool:

@@ -4,6 +4,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from gpufeat.errors import GpufeatError, option
 from gpufeat.io import fingerprints
 from gpufeat.io.description import IDENTITY_COLUMNS, REQUIRED_COLUMNS, Description
 from gpufeat.io.ids import canonical_id
+from gpufeat.io.pseudonyms import key_id, keys_of, pseudonym, require_own_key
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import column_names, is_csv, read_notes, read_parts, sidecar
 from gpufeat.resume.checkpoint import VALUE, Checkpoint
@@ -56,6 +58,7 @@ class PreviousRuns:
             self._take(self._read_description)
         if self.checkpoint.path.exists():
             self._take(self._read_checkpoint)
+        self._stored = [self._with_own_key(s) if s.row.patient else s for s in self._stored]
 
     def match(self, items: list[Item]) -> list[Stored | None]:
         """For each item, its good row if there is one, be it outdated."""
@@ -134,6 +137,16 @@ class PreviousRuns:
                 return Block(rows, values)
 
             yield fetch
+
+    def _with_own_key(self, stored: Stored) -> Stored:
+        """An older format's plain hash is keyed. Another key's row has to be computed again."""
+        patient = pseudonym(stored.row.patient)
+        if patient != stored.row.patient:
+            self._table_rows = -1  # so that the table is written again
+        for theirs in keys_of([patient]) - {key_id()}:
+            self._take(partial(require_own_key, theirs, self._table))
+            return stored._replace(outdated=True)
+        return stored._replace(row=stored.row._replace(patient=patient))
 
     def _take(self, read: Callable[[], object]) -> None:
         try:

@@ -26,7 +26,7 @@ from gpufeat.run.arrow import table_parts, table_schema
 from gpufeat.run.choice import start_runner
 from gpufeat.run.copies import Work
 from gpufeat.run.fallback import DeviceFault, with_fallback
-from gpufeat.run.loading import on_readers
+from gpufeat.run.loading import on_readers, with_pseudonyms
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import Job, Runner
 from gpufeat.run.saving import label_of
@@ -203,7 +203,7 @@ def _checkpointed(
     done = 0
     progress(done, len(todo))
     with previous.checkpoint.open_to_append(notes) as file, closing(runner.blocks(todo)) as blocks:
-        for block in blocks:
+        for block in map(with_pseudonyms, blocks):
             append(file, block)
             done += len(block.rows)
             progress(done, len(todo))

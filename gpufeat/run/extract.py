@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from importlib import import_module
 from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
@@ -13,6 +12,7 @@ from gpufeat.run.choice import start_runner
 from gpufeat.run.copies import Work
 from gpufeat.run.fallback import with_fallback
 from gpufeat.run.items import FoundItems
+from gpufeat.run.loading import with_pseudonyms
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import Job
 
@@ -20,12 +20,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
 Progress: TypeAlias = Callable[[int, int], None]
-
-
-def __getattr__(name: str) -> object:
-    if name != "extract":
-        raise AttributeError(name)
-    return import_module("gpufeat.resume.extract").extract
 
 
 def describe_items(
@@ -42,7 +36,7 @@ def describe_found(
     def counted(job: Job) -> Iterator[Block[Row]]:
         done = 0
         with closing(start_runner(job, client).blocks(work.to_compute)) as blocks:
-            for block in blocks:
+            for block in map(with_pseudonyms, blocks):
                 done += len(block.rows)
                 if progress:
                     progress(done, len(work.to_compute))

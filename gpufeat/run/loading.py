@@ -10,9 +10,10 @@ import xxhash
 from gpufeat.io.images import Scaled, on_host, scale_array, scale_bytes
 from gpufeat.io.limits import ImageError, file_room
 from gpufeat.io.masks import decode_mask, fit_mask
+from gpufeat.io.pseudonyms import pseudonym
 from gpufeat.io.sources import Source, content_hash
 from gpufeat.prepare.scene import Sample
-from gpufeat.run.rows import InMemory, Item, Row
+from gpufeat.run.rows import Block, InMemory, Item, Row
 from gpufeat.settings import Settings
 
 Loaded: TypeAlias = tuple[Row, Sample | None]
@@ -67,6 +68,12 @@ def fetched(items: Sequence[Item], stays: Callable[[Any], bool] = lambda _: Fals
 def as_row_of(item: Item, row: Row) -> Row:
     """The row of the same bytes, under this item's name."""
     return row._replace(id=item.image.id, path=_path(item), stamp=item.stamp)
+
+
+def with_pseudonyms(block: Block[Row]) -> Block[Row]:
+    """Done by the process that writes the table, so that the key never has to reach a worker."""
+    rows = [r._replace(patient=pseudonym(r.patient)) if r.patient else r for r in block.rows]
+    return block._replace(rows=rows)
 
 
 def _path(item: Item) -> str | None:

@@ -123,4 +123,4 @@ def test_the_table_holds_a_hash_for_each_patient(tmp_path):
     put(tmp_path / "photo.png", RGB)
     patients = gpufeat.extract(tmp_path, features="ks", size=0, backend="cpu")["patient"]
     assert patients.factorize()[0].tolist() == [0, 0, 1, 2, -1]
-    assert patients[:4].str.fullmatch("[0-9a-f]{32}").all()
+    assert patients[:4].str.fullmatch("k[0-9a-f]{8}-[0-9a-f]{16}").all()
