@@ -39,7 +39,8 @@ def replace_the_device(engine, items, expected, host_us):
         rows = [numbers[key(sample)] for sample in samples]
         while time.thread_time() < until:
             pass
-        return Described(expected.values[rows], [expected.rows[n].fingerprint for n in rows], [])
+        prints = [expected.rows[n].fingerprint for n in rows]
+        return Described(expected.values[rows], prints, [], [])
 
     engine._describe = stored
     engine.backend.pinned = lambda size: np.empty(size, np.uint8)

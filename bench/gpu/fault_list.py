@@ -32,7 +32,7 @@ EDITS = (
         "holds(strip, y) && y ? bits",
     ),
     Edit("grey is rounded down", "cleaning.cu", "(sum + 500)", "(sum + 499)"),
-    Edit("a counter is not flushed", "common.cuh", "if (counters[k])", "if (counters[k] > 1)"),
+    Edit("the last column is outside", "common.cuh", "< u32(width)", "< u32(width - 1)"),
     Edit("a direction is mirrored", "glcm.cu", "2 - direction", "direction - 2"),
     Edit("a weight of inpainting", "hair.cu", "? 724 :", "? 524 :"),
     Edit("a prime of the hash", "hashing.cu", "0x9e3779b1", "0x9e3779b3", on_arrays=True),

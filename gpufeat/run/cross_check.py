@@ -31,6 +31,7 @@ class Described(NamedTuple):
     values: Floats
     fingerprints: list[str]
     masks: list[np.ndarray]
+    cleaned_pixels: list[np.ndarray]
 
 
 class DeviceBatch(NamedTuple):
@@ -132,7 +133,7 @@ class CrossCheck:
         names = [self._columns[n] for n in np.flatnonzero(unequal)]
         for field, ours, theirs in zip(found._fields[1:], found[1:], expected[1:], strict=True):
             if len(theirs) and not np.array_equal(ours[place], theirs[0]):
-                names.append(f"the {field}")
+                names.append(f"the {field.replace('_', ' ')}")
         return names
 
     def _has_wrong_pixels(self, samples: Sequence[Sample], place: int, expected: Sample) -> bool:

@@ -21,6 +21,8 @@ from gpufeat.features.family import describe
 from gpufeat.features.fingerprint import fingerprints
 from gpufeat.io.deferred import Encoded
 from gpufeat.io.large_jpeg import free_buffers
+from gpufeat.io.read_ahead import reading_ahead
+from gpufeat.io.sources import Source
 from gpufeat.prepare.scene import Sample, Scene, prepare
 from gpufeat.run.batching import MemoryGate, batches, in_order
 from gpufeat.run.cross_check import CrossCheck, Described, DeviceBatch
@@ -61,6 +63,7 @@ class Engine:
         workers: int | None = None,
         keep_masks: bool = False,
         *,
+        keep_cleaned: bool = False,
         route: Route = Route.DEVICE_DECODING,
     ) -> None:
         self.settings = settings
@@ -74,6 +77,7 @@ class Engine:
         self.families = table_families(settings)
         self.columns = [name for family in self.families.values() for name in family.columns]
         self._keep_masks = keep_masks and self.finds_lesions
+        self._keep_cleaned = keep_cleaned
         self._lanes = min(self.backend.lanes or self.workers, self.workers + 2)
         # Many threads queue for the GIL, and that cost is by the batch.
         crowded = not self.backend.lanes and self.workers > FEW_THREADS
@@ -94,7 +98,8 @@ class Engine:
                 f"The arrays cannot be read from the GPU ({error}). After such an error, CUDA "
                 "works again only in a new process."
             ) from error
-        with closing(self.stream(work, load, feeder)) as blocks:
+        files = (file for item in items for file in item[:2] if isinstance(file, Source))
+        with reading_ahead(files), closing(self.stream(work, load, feeder)) as blocks:
             for block in blocks:
                 printed = zip(block.rows, block.fingerprints, strict=True)
                 rows = [row._replace(fingerprint=text) for row, text in printed]
@@ -160,6 +165,7 @@ class Engine:
     ) -> Block[R]:
         values = np.full((len(batch), len(self.columns)), np.nan)
         masks: list[Mask | None] = [None] * len(batch)
+        cleaned: list[np.ndarray | None] = [None] * len(batch)
         prints = np.full(len(batch), None)
         checked: list[int] = []
 
@@ -172,13 +178,14 @@ class Engine:
                 job_size=len(items),
             )
             try:
-                values[rows], prints[rows], found = self._checked(work, checked.append)
+                values[rows], prints[rows], *found = self._checked(work, checked.append)
             except MemoryError:
                 if len(rows) > 1 or not isinstance(jpeg := samples[0].pixels, Encoded):
                     raise
-                jpeg.irregular, found = True, []  # the host has room for it
-            for row, mask in zip(rows, found, strict=False):
-                masks[row] = mask
+                jpeg.irregular, found = True, [[], []]  # the host has room for it
+            for kept, images in zip((masks, cleaned), found, strict=True):
+                for row, image in zip(rows, images, strict=False):
+                    kept[row] = image
 
         samples = {row: sample for row, (_, sample) in enumerate(batch) if sample}
         self._gate.run(fill, samples)
@@ -186,7 +193,7 @@ class Engine:
         again = [row for row, jpeg in jpegs.items() if jpeg.irregular]
         for row in again:
             batch[row] = load(items[start + row])
-            values[row], masks[row], prints[row] = np.nan, None, None
+            values[row], masks[row], cleaned[row], prints[row] = np.nan, None, None, None
         self._gate.run(fill, {row: sample for row in again if (sample := batch[row][1])})
         return Block(
             [record for record, _ in batch],
@@ -196,6 +203,7 @@ class Engine:
             fingerprints=prints.tolist(),
             by_gpu=self._check is not None,
             checked=sum(checked),
+            cleaned=cleaned,
         )
 
     def check(self, samples: Sequence[Sample]) -> None:
@@ -222,7 +230,11 @@ class Engine:
             # One NaN and one zero, so that equal tables are equal in every bit.
             values = np.where(np.isnan(values), np.nan, values + 0.0)
             masks = scene.lesions.on_host() if self._keep_masks else []
-            return Described(values, prints.result(), masks)
+            cleaned = []
+            if self._keep_cleaned:  # copied, since the lane's buffers are used again
+                views = scene.rgb.layout.views(backend.to_host(scene.rgb.data).T)
+                cleaned = [view.copy() for view in views]
+            return Described(values, prints.result(), masks, cleaned)
 
     def prepare(self, samples: Sequence[Sample]) -> Scene:
         """One batch, inside a lane."""

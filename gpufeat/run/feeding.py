@@ -38,7 +38,7 @@ class Feeder:
         files, arrays = {}, {}
         for n, (image, *_) in enumerate(items):
             if isinstance(image, InMemory):
-                if not isinstance(image.pixels, np.ndarray):
+                if hasattr(image.pixels, "__cuda_array_interface__"):
                     arrays[n] = image
             elif _may_be_jpeg(image):
                 files[n] = image

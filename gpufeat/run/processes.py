@@ -79,7 +79,7 @@ class ProcessRunner:
 
         def join(worker: Worker) -> None:
             try:
-                worker.describe([trial._replace(save_mask_to=None)])
+                worker.describe([Item(trial.image, trial.mask)])
                 idle.put(worker.describe)
             except WorkerError as error:
                 idle.put(self._instead(error))

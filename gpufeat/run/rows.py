@@ -13,13 +13,14 @@ R = TypeVar("R")
 
 class InMemory(NamedTuple):
     id: str
-    pixels: Any  # a NumPy array, or a CuPy array of uint8
+    pixels: Any  # a NumPy or uint8 CuPy array, a file's bytes, a PIL image or a `Source`
 
 
 class Item(NamedTuple):
     image: Source | InMemory
     mask: Source | np.ndarray | None = None
     save_mask_to: str | None = None
+    save_cleaned_to: str | None = None
 
     @property
     def stamp(self) -> int:
@@ -54,10 +55,10 @@ class Block(NamedTuple, Generic[R]):
     values: np.ndarray  # (rows, columns) float64
     masks: Sequence[np.ndarray | None] = ()  # only from the engine, and if it keeps them
     on_device: int = 0  # of its files, those that a GPU decoded
-    notice: str | None = None  # for the user, who needs to hear it only once
     fingerprints: Sequence[str | None] = ()  # until the engine puts them in its rows
     by_gpu: bool = False  # if so, a later `DeviceFault` withdraws these rows
     checked: int = 0  # of a GPU's rows, those that the CPU computed as well
+    cleaned: Sequence[np.ndarray | None] = ()  # RGB pixels, where kept as the masks are
 
 
 def joined(blocks: Sequence[Block[R]]) -> Block[R]:

@@ -19,6 +19,7 @@ class Job:
     backend: str = "auto"
     workers: int | None = None
     saves_masks: bool = False
+    saves_cleaned: bool = False
     route: Route = field(default=Route.DEVICE_DECODING, kw_only=True)
     # So that errors in other processes name options as this caller would type them.
     from_command_line: bool = field(default_factory=on_command_line, kw_only=True)
@@ -43,7 +44,7 @@ class Runner(Protocol):
     facts: EngineFacts
 
     def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
-        """A row for each item, in order. A row's mask is on disk before the row is given.
+        """A row for each item, in order. A row's files are on disk before the row is given.
 
         A `DeviceFault` withdraws every block so far that is `by_gpu`, and no more is written.
         """

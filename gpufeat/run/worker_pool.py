@@ -67,5 +67,10 @@ def _most_processes() -> int:
 def _suits_processes(job: Job, items: Sequence[Item]) -> bool:
     arrays = (item.image.pixels for item in items if not isinstance(item.image, Source))
     return job.settings.size <= _LARGEST_SIZE and all(
-        isinstance(array, np.ndarray) and array.nbytes <= _LARGEST_ARRAY_BYTES for array in arrays
+        isinstance(array, Source)
+        or (
+            isinstance(array, np.ndarray | bytes)
+            and memoryview(array).nbytes <= _LARGEST_ARRAY_BYTES
+        )
+        for array in arrays
     )
