@@ -116,7 +116,7 @@ def audit(
     chosen = images.loc[_most_wanted(found, pictures)]
     table = cohort.features.join(cohort.quality)
     table = table.assign(fingerprint=cohort.images["fingerprint"].replace("", None))
-    chosen = chosen.assign(table=cohort.images["table_file"])
+    chosen = chosen.assign(table=cohort.images["table_file"][chosen.index])
     with atomic.replacing_folder(folder, FILES, found.files) as draft:
 
         def draw(job: Job) -> pd.DataFrame:
