@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from gpufeat.errors import GpufeatError, option, whole_number
 
 # Raised by a release that changes any value of a table. A column never changes its meaning.
-VALUES_VERSION = 2
+VALUES_VERSION = 3
 
 # Limits of an image as it is described, after any scaling. The counters' widths rely on them.
 MIN_SIDE = 17
@@ -44,7 +44,7 @@ STRUCTURE_FAMILIES = (
 FAMILY_NAMES = _KRUK + _JAWOREK + _OURS + STRUCTURE_FAMILIES
 
 RECIPES = {
-    "full": Recipe(True, "median", "contrast", FAMILY_NAMES),
+    "full": Recipe(True, "median", "network", FAMILY_NAMES),
     "kruk2015": Recipe(False, "median", "contrast", _KRUK),
     "jaworek2016": Recipe(True, "gaussian", "region_growing", _JAWOREK),
 }

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.convolution import Convolution
 from gpufeat.backends.pending import Pending
 
 Array = Any  # a NumPy or CuPy array, where the backend keeps it
@@ -16,8 +17,8 @@ class StackOps(Protocol):
     """A stack is an (images, THUMBNAIL, THUMBNAIL) array; no operation mixes its images.
 
     Shared code may also use integer and boolean operators, `astype`, slices, `sum` and `max`
-    over `axis=(1, 2)`, and `xp.where`, `minimum`, `maximum`, `abs`, `clip` and `zeros`.
-    Floats stay on the host.
+    over `axis=(1, 2)`, and `xp.where`, `minimum`, `maximum`, `abs`, `clip`, `concatenate` and
+    `zeros`. Floats stay on the host.
     """
 
     xp: Any
@@ -44,6 +45,9 @@ class StackOps(Protocol):
 
     def blur(self, stack: Array) -> Array:
         """The 5×5 binomial mean of int16, `(sum + 128) >> 8`, with the edge repeated."""
+
+    def convolve(self, features: Array, layer: Convolution) -> Array:
+        """One layer of a network, on contiguous int8 (images, height, width, channels)."""
 
     def label(self, mask: Array) -> Array:
         """The 4-connected regions of a bool stack, in a form that only `region_sums` reads."""

@@ -19,7 +19,7 @@ from gpufeat.cli.options import (
     SegmentMissing,
     Size,
 )
-from gpufeat.cli.output import check_writable, echo, print_lines
+from gpufeat.cli.output import check_writable, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.settings import Settings
 
@@ -65,9 +65,8 @@ def inspect(
     from gpufeat.inspection.files import write_inspections
     from gpufeat.run.engine import Engine
 
-    engine = Engine(settings, backend.value)
-    if engine.notice:
-        echo(engine.notice, err=True)
+    # The CPU checks every image that a GPU draws, so a GPU is used only if it is asked for.
+    engine = Engine(settings, "cuda" if backend is BackendName.cuda else "cpu")
     with compile_notice(), progress_bar("Drawing") as progress:
         files, failures = write_inspections(images, output, engine, masks, overwrite, progress)
     if files:

@@ -47,6 +47,7 @@ def write_inspections(
             if sample is None:
                 written.failures.append(row)
             else:
+                engine.check([sample])
                 headings = _headings(row, engine, sample.mask is not None)
                 sheets.append(draw_sheet(inspect_sample(engine, sample), *headings))
             done += 1

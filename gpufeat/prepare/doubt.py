@@ -1,4 +1,4 @@
-"""How likely an outline is to be wrong, from three signs that any mask shows on its image."""
+"""How likely an outline is to be wrong, from signs on its image and the network's own doubt."""
 
 import math
 
@@ -15,31 +15,39 @@ from gpufeat.prepare.outline import SHAPE_COLUMNS, Floats, Outlines
 from gpufeat.prepare.regions import CENTRALITY
 from gpufeat.prepare.skin import GRID, SIDE, eliminate
 
-# The log odds of a Dice under 0.5, by logistic regression as in `bench/doubt.py`: a constant,
-# then the weights of the separation, the share of the centre and the solidity.
-WEIGHTS = (5.48, -1.2, -4.43, -4.04)
+# The log odds of a Dice under 0.5, by logistic regression as in `training/doubt.py`: a constant,
+# then the weights of the separation, the share of the centre, the solidity and the expected error.
+NETWORK_WEIGHTS = (5.48, -1.2, -4.43, -4.04, 0.0)
+OTHER_WEIGHTS = (5.48, -1.2, -4.43, -4.04)  # for outlines that come with no expected error
 GRAIN = 4.0  # squared levels that any skin varies by
 
 _CENTRE = (CENTRALITY[GRID, GRID] - 1).astype(np.int64)
 
 
 def signs_of(
-    frames: Frames, words: NDArray[np.uint32], layout: Layout, outlines: Outlines
+    frames: Frames, words: NDArray[np.uint32], layout: Layout, outlines: Outlines, errors: Floats
 ) -> Floats:
-    """(n, 3): a right outline parts colours that the skin does not have from those that it has,
-    holds the centre of the field of view, and has no deep bays."""
+    """(n, 4): a right outline parts colours that the skin does not have from those that it has,
+    holds the centre of the field of view, and has no deep bays. The last sign is the root of
+    `errors`, which are NaN unless the network drew the outline."""
     seen = _survey(frames.thumbs, frames.fields.spans, words, layout.word_starts(), layout.sizes)
-    return np.column_stack([seen, outlines.shape[:, list(SHAPE_COLUMNS).index("solidity")]])
+    solidity = outlines.shape[:, list(SHAPE_COLUMNS).index("solidity")]
+    return np.column_stack([seen, solidity, np.sqrt(errors)])
+
+
+def doubts(signs: Floats) -> Floats:
+    """From 0 to 1, and 1 where there is no outline."""
+    network, other = (_chances(signs, np.array(each)) for each in (NETWORK_WEIGHTS, OTHER_WEIGHTS))
+    return np.where(np.isnan(signs[:, -1]), other, network)
 
 
 @compiled
-def doubts(signs: Floats) -> Floats:
-    """From 0 to 1, and 1 where there is no outline."""
+def _chances(signs: Floats, weights: Floats) -> Floats:
     result = np.ones(len(signs))
     for image in range(len(signs)):
-        odds = WEIGHTS[0]
-        for sign in range(3):
-            odds += WEIGHTS[1 + sign] * signs[image, sign]
+        odds = weights[0]
+        for sign in range(len(weights) - 1):
+            odds += weights[1 + sign] * signs[image, sign]
         if not math.isnan(odds):
             result[image] = 1 / (1 + math.exp(-odds))
     return result

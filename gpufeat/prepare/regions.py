@@ -1,4 +1,4 @@
-"""Steps on stacks of masks that the frame finder and both segmenters share."""
+"""Steps on stacks of masks that the frame finder and the segmenters share."""
 
 from typing import Any
 
@@ -53,8 +53,12 @@ def most_central(ops: StackOps, mask: Array) -> Array:
 
 def soft_outline(ops: StackOps, mask: Array) -> Array:
     """One smooth region without holes, as uint8 levels that cross 128 at its outline."""
-    soft = ops.blur(ops.blur(mask.astype(np.int16) * 255)).astype(np.uint8)
     # Blurring can cut a neck or close a bay, so the region is chosen after it.
+    return one_region(ops, ops.blur(ops.blur(mask.astype(np.int16) * 255)).astype(np.uint8))
+
+
+def one_region(ops: StackOps, soft: Array) -> Array:
+    """The uint8 levels of the most central region that reaches 128, with its holes filled."""
     inside = soft >= 128
     region = filled(ops, most_central(ops, inside))
     soft = ops.xp.where(region == inside, soft, region.astype(np.uint8) * 255)

@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.gather import gather
 from gpufeat.backends.interface import Backend
+from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Layout, Planes
-from gpufeat.backends.stack import Array
+from gpufeat.backends.stack import Array, StackOps
+from gpufeat.prepare import network
 from gpufeat.prepare.doubt import signs_of
+from gpufeat.prepare.field import Fields
 from gpufeat.prepare.frame import find_frames
 from gpufeat.prepare.hair import remove_hair
-from gpufeat.prepare.outline import Outlines, measure_outlines
+from gpufeat.prepare.outline import Floats, Outlines, measure_outlines
 from gpufeat.prepare.region_growing import MARGIN, grow_lesions
 from gpufeat.prepare.regions import per_image
 from gpufeat.prepare.segment import find_lesions
@@ -22,8 +25,7 @@ from gpufeat.settings import RECIPES, Settings
 
 T = TypeVar("T")
 
-# Each with the thumbnail pixels by which it keeps clear of a frame.
-SEGMENTERS = {"contrast": (find_lesions, 0), "region_growing": (grow_lesions, MARGIN)}
+MARGINS = {"region_growing": MARGIN}  # thumbnail pixels by which a segmenter keeps clear of a frame
 TOUCHING = 1  # an outline that comes this much nearer to a frame lies on its edge
 
 
@@ -95,7 +97,7 @@ def prepare(
     if settings.paints_frame or with_lesions:
         frames = find_frames(backend, thumbnails, layout.sizes)
         given = np.array([settings.given_masks and s.mask is not None for s in samples])
-        segment, margin = SEGMENTERS[settings.segmenter]
+        errors = None
         if given.all():
             mask = _upload_masks(backend, samples, layout)
         else:
@@ -103,7 +105,7 @@ def prepare(
             windows, fields = frames.fields.close_up(layout.sizes)
             whole = np.array_equal(windows, layout.whole())
             close_ups = thumbnails if whole else backend.thumbnails(rgb, windows)
-            soft = segment(backend, close_ups, fields)
+            soft, errors = segment(backend, settings.segmenter, close_ups, fields)
             if given.any():
                 mask = backend.enlarge(soft * per_image(backend, ~given, np.uint8), layout, windows)
                 mask = mask.holding(mask.data | _upload_masks(backend, samples, layout).data)
@@ -115,11 +117,23 @@ def prepare(
             backend.paint(rgb, frame, frames.colours_beside())
         if with_lesions:
             words = backend.pack(mask).result()
-            clear = frames.fields.shrunk(np.where(given, 0, margin) + TOUCHING)
+            clear = frames.fields.shrunk(~given * MARGINS.get(settings.segmenter, 0) + TOUCHING)
             outlines = measure_outlines(words, layout.word_starts(), layout.sizes, clear)
-            signs = signs_of(frames, words, layout, outlines)
+            expected = np.where(given, np.nan, errors.result() if errors else np.nan)
+            signs = signs_of(frames, words, layout, outlines, expected)
             lesions = Lesions(mask, words, outlines, signs, given)
     return Scene(backend, rgb, backend.gray(rgb), thumbnails, hair, frame, lesions)
+
+
+def segment(
+    ops: StackOps, segmenter: str, thumbs: Array, fields: Fields
+) -> tuple[Array, Pending[Floats] | None]:
+    """Soft masks, and the errors that the network expects of its own."""
+    if segmenter == "network":
+        logits = network.lesion_logits(ops, thumbs, fields)
+        soft = network.outline_of(ops, logits)
+        return soft, network.expected_errors(ops, logits, soft)
+    return (find_lesions if segmenter == "contrast" else grow_lesions)(ops, thumbs, fields), None
 
 
 def _upload_masks(backend: Backend, samples: Sequence[Sample], layout: Layout) -> Planes:

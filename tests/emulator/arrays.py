@@ -81,8 +81,8 @@ class Namespace:
         array.memory.view(np.uint8)[...] = 0xA5
         return array
 
-    def concatenate(self, arrays):
-        return self.wrap(np.concatenate([_operand(array) for array in arrays]))
+    def concatenate(self, arrays, axis=0):
+        return self.wrap(np.concatenate([_operand(array) for array in arrays], axis))
 
     def ascontiguousarray(self, array):
         return array if array.flags.c_contiguous else array.copy()

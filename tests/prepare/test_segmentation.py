@@ -7,18 +7,18 @@ from bench import segmentation as bench
 from gpufeat.backends.cpu.backend import CpuBackend
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.prepare.frame import find_frames
-from gpufeat.prepare.region_growing import grow_lesions
 from gpufeat.prepare.regions import soft_outline
-from gpufeat.prepare.segment import find_lesions
+from gpufeat.prepare.scene import segment
 from gpufeat.prepare.skin import BOWL, GRID_AXIS, fit_skins
 from gpufeat.run.engine import Engine
 from gpufeat.run.items import find_items
-from gpufeat.settings import Settings
+from gpufeat.settings import SEGMENTERS, Settings
 from tests.emulator.device import emulated_backend
 from tests.shared_data import DATA, needs_data
 
 ops = CpuBackend()
-both_segmenters = pytest.mark.parametrize("segmenter", [find_lesions, grow_lesions])
+all_segmenters = pytest.mark.parametrize("segmenter", SEGMENTERS)
+our_segmenters = pytest.mark.parametrize("segmenter", ["network", "contrast"])
 
 SKIN, BROWN, TAN, BLACK = (220, 175, 155), (120, 70, 45), (205, 150, 120), (8, 6, 6)
 Y, X = np.mgrid[:450, :600]
@@ -51,10 +51,10 @@ def frame_of(image):
 
 
 def lesions_of(backend, segmenter, thumbs, sizes):
-    return segmenter(backend, thumbs, find_frames(backend, thumbs, sizes).fields)
+    return segment(backend, segmenter, thumbs, find_frames(backend, thumbs, sizes).fields)[0]
 
 
-def lesion_of(image, segmenter=find_lesions):
+def lesion_of(image, segmenter):
     return lesions_of(ops, segmenter, *stacked([image]))[0]
 
 
@@ -105,14 +105,15 @@ def test_a_black_lesion_at_the_edge_is_no_frame(x, y, radius):
     assert not frame_of(picture((disc(x, y, radius), BLACK))).any()
 
 
-def test_a_black_lesion_that_touches_the_vignette_stays_out_of_it():
+@our_segmenters
+def test_a_black_lesion_that_touches_the_vignette_stays_out_of_it(segmenter):
     lesion, frame = disc(170, 200, 150), ~disc(300, 225, 270)
     image = picture((lesion, BLACK), (frame, BLACK))
     assert not frame_of(image)[shrunk(lesion & disc(300, 225, 235)) > 0.5].any()
-    assert dice(lesion_of(image), lesion & ~frame) > 0.9
+    assert dice(lesion_of(image, segmenter), lesion & ~frame) > 0.9
 
 
-@both_segmenters
+@all_segmenters
 @pytest.mark.parametrize("frame", ["corners", "whole circle", "bars"])
 def test_a_lesion_is_found_inside_a_frame(segmenter, frame):
     lesion = disc(320, 215, 110)
@@ -123,10 +124,10 @@ def test_a_lesion_is_found_inside_a_frame(segmenter, frame):
 
 def test_the_seed_avoids_a_lesion_in_the_corner():
     lesion = disc(120, 100, 220)
-    assert dice(lesion_of(picture((lesion, BROWN)), grow_lesions), lesion) > 0.95
+    assert dice(lesion_of(picture((lesion, BROWN)), "region_growing"), lesion) > 0.95
 
 
-@both_segmenters
+@all_segmenters
 @pytest.mark.parametrize("skin", [SKIN, (0, 0, 0), (255, 255, 255), (90, 60, 45)])
 @pytest.mark.parametrize("frame", [X < 0, FRAMES["corners"]])
 def test_plain_skin_has_no_lesion(segmenter, skin, frame):
@@ -139,26 +140,29 @@ def mottling(sd, seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_mottled_skin_has_no_lesion_and_hides_no_large_pale_one(seed):
+@our_segmenters
+def test_mottled_skin_has_no_lesion_and_hides_no_large_pale_one(segmenter, seed):
     lesion = disc(290, 220, 215)
-    assert not lesion_of(picture() + mottling(3, seed)).any()
-    assert dice(lesion_of(picture((lesion, TAN)) + mottling(3, seed)), lesion) > 0.93
+    assert not lesion_of(picture() + mottling(3, seed), segmenter).any()
+    assert dice(lesion_of(picture((lesion, TAN)) + mottling(3, seed), segmenter), lesion) > 0.93
 
 
-def test_a_faint_halo_is_no_part_of_a_black_lesion():
+@our_segmenters
+def test_a_faint_halo_is_no_part_of_a_black_lesion(segmenter):
     lesion = disc(300, 225, 40)
     image = picture((disc(300, 225, 120), (212, 163, 140)), (lesion, (30, 20, 15)))
-    assert dice(lesion_of(image), lesion) > 0.8
+    assert dice(lesion_of(image, segmenter), lesion) > 0.8
 
 
 def unevenly_lit(image):
     return image * (1 - 0.2 * X / 600 - 0.2 * ((X - 300) ** 2 + (Y - 225) ** 2) / 375**2)[..., None]
 
 
-def test_uneven_light_is_no_lesion_and_hides_none():
+@our_segmenters
+def test_uneven_light_is_no_lesion_and_hides_none(segmenter):
     lesion = disc(280, 240, 70)
-    assert not lesion_of(unevenly_lit(picture())).any()
-    assert dice(lesion_of(unevenly_lit(picture((lesion, TAN)))), lesion) > 0.88
+    assert not lesion_of(unevenly_lit(picture()), segmenter).any()
+    assert dice(lesion_of(unevenly_lit(picture((lesion, TAN))), segmenter), lesion) > 0.88
 
 
 CLUTTER = {
@@ -172,9 +176,10 @@ CLUTTER = {
 
 
 @pytest.mark.parametrize("name", CLUTTER)
-def test_a_small_pale_lesion_is_found_among_darker_things(name):
+@our_segmenters
+def test_a_small_pale_lesion_is_found_among_darker_things(segmenter, name):
     lesion = disc(300, 225, 50)
-    assert dice(lesion_of(picture((lesion, TAN), CLUTTER[name])), lesion) > 0.85
+    assert dice(lesion_of(picture((lesion, TAN), CLUTTER[name]), segmenter), lesion) > 0.85
 
 
 @pytest.mark.parametrize(
@@ -187,9 +192,10 @@ def test_a_small_pale_lesion_is_found_among_darker_things(name):
         ((180, 180, 180), (90, 90, 90)),
     ],
 )
-def test_lesions_and_skins_of_any_colour(skin, colour):
+@our_segmenters
+def test_lesions_and_skins_of_any_colour(segmenter, skin, colour):
     lesion = disc(320, 215, 100)
-    assert dice(lesion_of(picture((lesion, colour), skin=skin)), lesion) > 0.92
+    assert dice(lesion_of(picture((lesion, colour), skin=skin), segmenter), lesion) > 0.92
 
 
 def test_the_skin_fit_follows_the_light_and_ignores_the_lesion():
@@ -217,7 +223,7 @@ def varied_batch():
     return stacked(images)
 
 
-@both_segmenters
+@all_segmenters
 def test_an_image_does_not_depend_on_its_batch(segmenter):
     thumbs, sizes = varied_batch()
     together = lesions_of(ops, segmenter, thumbs, sizes)
@@ -226,7 +232,7 @@ def test_an_image_does_not_depend_on_its_batch(segmenter):
         assert np.array_equal(lesions_of(ops, segmenter, one, size)[0], expected)
 
 
-@both_segmenters
+@all_segmenters
 def test_the_cuda_backend_finds_the_same(segmenter):
     thumbs, sizes = varied_batch()
     expected = lesions_of(ops, segmenter, thumbs, sizes)
@@ -240,7 +246,7 @@ def test_the_cuda_backend_finds_the_same(segmenter):
 
 @needs_data
 def test_real_lesions_plain_and_cluttered():
-    """A floor, on images that the constants were set on. The benchmark has the figures."""
+    """A floor, on images that the network was trained on. The benchmark has the figures."""
     items = find_items([DATA / "isic" / "images"], DATA / "isic" / "masks").items[::4]
     engine = Engine(Settings.of(features="shape"), "cpu", keep_masks=True)
     assert bench.dice_scores(engine, items, bench.plain_case).mean() >= 0.9

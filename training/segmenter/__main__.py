@@ -22,8 +22,9 @@ from training.segmenter.parts import ham10000_parts, isic_parts
 WEIGHTS = Path(__file__).parents[2] / "gpufeat/prepare/network.npz"
 # Of the training pictures. The last three sets have no masks, and the contrast segmenter's
 # outlines stand in where it is sure of them.
-SHARES = {"ham10000": 0.74, "isic": 0.08, "milk10k": 0.07, "acral": 0.06, "derm7pt": 0.05}
+SHARES = {"ham10000": 0.73, "isic": 0.08, "milk10k": 0.06, "acral": 0.06, "derm7pt": 0.07}
 SURE = 0.006  # the largest qc_doubt of such an outline
+CARCINOMAS = ("bcc", "akiec")  # the hardest to outline, so they are drawn more often
 CALIBRATION = 512  # pictures from which the layers' ranges are taken
 
 
@@ -36,7 +37,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--acral", metavar="IMAGES", **required)
     parser.add_argument("--derm7pt", metavar="RELEASE", **required)
     parser.add_argument("--cache", metavar="FOLDER", help="keeps the thumbnails", **required)
-    parser.add_argument("--steps", type=int, default=30_000)
+    parser.add_argument("--steps", type=int, default=24_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("-o", "--output", type=Path, default=WEIGHTS)
     return parser.parse_args()
@@ -58,10 +59,11 @@ def load_sets(options: argparse.Namespace) -> dict[str, Examples]:
 
 
 def augmenter_of(sets: dict[str, Examples], ham: pd.DataFrame, seed: int) -> Augmenter:
-    """Diagnoses are drawn by the root of their number, or nevi would be two thirds of all."""
+    """Diagnoses are drawn by a root of their number, or nevi would be two thirds of all."""
     weights = {name: 1.0 * (examples.doubts < SURE) for name, examples in sets.items()}
     counts = ham.groupby("dx")["dx"].transform("size")
-    weights["ham10000"] = ((ham["part"] == "train") / np.sqrt(counts)).to_numpy()
+    emphasis = np.where(ham["dx"].isin(CARCINOMAS), 1.5, 1.0)
+    weights["ham10000"] = ((ham["part"] == "train") * emphasis / np.sqrt(counts)).to_numpy()
     weights["isic"] = 1.0 * (isic_parts(len(sets["isic"].ids)) == "train")
     used = [sets[name].take(weights[name] > 0) for name in SHARES]
     chances = [share * weights[name] / weights[name].sum() for name, share in SHARES.items()]

@@ -15,7 +15,7 @@ from training.segmenter.examples import Examples
 View = NDArray[np.bool_]  # (SIDE, SIDE): the field of view
 
 # Shares of all pictures. The rest are real ones, turned and zoomed.
-MOVED, DRAWN, BLANK = 0.17, 0.02, 0.04
+MOVED, DRAWN, BLANK = 0.17, 0.04, 0.04
 UNALTERED = 0.35  # of those real ones: only mirrored and toned, so that their framing is learned
 CLUTTER = (
     (clutter.ink, 0.25),
@@ -59,13 +59,19 @@ class Augmenter:
         composed = kind < MOVED + DRAWN + BLANK
         altered = composed or rng.random() > UNALTERED
         if composed:
-            picture, view = self._skin(), np.ones((SIDE, SIDE), bool)
+            is_drawn = MOVED <= kind < MOVED + DRAWN
+            picture = self._skin(is_plain=rng.random() < (0.5 if is_drawn else 0.1))
+            view = np.ones((SIDE, SIDE), bool)
             mask = np.zeros((THUMBNAIL, THUMBNAIL), np.uint8)
             if kind < MOVED + DRAWN:
                 area = np.exp(rng.uniform(np.log(0.004), np.log(0.2)))
                 place = rng.normal(0, 0.06 if rng.random() < 0.8 else 0.15, 2).clip(-0.33, 0.33)
-                lay = self._lay_lesion if kind < MOVED else self._lay_drawn
+                lay = self._lay_drawn if is_drawn else self._lay_lesion
                 mask = lay(picture, area, place)
+            elif rng.random() < 0.15:  # no skin at all, from black to white
+                picture = np.full_like(picture, 260 * rng.random() ** 2)
+                picture += rng.uniform(0, 1.5) * rng.standard_normal(picture.shape, np.float32)
+                altered = False
         else:
             picture, view, mask = self._real(altered)
         if altered:
@@ -94,10 +100,10 @@ class Augmenter:
             _warped(mask, linear, shift, THUMBNAIL, border),
         )
 
-    def _skin(self) -> Picture:
+    def _skin(self, is_plain: bool) -> Picture:
         rng = self.rng
         skin = self._skins[rng.integers(len(self._skins))]
-        if rng.random() < 0.1:  # as smooth as a drawing
+        if is_plain:  # as smooth as a drawing
             grain = rng.uniform(0, 2) * rng.standard_normal(skin.shape, np.float32)
             return skin[rng.integers(SIDE), rng.integers(SIDE)] + grain
         linear = _linear(np.exp(rng.uniform(-0.4, 0.4)), rng.uniform(0, 360), 0)
@@ -112,6 +118,8 @@ class Augmenter:
         skin = np.float32(cv2.mean(source, ring)[:3]) + 1
         strength = cv2.blur(near, (7, 7)).astype(np.float32) * (rng.uniform(0.5, 1.15) / 255)
         tint = np.log((source + np.float32(1)) / skin) * strength[..., None]
+        if rng.random() < 0.08:  # blue or grey, as of deep pigment, and still no ink
+            tint = tint[..., 1:2] * np.float32([rng.uniform(1, 1.4), 1, rng.uniform(0.4, 0.9)])
         zoom = min(np.sqrt(area * 255 / cv2.mean(mask)[0]), 1.1)
         linear = _linear(zoom, rng.uniform(0, 360), rng.normal(0, 0.12))
         left, top, width, height = cv2.boundingRect(mask)
@@ -126,13 +134,13 @@ class Augmenter:
         lobes = np.arange(2, 9)[:, None]
         heights = rng.normal(0, rng.uniform(0, 0.3), lobes.shape) / lobes
         waves = (heights * np.cos(lobes * angles + rng.uniform(0, 7, lobes.shape))).sum(axis=0)
-        radii = np.sqrt(2.5 * area / np.pi) * np.exp(waves)
+        radii = np.sqrt(3 * area / np.pi) * np.exp(waves)
         border = 0.5 + place + radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
         mask = np.zeros((THUMBNAIL, THUMBNAIL), np.uint8)
         cv2.fillPoly(mask, [(THUMBNAIL * border).astype(np.int32)], 255)
         depth = cv2.GaussianBlur(halved(mask) / np.float32(255), (0, 0), rng.uniform(0.2, 1.2))
-        depth *= np.exp(rng.uniform(-1.6, 0.6) + rng.uniform(0, 0.25) * noise(rng, 12))
-        absorption = np.float32([rng.uniform(0.2, 1.2), 1, rng.uniform(0.5, 1.4)])
+        depth *= np.exp(rng.uniform(-2, 0.6) + rng.uniform(0, 0.25) * noise(rng, 12))
+        absorption = np.float32([rng.uniform(-0.05, 1.5), 1, rng.uniform(0.35, 1.8)])
         picture *= np.exp(-depth[..., None] * absorption)
         return mask
 

@@ -13,7 +13,7 @@ from training.segmenter.augmentation import Augmenter
 from training.segmenter.model import UNet
 
 BATCH = 32
-MUON_RATE, ADAM_RATE, WEIGHT_DECAY = 0.012, 0.004, 0.02
+MUON_RATE, ADAM_RATE, WEIGHT_DECAY = 0.012, 0.004, 0.03
 WARM_UP = 50  # steps
 REPORTS = 10
 

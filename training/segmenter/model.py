@@ -13,9 +13,9 @@ from gpufeat.prepare.network_input import CHANNELS
 # Each 3×3 convolution's channels and stride, and the earlier layer whose output is added to its
 # enlarged input. The last layer's channels are the logits of a cell's 4×4 thumbnail pixels.
 LAYERS = (
-    *((32, 1, -1), (32, 2, -1), (32, 1, -1), (48, 2, -1), (48, 1, -1)),
-    *((64, 2, -1), (64, 1, -1), (64, 1, -1), (48, 1, -1)),
-    *((48, 1, 4), (32, 1, -1), (32, 1, 2), (16, 1, 0), (16, 1, -1)),
+    *((32, 1, -1), (32, 2, -1), (32, 1, -1), (64, 2, -1), (64, 1, -1)),
+    *((64, 2, -1), (64, 1, -1), (64, 1, -1), (64, 1, -1)),
+    *((48, 1, 4), (32, 1, -1), (32, 1, 2), (32, 1, -1), (16, 1, 0), (16, 1, -1)),
 )
 INPUT_UNIT, LOGIT_UNIT = 1 / 32, 1 / 16  # what one integer step stands for
 UNCLIPPED = 0.9999  # the share of a layer's outputs that must fit in a byte

@@ -8,6 +8,7 @@ import numpy as np
 from gpufeat.backends import stack_planes
 from gpufeat.backends.cpu import (
     cleaning,
+    convolution,
     glcm,
     hair,
     ks,
@@ -74,6 +75,7 @@ class CpuBackend:
     erode = staticmethod(stack.erode)
     dilate = staticmethod(stack.dilate)
     median = staticmethod(stack.median)
+    convolve = staticmethod(convolution.convolve)
     label = staticmethod(stack.label)
     region_sums = staticmethod(stack.region_sums)
     blur = stack_planes.blur

@@ -7,6 +7,7 @@ from typing import Any
 from gpufeat.backends import stack_planes
 from gpufeat.backends.cuda import (
     cleaning,
+    convolution,
     glcm,
     hair,
     hashing,
@@ -85,6 +86,7 @@ class CudaBackend(Launcher):
     dilate = stack.dilate
     median = stack.median
     blur = stack_planes.blur
+    convolve = convolution.convolve
     label = stack.label
     region_sums = stack.region_sums
     histogram = stack_planes.histogram

@@ -14,6 +14,7 @@ from gpufeat.io.images import scale_array, scale_bytes
 from gpufeat.io.sources import content_hash
 from gpufeat.prepare.hair import remove_hair
 from gpufeat.synthetic import draw_hair
+from tests.backends.test_convolution import CONVOLUTIONS, random_convolution
 from tests.jpeg_files import as_encoded, jpeg, overflowing
 from tests.patterns import clouds, noise, spiral
 
@@ -86,6 +87,14 @@ def regions(ops, rgb, gray):
     weights = ops.to_device(rng.integers(-9, 99, shape, np.int32))
     sums = ops.to_host(ops.region_sums(ops.label(mask), weights))
     return [sums, *bits(ops, rgb, gray), *percolation(ops, rgb, gray)]
+
+
+def convolution(ops, rgb, gray):
+    found = []
+    for seed, shape in enumerate(CONVOLUTIONS):
+        features, layer = random_convolution(seed, *shape)
+        found.append(ops.fetch(ops.convolve(ops.to_device(features), layer)))
+    return found
 
 
 def percolation(ops, rgb, gray):
@@ -177,6 +186,7 @@ GROUPS = {
             jpeg_blocks,
             resize,
             hashing,
+            convolution,
         ),
     )
 }

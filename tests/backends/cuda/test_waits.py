@@ -17,7 +17,7 @@ from tests.emulator.device import EmulatedDevice, emulated_backend
 from tests.jpeg_files import jpeg
 from tests.patterns import clouds, describe
 
-MOST_WAITS, MOST_UPLOADS, MOST_CUCIM_CALLS = 15, 50, 16
+MOST_WAITS, MOST_UPLOADS, MOST_CUCIM_CALLS = 13, 50, 16
 
 
 def test_a_batch_of_full_from_jpeg_files(tmp_path, monkeypatch):
@@ -37,8 +37,9 @@ def test_a_batch_of_full_from_jpeg_files(tmp_path, monkeypatch):
     monkeypatch.setattr(EmulatedDevice, "lane", counted)
     monkeypatch.setattr(engine, "choose_backend", lambda wanted: (gpu, None))
     for _ in range(2):
+        batches.clear()
         table = gpufeat.extract(tmp_path, size=100, workers=1)
-        calls = batches[-1]
+        calls = max(batches, key=lambda calls: calls["launch"])
         assert len(table) == 3 and not table["qc_no_lesion"].any()
         assert "decode_blocks" in gpu.device.launched and calls["cucim"]
         assert calls["wait"] <= MOST_WAITS
