@@ -15,12 +15,13 @@ from training.segmenter.examples import Examples
 View = NDArray[np.bool_]  # (SIDE, SIDE): the field of view
 
 # Shares of all pictures. The rest are real ones, turned and zoomed.
-MOVED, DRAWN, BLANK = 0.17, 0.04, 0.04
+MOVED, DRAWN, BLANK = 0.17, 0.05, 0.035
 UNALTERED = 0.35  # of those real ones: only mirrored and toned, so that their framing is learned
+OFF_CENTRE = 0.17  # of altered and moved lesions: anywhere in the picture, or cut by its edge
 CLUTTER = (
     (clutter.ink, 0.25),
     (clutter.ruler, 0.15),
-    (clutter.stickers, 0.15),
+    (clutter.stickers, 0.19),
     (clutter.bubbles, 0.1),
     (clutter.hairs, 0.1),
 )
@@ -65,7 +66,8 @@ class Augmenter:
             mask = np.zeros((THUMBNAIL, THUMBNAIL), np.uint8)
             if kind < MOVED + DRAWN:
                 area = np.exp(rng.uniform(np.log(0.004), np.log(0.2)))
-                place = rng.normal(0, 0.06 if rng.random() < 0.8 else 0.15, 2).clip(-0.33, 0.33)
+                anywhere = not is_drawn and rng.random() < OFF_CENTRE
+                place = rng.uniform(-0.45, 0.45, 2) if anywhere else rng.normal(0, 0.07, 2)
                 lay = self._lay_drawn if is_drawn else self._lay_lesion
                 mask = lay(picture, area, place)
             elif rng.random() < 0.15:  # no skin at all, from black to white
@@ -92,6 +94,9 @@ class Augmenter:
         zoom = np.exp(rng.uniform(-0.15, 0.55) if altered else rng.uniform(0, 0.08))
         angle = rng.uniform(-45, 45) if altered and rng.random() < 0.5 else 0
         shift = rng.normal(0, 0.045 if altered else 0.012, 2)
+        if altered and rng.random() < OFF_CENTRE:  # a crop at one side or corner
+            zoom, angle = rng.uniform(1.3, 2.1), 0
+            shift = (zoom - 1) / 2 * rng.uniform(-2, 2, 2).clip(-1, 1)
         linear = _linear(zoom, angle, rng.normal(0, 0.1 if altered else 0.03))
         border = cv2.BORDER_REFLECT
         return (
@@ -140,7 +145,7 @@ class Augmenter:
         cv2.fillPoly(mask, [(THUMBNAIL * border).astype(np.int32)], 255)
         depth = cv2.GaussianBlur(halved(mask) / np.float32(255), (0, 0), rng.uniform(0.2, 1.2))
         depth *= np.exp(rng.uniform(-2, 0.6) + rng.uniform(0, 0.25) * noise(rng, 12))
-        absorption = np.float32([rng.uniform(-0.05, 1.5), 1, rng.uniform(0.35, 1.8)])
+        absorption = np.float32([rng.uniform(-0.05, 1.8), 1, rng.uniform(0.2, 1.8)])
         picture *= np.exp(-depth[..., None] * absorption)
         return mask
 
