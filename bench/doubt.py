@@ -7,10 +7,10 @@ from sklearn.metrics import roc_auc_score
 
 from bench.segmentation import SETS, Case, add_sets, dice, part_of, plain_case
 from gpufeat.backends.cpu.backend import CpuBackend
+from gpufeat.cohort.flags import DOUBTFUL
 from gpufeat.prepare.doubt import doubts
 from gpufeat.prepare.scene import prepare
 from gpufeat.settings import Settings
-from gpufeat.study.flags import DOUBTFUL
 
 WRONG = 0.5  # a Dice under this
 
