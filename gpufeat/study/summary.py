@@ -75,4 +75,7 @@ def _predictions(cohort: Cohort, scored: Scored, folds: np.ndarray) -> pd.DataFr
     )
     if images["id"].map(canonical_id).duplicated().any():
         predictions["path"] = np.tile(images["path"], len(folds))
-    return predictions
+    # In the tables' order, or for shards in that of the whole table.
+    places = images["rank" if (images["table"] != images["table_file"]).any() else "row"]
+    order = np.lexsort((np.tile(places, len(folds)), predictions["repeat"]))
+    return predictions.iloc[order].reset_index(drop=True)
