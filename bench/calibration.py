@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import gpufeat
-from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.folds import assign_folds
 from gpufeat.cohort.loading import read_dataset
 from gpufeat.models.model import Model
@@ -22,11 +22,11 @@ SENSITIVITY, SPLITS, SETS = 0.9, 50, 100
 SIZES = 1, 5, 20, 50, 200
 
 
-def halves(dataset: Dataset, seed: int) -> np.ndarray:
+def halves(dataset: Cohort, seed: int) -> np.ndarray:
     return assign_folds(dataset.labels, dataset.groups, 2, seed) == 0
 
 
-def sensitivities(model: Model, dataset: Dataset, values: np.ndarray) -> list[str]:
+def sensitivities(model: Model, dataset: Cohort, values: np.ndarray) -> list[str]:
     labels, reached = dataset.labels, []
     for seed in range(SPLITS):
         half = halves(dataset, seed)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.flags import FLAGS, find_flags
+from gpufeat.cohort.keyed import named_in
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.paths import user_path
 
@@ -86,8 +87,6 @@ def _without_duplicates(cohort: Cohort) -> Cohort:
 
 def _without_listed(cohort: Cohort, path: Path) -> Cohort:
     """An id drops every copy of an image, and a path drops that file alone."""
-    from gpufeat.cohort.keyed import named_in
-
     listed = named_in(path, cohort.images, cohort.details)
     cohort = replace(cohort, files=[*cohort.files, path])
     return cohort.dropping(listed, f"{_LISTED} {path.name}")

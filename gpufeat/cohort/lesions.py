@@ -7,12 +7,9 @@ import pandas as pd
 
 from gpufeat.cohort.archives import components
 from gpufeat.cohort.cohort import EQUAL_ROW, Cohort
-from gpufeat.cohort.labels.vocabulary import FINGERPRINT, normalized
+from gpufeat.cohort.labels.vocabulary import FINGERPRINT, normalized, subject_of
 from gpufeat.cohort.links import connect, stated_links
 from gpufeat.matching.equal_rows import row_digests
-
-# The kinds of link that make images one lesion, and what `same_lesion.csv` calls them.
-SAME_LESION = {"file": "same file", EQUAL_ROW: "same features", "lesion": "lesion id"}
 
 
 def with_lesions(cohort: Cohort) -> Cohort:
@@ -62,10 +59,12 @@ def _groups(images: pd.DataFrame, links: pd.DataFrame) -> pd.Series:
 
 def _pairs(images: pd.DataFrame, links: pd.DataFrame, matches: pd.DataFrame) -> pd.DataFrame:
     """The fingerprints' matches, and for every other link each file with the first that has it."""
-    files = links[(links["row"] >= 0) & links["kind"].isin(list(SAME_LESION))]
+    texts = {kind: "lesion id" for kind in links["kind"].unique() if subject_of(kind) == "lesion"}
+    texts |= {"file": "same file", EQUAL_ROW: "same features"}
+    files = links[(links["row"] >= 0) & links["kind"].isin(list(texts))]
     # Damaged files are often equal, and show no lesion.
     files = files[(files["kind"] != "file") | (images["status"] == "ok").to_numpy()[files["row"]]]
-    shared = {text: files[files["kind"] == kind] for kind, text in SAME_LESION.items()}
+    shared = dict(iter(files.groupby(files["kind"].map(texts))))
     shared["same id"] = images[["row"]].assign(link=images["original"])
     parts = [matches.assign(link=FINGERPRINT)]
     for text, rows in shared.items():

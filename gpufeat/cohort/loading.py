@@ -9,12 +9,10 @@ import pandas as pd
 
 from gpufeat.cohort.cohort import FAILED, Cohort
 from gpufeat.cohort.dropping import best_first, with_drops
-from gpufeat.cohort.joining import joined_details, originals, owners
+from gpufeat.cohort.joining import originals
 from gpufeat.cohort.labelling import with_folder_split, with_labels
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions, takes_label_options
-from gpufeat.cohort.labels.reader import read_sheets, stacked
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import DICOM_PATIENT, FINGERPRINT, normalized
 from gpufeat.cohort.lesions import with_lesions
 from gpufeat.cohort.links import DICOM_LINK, connect, own_keys, table_links
@@ -52,7 +50,7 @@ def read_cohort(
     cohort = with_drops(cohort.dropping(cohort.images["status"] != "ok", FAILED))
     ranked = best_first(cohort)[["original"]]
     if split:
-        ranked["part"] = stated(cohort, split, "--split")
+        ranked["part"] = stated(cohort, split, "--split")[ranked.index]
     cohort = cohort.dropping(
         cohort.images.index.isin(ranked.index[ranked.duplicated()]), FURTHER_COPY
     )
@@ -89,26 +87,6 @@ def required(labels: Tables | None) -> list[Path | pd.DataFrame]:
     if labels is None or not (sources := as_list(labels)):
         raise GpufeatError(f"This needs labels. Name them with {option('--labels')}.")
     return sources
-
-
-def read_details(
-    sources: Tables, table: pd.DataFrame, id_column: str | None = None
-) -> pd.DataFrame:
-    """What label files say of each row of `table`, as text. They need hold no diagnosis."""
-    listed = identities(table.reset_index(drop=True), []).assign(table="")
-    images = listed.drop_duplicates(["key", "path"])
-    sheets = read_sheets(as_list(sources), set(images["key"]), id_column)[0]
-    rows, details = stacked(sheets)
-    owner = owners(images, sheets, rows)
-    repeated = owner[owner.duplicated(keep=False)]
-    stated = details.loc[repeated.index].drop(columns=[sheet.id_column for sheet in sheets])
-    if (torn := (stated.groupby(repeated).nunique() > 1).any(axis=1)).any():
-        raise GpufeatError(
-            f"{sheets[0].name} has rows with different values for one image: "
-            f"{abridged(images['id'][torn.index[torn]], 3)}. Keep one row for each."
-        )
-    details = joined_details(details, owner, images.index)
-    return details.iloc[listed.groupby(["key", "path"], sort=False).ngroup()].set_axis(table.index)
 
 
 @takes_label_options

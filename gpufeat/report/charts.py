@@ -50,11 +50,11 @@ def roc_chart(curves: list[dict[str, Any]], figures: Figures) -> bytes:
         label = f" {curve['name'][:_LETTERS]}" if named else None
         style: Any = {"color": None if named else _BLUE, "label": label, "linewidth": 1.3}
         axes.plot(curve["false_positive_rate"], curve["sensitivity"], **style)
-    if "sensitivity" in figures:
+    if has_threshold := figures.get("sensitivity", {}).get("value") is not None:
         specificity, sensitivity = (figures[n]["value"] for n in ("specificity", "sensitivity"))
         color = "black" if named else _ORANGE
         axes.plot(1 - specificity, sensitivity, "o", color=color, label="At the threshold")
-    if named or "sensitivity" in figures:
+    if named or has_threshold:
         axes.legend(loc="lower right", fontsize=7 if named else None)
     return _svg(axes)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.extra import require_learnable
 from gpufeat.cohort.labels.options import (
     LabelKeywords,
     LabelOptions,
@@ -187,6 +188,8 @@ def evaluate(
     else:
         splits = random_folds(cohort, folds, repeats, seed)
         arguments |= {"folds": folds, "repeats": repeats}
+    for fit in splits.fits:
+        require_learnable(cohort.extra, splits.train(*fit))
     size = len(cohort.labels), len(cohort.classes)
     rest = sensitivity, seed, backend, *size
     method = Method.of(cohort.settings.recipe, select, classifier, *rest)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.keyed import as_numbers, read_keyed
 from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import usual_name
 from gpufeat.cohort.tables import Table, as_list
@@ -21,8 +22,6 @@ def read_scores(
     source: Table, cohort: Cohort, threshold: float | None
 ) -> tuple[Cohort, Scored, float | None]:
     """The cohort with this file among its inputs, a score for each image, and the threshold."""
-    from gpufeat.cohort.keyed import as_numbers, read_keyed
-
     (given,) = as_list(source)
     name = given.name if isinstance(given, Path) else "The table of scores"
     cells = read_keyed(given, cohort.images, cohort.details)

@@ -186,7 +186,7 @@ def test_conflicting_labels_can_be_dropped():
     table, labels = study(30)
     labels = pd.concat([labels, labels[:2].assign(dx="mel"), labels[:2].assign(dx="nv")])
     for command in (gpufeat.split, gpufeat.evaluate):
-        with pytest.raises(GpufeatError, match='conflict for 2.*`drop="conflicting_labels"`'):
+        with pytest.raises(GpufeatError, match=r'conflict for 2.*`drop="conflicting_labels"`'):
             command(table, labels)
     assert dropped(table, labels, drop="conflicting-labels") == table["path"][:2].tolist()
 
