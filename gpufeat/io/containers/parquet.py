@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _BATCH_BYTES, _BATCH_ROWS = 2**22, 256
 _SAMPLE_ROWS = 16
+_NO_BYTES = "the row has no image bytes; if it only names a file, give that file as the input"
 _OF_MASKS = re.compile(r"mask|segm|annotation|label|(\b|_)(seg|gt)(\b|_)|ground.?truth", re.I)
 _OF_IDS = re.compile(
     r"isic_id|(image|img|file)[ _]?(id|name|path)|path|image|__key__|name|id", re.I
@@ -196,6 +197,8 @@ def _names(file: str, layout: _Layout) -> list[str]:
                 given = names
                 break
     stem = file_id(file).replace(".", "_")
+    if stem.isdigit():  # as in `train/0000.parquet` and `test/0000.parquet`
+        stem = f"{Path(file).parent.name.replace('.', '_')}-{stem}"
     given = [name or f"{stem}-{row:06}" for row, name in enumerate(given)]
     counts = Counter(given)
     return [name if counts[name] == 1 else f"{row}/{name}" for row, name in enumerate(given)]
@@ -257,5 +260,5 @@ def _sizes(file: str, layout: _Layout, column: str) -> Iterator[tuple[int, str |
         except Exception as error:
             damage = f"its row group in the Parquet file {storage.cannot_read(error)}"
         for size in sizes[: stop - start]:
-            yield size, None if size else "the Parquet file has no image bytes in this row"
+            yield size, None if size else _NO_BYTES
         yield from repeat((0, damage), stop - start - len(sizes))

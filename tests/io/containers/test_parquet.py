@@ -41,6 +41,14 @@ def test_ids(tmp_path, columns, ids):
     assert names.is_unique and list(names) == [source.member_name for source in sources]
 
 
+def test_numbered_shards_of_two_splits_share_no_id(tmp_path):
+    for split in ("test", "train"):
+        (tmp_path / split).mkdir()
+        written(tmp_path / split / "0000.parquet", image=DATA[:1])
+    ids = [source.id for source in find_images([tmp_path]).images]
+    assert ids == ["test-0000-000000", "train-0000-000000"]
+
+
 def test_rows_without_bytes_fail(tmp_path):
     image = [*cells(FILES, [None, *DATA[1:]])[:2], None]
     sources = find_images([written(tmp_path / "a.parquet", image=image)]).images
