@@ -57,13 +57,13 @@ def cases(release: Path) -> pd.DataFrame:
     return found.assign(image=[Path(name).stem.lower() for name in meta["derm"]])
 
 
-def derm7pt_table(release: Path, folder: Path) -> Path:
+def derm7pt_table(release: Path, folder: Path, settings: Settings | None = None) -> Path:
     path = folder / "derm7pt.parquet"
     if not path.exists():
         files = {str(file).lower(): file for file in (release / "images").glob("*/*")}
         names = pd.read_csv(release / "meta" / "meta.csv")["derm"]
         images = [files[str(release / "images" / name).lower()] for name in names]
-        extract_to_file(images, path, Settings.of())
+        extract_to_file(images, path, settings or Settings.of())
     return path
 
 

@@ -1,7 +1,8 @@
 """The defaults' accuracy within archives and across them: the tables of docs/accuracy.md.
 
 python -m bench.scorecard -o DIR --derm7pt RELEASE --ham IMAGES LABELS --isic IMAGES LABELS
-                          --acral FOLDER [--final --ph2 IMAGES LABELS]
+                          --acral FOLDER --milk IMAGES GROUND_TRUTH METADATA
+                          [--final --ph2 IMAGES LABELS] [--segmenter NAME] [--only WORDS]
 
 Only --final scores the test sets. Without it Derm7pt's valid part stands in for its test part.
 The tables in DIR are used as they are, and so are the figures in its scorecard.json: remove the
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 import gpufeat
 from bench.derm7pt import CRITERIA, cases, derm7pt_table
@@ -31,11 +33,11 @@ NAMES = {
     "derm7pt": "Derm7pt",
     "isic": "ISIC sample",
     "acral": "Acral",
+    "milk": "MILK10k",
     "ph2": "PH2",
 }
-DEVELOPMENT = ("ham", "derm7pt", "isic", "acral")
+DEVELOPMENT = ("ham", "derm7pt", "isic", "acral", "milk")
 RECIPES = {
-    "full": Settings.of(),
     "kruk2015": Settings.of("kruk2015", size=0),
     "jaworek2016": Settings.of("jaworek2016"),
 }
@@ -45,6 +47,12 @@ SHOWN = ("auc", "sensitivity", "specificity", "specificity_at_95_sensitivity")
 class Row(NamedTuple):
     title: str
     work: Callable[[], Figures]
+
+
+def milk_labels(ground_truth: Path, metadata: Path) -> pd.DataFrame:
+    images = pd.read_csv(metadata).query("image_type == 'dermoscopic'")[["isic_id", "lesion_id"]]
+    rows = images.merge(pd.read_csv(ground_truth)[["lesion_id", "MEL"]])
+    return rows.rename(columns={"MEL": "melanoma"}).astype({"melanoma": int})
 
 
 class Studies:
@@ -58,16 +66,18 @@ class Studies:
             "derm7pt": [None, self.development[["image"]].assign(diagnosis=diagnoses)],
             "isic": options.isic,
             "acral": [options.acral, *sorted(options.acral.glob("*/metadata.csv"))],
+            "milk": [options.milk[0], milk_labels(*options.milk[1:])],
             "ph2": options.ph2,
         }
+        self.recipes = RECIPES | {"full": Settings.of(segmenter=options.segmenter)}
         self.model = cache(self._model)
 
     def table(self, name: str, recipe: str = "full") -> Path:
         if name == "derm7pt":
-            return derm7pt_table(self.release, self.folder)
+            return derm7pt_table(self.release, self.folder, self.recipes["full"])
         path = self.folder / (f"{name}.parquet" if recipe == "full" else f"{name}_{recipe}.parquet")
         if not path.exists():
-            extract_to_file(self.archives[name][:1], path, RECIPES[recipe])
+            extract_to_file(self.archives[name][:1], path, self.recipes[recipe])
         return path
 
     def _model(self, name: str, recipe: str) -> gpufeat.Model:
@@ -111,7 +121,7 @@ class Studies:
         pairs = [("ham", other) for other in names[1:]] + [(home, "ham") for home in names[1:]]
         yield "From one archive to another", [self.pair(*pair) for pair in pairs]
         yield (
-            "Left out of the four development sets",
+            "Left out of the five development sets",
             [
                 Row(title, partial(lambda title: self.left_out[title], title))
                 for title in (*(NAMES[name] for name in DEVELOPMENT), "Mean")
@@ -133,6 +143,10 @@ def main() -> None:
     for name in ("ham", "isic", "ph2"):
         pair = {"type": Path, "nargs": 2, "metavar": ("IMAGES", "LABELS")}
         parser.add_argument(f"--{name}", required=name != "ph2", **pair)
+    files = ("IMAGES", "GROUND_TRUTH", "METADATA")
+    parser.add_argument("--milk", type=Path, nargs=3, required=True, metavar=files)
+    parser.add_argument("--segmenter", metavar="NAME", help="for the tables that DIR lacks")
+    parser.add_argument("--only", metavar="WORDS", help="the sections whose heading has these")
     parser.add_argument("--final", action="store_true", help="score the test sets")
     options = parser.parse_args()
     if options.final and not options.ph2:
@@ -142,6 +156,8 @@ def main() -> None:
     saved = json.loads(file.read_text()) if file.exists() else {}
     studies = Studies(options)
     for heading, rows in studies.sections():
+        if options.only and options.only not in heading:
+            continue
         heads = [heading, *(TITLES[name] for name in SHOWN)]
         print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
         found = saved.setdefault(heading, {})
@@ -156,7 +172,8 @@ def main() -> None:
             mean = np.mean([found[name]["auc"]["value"] for name in CRITERIA])
             print(f"| The seven criteria, mean | {mean:.3f} | | | |")
         print()
-    contributions(studies.together)
+    if not options.only or options.only in "Family left out":
+        contributions(studies.together)
 
 
 if __name__ == "__main__":
