@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from gpufeat.cohort.joining import owners
 from gpufeat.cohort.labels.cells import map_distinct, read_records
 from gpufeat.cohort.labels.sheet import Sheet, abridged, stacked
 from gpufeat.cohort.labels.sources import read_sheets
-from gpufeat.cohort.labels.vocabulary import normalized
+from gpufeat.cohort.labels.vocabulary import is_missing, normalized
 from gpufeat.cohort.subsets import typed
 from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import canonical_id
@@ -70,10 +71,36 @@ def read_keyed(
 
 def as_numbers(column: pd.Series) -> pd.Series | None:
     """Floats, with NaN for blanks. None if the column holds text."""
-    values = column if column.dtype.kind in "fiub" else typed(column)
+    values = column if column.dtype.kind in "fiub" else typed(_plain_numbers(column))
     if values.dtype.kind not in "fiub":
         return None
     return values.astype("Float64").astype(float).replace([np.inf, -np.inf], np.nan)
+
+
+def _plain_numbers(column: pd.Series) -> pd.Series:
+    """Without a spreadsheet's formats: thousands, per cent, and other ways to write a minus."""
+    stated = map_distinct(column.dropna().astype(str), lambda cell: normalize("NFKC", cell))
+    stated = stated[~map_distinct(stated, is_missing).astype(bool)].astype(str)
+    if stated.empty or not stated.head(20).str.fullmatch(r"[-+−(]?[\d\s.,'\u2019eE+-]+%?\)?").all():
+        return column
+    text = stated.str.replace(r"^−(.*)|^\((.*)\)$|^([^-]*\d)-$", r"-\1\2\3", regex=True)
+    for thousands, point in ((" '\u2019", ".,"), (",", "."), (".", ",")):
+        grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([{point}]\d+)?")
+        others = text[~grouped].str.fullmatch(rf"-?\d{{1,3}}([{point}]\d+)?").all()
+        if grouped.any() and others:
+            if (
+                text.str.contains(f"[{point}]").any()
+                or text.str.count(f"[{thousands}]").max() > 1
+                or " " in thousands
+            ):
+                text = text.str.replace(f"[{thousands}]", "", regex=True)
+            elif text.str.fullmatch(r"-?\d{3}").any():
+                raise GpufeatError(
+                    f"In column {column.name!r}, {text[grouped].iloc[0]} may have a mark for "
+                    "thousands or for decimals. Write its numbers without marks for thousands."
+                )
+    percent = text.str.endswith("%")
+    return text.mask(percent, text.str.rstrip(" %") + "e-2").astype(object).reindex(column.index)
 
 
 def _join(

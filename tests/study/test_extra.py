@@ -75,7 +75,7 @@ def test_a_table_is_joined_by_id_in_any_form(tmp_path, monkeypatch, form):
         ("age", lambda mel, n: np.where(n == 5, "old", n % 30), "also old"),
         ("lesion_id", None, "120 different texts"),
         ("case_num", lambda mel, n: n, "it is an id"),
-        ("size", lambda mel, n: [f"1,{k % 30:03}.5" for k in n], "also 1,000.5"),
+        ("size", lambda mel, n: [f"1.{k:03}" if k % 2 else 900 + k % 9 for k in n], "thousands"),
         ("height", None, "No column gives the input height"),
     ],
 )

@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gpufeat.errors import GpufeatError
+from gpufeat.io.containers.parquet import folder_label_columns, label_columns
 from gpufeat.io.delimited import decode, find_separator, split_rows
 
 _MERGED = re.compile(rb"""mergeCell [^>]*ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
@@ -26,6 +27,9 @@ def read_cells(path: Path | pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Each sheet by a name for messages, without empty rows or columns, indexed by row number."""
     if isinstance(path, pd.DataFrame):
         return {"the labels": _frame_cells(path)}
+    if path.is_dir():
+        shards = folder_label_columns(path)
+        return {} if shards is None else {f"{path.name}/": _frame_cells(shards)}
     if not path.is_file():
         raise GpufeatError(f"There is no file {path}. Check its path.")
     if (frame := read_records(path)) is not None:
@@ -37,6 +41,8 @@ def read_records(path: Path) -> pd.DataFrame | None:
     """A Parquet, JSON or JSON Lines file. None for any other."""
     try:
         if path.suffix.lower() in (".parquet", ".pq"):
+            if (beside_images := label_columns(path)) is not None:
+                return beside_images
             flat = (f for f in pq.read_schema(path) if not pa.types.is_nested(f.type))
             return pd.read_parquet(
                 path, columns=[f.name for f in flat if "binary" not in str(f.type)]
@@ -46,6 +52,8 @@ def read_records(path: Path) -> pd.DataFrame | None:
             if path.suffix.lower() == ".json":
                 return pd.json_normalize(json.loads(text))
             return pd.json_normalize([json.loads(line) for line in re.split(r"\s*[\r\n]\s*", text)])
+    except GpufeatError:
+        raise
     except (ValueError, TypeError, OSError, NotImplementedError) as error:
         raise _unreadable(path, error) from error
     return None

@@ -247,9 +247,11 @@ def _holds_diagnoses(values: pd.Series) -> bool:
         if len(value.encode()) > 2 and normalized(value) not in _OF_ANYTHING
     ]
     kinds = set(map(meaning, named))
-    if not telling:
+    if all(
+        value.startswith("C44") for value in telling
+    ):  # which is also the code for skin as a site
         return len(named) == len(common) and Meaning.MELANOMA in kinds and len(kinds) > 1
-    recurs = any(named[value] > 1 and meaning(value) is Meaning.MELANOMA for value in telling)
+    recurs = any(named[value] > 1 and "melanom" in value.casefold() for value in telling)
     return recurs or sum(named[value] for value in telling) >= 0.3 * sum(common.values())
 
 

@@ -86,6 +86,8 @@ def spelled_out(sheet: Sheet, name: str, positive: list[str], alone: bool = True
     if len(legend) > 1 and not legend.keys() & positive:
         return map_distinct(values, lambda value: legend.get(normalized(value), value))
     cells = set(values.unique()[:10])
+    if {"O", "N"} <= cells <= {"O", "N", ""} or {"S", "N"} <= cells <= {"S", "N", ""}:  # oui, sí
+        return values.mask(values.isin(["O", "S"]), "yes")
     marks = {cell for cell in cells if re.fullmatch(f"[+{TICKS}]\ufe0f?", cell)}
     noes = cells & {"x", "X", "×", "-", "−", "–"} if marks else set()
     if alone and cells - {""} and cells - {""} <= (marks or {"x", "X"}):

@@ -37,10 +37,10 @@ def read_sheets(
     example, ids = "", Ids(images)
     for number, source in enumerate(sources, 1):
         path = source if isinstance(source, Path) else None
-        if path and path.is_dir():
+        contents = read_cells(source)
+        if path and path.is_dir() and not contents:
             found[f"{path}/"] = read_folder(path, images)
-            continue
-        for name, cells in read_cells(source).items():
+        for name, cells in contents.items():
             name = str(path or f"{name} {number}") if name in found else name
             own = cells.head(1).to_numpy().ravel().tolist()[:6] == SPLITS_COLUMNS
             sheet = found[name] = find_rows(path, name, cells, ids, "id" if own else id_column)

@@ -83,7 +83,17 @@ _LATIN = str.maketrans(
     "абвгдезиіклмнопрстуфхцыαβγδεζηθικλμνξοπρστυφχωıłøk",  # noqa: RUF001
     "abvgdeziiclmnoprstufhciavgdeziticlmnxoprstifcoiloc",
 )
-_RESPELLED = {"ph": "f", "ch": "c", "th": "t", "rh": "r", "qu": "c", "y": "i", "ae": "e", "oo": "o"}
+_RESPELLED = {
+    "ph": "f",
+    "ch": "c",
+    "th": "t",
+    "rh": "r",
+    "qu": "c",
+    "y": "i",
+    "ae": "e",
+    "æ": "e",
+    "oo": "o",
+}
 
 
 def _folded(text: str) -> str:
@@ -114,8 +124,10 @@ _RULED_OUT = re.compile(
 # These qualify a melanoma, though they have the words of a doubt or of another diagnosis.
 _QUALIFIERS = re.compile(
     r"not oterwise specified|or (more|less|greater|ticcer|ecal)|lentigo malign\w*"
-    r"|\b(arising|associated|in(?! situ)|on|witin|from|ex)\b.* nevus|nevus associated"
+    r"|\b(arising|associated|in(?! situ)|on|witin|from|ex|sur?|sobre|auf)\b.* n[ea]v(us|o)|nevus associated"
 )
+# Medical names of tumours and inflammations, unless they could be a misspelt melanoma.
+_ANOTHER_DISEASE = re.compile(r"\b(?!m\w?l|m[ea]n|diagnos|prognos)\w{4,}(oma|itis|osis)\b")
 _EITHER_KIND = re.compile(r"(?i)(melanoma\s*\([^)]*\w) or ")
 
 
@@ -193,16 +205,14 @@ def meaning(value: str) -> Meaning:
         mixed = any(_has(kind, rest) for kind in ("resemblance", "benign", "other cancer"))
         return Meaning.MELANOMA if melanoma and not mixed else Meaning.UNRECOGNISED
     if _has("other cancer", stated):
-        return (
-            Meaning.UNRECOGNISED
-            if _has("resemblance", rest) and _has("benign", rest)
-            else Meaning.OTHER_CANCER
-        )
+        either = _has("resemblance", rest) and _has("benign", rest)
+        return Meaning.UNRECOGNISED if either else Meaning.OTHER_CANCER
     if "malign" in stated or _has("malignant", stated):
         bare = _WORDS["malignant"].fullmatch(_WORDS["filler"].sub("", stated).strip())
         return Meaning.MALIGNANT if bare else Meaning.UNRECOGNISED
     denied = not stated.strip() and not _has("finding", text)
-    return Meaning.BENIGN if denied or _has("benign", stated) else Meaning.UNRECOGNISED
+    benign = denied or _has("benign", stated) or _ANOTHER_DISEASE.search(stated)
+    return Meaning.BENIGN if benign else Meaning.UNRECOGNISED
 
 
 def _has(kind: str, folded: str) -> bool:
@@ -211,7 +221,8 @@ def _has(kind: str, folded: str) -> bool:
 
 def mentions_melanoma(value: str) -> bool:
     text = _folded(normalized(value))
-    return _has("melanoma", text) or bool(re.search(r"melanom|\b(mel|(?<!\d )mm)\b", text))
+    loosely = r"m[ea]l+[ea]?[nm]o[nm]|lentigo m|\b(mel|(?<!\d )mm)\b"
+    return _has("melanoma", text) or bool(re.search(loosely, text))
 
 
 def is_of_another_lesion(title: str) -> bool:
