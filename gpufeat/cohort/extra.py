@@ -10,9 +10,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.keyed import as_numbers, read_keyed
-from gpufeat.cohort.label_leaks import refuse_giveaways
+from gpufeat.cohort.label_leaks import refuse_label_leaks
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.sheet import COLUMNS_LISTED, abridged
 from gpufeat.cohort.labels.vocabulary import is_missing, normalized, normalized_value
@@ -29,16 +29,16 @@ _FEW_CODES = 8  # more different numbers are measurements, however they are writ
 _NUMERIC = re.compile(r"\W*\d[\d\s.,']*\W*")
 
 
-def with_extra(dataset: Dataset, given: Tables, wanted: Inputs | None = None) -> Dataset:
+def with_extra(cohort: Cohort, given: Tables, wanted: Inputs | None = None) -> Cohort:
     """With what `--with` names. A model's `wanted` inputs are found wherever they are."""
     named = [given] if isinstance(given, str | PathLike | pd.DataFrame) else list(given)
     if not named and not wanted:
-        return dataset
+        return cohort
     columns = [normalized(one) for one in named if isinstance(one, str) and not _is_file(one)]
     tables = as_list([one for one in named if not isinstance(one, str) or _is_file(one)])
     names = [str(one) if isinstance(one, Path) else f"table {n}" for n, one in enumerate(tables, 1)]
-    keyed = [_keyed(table, dataset.images, dataset.details) for table in tables]
-    at_hand = [dataset.details, _plainly(dataset.added)]
+    keyed = [_keyed(table, cohort.images, cohort.details) for table in tables]
+    at_hand = [cohort.details, _plainly(cohort.added)]
     if wanted is None:
         sources = dict(zip(names, keyed, strict=True))
         if columns:
@@ -56,7 +56,7 @@ def with_extra(dataset: Dataset, given: Tables, wanted: Inputs | None = None) ->
             f"{option('--with')} gives {abridged(twice)} twice. Rename or leave out one of each."
         )
     if wanted is None:
-        refuse_giveaways(extra, dataset)
+        refuse_label_leaks(extra, cohort)
     notes = [
         f"Further inputs: {name} ({source.shape[1]:,} column{'s' * (source.shape[1] > 1)}; "
         f"images with a blank: {source.isna().any(axis=1).sum():,})."
@@ -64,12 +64,12 @@ def with_extra(dataset: Dataset, given: Tables, wanted: Inputs | None = None) ->
     ]
     shown = [*columns, *(str(one) if isinstance(one, Path) else "EXTRA" for one in tables)]
     return replace(
-        dataset,
+        cohort,
         extra=extra,
         extra_sources={name: list(source) for name, source in sources.items()},
-        notes=[*dataset.notes, *notes],
-        arguments=dataset.arguments | {"with": shown},
-        files=[*dataset.files, *(one for one in tables if isinstance(one, Path))],
+        notes=[*cohort.notes, *notes],
+        arguments=cohort.arguments | {"with": shown},
+        files=[*cohort.files, *(one for one in tables if isinstance(one, Path))],
     )
 
 

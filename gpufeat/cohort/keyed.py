@@ -116,7 +116,7 @@ def _join(
     if details is not None:
         cells = details.reset_index(drop=True).astype(object).fillna("")
         names = paths.mask(paths == "", listed["key"])
-        known = [Sheet(None, "the labels", cells, {n: n for n in cells}, "", listed["key"], names)]
+        known = [Sheet(None, "", cells, {n: n for n in cells}, "", listed["key"], names)]
     sheets = read_sheets([source], set(listed["key"]), None, known)[0]
     rows, cells = stacked(sheets)
     distinct = listed.drop_duplicates(["key", "path"])

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.dataset import Dataset
+from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.labels.vocabulary import (
     ID_COLUMNS,
     LABEL_COLUMNS,
@@ -25,28 +25,28 @@ _FEW_NUMBERS = 8  # so few may be codes
 _BEYOND_CHANCE = 10  # images of other classes that a value should have had, and has none of
 
 
-def refuse_giveaways(extra: pd.DataFrame, dataset: Dataset) -> None:
+def refuse_label_leaks(extra: pd.DataFrame, cohort: Cohort) -> None:
     # One image of each class in each group, since a patient's images are not independent.
-    rows = np.flatnonzero(~dataset.images[["group", "label"]].duplicated())
+    rows = np.flatnonzero(~cohort.images[["group", "label"]].duplicated())
     rows = rows[:: len(rows) // _SAMPLE + 1]
-    labels = dataset.labels[rows]
+    labels = cohort.labels[rows]
     for name, column in extra.iloc[rows].items():
         if extra[name].nunique(dropna=False) < 2 and extra.shape[1] == 1:
             raise GpufeatError(
                 f"{option('--with')} {name} is the same for every image. Leave it out."
             )
-        reason = _by_name(str(name), column, dataset) or _by_values(column, labels, dataset)
-        if reason := reason or _is_a_copy(extra[name], dataset.labels):
+        reason = _by_name(str(name), column, cohort) or _by_values(column, labels, cohort)
+        if reason := reason or _is_a_copy(extra[name], cohort.labels):
             raise GpufeatError(
                 f"{option('--with')} {str(name).replace(' ', '_')} gives the answer away: "
                 f"{reason}. Use only what is known before the diagnosis."
             )
 
 
-def _by_name(name: str, column: pd.Series, dataset: Dataset) -> str | None:
-    if name in dataset.label_columns:
+def _by_name(name: str, column: pd.Series, cohort: Cohort) -> str | None:
+    if name in cohort.label_columns:
         return "it is the label"
-    if subject_of(name) or name in (*ID_COLUMNS, *map(normalized, dataset.group_columns)):
+    if subject_of(name) or name in (*ID_COLUMNS, *map(normalized, cohort.group_columns)):
         return "it is an id, and archives are often numbered by diagnosis"
     texts = column.dropna().unique() if column.dtype != float else ()
     if (
@@ -82,7 +82,7 @@ def _is_a_copy(column: pd.Series, labels: np.ndarray) -> str | None:
     return None
 
 
-def _by_values(column: pd.Series, labels: np.ndarray, dataset: Dataset) -> str | None:
+def _by_values(column: pd.Series, labels: np.ndarray, cohort: Cohort) -> str | None:
     sizes = np.bincount(labels)
     if column.dtype == float and column.nunique() > _FEW_NUMBERS:
         stated = column.notna().to_numpy()
@@ -91,7 +91,7 @@ def _by_values(column: pd.Series, labels: np.ndarray, dataset: Dataset) -> str |
             others = len(known) - size
             wins = ranks[known == label].sum() - size * (size + 1) / 2
             if min(size, others) >= _BEYOND_CHANCE and abs(wins / size / others - 0.5) >= 0.495:
-                return f"its order alone tells {dataset.classes[label]} from the rest"
+                return f"its order alone tells {cohort.classes[label]} from the rest"
         column = pd.Series(np.where(stated, "any number", "a blank"))
     codes, values = pd.factorize(column.astype(object).where(column.notna(), "a blank"))
     counts = np.zeros((len(values), len(sizes)))
@@ -104,5 +104,5 @@ def _by_values(column: pd.Series, labels: np.ndarray, dataset: Dataset) -> str |
         )
         if own[telling].sum() > size / 3:
             value = values[np.argmax(own * telling)]
-            return f"every image with {value} there is {dataset.classes[label]}"
+            return f"every image with {value} there is {cohort.classes[label]}"
     return None

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from gpufeat import GpufeatError, evaluate, load_model, train
+from gpufeat.cohort.extra import with_extra
+from gpufeat.cohort.loading import read_dataset
 from gpufeat.cohort.target import MELANOMA
 from gpufeat.models.format1_target import target_in
 from tests.tables import study
@@ -193,3 +195,29 @@ def test_a_model_without_fingerprints_knows_its_rows_under_other_names():
     found = evaluate([table, other], [labels, more], model=model).metrics
     assert found["overlapping"] == 90
     assert any("No fingerprints were compared" in line for line in found["labels"])
+
+
+@pytest.mark.parametrize("patients", [6, 20, 60])
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda mel, n: 1 * mel,
+        lambda mel, n: np.where(mel, "high", "low"),
+        lambda mel, n: np.where(n % 5, 1.0 * mel, np.nan),
+        lambda mel, n: mel + n / 1000,
+    ],
+)
+def test_a_copy_of_the_label_is_refused_however_few_the_patients(patients, copy):
+    table, labels = study(120, columns=3)
+    rows = np.arange(120)
+    labels = labels.assign(patient_id=rows % patients, flag=copy(labels["dx"] == "mel", rows))
+    with pytest.raises(GpufeatError, match="flag gives the answer away"):
+        with_extra(read_dataset(table, labels), "flag")
+
+
+def test_an_input_that_no_training_image_has_points_to_scores():
+    table, labels = study(60, columns=3)
+    labels["split"] = ["train"] * 40 + ["test"] * 20
+    scores = pd.DataFrame({"id": table["id"], "cnn": np.linspace(0, 1, 60)})[40:]
+    with pytest.raises(GpufeatError, match=r"cnn is blank for every training image.*`scores`"):
+        evaluate(table, labels, extra=scores, split="split", classifier="logistic")

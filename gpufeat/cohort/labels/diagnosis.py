@@ -1,5 +1,6 @@
 """Which columns of a sheet hold the diagnosis, and which question they answer."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -218,8 +219,8 @@ def target_of(sheet: Sheet, reading: Reading, options: LabelOptions) -> Target:
             return MELANOMA
         diagnoses = not codes or Meaning.MELANOMA in map(meaning, values)
         return {"column": None if diagnoses else name, "positive": sorted(named | codes)}
-    any_cancer = _includes_other_cancers(
-        reading, _witnesses(sheet, LabelOptions(), reading.columns[:1])
+    any_cancer = options.label_column and _includes_other_cancers(
+        reading, _witnesses(sheet, LabelOptions(), [name])
     )
     return {"column": None, "positive": ["malignant"]} if any_cancer else MELANOMA
 
@@ -251,6 +252,8 @@ def _holds_diagnoses(values: pd.Series) -> bool:
         value.startswith("C44") for value in telling
     ):  # which is also the code for skin as a site
         return len(named) == len(common) and Meaning.MELANOMA in kinds and len(kinds) > 1
+    if kinds == {Meaning.BENIGN} and not re.search("(?i)n.?.v|benign|erato", " ".join(telling)):
+        return False  # a patient's other diseases
     recurs = any(named[value] > 1 and "melanom" in value.casefold() for value in telling)
     return recurs or sum(named[value] for value in telling) >= 0.3 * sum(common.values())
 

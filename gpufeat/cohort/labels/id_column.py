@@ -31,6 +31,8 @@ class Ids:
         }
 
     def of(self, cell: str) -> str:
+        if (key := cell.lower()) in self.all:
+            return key
         key = self._plain(cell)
         if key in self.all or not key:
             return key

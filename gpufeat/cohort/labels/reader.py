@@ -1,7 +1,7 @@
 """Several label files as one list of rows, with an account of what was understood."""
 
 from collections.abc import Iterable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +46,8 @@ def read_labels(
     for sheet in list(sheets):
         if path := lesion_file(sheet, sheets, images, required=not options.group):
             sheets += read_sheets([path], images, None)[0]
+    if len({sheet.path for sheet in sheets}) > 1:
+        options = replace(options, single_source=False)
     readings = _readings(sheets, images, options)
     for number, sheet in enumerate(sheets):
         reading = readings.get(number)

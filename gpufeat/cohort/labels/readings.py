@@ -85,7 +85,8 @@ def spelled_out(sheet: Sheet, name: str, positive: list[str], alone: bool = True
     legend = {code: text.strip() for code, text in _LEGEND.findall(title)}
     if len(legend) > 1 and not legend.keys() & positive:
         return map_distinct(values, lambda value: legend.get(normalized(value), value))
-    cells = set(values.unique()[:10])
+    cells = set(values.head(1000).unique())
+    cells = set(values.unique()) if len(cells) < 10 else cells
     if {"O", "N"} <= cells <= {"O", "N", ""} or {"S", "N"} <= cells <= {"S", "N", ""}:  # oui, sí
         return values.mask(values.isin(["O", "S"]), "yes")
     marks = {cell for cell in cells if re.fullmatch(f"[+{TICKS}]\ufe0f?", cell)}

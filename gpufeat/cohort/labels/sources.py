@@ -50,14 +50,18 @@ def read_sheets(
                 unjoined[name] = path, cells
             if len(cells):
                 example = f"; a row of it holds {abridged(cells.iloc[len(cells) // 2], 3)}"
-    bridges = [*known, *(one for name, one in found.items() if one and name not in unjoined)]
-    if not bridges and not any(found.values()):  # MILK10k's ground truth names only lesions
+    direct = [one for one in found.values() if one]
+    bridges = [
+        *known,
+        *(s for s in direct if s.name not in unjoined or not subject_of(s.id_column)),
+    ]
+    if not bridges and not direct:  # MILK10k's ground truth names only lesions
         for path in filter(None, {namesake(path) for path, _ in unjoined.values()}):
             bridges += read_sheets([path], images, None)[0]
             found[path.name] = bridges[-1]
     for bridge in bridges:  # the list grows, so lesions can lead on to patients
         for name, (path, cells) in list(unjoined.items()):
-            if sheet := _through(bridge, path, name, cells):
+            if name != bridge.name and (sheet := _through(bridge, path, name, cells, found[name])):
                 found[name] = sheet
                 bridges.append(sheet)
                 del unjoined[name]
@@ -81,7 +85,7 @@ def read_sheets(
 def _as_splits(sheet: Sheet) -> Sheet:
     """Every such file has a group g000001, so its groups get a mark of the file."""
     groups, paths = sheet.rows["group"], sheet.rows["path"]
-    mark = xxh32_hexdigest("\n".join(sorted(paths + groups)))
+    mark = xxh32_hexdigest("\n".join(sorted(paths + groups)).encode())
     rows = sheet.rows.assign(group=groups.mask(groups != "", groups + f" of {mark}"))
     return replace(sheet, rows=rows, names=paths.mask(paths == "", sheet.names))
 
@@ -91,7 +95,9 @@ def _may_number_patients(sheet: Sheet) -> bool:
     return all(map(is_number, sheet.names.head(100))) and not heads_images(sheet.id_column)
 
 
-def _through(bridge: Sheet, path: Path | None, name: str, cells: pd.DataFrame) -> Sheet | None:
+def _through(
+    bridge: Sheet, path: Path | None, name: str, cells: pd.DataFrame, as_images: Sheet | None
+) -> Sheet | None:
     """The rows that name lesions or patients of `bridge`, each with the images of that one."""
     joins = []
     for key, title in bridge.titles.items():
@@ -106,6 +112,11 @@ def _through(bridge: Sheet, path: Path | None, name: str, cells: pd.DataFrame) -
     if not joins:
         return None
     _, sheet, keys = max(joins, key=lambda join: join[0])  # lesions outnumber their patients
+    if (
+        as_images
+        and as_images.rows[as_images.id_column].nunique() > sheet.rows[sheet.id_column].nunique()
+    ):
+        return None
     images = pd.DataFrame({"id": bridge.ids, "name": bridge.names}).join(
         keys.rename("key"), how="inner"
     )

@@ -26,6 +26,8 @@ class Meaning(Enum):
 
 def normalized(text: str) -> str:
     """A name or value without its letter case, punctuation or needless decimals."""
+    if text.isascii() and text.isalnum() and not text[0].isdigit():
+        return text.lower()
     text = unicodedata.normalize("NFKC", text).strip().casefold()
     if re.fullmatch(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]\d\d)?", text):
         return f"{Decimal(text.replace(',', '.')).normalize():f}"
@@ -124,7 +126,8 @@ _RULED_OUT = re.compile(
 # These qualify a melanoma, though they have the words of a doubt or of another diagnosis.
 _QUALIFIERS = re.compile(
     r"not oterwise specified|or (more|less|greater|ticcer|ecal)|lentigo malign\w*"
-    r"|\b(arising|associated|in(?! situ)|on|witin|from|ex|sur?|sobre|auf)\b.* n[ea]v(us|o)|nevus associated"
+    r"|\b(arising|associated|in(?! situ)|on|witin|from|ex|sur?|sobre|auf)\b.* n[ea]v(us|o)"
+    r"|nevus associated"
 )
 # Medical names of tumours and inflammations, unless they could be a misspelt melanoma.
 _ANOTHER_DISEASE = re.compile(r"\b(?!m\w?l|m[ea]n|diagnos|prognos)\w{4,}(oma|itis|osis)\b")
