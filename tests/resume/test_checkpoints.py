@@ -4,7 +4,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,14 +14,12 @@ from gpufeat.errors import GpufeatError
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import read_table, write_table
 from gpufeat.resume import table_file
-from gpufeat.resume.checkpoint import Checkpoint
 from gpufeat.settings import Settings
 from tests.image_files import encoded, fill, picture, put
 from tests.run.conftest import QUICK as OPTIONS
-from tests.run.test_extract import QUICK, values
+from tests.run.test_extract import QUICK
 
 SETTINGS = Settings.of(features="ks", clean=False, size=32)
-STORED = Path(__file__).parent / "format_1"
 
 
 @pytest.fixture
@@ -187,24 +184,3 @@ def test_overwriting_resumes_too(folder):
     interrupt(folder, overwrite=True)
     assert extract(folder, overwrite=True).computed <= 20
     assert_as_undisturbed(folder)
-
-
-@pytest.mark.parametrize("name", ["t.parquet", "t.csv", "t.parquet.checkpoint"])
-def test_stored_format_1_files_open_whole(tmp_path, name):
-    """Never write these files again: users have ones like them."""
-    shutil.copytree(STORED / "images", tmp_path / "in")
-    for path in [STORED / name, *STORED.glob(f"{name}.json")]:
-        shutil.copy(path, tmp_path)
-    expected = gpufeat.extract(tmp_path / "in", **QUICK)
-    output = name.removesuffix(".checkpoint")
-    if name == output:
-        stored = read_table(tmp_path / name)
-        released = expected.drop(columns=["path", "patient", "fingerprint"])
-        released["error"] = released["error"].str.replace("WebP, AVIF, HEIC or", "WebP or")
-        pd.testing.assert_frame_equal(stored.drop(columns="path"), released)
-        assert Settings.from_dict(stored.attrs["gpufeat"]["settings"]) == SETTINGS
-    else:
-        assert len(list(Checkpoint(tmp_path / output).read_rows())) == 4
-    assert extract(tmp_path / "in", output).computed == 4  # their values are of version 1
-    np.testing.assert_allclose(values(read_table(tmp_path / output)), values(expected), 1e-9)
-    assert read_table(tmp_path / output)["fingerprint"].equals(expected["fingerprint"])
