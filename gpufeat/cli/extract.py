@@ -17,6 +17,8 @@ from gpufeat.cli.options import (
     NoClean,
     Overwrite,
     Recipe,
+    Segmenter,
+    SegmentMissing,
     Size,
     Workers,
 )
@@ -31,7 +33,10 @@ if TYPE_CHECKING:
 def extract(
     inputs: Annotated[
         list[str],
-        typer.Argument(metavar="INPUT", help="Images, folders, ZIPs or lists of paths."),
+        typer.Argument(
+            metavar="INPUT",
+            help="Images, folders, containers (ZIP, tar, HDF5, Parquet), URLs or lists of paths.",
+        ),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="TABLE", help="A .parquet or .csv file.")
@@ -41,9 +46,14 @@ def extract(
     no_clean: NoClean = False,
     size: Size = 600,
     fast_decode: FastDecode = False,
+    segmenter: Segmenter = None,
     masks: Masks = None,
+    segment_missing: SegmentMissing = False,
     save_masks: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write each <id>_segmentation.png here.")
+    ] = None,
+    save_cleaned: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each cleaned image here, as <id>.png.")
     ] = None,
     shard: Annotated[
         str | None,
@@ -63,11 +73,19 @@ def extract(
     part = checked_shard(shard)
     given = masks or lists_masks(inputs)
     settings = Settings.of(
-        recipe, features, clean=not no_clean, size=size, fast_decode=fast_decode, given_masks=given
+        recipe,
+        features,
+        clean=not no_clean,
+        size=size,
+        fast_decode=fast_decode,
+        given_masks=given,
+        segmenter=segmenter,
+        segment_missing=segment_missing,
     )
     check_writable(output.parent)
-    if save_masks:
-        check_writable(save_masks, "--save-masks")
+    for flag, folder in {"--save-masks": save_masks, "--save-cleaned": save_cleaned}.items():
+        if folder:
+            check_writable(folder, flag)
     started = time.perf_counter()
     try:
         with ExitStack() as stack:
@@ -91,7 +109,9 @@ def extract(
                 workers=workers,
                 masks=masks,
                 save_masks=save_masks,
+                save_cleaned=save_cleaned,
                 overwrite=overwrite,
+                keep_segmenter=segmenter is None,
                 shard=part,
                 client=client,
                 say=_say,
@@ -109,6 +129,7 @@ def print_summary(summary: "Summary", output: Path, seconds: float) -> None:
 
     rate = f" ({summary.computed / seconds:,.1f} images/s)" if summary.computed else ""
     kept = summary.rows - summary.computed - summary.copies
+    no_lesion, given = (summary.flagged[name] for name in ("qc_no_lesion", "qc_given_mask"))
     decoders = {"GPU": summary.on_device, "host": summary.computed - summary.on_device}
     lines = {
         "Table": f"{output}, {summary.features} features",
@@ -121,7 +142,8 @@ def print_summary(summary: "Summary", output: Path, seconds: float) -> None:
         "Copies": summary.copies and f"{summary.copies:,} took the values of an identical file",
         "Checked": summary.checked is not None and _checked(summary.checked),
         "Kept": kept and f"{kept:,} from earlier runs",
-        "No lesion": summary.no_lesion and f"{summary.no_lesion:,} (their lesion columns are NaN)",
+        "Outlines": given and f"{given:,} given",
+        "No lesion": no_lesion and f"{no_lesion:,} (their lesion columns are NaN)",
         "Passed over": list_reasons(summary.passed_over),
     }
     for name, text in lines.items():

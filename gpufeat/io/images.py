@@ -8,6 +8,8 @@ import numpy as np
 from gpufeat.errors import GpufeatError
 from gpufeat.io.decode import decoder_errors, open_image
 from gpufeat.io.formats.depth import as_rgb, bits_in_use
+from gpufeat.io.formats.opened import Opened
+from gpufeat.io.formats.pillow import opened_in_colour, rgb_of
 from gpufeat.io.geometry import scaled_shape
 from gpufeat.io.large_jpeg import shrunk_jpeg
 from gpufeat.io.limits import decoding_room
@@ -31,13 +33,23 @@ def load_pixels(
 
 def scale_bytes(data: bytes, size: int, fast_decode: bool) -> Scaled:
     with decoder_errors(data) as kind:
-        opened = open_image(data, kind)
-        with decoding_room(opened.shape, opened.bytes_per_pixel):
-            target = scaled_shape(opened.shape, size)
-            reduced = is_reduced(opened.shape, size, fast_decode)
-            pixels = None if reduced else shrunk_jpeg(opened, target)
-            if pixels is None:
-                pixels = opened.to_srgb(resize(opened.decode(size if reduced else 0), target))
+        return _scaled(open_image(data, kind), size, fast_decode)
+
+
+def scale_pillow(image: Any, size: int) -> Scaled:
+    """With the orientation and the colour profile that its `info` holds, as for a file."""
+    wide = image.mode.startswith("I;16")
+    to_rgb = (lambda each: as_rgb(np.asarray(each), 16)) if wide else rgb_of
+    return _scaled(opened_in_colour(image.copy(), to_rgb), size, fast_decode=False)
+
+
+def _scaled(opened: Opened, size: int, fast_decode: bool) -> Scaled:
+    with decoding_room(opened.shape, opened.bytes_per_pixel):
+        target = scaled_shape(opened.shape, size)
+        reduced = is_reduced(opened.shape, size, fast_decode)
+        pixels = None if reduced else shrunk_jpeg(opened, target)
+        if pixels is None:
+            pixels = opened.to_srgb(resize(opened.decode(size if reduced else 0), target))
     return Scaled(pixels, opened.shape, opened.orientation, opened.patient)
 
 
@@ -49,7 +61,8 @@ def is_reduced(shape: tuple[int, int], size: int, fast_decode: bool) -> bool:
 def check_array(array: np.ndarray, name: str, any_numbers: bool) -> None:
     if len(array.shape) not in (2, 3) or (*array.shape, 1)[2] > 4 or not array.size:
         raise GpufeatError(
-            f"{name} has shape {array.shape}. Pass (height, width, 3) or (height, width)."
+            f"{name} has shape {array.shape}. Pass (height, width, 3) or (height, width). "
+            "If its channels come first, use .transpose(1, 2, 0)."
         )
     if not any_numbers and (array.dtype.kind != "u" or array.dtype.itemsize > 2):
         raise GpufeatError(

@@ -11,17 +11,25 @@ from gpufeat.io.find import expand
 from gpufeat.io.ids import UNREAD_EXTENSIONS, canonical_id
 from gpufeat.io.limits import ImageError
 from gpufeat.io.paths import absolute
+from gpufeat.io.saved_masks import saved_stems
 from gpufeat.io.sources import Source
 from gpufeat.io.walk import exists, locate
 
 _SUFFIX = re.compile(r"[_.-](segmentation|lesion|mask|seg|gt)$", re.IGNORECASE)
+_MISSING = "missing: "
 _ISIC_ID = re.compile(r"isic_\d+")
 
 
-def pair_masks(images: list[Source], folder: str | Path, others: list[Source]) -> list[Source]:
+def pair_masks(
+    images: list[Source],
+    folder: str | Path,
+    others: list[Source],
+    strays: list[Source] | None = None,
+) -> list[Source]:
     """A mask for each image. Where there is none for sure, its `problem` says why.
 
-    `others` are known to be photographs, should they lie among the masks.
+    `others` are known to be photographs, should they lie among the masks. `strays` receives
+    the masks that are named for none of them.
     """
     if not exists(place := absolute(folder)):
         raise GpufeatError(f"There is no folder of masks at {place}. Check {option('--masks')}.")
@@ -34,6 +42,10 @@ def pair_masks(images: list[Source], folder: str | Path, others: list[Source]) -
             plain[canonical_id(mask.id)].append(mask)
             if _SUFFIX.search(mask.id):
                 suffixed[canonical_id(_SUFFIX.sub("", mask.id))].append(mask)
+    if strays is not None:
+        ids = {canonical_id(image.id) for image in others}
+        named = {mask for key in ids for mask in (*plain.get(key, ()), *suffixed.get(key, ()))}
+        strays += (mask for some in plain.values() for mask in some if mask not in named)
 
     masks = []
     claims = defaultdict(list)
@@ -42,21 +54,32 @@ def pair_masks(images: list[Source], folder: str | Path, others: list[Source]) -
         if candidates := suffixed.get(key) or plain.get(key):
             masks.append(_nearest(image, candidates))
         else:
-            masks.append(_unpaired(f"missing: none is named for {image.id} in {place}"))
+            masks.append(missing_mask(f"none is named for {image.id} in {place}"))
         # An ISIC id is one photograph in whatever file. Other ids may be several.
         if not masks[-1].problem and not _ISIC_ID.fullmatch(key):
             claims[masks[-1]].append(index)
     for mask, claimants in claims.items():
         if len(claimants) > 1:
-            for index in _without_right({n: images[n] for n in claimants}, mask):
-                masks[index] = _unpaired(f"{mask.path} may be that of another image with this id")
+            losers = _without_right({n: images[n] for n in claimants}, mask)
+            reason = f"{mask.path} may be that of another image with this id"
+            for index in losers:
+                masks[index] = (_unpaired if losers == claimants else missing_mask)(reason)
     return masks
 
 
 def listed_masks(images: list[Source], listed: dict[Source, str]) -> list[Source]:
     """Those that a list's column gives."""
-    missing = _unpaired("missing: no list names one for this image")
+    missing = missing_mask("no list names one for this image")
     return [locate(absolute(listed[image])) if listed.get(image) else missing for image in images]
+
+
+def missing_mask(reason: str) -> Source:
+    return _unpaired(_MISSING + reason)
+
+
+def is_missing(mask: Source) -> bool:
+    """Not merely unreadable, or impossible to tell from another."""
+    return not mask.file and (mask.problem or "").startswith(_MISSING)
 
 
 def _unpaired(problem: str) -> Source:
@@ -86,10 +109,17 @@ def _rank(image: Source, mask: Source) -> tuple[bool, tuple[int, int], bool]:
 
 def _without_right(claimants: dict[int, Source], mask: Source) -> list[int]:
     """A mask serves the images of one folder: the nearest, if one is."""
-    ranks = {index: _closeness(image, mask) for index, image in claimants.items()}
+    stems = dict(zip(claimants, saved_stems(list(claimants.values())), strict=True))
+
+    def rank(index: int) -> tuple[tuple[int, int], bool]:
+        subfolder = PurePath(stems[index]).parts[:-1]
+        as_saved = PurePath(mask.path).parts[-1 - len(subfolder) : -1] == subfolder
+        return _closeness(claimants[index], mask), as_saved
+
+    ranks = {index: rank(index) for index in claimants}
     folders = {index: image.path.rpartition(os.sep)[0] for index, image in claimants.items()}
     best = max(ranks.values())
-    nearest = {folders[index] for index, rank in ranks.items() if rank == best}
+    nearest = {folders[index] for index in claimants if ranks[index] == best}
     return [index for index in claimants if nearest != {folders[index]}]
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from gpufeat.io.decode import decoder_errors, open_image
+from gpufeat.io.formats.opened import Opened
 from gpufeat.io.formats.pillow import PLUGINS, opened_as_stored, read_header
 from gpufeat.io.geometry import orient, resize_mask
 from gpufeat.io.images import Scaled
@@ -23,11 +24,19 @@ def decode_mask(data: bytes, image: Scaled) -> np.ndarray:
     """The lesion as booleans, in the shape of the scaled image."""
     with decoder_errors(data) as kind:
         if kind in PLUGINS:
-            opened = opened_as_stored(read_header(data, kind), stored_levels)
+            opened = opened_as_stored(read_header(data, kind), _stored_levels)
         else:
             opened = open_image(data, kind)
-        with decoding_room(opened.shape, opened.bytes_per_pixel):
-            return fit_mask(opened.decode(0), image, bool(label_in(data)), opened.orientation != 1)
+        return _fit_opened(opened, image, trusted=bool(label_in(data)))
+
+
+def fit_pillow_mask(mask: Any, image: Scaled) -> np.ndarray:
+    return _fit_opened(opened_as_stored(mask.copy(), _stored_levels), image, trusted=False)
+
+
+def _fit_opened(mask: Opened, image: Scaled, trusted: bool) -> np.ndarray:
+    with decoding_room(mask.shape, mask.bytes_per_pixel):
+        return fit_mask(mask.decode(0), image, trusted, turned=mask.orientation != 1)
 
 
 def fit_mask(
@@ -55,7 +64,7 @@ def fit_mask(
     return first
 
 
-def stored_levels(image: Any) -> np.ndarray:
+def _stored_levels(image: Any) -> np.ndarray:
     """All the bits, since a 16-bit mask may hold only 0 and 1; a palette's colours, not indices."""
     keyed_out = image.mode == "RGB" and "transparency" in image.info
     if image.mode == "1":

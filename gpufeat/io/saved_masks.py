@@ -1,4 +1,4 @@
-"""Writing the lesions that were found, without ever replacing a person's mask.
+"""Writing masks and cleaned images, without ever replacing a person's file.
 
 Each PNG ends in a text chunk with a checksum of the rest and a label of what it was made from.
 """
@@ -22,19 +22,21 @@ _END_BYTES = 12  # a PNG's closing chunk
 _KEYWORD = b"tEXtSoftware\0gpufeat "
 
 
-def mask_paths(images: list[Source], folder: Path) -> list[str]:
-    """`<id>_segmentation.png`. Namesakes get subfolders that mirror where their paths differ."""
+def saved_stems(images: list[Source]) -> list[str]:
+    """Each image's id. Namesakes get subfolders that mirror where their paths differ."""
+    keys = [canonical_id(image.id) for image in images]
+    # URLs, and names with "..", become plain paths, so that no subfolder leads outside.
+    paths = [os.path.abspath(os.path.join(os.sep, image.path)) for image in images]
     namesakes = defaultdict(list)
-    for image in images:
-        namesakes[canonical_id(image.id)].append(image.path)
-    common = {key: os.path.commonpath(paths) for key, paths in namesakes.items() if len(paths) > 1}
-
-    def path_for(image: Source) -> str:
-        start = common.get(canonical_id(image.id))
-        subfolder = os.path.relpath(image.path, start) if start else ""
-        return os.path.join(folder, subfolder, f"{image.id}_segmentation.png")
-
-    return [path_for(image) for image in images]
+    for key, path in zip(keys, paths, strict=True):
+        namesakes[key].append(path)
+    common = {
+        key: os.path.commonpath(some) for key, some in namesakes.items() if len(set(some)) > 1
+    }
+    return [
+        os.path.join(os.path.relpath(path, common[key]) if key in common else "", image.id)
+        for image, key, path in zip(images, keys, paths, strict=True)
+    ]
 
 
 def save_mask(mask: np.ndarray, shape: tuple[int, int], path: str, label: str) -> None:

@@ -1,18 +1,17 @@
 """`gpufeat.extract`: into memory, or into a file as the command does."""
 
-import warnings
 from collections.abc import Iterable
 from os import PathLike
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from gpufeat.io.find import lists_masks
 from gpufeat.io.tables import read_table
 from gpufeat.resume.table_file import extract_to_file
-from gpufeat.run.arguments import Images, found_among, listed
+from gpufeat.run.arguments import Images, Inputs
 from gpufeat.run.extract import Progress, describe_found
-from gpufeat.run.runner import Job
+from gpufeat.run.fallback import warn
+from gpufeat.run.saved_folders import SavedFolders, labels_at_targets
 from gpufeat.run.shards import checked_shard
 from gpufeat.settings import Settings
 
@@ -32,6 +31,10 @@ def extract(
     overwrite: bool = False,
     shard: tuple[int, int] | str | None = None,
     features: str | Iterable[str] | None = None,
+    segmenter: str | None = None,
+    segment_missing: bool = False,
+    save_masks: str | PathLike[str] | None = None,
+    save_cleaned: str | PathLike[str] | None = None,
     workers: int | None = None,
     fast_decode: bool = False,
     client: "Client | None" = None,
@@ -41,10 +44,11 @@ def extract(
 
     Parameters
     ----------
-    paths_or_arrays : path, array or list of them
-        Files, folders, ZIPs and lists of paths, searched as `gpufeat extract` does. Or RGB or
-        grey NumPy or CuPy arrays of uint8 or uint16: one, a list, or an (n, h, w, 3) stack.
-        An array's id is its index.
+    paths_or_arrays : image, list of images, or mapping from ids to images
+        Files, folders, containers, URLs and lists of paths, searched as `gpufeat extract` does.
+        Or images in memory: a file's bytes, an open file, a PIL image, a NumPy or CuPy array, or
+        a DLPack tensor, which may have its channels first. Arrays and tensors are RGB or grey,
+        of uint8 or uint16, and may be a stack. Without a mapping, the id is the index.
     recipe : {"full", "kruk2015", "jaworek2016"}
         The cleaning, the segmenter and the families.
     backend : {"auto", "cuda", "cpu"}
@@ -53,17 +57,26 @@ def extract(
         Whether noise, hair and frame are removed.
     size : int
         The long side that images are scaled to, from 17 to 8,000. 0 keeps each image's size.
-    masks : path, array or list of them, optional
-        A folder or ZIP to pair with files by id; or an array or a path for each image, in order.
+    masks : path, list or mapping, optional
+        A folder or container to pair with the images by id; a mask for each image, in order; or
+        a mapping from ids to masks.
     output : path, optional
         A .parquet or .csv file to write, with checkpoints. The same call then resumes an
         interrupted run or updates the table, as `gpufeat extract` does.
     overwrite : bool
-        Allow what is at `output` to be discarded.
+        Allow what is at `output`, or in the folders to save to, to be discarded.
     shard : (int, int) or str, optional
         `(K, N)` or `"K/N"`: describe only part K of N, counted from 0.
     features : str or list of str, optional
         Families in place of the recipe's, as a list or with commas.
+    segmenter : {"network", "contrast", "region_growing"}, optional
+        What finds the lesion; by default the recipe's, or that of the table at `output`.
+    segment_missing : bool
+        With `masks`: segment the images that have no mask.
+    save_masks : path, optional
+        A folder for each `<id>_segmentation.png`, at the original size.
+    save_cleaned : path, optional
+        A folder for each cleaned image, as `<id>.png` at the working size.
     workers : int, optional
         The cores to use; by default all. The table does not depend on it.
     fast_decode : bool
@@ -87,29 +100,38 @@ def extract(
       id status  width  height
     0  0     ok    600     450
     """
-    images, part = listed(paths_or_arrays), checked_shard(shard)
+    inputs, part = Inputs.of(paths_or_arrays, masks), checked_shard(shard)
     settings = Settings.of(
         recipe,
         features,
         clean=clean,
         size=size,
         fast_decode=fast_decode,
-        given_masks=masks is not None or lists_masks(images),
+        given_masks=inputs.has_masks,
+        segmenter=segmenter,
+        segment_missing=segment_missing,
     )
     if output is None:
-        found = found_among(images, masks, shard=part)
-        return describe_found(found, Job(settings, backend, workers), client, progress)
+        saved = SavedFolders.of(save_masks, save_cleaned)
+        job = saved.job(settings, backend, workers)
+        found = saved.with_targets(inputs.find(settings, part), inputs)
+        labels_at_targets(found.items, overwrite)
+        if found.notice:
+            warn(found.notice)
+        return describe_found(found, job, client, progress)
     extract_to_file(
-        images,
+        inputs,
         output,
         settings,
         backend=backend,
         workers=workers,
-        masks=masks,
+        save_masks=save_masks,
+        save_cleaned=save_cleaned,
+        keep_segmenter=segmenter is None,
         overwrite=overwrite,
         shard=part,
         client=client,
-        warn=lambda notice: warnings.warn(notice, RuntimeWarning, stacklevel=1),
+        warn=warn,
         progress=progress or (lambda done, total: None),
     )
     return read_table(output)

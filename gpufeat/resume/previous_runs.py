@@ -3,7 +3,7 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,20 +14,33 @@ from gpufeat.errors import GpufeatError, option
 from gpufeat.io import fingerprints
 from gpufeat.io.description import IDENTITY_COLUMNS, REQUIRED_COLUMNS, Description
 from gpufeat.io.ids import canonical_id
-from gpufeat.io.pseudonyms import key_id, keys_of, pseudonym, require_own_key
+from gpufeat.io.pseudonyms import key_id, keys_of, require_own_key
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import column_names, is_csv, read_notes, read_parts, sidecar
 from gpufeat.resume.checkpoint import VALUE, Checkpoint
 from gpufeat.resume.file_stamps import known_copies, restore_stamps
-from gpufeat.run.loading import as_row_of, hash_of, mask_digest_of, on_readers
+from gpufeat.run.loading import as_row_of, file_of, hash_of, mask_digest_of, on_readers
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import Job
+from gpufeat.settings import Settings
 
+_GIVEN = "qc_given_mask"
 _UNKNOWN = -1  # a mask's digest, in a table that was saved again
 
 
 def _next_step() -> str:
     return f"Write to another file, or add {option('--overwrite')} to discard what is there."
+
+
+def stored_settings(table: Path) -> Settings | None:
+    """Those of the run that is unfinished at an output, or else of its table."""
+    checkpoint = Checkpoint(table)
+    with suppress(GpufeatError, KeyError):  # `PreviousRuns` says what is wrong
+        if checkpoint.path.exists() and checkpoint.holds_rows():
+            return Description.from_dict(checkpoint.read_notes()["gpufeat"], table).settings
+        if table.exists():
+            return Description.from_dict(read_notes(table)["gpufeat"], table).settings
+    return None
 
 
 class Stored(NamedTuple):
@@ -139,14 +152,12 @@ class PreviousRuns:
             yield fetch
 
     def _with_own_key(self, stored: Stored) -> Stored:
-        """An older format's plain hash is keyed. Another key's row has to be computed again."""
-        patient = pseudonym(stored.row.patient)
-        if patient != stored.row.patient:
-            self._table_rows = -1  # so that the table is written again
-        for theirs in keys_of([patient]) - {key_id()}:
-            self._take(partial(require_own_key, theirs, self._table))
-            return stored._replace(outdated=True)
-        return stored._replace(row=stored.row._replace(patient=patient))
+        """A row whose patient was hashed with another key has to be computed again."""
+        for theirs in keys_of([stored.row.patient]):
+            if theirs != key_id():
+                self._take(partial(require_own_key, theirs, self._table))
+                return stored._replace(outdated=True)
+        return stored
 
     def _take(self, read: Callable[[], object]) -> None:
         try:
@@ -169,7 +180,15 @@ class PreviousRuns:
         parts = read_parts(self._table, wanted)
         rows = [Row(**cells) for part in parts for cells in part.to_pylist()]
         if not restore_stamps(rows, notes) and notes["gpufeat"]["settings"].get("given_masks"):
-            rows = [row._replace(mask_digest=_UNKNOWN) for row in rows]
+            given = [1] * len(rows)
+            if _GIVEN in names:
+                given = [
+                    n for part in read_parts(self._table, [_GIVEN]) for n in part[0].to_pylist()
+                ]
+            rows = [
+                r._replace(mask_digest=_UNKNOWN) if n else r
+                for r, n in zip(rows, given, strict=True)
+            ]
         self._table_description = notes["gpufeat"]
         size = self._spilled.itemsize
         good = ((n, row) for n, row in enumerate(rows) if not row.error)
@@ -207,20 +226,32 @@ class PreviousRuns:
         if kept == self._stored:
             return
         moved = {_content(stored.row) for stored in kept if stored}
-        replaced = {
-            item.image.path
-            for item in ([] if self._other_masks else items)
-            if isinstance(item.image, Source)
-            and not any(isinstance(file, Source) and file.problem for file in item[:2])
-        }
-        rows = (stored.row for stored in self._stored)
-        lost = [row for row in rows if row.path not in replaced and _content(row) not in moved]
+        by_path = {file.path: item for item in items if (file := file_of(item.image))}
+
+        def gives_way(row: Row) -> bool:
+            if _content(row) in moved:
+                return True
+            if not (item := by_path.get(row.path or "")) or _problem(item):
+                return False
+            # A given outline yields only to a new version of itself.
+            return not row.mask_digest or (item.mask is not None and not self._other_masks)
+
+        lost = [stored.row for stored in self._stored if not gives_way(stored.row)]
         if lost:
+            item = by_path.get(lost[0].path or "")
+            cause = f" ({problem})" if (problem := item and _problem(item)) else ""
             raise GpufeatError(
                 f"This run has other images or masks, and would discard {len(lost):,} of the rows "
-                f"of {self._table}, such as that of {lost[0].path or lost[0].id}. Name the "
-                f"earlier inputs too, write to another file, or add {option('--overwrite')}."
+                f"of {self._table}, such as that of {lost[0].path or lost[0].id}{cause}. Name the "
+                f"earlier inputs and masks too, write to another file, or add "
+                f"{option('--overwrite')}."
             )
+
+
+def _problem(item: Item) -> str | None:
+    """What is known to be wrong with its files before they are read."""
+    files = file_of(item.image), item.mask
+    return next((f.problem for f in files if isinstance(f, Source) and f.problem), None)
 
 
 def _is_stamped(item: Item) -> bool:
@@ -229,11 +260,11 @@ def _is_stamped(item: Item) -> bool:
 
 
 def _name(item: Item) -> str:
-    return item.image.path if isinstance(item.image, Source) else item.image.id
+    return file.path if (file := file_of(item.image)) else item.image.id
 
 
-def _content(row: Row) -> tuple[str, str | None]:
-    return canonical_id(row.id), row.hash
+def _content(row: Row) -> tuple[str, str | None, int]:
+    return canonical_id(row.id), row.hash, row.mask_digest
 
 
 def _compared(item: Item, namesakes: list[Stored]) -> tuple[Stored | None, bool]:

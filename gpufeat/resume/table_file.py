@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from os import PathLike
 from pathlib import Path
@@ -19,22 +19,21 @@ from gpufeat.io.saved_masks import saved_label
 from gpufeat.io.tables import PART_ROWS, is_csv, read_parts, write_parts
 from gpufeat.resume.checkpoint import Checkpoint, append
 from gpufeat.resume.file_stamps import FileStamps
-from gpufeat.resume.previous_runs import PreviousRuns, Stored
-from gpufeat.run import threads
-from gpufeat.run.arguments import Images, found_among
+from gpufeat.resume.previous_runs import PreviousRuns, Stored, stored_settings
+from gpufeat.run.arguments import Images, Inputs
 from gpufeat.run.arrow import table_parts, table_schema
 from gpufeat.run.choice import start_runner
 from gpufeat.run.copies import Work
 from gpufeat.run.fallback import DeviceFault, with_fallback
-from gpufeat.run.loading import on_readers, with_pseudonyms
+from gpufeat.run.loading import with_pseudonyms
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import Job, Runner
+from gpufeat.run.saved_folders import SavedFolders, labels_at_targets, targets_of
 from gpufeat.run.saving import label_of
 from gpufeat.run.shards import Shard
 from gpufeat.settings import Settings
 
-mask_label = getattr(threads, "mask_label", label_of)
-_NO_LESION = "qc_no_lesion"
+_COUNTED = ("qc_no_lesion", "qc_given_mask")
 _FAILURES_KEPT = 5
 
 
@@ -49,20 +48,22 @@ class Summary:
     on_device: int = 0  # of the computed files, those that a GPU decoded
     checked: int | None = None  # of a GPU's rows, those that were compared with the CPU's
     failed: int = 0
-    no_lesion: int = 0
+    flagged: Counter[str] = field(default_factory=Counter)  # the rows with a 1, by `qc_*` column
     first_failures: list[Row] = field(default_factory=list)
 
 
 def extract_to_file(
-    inputs: Images,
+    inputs: Images | Inputs,
     output: str | PathLike[str],
     settings: Settings,
     *,
     backend: str = "auto",
     workers: int | None = None,
     masks: Images | None = None,
-    save_masks: Path | None = None,
+    save_masks: str | PathLike[str] | None = None,
+    save_cleaned: str | PathLike[str] | None = None,
     overwrite: bool = False,
+    keep_segmenter: bool = False,
     shard: Shard | None = None,
     client: Any = None,
     say: Callable[[str], None] = lambda message: None,
@@ -72,39 +73,37 @@ def extract_to_file(
     """What `gpufeat extract` does. `progress` counts only the images that need computing.
 
     `warn` gets the messages about a faulty device or worker, which otherwise go to `say`.
+    `keep_segmenter` is for a user who named none: an existing table then keeps its own.
     """
     output, warn = Path(absolute(user_path(output))), warn or say
     is_csv(output)
     if output.is_dir():
         raise GpufeatError(f"{output} is a folder. Name a file for the table.")
-    place = absolute(masks) if isinstance(masks, str | PathLike) else None
-    save_masks = save_masks and Path(absolute(user_path(save_masks)))
+    given, saved = Inputs.of(inputs, masks), SavedFolders.of(save_masks, save_cleaned)
+    if keep_segmenter and not overwrite:
+        settings = _with_stored_segmenter(settings, output, say)
+    if settings.given_masks and not needs_lesions(settings):
+        say(
+            "These features describe the whole image, not the lesion, even with "
+            f"{option('--masks')}."
+        )
 
     def attempt(job: Job) -> Summary:
         runner = start_runner(job, client)
         facts = runner.facts
-        if save_masks and not needs_lesions(settings):
-            raise GpufeatError(
-                "These features need no lesion, so there is no mask to save. Drop "
-                f"{option('--save-masks')}, or add a lesion family, as in "
-                f"{option('--features', 'shape')}."
-            )
-        if masks is not None and not needs_lesions(settings):
-            say(
-                "These features describe the whole image, not the lesion, even with "
-                f"{option('--masks')}."
-            )
-        previous = PreviousRuns(output, job, place, overwrite)
-        found = found_among(inputs, masks, save_masks, previous.copies, shard=shard)
+        previous = PreviousRuns(output, job, given.masks, overwrite)
+        found = saved.with_targets(given.find(settings, shard, previous.copies), given)
+        if found.notice:
+            warn(found.notice)
         description = found.described(job.description).to_dict()
-        notes = {"gpufeat": description, "columns": job.columns, "masks": place}
+        notes = {"gpufeat": description, "columns": job.columns, "masks": given.masks}
         items = found.items
         kept = previous.match(items)
         if outdated := sum(bool(stored and stored.outdated) for stored in kept):
             say(f"Updating {outdated:,} rows: this release has newer values or more columns.")
             kept = [None if stored and stored.outdated else stored for stored in kept]
-        if save_masks:
-            kept = _with_saved_masks(kept, items, settings, overwrite)
+        if job.saves_masks or job.saves_cleaned:
+            kept = _with_saved_files(kept, items, settings, overwrite)
         work = Work(items, found.copies.originals, (n for n, row in enumerate(kept) if not row))
         todo = work.to_compute
 
@@ -115,9 +114,9 @@ def extract_to_file(
         if facts.notice:
             say(facts.notice)
         if previous.is_finished(kept, description):
-            if _NO_LESION in job.columns:
-                parts = read_parts(output, [_NO_LESION])
-                summary.no_lesion = sum(part.column(0).to_pylist().count(1) for part in parts)
+            for name in set(_COUNTED) & set(job.columns):
+                parts = read_parts(output, [name])
+                summary.flagged[name] = sum(part[0].to_pylist().count(1) for part in parts)
         else:
             with (
                 _withdrawing(previous.checkpoint, items, kept),
@@ -133,22 +132,37 @@ def extract_to_file(
         return summary
 
     with writing_to(output), _sole_writer(output):
-        return with_fallback(Job(settings, backend, workers, save_masks is not None), attempt, warn)
+        return with_fallback(saved.job(settings, backend, workers), attempt, warn)
+
+
+def _with_stored_segmenter(
+    settings: Settings, output: Path, say: Callable[[str], None]
+) -> Settings:
+    """Models that were trained on the table need its outlines to stay as they are."""
+    theirs = stored_settings(output)
+    if not theirs or theirs.recipe != settings.recipe or theirs.segmenter == settings.segmenter:
+        return settings
+    if not settings.needs_masks:
+        say(
+            f"{output.name} keeps the {theirs.segmenter} segmenter that it was made with. "
+            f"{option('--overwrite')} makes it again with the {settings.segmenter} segmenter."
+        )
+    return replace(settings, segmenter=theirs.segmenter)
 
 
 @contextmanager
 def _withdrawing(
     checkpoint: Checkpoint, items: list[Item], kept: list[Stored | None]
 ) -> Iterator[None]:
-    """After a fault, no row or mask stays that a GPU made since the table was last finished."""
+    """After a fault, no row or image stays that a GPU made since the table was last finished."""
     try:
         yield
     except DeviceFault:
         size = checkpoint.withdraw_gpu_rows()
         for item, stored in zip(items, kept, strict=True):
             stays = stored and (stored.in_table or stored.offset < size)
-            if not stays and item.save_mask_to and saved_label(item.save_mask_to):
-                Path(item.save_mask_to).unlink()
+            for path in filter(saved_label, () if stays else targets_of(item)):
+                Path(path).unlink()
         raise
 
 
@@ -173,21 +187,16 @@ def _sole_writer(output: Path) -> Iterator[None]:
         lock.release()
 
 
-def _with_saved_masks(
+def _with_saved_files(
     kept: list[Stored | None], items: list[Item], settings: Settings, overwrite: bool
 ) -> list[Stored | None]:
-    """A row whose saved mask is absent or out of date is computed again."""
-    targets = [str(item.save_mask_to) for item in items]
-    labels = on_readers(saved_label, targets)
-    if "" in labels and not overwrite:
-        raise GpufeatError(
-            f"{option('--save-masks')} would replace {labels.count(''):,} masks that were drawn "
-            f"or edited elsewhere, such as {targets[labels.index('')]}. Name another folder, or "
-            f"add {option('--overwrite')}."
-        )
+    """A row whose saved mask or image is absent or out of date is computed again."""
+    label_at = labels_at_targets(items, overwrite)
     return [
-        stored if stored and label == mask_label(stored.row, settings) else None
-        for stored, label in zip(kept, labels, strict=True)
+        stored
+        if stored and all(label_at(p) == label_of(stored.row, settings) for p in targets_of(item))
+        else None
+        for stored, item in zip(kept, items, strict=True)
     ]
 
 
@@ -253,6 +262,7 @@ def _write(
 ) -> None:
     """The table is written while the rows come, so little is left to do after the last."""
     columns = notes["columns"]
+    places = {name: columns.index(name) for name in _COUNTED if name in columns}
     stamps = FileStamps()
     table_notes = {"masks": notes["masks"]}
 
@@ -263,8 +273,8 @@ def _write(
             failures = [row for row in block.rows if row.error]
             summary.failed += len(failures)
             summary.first_failures = [*summary.first_failures, *failures][:_FAILURES_KEPT]
-            if _NO_LESION in columns:
-                summary.no_lesion += int((block.values[:, columns.index(_NO_LESION)] == 1).sum())
+            for name, place in places.items():
+                summary.flagged[name] += int((block.values[:, place] == 1).sum())
             yield block
         table_notes.update(stamps.notes(copies))
 

@@ -2,19 +2,24 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
 from gpufeat.io.description import Description
 from gpufeat.io.find import find_images
-from gpufeat.io.mask_pairing import listed_masks, pair_masks
+from gpufeat.io.limits import ImageError
+from gpufeat.io.mask_pairing import is_missing, listed_masks, pair_masks
 from gpufeat.io.paths import absolute
-from gpufeat.io.saved_masks import mask_paths
+from gpufeat.io.saved_masks import label_in
 from gpufeat.io.sources import Source
 from gpufeat.run.copies import Copies, find_copies
+from gpufeat.run.loading import on_readers
 from gpufeat.run.rows import Item
+from gpufeat.run.saving import origin
 from gpufeat.run.shards import Shard, archive_digest, is_in
+from gpufeat.settings import Settings
 
 REPEATED = "named twice"
 
@@ -26,6 +31,15 @@ class FoundItems:
     copies: Copies = field(default_factory=lambda: Copies({}, []))
     shard: Shard | None = None
     shard_of: str | None = None
+    stray_masks: Sequence[Source] = ()  # named for no image
+
+    @property
+    def notice(self) -> str | None:
+        """A correction with a mistyped name would otherwise be passed over in silence."""
+        if not self.stray_masks:
+            return None
+        count, first = len(self.stray_masks), self.stray_masks[0].path
+        return f"No image has the id of {count:,} of the masks, such as {first}. They are not used."
 
     def described(self, description: Description) -> Description:
         return replace(description, shard=self.shard, shard_of=self.shard_of)
@@ -34,10 +48,10 @@ class FoundItems:
 def find_items(
     inputs: Sequence[str | PathLike[str]],
     masks: str | PathLike[str] | None,
-    save_masks: Path | None = None,
+    settings: Settings | None = None,
+    shard: Shard | None = None,
     known_copies: Collection[int] = (),
     each_named: bool = False,
-    shard: Shard | None = None,
 ) -> FoundItems:
     """An item for each file. With `each_named`, one for each time that an input names it."""
     place = None if masks is None else Path(absolute(masks))
@@ -48,22 +62,36 @@ def find_items(
     images = [image for image in files if is_in(shard, image)]
     copies = find_copies(images, known_copies)
 
-    # A copy is no rival for its original's mask, and it shares the original's saved files.
-    distinct = {n: image for n, image in enumerate(images) if n not in copies.originals}
-    originals = list(distinct.values())
-
-    def for_all(of_originals: Sequence[Source | str]) -> list:
-        by_index = dict(zip(distinct, of_originals, strict=True))
-        return [by_index[copies.originals.get(n, n)] for n in range(len(images))]
-
     given: Sequence[Source | None] = [None] * len(images)
-    if place:
-        given = for_all(pair_masks(originals, place, others=found))
+    strays: list[Source] = []
+    if place:  # a copy is no rival for its original's mask
+        distinct = {n: image for n, image in enumerate(images) if n not in copies.originals}
+        wanted = strays if settings and settings.segment_missing else None
+        paired = pair_masks(list(distinct.values()), place, found, wanted)
+        by_index = dict(zip(distinct, paired, strict=True))
+        given = [by_index[copies.originals.get(n, n)] for n in range(len(images))]
     elif listed:
         given = listed_masks(images, listed)
-    targets = for_all(mask_paths(originals, save_masks)) if save_masks else [None] * len(images)
-    items = list(map(Item, images, given, targets))
-    return FoundItems(items, passed_over, copies, shard, shard and archive_digest(files))
+    items = without_missing_masks(list(map(Item, images, given)), settings)
+    return FoundItems(items, passed_over, copies, shard, shard and archive_digest(files), strays)
+
+
+def without_missing_masks(items: list[Item], settings: Settings | None) -> list[Item]:
+    """With `segment_missing`, an image goes to the segmenter if it has no mask, or only one that
+    this segmenter saved and nobody has edited."""
+    if not (settings and settings.segment_missing):
+        return items
+    automatic = f"-{origin(settings, from_given_mask=False)}"
+
+    def resolved(item: Item) -> Item:
+        with suppress(ImageError):  # the row then fails, and says why
+            if isinstance(mask := item.mask, Source) and (
+                is_missing(mask) or label_in(mask.read()).endswith(automatic)
+            ):
+                return item._replace(mask=None)
+        return item
+
+    return on_readers(resolved, items)
 
 
 def _once_each(found: list[Source], spared: Collection[str]) -> list[Source]:

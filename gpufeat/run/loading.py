@@ -1,15 +1,17 @@
 """One item's way to the engine. It runs on many threads at once, so it does little in Python."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import xxhash
+from PIL import Image
 
-from gpufeat.io.images import Scaled, on_host, scale_array, scale_bytes
+from gpufeat.io.images import Scaled, on_host, scale_array, scale_bytes, scale_pillow
 from gpufeat.io.limits import ImageError, file_room
-from gpufeat.io.masks import decode_mask, fit_mask
+from gpufeat.io.masks import decode_mask, fit_mask, fit_pillow_mask
 from gpufeat.io.pseudonyms import pseudonym
 from gpufeat.io.sources import Source, content_hash
 from gpufeat.prepare.scene import Sample
@@ -26,20 +28,23 @@ _FILES_A_TASK = 64
 
 def load_item(item: Item, settings: Settings) -> Loaded:
     """Always a row: one that cannot be described has its reason, and no sample."""
-    image, hashed = item.image, None
+    held, hashed = _held(item.image), None
     try:
-        if isinstance(image, Source):
-            with file_room(image.size):
-                data = image.read()
+        if isinstance(held, Source | bytes):
+            with file_room(_size(held)):
+                data = _read(held)
                 hashed = content_hash(data)
                 scaled = scale_bytes(data, settings.size, settings.fast_decode)
                 del data
+        elif isinstance(held, Image.Image):
+            hashed = content_hash(_content(held))
+            scaled = scale_pillow(held, settings.size)
         else:
-            pixels = on_host(image.pixels)
-            hashed = content_hash(np.ascontiguousarray(pixels))
+            pixels = on_host(held)
+            hashed = content_hash(_content(pixels))
             scaled = scale_array(pixels, settings.size)
     except ImageError as error:
-        return Row(image.id, _path(item), hashed, str(error), None, None, item.stamp), None
+        return Row(item.image.id, _path(item), hashed, str(error), None, None, item.stamp), None
     return with_mask(item, hashed, scaled)
 
 
@@ -59,7 +64,9 @@ def fetched(items: Sequence[Item], stays: Callable[[Any], bool] = lambda _: Fals
     """With device arrays brought to the host. Only the caller's thread knows their stream."""
     return [
         item._replace(image=image._replace(pixels=on_host(image.pixels)))
-        if isinstance(image := item.image, InMemory) and not stays(image.pixels)
+        if isinstance(image := item.image, InMemory)
+        and hasattr(image.pixels, "__cuda_array_interface__")
+        and not stays(image.pixels)
         else item
         for item in items
     ]
@@ -76,8 +83,22 @@ def with_pseudonyms(block: Block[Row]) -> Block[Row]:
     return block._replace(rows=rows)
 
 
+def file_of(image: Source | InMemory) -> Source | None:
+    """A mapping may give a file another id."""
+    return held if isinstance(held := _held(image), Source) else None
+
+
+def as_file(image: Source | InMemory) -> Source:
+    """Named for the image's id, to pair it with a mask or to name what is saved of it."""
+    return image if isinstance(image, Source) else Source(f"{os.sep}{image.id}.png", 0, 0)
+
+
+def _held(image: Source | InMemory) -> Any:
+    return image if isinstance(image, Source) else image.pixels
+
+
 def _path(item: Item) -> str | None:
-    return item.image.path if isinstance(item.image, Source) else None
+    return file.path if (file := file_of(item.image)) else None
 
 
 def on_readers(function: Callable[[T], R], things: Sequence[T]) -> list[R]:
@@ -90,34 +111,55 @@ def on_readers(function: Callable[[T], R], things: Sequence[T]) -> list[R]:
 
 def hash_of(image: Source | InMemory) -> str | None:
     """A row's `hash`. None if the file cannot be read."""
-    if isinstance(image, InMemory):
-        return content_hash(np.ascontiguousarray(on_host(image.pixels)))
     try:
-        return content_hash(image.read())
+        return content_hash(_content(_held(image)))
     except ImageError:
         return None
 
 
-def mask_digest_of(mask: Source | np.ndarray | None) -> int | None:
+def mask_digest_of(mask: Any) -> int | None:
     """A row's `mask_digest`. None if the file cannot be read."""
     try:
-        return 0 if mask is None else _digest(mask.read() if isinstance(mask, Source) else mask)
+        return 0 if mask is None else _digest(mask)
     except ImageError:
         return None
 
 
-def _digest(mask: bytes | np.ndarray) -> int:
-    return xxhash.xxh3_64_intdigest(mask if isinstance(mask, bytes) else mask.tobytes())
+def _digest(mask: Any) -> int:
+    return xxhash.xxh3_64_intdigest(_content(mask))
 
 
-def _load_mask(mask: Source | np.ndarray | None, image: Scaled) -> tuple[np.ndarray | None, int]:
+def _content(held: Any) -> Any:
+    """The bytes by which an image or a mask is known again."""
+    if isinstance(held, Source | bytes):
+        return _read(held)
+    if isinstance(held, Image.Image):
+        shown_by = (
+            held.info.get("exif"),
+            held.info.get("icc_profile"),
+            bytes(held.getpalette() or ()),
+        )
+        return b"".join([held.tobytes(), *filter(None, shown_by)])
+    return np.ascontiguousarray(on_host(held))
+
+
+def _size(file: Source | bytes) -> int:
+    return file.size if isinstance(file, Source) else len(file)
+
+
+def _read(file: Source | bytes) -> bytes:
+    return file.read() if isinstance(file, Source) else file
+
+
+def _load_mask(mask: Any, image: Scaled) -> tuple[np.ndarray | None, int]:
     if mask is None:
         return None, 0
     try:
-        if not isinstance(mask, Source):
-            return fit_mask(mask, image), _digest(mask)
-        with file_room(mask.size):
-            data = mask.read()
+        if not isinstance(mask, Source | bytes):
+            fit = fit_pillow_mask if isinstance(mask, Image.Image) else fit_mask
+            return fit(mask, image), _digest(mask)
+        with file_room(_size(mask)):
+            data = _read(mask)
             return decode_mask(data, image), _digest(data)
     except ImageError as error:
         name = f" {mask.path}" if isinstance(mask, Source) and mask.file else ""

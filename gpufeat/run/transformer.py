@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from os import PathLike
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -12,12 +12,13 @@ from gpufeat.errors import GpufeatError
 from gpufeat.features import column_roles
 from gpufeat.run.arguments import Images, one_item_each
 from gpufeat.run.extract import describe_items
+from gpufeat.run.items import without_missing_masks
 from gpufeat.run.runner import Job
 from gpufeat.settings import Settings
 
 
 class FeatureExtractor(TransformerMixin, BaseEstimator):
-    """Image files or arrays in, one row of features for each out, in the same order.
+    """Images in, one row of features for each out, in the same order.
 
     It learns nothing. An image that fails raises an error: a dropped row would shift the labels.
     Undefined features are NaN.
@@ -40,6 +41,10 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         "auto" takes a GPU that works.
     workers : int, optional
         The cores to use; by default all.
+    segmenter : {"network", "contrast", "region_growing"}, optional
+        What finds the lesion; by default the recipe's.
+    segment_missing : bool
+        With `masks`: segment the images that have no mask.
 
     Examples
     --------
@@ -60,6 +65,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         masks: str | PathLike[str] | None = None,
         backend: str = "auto",
         workers: int | None = None,
+        segmenter: str | None = None,
+        segment_missing: bool = False,
     ) -> None:
         self.recipe = recipe
         self.features = features
@@ -69,6 +76,13 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.masks = masks
         self.backend = backend
         self.workers = workers
+        self.segmenter = segmenter
+        self.segment_missing = segment_missing
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """One that was pickled before there was a choice must go on feeding the same outlines."""
+        older = Settings.from_dict({"recipe": state["recipe"], "families": ()})
+        super().__setstate__({"segmenter": older.segmenter, "segment_missing": False} | state)
 
     def fit(self, X: Images, y: object = None) -> Self:
         """Check the parameters. `X` and `y` are not used."""
@@ -76,9 +90,10 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Images) -> np.ndarray:
-        """The features of the files or arrays in `X`, as (images, features)."""
+        """The features of the images in `X`, as (images, features)."""
         job = Job(self._settings(), self.backend, self.workers)
-        table = describe_items(one_item_each(X, self.masks), job)
+        items = without_missing_masks(one_item_each(X, self.masks), job.settings)
+        table = describe_items(items, job)
         failed = table[table["status"] != "ok"]
         if len(failed):
             first = failed.iloc[0]
@@ -95,6 +110,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     def _settings(self) -> Settings:
         choices = {name: getattr(self, name) for name in Settings().keywords()}
+        choices |= {"segmenter": self.segmenter, "segment_missing": self.segment_missing}
         return Settings.of(given_masks=choices.pop("masks") is not None, **choices)
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,9 +1,11 @@
+import io
 import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
 import xxhash
+from PIL import Image
 
 import gpufeat
 from gpufeat.errors import GpufeatError
@@ -179,8 +181,10 @@ def test_any_name_works(run, tmp_path, output):
     [
         (np.full((20, 20, 3), 200, np.uint16), "only 8 bits"),
         (pd.DataFrame({"path": ["a.png"], "age": [50]}), "column of paths"),
-        ({"a": np.zeros((20, 20), np.uint8)}, "of type dict"),
-        (b"\xff\xd8", "of type bytes"),
+        ({"a": [1, 2]}, "id a is of type list"),
+        ({1: picture(), "1": picture()}, "2 keys"),
+        (io.StringIO("a.png"), "open as text"),
+        (Image.open(io.BytesIO(encoded(picture())[:-900])), "cannot be decoded"),
     ],
 )
 def test_what_only_looks_like_images_is_refused(images, cause):

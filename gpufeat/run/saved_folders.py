@@ -1,0 +1,87 @@
+"""Where `--save-masks` and `--save-cleaned` write, and what they must not replace."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from os import PathLike
+from os.path import realpath
+from pathlib import Path
+from typing import Self
+
+from gpufeat.errors import GpufeatError, option
+from gpufeat.features import needs_lesions
+from gpufeat.io.paths import absolute, user_path
+from gpufeat.io.saved_masks import saved_label, saved_stems
+from gpufeat.io.sources import Source
+from gpufeat.run.arguments import Inputs
+from gpufeat.run.items import FoundItems
+from gpufeat.run.loading import as_file, file_of, on_readers
+from gpufeat.run.rows import Item
+from gpufeat.run.runner import Job
+from gpufeat.settings import Settings
+
+
+@dataclass(frozen=True)
+class SavedFolders:
+    masks: Path | None = None
+    cleaned: Path | None = None
+
+    @classmethod
+    def of(cls, *folders: str | PathLike[str] | None) -> Self:
+        return cls(*(None if name is None else Path(absolute(user_path(name))) for name in folders))
+
+    def job(self, settings: Settings, backend: str, workers: int | None) -> Job:
+        if self.masks and not needs_lesions(settings):
+            raise GpufeatError(
+                "These features need no lesion, so there is no mask to save. Drop "
+                f"{option('--save-masks')}, or add a lesion family, as in "
+                f"{option('--features', 'shape')}."
+            )
+        return Job(settings, backend, workers, bool(self.masks), bool(self.cleaned))
+
+    def with_targets(self, found: FoundItems, inputs: Inputs) -> FoundItems:
+        """A copy saves nothing, and a given mask is never saved over itself."""
+        if not (self.masks or self.cleaned):
+            return found
+        if self.cleaned:
+            _keep_apart(self.cleaned, inputs, found.items)
+        items = list(found.items)
+        places = [n for n in range(len(items)) if n not in found.copies.originals]
+        stems = saved_stems([as_file(items[n].image) for n in places])
+        for place, stem in zip(places, stems, strict=True):
+            mask = self.masks and str(self.masks / f"{stem}_segmentation.png")
+            given = items[place].mask
+            if mask and isinstance(given, Source) and realpath(given.file) == realpath(mask):
+                mask = None
+            cleaned = self.cleaned and str(self.cleaned / f"{stem}.png")
+            items[place] = items[place]._replace(save_mask_to=mask, save_cleaned_to=cleaned)
+        return replace(found, items=items)
+
+
+def targets_of(item: Item) -> list[str]:
+    return [path for path in (item.save_mask_to, item.save_cleaned_to) if path]
+
+
+def labels_at_targets(items: Iterable[Item], overwrite: bool) -> Callable[[str], str | None]:
+    """The label of the file at each target. Raises if a person's file would be replaced."""
+    targets = [path for item in items for path in targets_of(item)]
+    labels = dict(zip(targets, on_readers(saved_label, targets), strict=True))
+    if not overwrite and (theirs := [path for path in targets if labels[path] == ""]):
+        raise GpufeatError(
+            f"Saving would replace {len(theirs):,} files that were made or edited elsewhere, "
+            f"such as {theirs[0]}. Name another folder, or add {option('--overwrite')}."
+        )
+    return labels.__getitem__
+
+
+def _keep_apart(folder: Path, inputs: Inputs, items: list[Item]) -> None:
+    """A cleaned image is named as its photograph is: it could replace that, or be taken for one."""
+    files = (file_of(item.image) for item in items)
+    homes = {str(Path(file.file).parent) for file in files if file and file.member is None}
+    searched = [absolute(path) for path in (*inputs.paths, inputs.masks) if path]
+    real = folder.resolve()
+    clashes = [path for path in searched if real.is_relative_to(realpath(path))]
+    if clashes := clashes or [home for home in homes if Path(home).resolve().is_relative_to(real)]:
+        raise GpufeatError(
+            f"{option('--save-cleaned')} would mix cleaned images with the inputs in "
+            f"{clashes[0]}. Name a folder of its own, outside the inputs."
+        )
