@@ -88,8 +88,8 @@ class PreviousRuns:
 
         doubtful = [n for n, stored in enumerate(kept) if not stored]
         found = on_readers(compared, [items[n] for n in doubtful])
-        for index, (stored, maybe_unchanged) in zip(doubtful, found, strict=True):
-            kept[index] = stored
+        for index, (same, maybe_unchanged) in zip(doubtful, found, strict=True):
+            kept[index] = same
             if maybe_unchanged:
                 self._unchanged.add(_name(items[index]))
         self._unchanged.update(_name(item) for item, s in zip(items, kept, strict=True) if s)

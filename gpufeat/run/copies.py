@@ -77,7 +77,8 @@ class Work:
         if not self.copies:
             yield from computed
             return
-        awaited, offsets = set(self._computed_for.values()), {}
+        awaited = set(self._computed_for.values())
+        offsets: dict[int, int] = {}
         lines = (line for block in computed for line in zip(block.rows, block.values, strict=True))
         with SpooledTemporaryFile(_HELD_BYTES) as held:
 

@@ -78,7 +78,7 @@ def preprocess(
     ((450, 600, 3), (450, 600))
     """
     choices = {"clean": clean, "size": size, "segmenter": segmenter, "fast_decode": fast_decode}
-    settings = Settings.of(recipe, given_masks=mask is not None, **choices)
+    settings = Settings.of(recipe, None, given_masks=mask is not None, **choices)
     (item,) = one_item_each([image], None if mask is None else [mask])
     row, sample = load_item(item, settings)
     if sample is None:

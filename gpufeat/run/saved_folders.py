@@ -48,11 +48,11 @@ class SavedFolders:
         places = [n for n in range(len(items)) if n not in found.copies.originals]
         stems = saved_stems([as_file(items[n].image) for n in places])
         for place, stem in zip(places, stems, strict=True):
-            mask = self.masks and str(self.masks / f"{stem}_segmentation.png")
+            mask = str(self.masks / f"{stem}_segmentation.png") if self.masks else None
             given = items[place].mask
             if mask and isinstance(given, Source) and realpath(given.file) == realpath(mask):
                 mask = None
-            cleaned = self.cleaned and str(self.cleaned / f"{stem}.png")
+            cleaned = str(self.cleaned / f"{stem}.png") if self.cleaned else None
             items[place] = items[place]._replace(save_mask_to=mask, save_cleaned_to=cleaned)
         return replace(found, items=items)
 
