@@ -17,24 +17,39 @@ _SDS_IN_90_PERCENT, _FARTHEST = 3.29, 10
 class Flag(NamedTuple):
     title: str
     meaning: str
+    phrase: str  # follows "3 images"
 
 
 FLAGS = {
     "conflicting_labels": Flag(
         "Conflicting labels",
-        "The labels put this image, or what seems its lesion, in different classes.",
+        "The labels put these images, or other images of their lesions, in different classes.",
+        "with conflicting labels",
     ),
-    "failed": Flag("Failed", "The file could not be described, and has no values."),
-    "blank": Flag("Blank", "The image is all but one colour."),
+    "failed": Flag(
+        "Failed", "These files could not be described, and have no values.", "that failed"
+    ),
+    "blank": Flag("Blank", "These images are almost one colour.", "with a blank picture"),
     "blurred": Flag(
         "Blurred",
-        "It has under half the fine detail that is usual in its table. Very plain skin does too.",
+        "These images have less than half of the fine detail that is usual in their table. "
+        "Very plain skin is flagged too.",
+        "with a blurred picture",
     ),
-    "odd": Flag("Odd", "Its features, or its size or shape, are far from those of the others."),
-    "no_lesion": Flag("No lesion found", "Its lesion columns are empty."),
+    "odd": Flag(
+        "Odd",
+        "The features, size or shape of these images are far from those of the others.",
+        "unlike the others",
+    ),
+    "no_lesion": Flag(
+        "No lesion found",
+        "No lesion was found in these images, so their lesion features are empty.",
+        "with no lesion found",
+    ),
     "doubtful_outline": Flag(
-        "Doubtful outlines",
-        f"Its qc_doubt, the chance that the outline is wrong, is over {DOUBTFUL}.",
+        "Doubtful outline",
+        f"The chance that the outline is wrong (qc_doubt) is over {DOUBTFUL} in these images.",
+        "with a doubtful outline",
     ),
 }
 
@@ -63,7 +78,11 @@ def _conflicts(images: pd.DataFrame) -> pd.Series:
         firsts.setdefault(lesion, []).append(tuple(first))
     rows = rows.drop(twice.index, errors="ignore")
     details = [
-        next(f"{own}, but {name} is {theirs}" for of, name, theirs in firsts[lesion] if of != side)
+        next(
+            f"It is labelled {own}, but {name} of the same lesion is labelled {theirs}."
+            for of, name, theirs in firsts[lesion]
+            if of != side
+        )
         for lesion, side, _, own in rows.itertuples(index=False)
     ]
     return pd.Series([*twice, *details], twice.index.append(rows.index), dtype=object)
@@ -86,21 +105,23 @@ def _quality_flags(images: pd.DataFrame, features: pd.DataFrame) -> dict[str, pd
     energy = features.filter(regex=r"^glcm_._0_energy$")
     if "qc_blur" in images or not energy.empty:
         blank = (energy.min(axis=1) >= BLANK_ENERGY) | (images.get("qc_blur", 0) >= BLANK_BLUR)
-        found["blank"] = pd.Series("all but one colour", images.index[blank & ~failed])
+        found["blank"] = pd.Series("It is almost one colour.", images.index[blank & ~failed])
         failed |= blank
     rest = images[~failed]
     if "sharpness" in rest:
         soft = rest["sharpness"][rest["sharpness"] < BLURRED].sort_values(kind="stable")
-        found["blurred"] = soft.map("{:.0%} of the usual fine detail".format)
+        found["blurred"] = soft.map("It has {:.0%} of the usual fine detail.".format)
     if len(rest) >= LEAST_FOR_ODD:
         found["odd"] = _odd(rest)
     if "qc_no_lesion" in rest:
         none = rest["qc_no_lesion"] == 1
-        found["no_lesion"], rest = pd.Series("no lesion found", rest.index[none]), rest[~none]
+        found["no_lesion"], rest = pd.Series("No lesion was found.", rest.index[none]), rest[~none]
     if "qc_doubt" in rest:
         doubt = rest["qc_doubt"][rest["qc_doubt"] > DOUBTFUL]
         worst_first = doubt.sort_values(ascending=False, kind="stable")
-        found["doubtful_outline"] = worst_first.map("qc_doubt is {:.2f}".format)
+        found["doubtful_outline"] = worst_first.map(
+            "The chance of a wrong outline is {:.2f}.".format
+        )
     return found
 
 
@@ -128,7 +149,8 @@ def _oddness(features: pd.DataFrame) -> pd.DataFrame:
 def _odd(images: pd.DataFrame) -> pd.Series:
     far = images[images["oddness"] > ODD].sort_values("oddness", ascending=False, kind="stable")
     details = {
-        row.Index: f"oddness {row.oddness:.1f}, led by {row.farthest}" for row in far.itertuples()
+        row.Index: f"Its oddness is {row.oddness:.1f}, and {row.farthest} is most unusual."
+        for row in far.itertuples()
     }
     sides = images[["width", "height"]]
     for what, values in {
@@ -138,6 +160,8 @@ def _odd(images: pd.DataFrame) -> pd.Series:
         by_table = values.groupby(images["table"])
         low, high = (by_table.transform("quantile", share) for share in (0.05, 0.95))
         for row in sides[(values < low / ODD_SIZE) | (values > high * ODD_SIZE)].itertuples():
-            text = f"an unusual {what} in its table: {row.width:.0f} × {row.height:.0f}"
+            text = (
+                f"Its {what} of {row.width:.0f} × {row.height:.0f} pixels is unusual in its table."
+            )
             details.setdefault(row.Index, text)
     return pd.Series(details, dtype=object)

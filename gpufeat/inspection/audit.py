@@ -25,18 +25,18 @@ from gpufeat.report.audit_page import FOLDER, MEASURES, Shown, audit_page
 from gpufeat.report.pages import check_replaceable
 from gpufeat.run.fallback import with_fallback
 from gpufeat.run.runner import Job
-from gpufeat.study.audit import Audit, examine
+from gpufeat.study.audit import Audit, counted, examine
 
 FILES = ("audit.html", "same_lesion.csv", "flags.csv", f"{FOLDER}/*.js")
 
 _LACKS = {
-    Shown.NOT_CHOSEN: "Listed without a picture, past the limit of `--pictures`: {:,} images.",
-    Shown.FILE_GONE: "No picture, since the file has moved or changed: {:,} images. "
-    "`gpufeat extract` with the new place brings a table up to date.",
-    Shown.MASK_GONE: "No outline, since the given mask is not at hand: {:,} images. "
-    "Name the masks with `--masks`.",
-    Shown.OTHER_OUTLINE: "Dashed outlines, which were found again and cannot be confirmed as the "
-    "measured ones: {:,} images. The same `gpufeat extract` command brings a table up to date.",
+    Shown.NOT_CHOSEN: "The limit of `--pictures` leaves {} without a picture.",
+    Shown.FILE_GONE: "There is no picture of {}, because the files have moved or changed. "
+    "Run `gpufeat extract` on their new place to bring the table up to date.",
+    Shown.MASK_GONE: "There is no outline for {}, because the given masks were not found. "
+    "Name their folder with `--masks`.",
+    Shown.OTHER_OUTLINE: "The outline is dashed in {}, because it may not be the one that was "
+    "measured. The same `gpufeat extract` command brings the table up to date.",
 }
 
 
@@ -80,8 +80,8 @@ def audit(
     Returns
     -------
     Audit
-        With the DataFrames `same_lesion`, `flags` and `images`, the AUCs of the `shortcuts`, and
-        a `summary` in words.
+        With the DataFrames `same_lesion`, `flags` and `images`, the AUCs of the `shortcuts`, the
+        counts of the test set's `leaks`, and a `summary` in words.
 
     Examples
     --------
@@ -100,6 +100,10 @@ def audit(
     cohort = read_cohort(tables, labels, LabelOptions(**label_options))
     found = examine(cohort)
     images, settings = found.images, found.description.settings
+    # Tables with some given masks may be pooled with tables that have none.
+    given = cohort.quality.reindex(columns=["qc_given_mask"])["qc_given_mask"] == 1
+    if given.any() and not settings.needs_masks:
+        settings = replace(settings, given_masks=True, segment_missing=True)
     if place and not settings.given_masks:
         raise GpufeatError(
             f"The tables were not measured on given masks. Leave out {option('--masks')}."
@@ -116,7 +120,10 @@ def audit(
     chosen = images.loc[_most_wanted(found, pictures)]
     table = cohort.features.join(cohort.quality)
     table = table.assign(fingerprint=cohort.images["fingerprint"].replace("", None))
-    chosen = chosen.assign(table=cohort.images["table_file"][chosen.index])
+    chosen = chosen.assign(
+        table=cohort.images["table_file"][chosen.index],
+        given_mask=given[chosen.index] | settings.needs_masks,
+    )
     with atomic.replacing_folder(folder, FILES, found.files) as draft:
 
         def draw(job: Job) -> pd.DataFrame:
@@ -126,7 +133,11 @@ def audit(
         shown = with_fallback(Job(settings, backend, workers), draw)
         shown = shown.reindex(images.index).fillna({"shown": Shown.NOT_CHOSEN, "picture": -1})
         counts = shown["shown"][images["status"] == "ok"].value_counts()
-        lacks = [text.format(counts[state]) for state, text in _LACKS.items() if state in counts]
+        lacks = [
+            text.format(counted(counts[state], "image"))
+            for state, text in _LACKS.items()
+            if state in counts
+        ]
         found = replace(found, gaps=found.gaps + lacks)
         write_table(found.same_lesion, draft / "same_lesion.csv")
         write_table(found.flags, draft / "flags.csv")

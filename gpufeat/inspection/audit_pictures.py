@@ -68,7 +68,8 @@ def draw_pictures(
     job: Job,
     masks: Mapping[str, Path | None],
 ) -> Iterator[Picture]:
-    """Of `images`, whose index is that of `table`. `masks` is where each table's are."""
+    """Of `images`, whose index is that of `table`. `masks` is where each table's are, for the
+    rows whose `given_mask` is true."""
     if not needs_lesions(job.settings):
         with ThreadPoolExecutor(worker_count(job.workers)) as pool:
             for jpeg in pool.map(_plain, images["path"], images["hash"]):
@@ -76,11 +77,11 @@ def draw_pictures(
         return
     settings = replace(job.settings, families=("shape",))
     engine = Engine(settings, job.backend, job.workers, keep_masks=True, route=job.route)
-    items = _items(images, masks if settings.given_masks else {})
+    items = _items(images, masks)
 
-    def load(work: tuple[Item, str]) -> tuple[bytes | None, Sample | None]:
-        item, expected = work
-        if item.mask is not None or not settings.given_masks:
+    def load(work: tuple[Item, str, bool]) -> tuple[bytes | None, Sample | None]:
+        item, expected, given = work
+        if item.mask is not None or not given:
             row, sample = load_item(item, settings)
             if row.hash != expected:
                 return None, None
@@ -95,16 +96,19 @@ def draw_pictures(
     telling = [name for name in telling if name in table]
     places = [engine.columns.index(name) for name in telling]
     stored = table.loc[images.index, telling].to_numpy(float)
-    rows = zip(stored, table.reindex(images.index, columns=[FINGERPRINT])[FINGERPRINT], strict=True)
-    with closing(engine.stream(list(zip(items, images["hash"], strict=True)), load)) as blocks:
+    rows = zip(stored, table[FINGERPRINT][images.index], images["given_mask"], strict=True)
+    work = list(zip(items, images["hash"], images["given_mask"], strict=True))
+    with closing(engine.stream(work, load)) as blocks:
         for block in blocks:
             found: Any = block.rows, block.masks, block.values[:, places], block.fingerprints, rows
-            for jpeg, mask, values, fingerprint, (measured, printed) in zip(*found, strict=False):
+            for jpeg, mask, values, fingerprint, (measured, printed, given) in zip(
+                *found, strict=False
+            ):
                 if mask is None:
                     yield Picture(Shown.MASK_GONE if jpeg else Shown.FILE_GONE, jpeg)
                     continue
                 same = bool(telling) and np.allclose(values, measured, 1e-6, equal_nan=True)
-                same &= not settings.given_masks or fingerprint == str(printed)
+                same &= not given or fingerprint == str(printed)
                 yield Picture(Shown.AS_MEASURED if same else Shown.OTHER_OUTLINE, jpeg, _path(mask))
 
 
@@ -114,10 +118,12 @@ def _plain(path: str, expected_hash: str) -> bytes | None:
 
 def _items(images: pd.DataFrame, masks: Mapping[str, Path | None]) -> list[Item]:
     items = {row: Item(locate(path)) for row, path in images["path"].items()}
-    for name, rows in images.groupby("table").groups.items():
+    photographs: list[Any] = [item.image for item in items.values()]
+    for name, rows in images[images["given_mask"]].groupby("table").groups.items():
         if (place := masks.get(name)) and place.exists():
             sources: list[Any] = [items[row].image for row in rows]
-            items |= zip(rows, map(Item, sources, pair_masks(sources, place, sources)), strict=True)
+            paired = pair_masks(sources, place, photographs)
+            items |= zip(rows, map(Item, sources, paired), strict=True)
     return list(items.values())
 
 

@@ -8,24 +8,27 @@ import pandas as pd
 
 from gpufeat.cohort.archives import shared_folders
 from gpufeat.cohort.flags import FLAGS
+from gpufeat.io.containers import CONTAINER_END
 from gpufeat.models.model import NOTICE
+from gpufeat.report.audit_steps import SAVED_LIST, next_steps
 from gpufeat.report.pages import render
-from gpufeat.study.audit import CONCERNS, Audit
-from gpufeat.study.shortcuts import MEASURED_CLUES, WORRYING_AUC
+from gpufeat.study.audit import CONCERNS, LEAKS, Audit
+from gpufeat.study.name_patterns import file_formats
+from gpufeat.study.shortcuts import CLUE_TITLES, MEASURED_CLUES, WORRYING_AUC
 
-# What the gallery sorts by.
 FOLDER = "audit_pictures"
 # A page that opens from disk may load scripts, and no other data. Many pictures go in one, since
 # a file for each takes longer to write than to draw.
 PER_FILE = 20
+# What the gallery sorts by.
 MEASURES = {
-    "qc_doubt": "Doubt of the outline",
+    "qc_doubt": "Chance of a wrong outline",
     "sharpness": "Sharpness",
     "oddness": "Oddness",
-    "qc_hair": "Hair",
-    "qc_frame": "Frame",
-    "qc_lesion": "Lesion share",
-    "qc_edge": "Outline on the edge",
+    "qc_hair": "Share of hair",
+    "qc_frame": "Share of frame",
+    "qc_lesion": "Share of lesion",
+    "qc_edge": "Share of outline on the edge",
 }
 _FACETS = {
     "class": "Class",
@@ -33,16 +36,10 @@ _FACETS = {
     "table": "Table",
     "source": "Source",
     "split": "Split",
+    "leak": "Leak into the test set",
+    "format": "File format",
     "folder": "Folder",
     "lesion_id": "Lesion id",
-}
-_CLUES = {
-    "hair": "Hair",
-    "frame": "Frame",
-    "lesion_share": "Lesion share",
-    "image_size": "Image size",
-    "source": "Source",
-    "together": "All of these together",
 }
 _MOST_SOURCES, _MOST_CLASSES = 30, 10
 
@@ -69,6 +66,7 @@ def audit_page(found: Audit, pictures: pd.DataFrame) -> str:
         source=images["source"].map(short).fillna(images["source"]),
         folder=cut[0],
         file=cut[1],
+        format=file_formats(cut[1]),
     )
     if "class" in images:
         images["class"] = images["class"].fillna("unlabelled")
@@ -84,7 +82,10 @@ def audit_page(found: Audit, pictures: pd.DataFrame) -> str:
         sources=_sources(images, found.flags),
         clues=_clues(images, found.shortcuts),
         worrying=WORRYING_AUC,
-        margin=_margin(found.images) if found.shortcuts else None,
+        leak_sentence=found.leak_sentence,
+        leak_texts=LEAKS,
+        steps=next_steps(found),
+        unsaved=sorted({"TABLE", "LABELS"}.intersection(found.arguments)),
         data=_data(images.join(pictures), found),
     )
 
@@ -113,19 +114,12 @@ def _sources(images: pd.DataFrame, flags: pd.DataFrame) -> list[dict[str, Any]]:
 def _clues(images: pd.DataFrame, aucs: dict[str, float | None]) -> list[dict[str, Any]]:
     """Each with the column that the gallery can sort by, and its mean in each class."""
     rows = []
-    for name, title in _CLUES.items():
+    for name, title in CLUE_TITLES.items():
         if name in aucs:
             column = MEASURED_CLUES.get(name)
             means = images.groupby("class")[column].mean().dropna().to_dict() if column else {}
             rows.append({"title": title, "auc": aucs[name], "column": column, "means": means})
     return rows
-
-
-def _margin(images: pd.DataFrame) -> float:
-    """Two standard errors of an AUC that is due to chance, for the rarest class."""
-    sizes = images["class"].value_counts()
-    rare, rest = sizes.min(), sizes.sum() - sizes.min()
-    return float(2 * ((rare + rest + 1) / (12 * rare * rest)) ** 0.5)
 
 
 def _data(images: pd.DataFrame, found: Audit) -> dict[str, Any]:
@@ -154,15 +148,17 @@ def _data(images: pd.DataFrame, found: Audit) -> dict[str, Any]:
         "facets": facets,
         "measures": measures,
         "flags": flags,
-        "similarity": [
-            _numbers(row) for _, row in found.repeats[["weakest", "strongest"]].round(2).T.items()
-        ],
+        "similarity": {
+            end: _numbers(found.repeats[end].round(2)) for end in ("weakest", "strongest")
+        },
         "concerns": {
             name: {"title": title, "repeats": found.repeats.index[found.repeats[name]].tolist()}
             for name, title in CONCERNS.items()
         },
         "root": shared_folders(folder.rstrip("/\\") for folder in facets["folder"]["values"]),
         "pictures": {"folder": FOLDER, "perFile": PER_FILE},
+        "savedList": SAVED_LIST,
+        "containerEnd": CONTAINER_END.pattern,
         "states": {state.name: state.value for state in Shown},
     }
 

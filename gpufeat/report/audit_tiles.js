@@ -1,9 +1,10 @@
-// One image: its picture, its tile and its details. Users' text only ever becomes a text node.
+// One image: its picture and its tile. Users' text only ever becomes a text node.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const { facets, measures, flags, states } = data;
 const allRows = data.id.map((_, row) => row);
 const count = (number) => number.toLocaleString("en");
+const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const facet = (name, row) => facets[name]?.values[facets[name].codes[row]] ?? "";
 const varies = (name) => facets[name]?.values.length > 1;
 const pathOf = (row) => facet("folder", row) + data.file[row];
@@ -12,7 +13,7 @@ const flagsOf = new Map();
 for (const [name, { rows, details }] of Object.entries(flags)) {
   rows.forEach((row, at) => flagsOf.set(row, { ...flagsOf.get(row), [name]: details[at] }));
 }
-const lesions = data.similarity.map(() => []);
+const lesions = data.similarity.weakest.map(() => []);
 data.repeat.forEach((number, row) => lesions[number]?.push(row));
 
 function element(tag, properties, ...children) {
@@ -55,11 +56,11 @@ function frame(row) {
   const number = data.picture[row], { perFile, folder } = data.pictures;
   if (number < 0) {
     const gone = data.shown[row] === states.FILE_GONE;
-    box.append(gone ? "the file has moved or changed" : flagsOf.get(row)?.failed ? "failed" : "no picture was made");
+    box.append(gone ? "The file has moved or changed." : flagsOf.get(row)?.failed ? "The file could not be described." : "No picture was made.");
     return box;
   }
   loadPictures(Math.floor(number / perFile)).then((pictures) => {
-    if (!pictures.length) return box.append(`the folder ${folder} is not beside this page`);
+    if (!pictures.length) return box.append(`The folder ${folder} is not beside this page.`);
     const [jpeg, d] = pictures[number % perFile], width = data.width[row], height = data.height[row];
     box.append(shape("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": data.id[row] },
       shape("image", { href: `data:image/jpeg;base64,${jpeg}`, width, height, preserveAspectRatio: "none" }),
@@ -73,8 +74,8 @@ function frame(row) {
 }
 
 const outlineNote = (row) => ({
-  [states.MASK_GONE]: "its mask is not at hand",
-  [states.OTHER_OUTLINE]: "maybe not the measured outline",
+  [states.MASK_GONE]: "Its mask was not found.",
+  [states.OTHER_OUTLINE]: "This may not be the measured outline.",
 })[data.shown[row]];
 
 // `lines` are further facts. `flag` is spelled out, and the image's other flags are named.
@@ -82,15 +83,18 @@ function tile(row, rows, lines = [], flag = null) {
   const line = (text, tag = "span") => text && element(tag, { className: "line", title: text }, text);
   const label = [...new Set([facet("class", row), facet("diagnosis", row)])].filter(Boolean);
   const raised = Object.entries(flagsOf.get(row) ?? {})
-    .map(([name, detail]) => (name === flag ? detail : name.replace("_", " ")));
+    .map(([name, detail]) => (name === flag ? detail : flags[name].title));
   return element("figure", {
     className: "tile",
+    id: `tile-${flag ?? ""}-${row}`,
+    role: "button",
     tabIndex: 0,
-    onclick: () => showDetail(row, rows),
+    stepsThrough: rows,
+    onclick() { openDetail(row, this); },
     onkeydown(event) {
-      if (event.key !== "Enter") return;
+      if (event.key !== "Enter" && event.key !== " ") return;
       event.preventDefault(); // or the key would go on to press Close
-      showDetail(row, rows);
+      this.click();
     },
   }, frame(row), element("figcaption", {},
     line(data.id[row], "b"), line(label.join(" · ")), lines.map((text) => line(text)),
@@ -98,36 +102,6 @@ function tile(row, rows, lines = [], flag = null) {
     outlineNote(row) && element("i", {}, outlineNote(row))));
 }
 
-// A browser opens these, but not DICOM, TIFF or a member of a ZIP.
-function fileLink(path) {
-  if (!/\.(jpe?g|png|bmp|webp|avif)$/i.test(path) || /\.zip[\\/]/i.test(path)) return path;
-  const parts = path.replaceAll("\\", "/").replace(/^\/+/, "").split("/").map(encodeURIComponent);
-  return element("a", { href: `file:///${parts.join("/").replace(/^(\w)%3A/, "$1:")}`, target: "_blank" }, path);
-}
-
-const dialog = document.getElementById("detail");
-dialog.onclick = (event) => { if (event.target === dialog) dialog.close(); };
-
-function showDetail(row, rows) {
-  const at = rows.indexOf(row), repeat = data.repeat[row];
-  const step = (by) => { if (at + by in rows) showDetail(rows[at + by], rows); };
-  const facts = [
-    ["File", pathOf(row) && fileLink(pathOf(row))],
-    ["Size", data.width[row] && `${data.width[row]} × ${data.height[row]}`],
-    ...Object.keys(facets).filter((name) => name !== "folder" && (name !== "source" || facet(name, row) !== facet("table", row))).map((name) => [facets[name].title, facet(name, row)]),
-    ["Same lesion", repeat >= 0 && element("a", { href: `#gallery?lesion=${repeat + 1}` }, `${count(lesions[repeat].length)} images`)],
-    ...Object.values(measures).map(({ title, values }) => [title, values[row]?.toFixed(3)]),
-    ...Object.entries(flagsOf.get(row) ?? {}).map(([name, detail]) => [flags[name].title, element("span", { className: "flagged" }, detail)]),
-    ["Outline", outlineNote(row)],
-  ];
-  dialog.onkeydown = (event) => step({ ArrowLeft: -1, ArrowRight: 1 }[event.key]);
-  dialog.replaceChildren(
-    element("div", { className: "pager" }, element("h3", {}, data.id[row]),
-      element("button", { onclick: () => step(-1), disabled: !at, ariaLabel: "Previous" }, "←"),
-      element("button", { onclick: () => step(1), disabled: at + 1 === rows.length, ariaLabel: "Next" }, "→"),
-      element("button", { onclick: () => dialog.close() }, "Close")),
-    element("div", { className: "grid wide" }, frame(row), element("table", {},
-      facts.filter(([, value]) => value).map(([title, value]) => element("tr", {}, element("th", {}, title), element("td", {}, value))))));
-  if (!dialog.open) dialog.showModal();
-  dialog.querySelector("button:last-child").focus();
-}
+// It stays in the order of the Tab key when it has nothing to do, so that it keeps the focus.
+const button = (id, text, act, idle = false) =>
+  element("button", { id, type: "button", ariaDisabled: String(idle), onclick: () => idle || act() }, text);

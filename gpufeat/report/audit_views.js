@@ -1,4 +1,4 @@
-// The lists. What they show is all in the address, so Back and bookmarks work.
+// The lists, as `view` and `query` describe them.
 
 const TILES = 60, LESIONS = 30, TILES_OF_A_LESION = 12, TILES_OF_A_FLAG = 12, MOST_CHOICES = 300;
 const controls = document.getElementById("controls"), results = document.getElementById("results");
@@ -24,7 +24,7 @@ function facetChoices() {
   return filters.flatMap((name) => {
     const { title, codes, values } = facets[name], sizes = values.map(() => 0);
     const sameAs = (other) => codes.every((code, row) => code === facets[other].codes[row]);
-    if (values.length > MOST_CHOICES || offered.some(sameAs)) return [];
+    if (values.length > MOST_CHOICES || (name !== "leak" && offered.some(sameAs))) return [];
     offered.push(name);
     codes.forEach((code) => sizes[code]++);
     const start = name === "folder" ? data.root.length : 0;
@@ -41,7 +41,7 @@ function search() {
 
 // Whether a row passes the filters that the gallery and the repeated lesions share.
 function passes() {
-  const tests = filters.filter((name) => query.has(name)).map((name) => {
+  const tests = Object.keys(facets).filter((name) => query.has(name)).map((name) => {
     const { codes, values } = facets[name], code = values.indexOf(query.get(name));
     return (row) => codes[row] === code;
   });
@@ -53,17 +53,37 @@ function passes() {
   return (row) => tests.every((test) => test(row));
 }
 
-function paged(items, size, what, draw, note) {
+// A path drops one file, where an id would drop all its copies. The apostrophe keeps a spreadsheet
+// from running a name as a formula, and --drop reads past it.
+function saveList(rows) {
+  const cell = (text) => `"${text.replace(/^(?=['\s]*[=+\-@])/, "'").replaceAll('"', '""')}"\n`;
+  const header = rows.every(pathOf) ? "path" : "image";
+  const file = new Blob([`\ufeff${header}\n`, ...rows.map((row) => cell(pathOf(row) || data.id[row]))], { type: "text/csv" });
+  const href = URL.createObjectURL(file);
+  element("a", { href, download: data.savedList }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+const saveButton = (rows, id = "save") =>
+  rows.length > 0 && button(id, `Save the list of ${counted(rows.length, "image")} for --drop`, () => saveList(rows));
+
+// `saved` are the rows that the list stands for, on all of its pages.
+function paged(items, size, what, draw, saved, note) {
   const pages = Math.max(1, Math.ceil(items.length / size));
   const page = Math.min(Math.max(Math.floor(query.get("page")) || 1, 1), pages);
-  const turn = (text, to) => element("button", { disabled: to === page, onclick: () => go({ page: to }) }, text);
-  const pager = (...first) => element("div", { className: "pager" }, element("span", {}, ...first),
-    pages > 1 && [turn("First", 1), turn("Previous", Math.max(page - 1, 1)),
-      element("span", {}, `${count(page)} of ${count(pages)}`),
-      turn("Next", Math.min(page + 1, pages)), turn("Last", pages)]);
-  const total = element("b", { id: "total" }, `${count(items.length)} ${what}${items.length === 1 ? "" : "s"}`);
-  const clear = [...query.keys()].some((name) => name !== "page") && [" · ", element("a", { href: `#${view}` }, "reset")];
-  return [pager(total, note, clear), draw(items.slice((page - 1) * size, page * size)), pager()];
+  // Only the upper pager has ids: a turn of the page goes to the top, and the focus goes along.
+  const turn = (text, to, upper) => Object.assign(button("", text, () => {
+    document.getElementById(text).focus();
+    go({ page: to });
+  }, to === page), upper && { id: text });
+  const pager = (upper, ...first) => element("div", { className: "pager" }, element("span", {}, ...first),
+    upper && saveButton(saved),
+    pages > 1 && [turn("First", 1, upper), turn("Previous", Math.max(page - 1, 1), upper),
+      element("span", {}, `Page ${count(page)} of ${count(pages)}`),
+      turn("Next", Math.min(page + 1, pages), upper), turn("Last", pages, upper)]);
+  const total = element("b", { id: "total" }, counted(items.length, what));
+  const clear = [...query.keys()].some((name) => name !== "page") && [" · ", element("a", { href: `#${view}` }, "Clear the filters")];
+  return [pager(true, total, note, clear), draw(items.slice((page - 1) * size, page * size)), pager(false)];
 }
 
 const ORDERS = {
@@ -92,10 +112,10 @@ const gallery = {
       ...Object.entries(flags).map(([name, { title, rows }]) => [name, `${title.toLowerCase()} (${count(rows.length)})`])]),
     search(),
     choice("sort", "Sort by", [["", "as listed"], ...Object.entries(ORDERS).map(([name, { title }]) => [name, title])]),
-    element("button", { type: "button", onclick: () => go({ reverse: query.has("reverse") ? "" : 1 }) }, "Reverse"),
+    element("button", { type: "button", onclick: () => go({ reverse: query.has("reverse") ? "" : 1 }) }, "Reverse the order"),
   ],
   results() {
-    const flag = query.get("flag"), order = ORDERS[query.get("sort")], lesion = lesions[query.get("lesion") - 1];
+    const flag = query.get("flag"), order = ORDERS[query.get("sort")], lesion = lesions[query.get("lesion")];
     const among = !flag ? allRows : flags[flag]?.rows
       ?? allRows.filter((row) => flag === (flagsOf.has(row) ? "any" : "none"));
     const all = among.filter(passes()).filter((row) => !lesion || data.repeat[row] === data.repeat[lesion[0]]);
@@ -105,16 +125,22 @@ const gallery = {
     const rows = sorted(whole ? all : pictured, order, query.has("reverse"));
     const note = [
       lesion && ` of lesion ${query.get("lesion")}`,
-      ...(rows.length < all.length ? [" with pictures · ", element("a", { href: address({ all: 1 }) }, `list all ${count(all.length)}`)] : []),
+      ...(rows.length < all.length ? [" with pictures · ", element("a", { href: address({ all: 1 }) }, `List all ${count(all.length)}`)] : []),
     ];
     const draw = (some) => element("div", { className: "tiles" },
       some.map((row) => tile(row, rows, [sourceLine(row), order?.text?.(row)], flag)));
-    return [flags[flag] && element("p", { className: "aside" }, flags[flag].meaning), ...paged(rows, TILES, "image", draw, note)];
+    return [flags[flag] && element("p", { className: "aside" }, flags[flag].meaning), ...paged(rows, TILES, "image", draw, all, note)];
   },
 };
 
 const concerns = Object.entries(data.concerns).filter(([, { repeats }]) => repeats.length)
   .map(([name, { title, repeats }]) => ({ name, title, numbers: new Set(repeats) }));
+
+function likeness(number) {
+  const ends = [data.similarity.weakest[number], data.similarity.strongest[number]];
+  if (ends[0] === null) return "linked by an id";
+  return `similarity ${[...new Set(ends.map((value) => value.toFixed(2)))].join(" to ")}`;
+}
 
 function lesionBox(number, listed) {
   const rows = lesions[number], differs = (name) => rows.some((row) => facet(name, row) !== facet(name, rows[0]));
@@ -124,8 +150,8 @@ function lesionBox(number, listed) {
   const firsts = new Set(new Map(kinds.map((kind, at) => [kind, rows[at]]).reverse()).values());
   const some = [...rows].sort((a, b) => firsts.has(b) - firsts.has(a)).slice(0, TILES_OF_A_LESION);
   return element("div", { className: "lesion" },
-    element("p", {}, element("a", { href: `#gallery?lesion=${number + 1}` }, `${count(rows.length)} images`),
-      `, similarity ${[...new Set(data.similarity[number].map((value) => value.toFixed(2)))].join(" to ")} `,
+    element("p", {}, element("a", { id: `lesion-${number}`, href: `#gallery?lesion=${number}` }, `Lesion ${number}`),
+      `: ${count(rows.length)} images, ${likeness(number)} `,
       concerns.filter(({ numbers }) => numbers.has(number)).map(({ title }) => element("span", { className: "tag" }, title))),
     element("div", {}, some.map((row) => tile(row, listed, telling.map((name) => facet(name, row))))));
 }
@@ -144,8 +170,8 @@ const repeats = {
       return element("div", { className: "lesions" }, some.map((number) => lesionBox(number, listed)));
     };
     return [
-      element("p", { className: "aside" }, "Matched by their pixels, the gravest cases first. Near a similarity of 0.6, two lesions may only look alike."),
-      ...paged(numbers, LESIONS, "lesion", draw),
+      element("p", { className: "aside" }, "These images are matched by their pixels or by their ids, and the most serious cases come first. Near a similarity of 0.6, two lesions may only look alike. A saved list holds the images that pass the filters. To keep one image of each lesion, use --drop duplicates."),
+      ...paged(numbers, LESIONS, "lesion", draw, numbers.flatMap((number) => lesions[number]).filter(wanted)),
     ];
   },
 };
@@ -153,33 +179,28 @@ const repeats = {
 const flagged = {
   controls: () => [],
   results: () => (flagsOf.size ? Object.entries(flags).flatMap(([name, { title, meaning, rows }]) => [
-    element("h2", {}, `${title}: ${count(rows.length)}`),
-    element("p", { className: "aside" }, `${meaning} `,
+    element("h2", {}, `${title}: ${counted(rows.length, "image")}`),
+    element("div", { className: "pager" }, element("span", { className: "aside" }, `${meaning} `,
       rows.length > TILES_OF_A_FLAG && element("a", { href: `#gallery?flag=${name}` }, `See all ${count(rows.length)}`)),
+      saveButton(rows, `save-${name}`)),
     element("div", { className: "tiles" }, rows.slice(0, TILES_OF_A_FLAG).map((row) => tile(row, rows, [sourceLine(row)], name))),
   ]) : [element("p", {}, "No image is flagged.")]),
 };
 
 const VIEWS = new Map([["gallery", gallery], ["repeats", repeats], ["flags", flagged]]);
 
-function show() {
-  const [name, parameters] = location.hash.slice(1).split("?"), list = VIEWS.get(name), before = view;
-  view = list ? name : "overview";
-  query = new URLSearchParams(parameters);
-  dialog.close();
+function drawList(changedView) {
+  const list = VIEWS.get(view);
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
   document.getElementById("overview-view").hidden = Boolean(list);
   document.getElementById("list-view").hidden = !list;
-  if (list) {
-    if (view !== before) controls.replaceChildren(...list.controls().flat());
-    for (const field of controls.querySelectorAll("[name]")) {
-      if (field !== document.activeElement || field.type !== "search") field.value = query.get(field.name) ?? "";
-    }
-    results.replaceChildren(...list.results().filter(Boolean));
+  if (!list) return;
+  if (changedView) controls.replaceChildren(...list.controls().flat());
+  for (const field of controls.querySelectorAll("[name]")) {
+    const value = query.get(field.name) ?? "";
+    if (field.value !== value) field.value = value;
   }
-  scrollTo(0, 0);
+  results.replaceChildren(...list.results().filter(Boolean));
 }
 
 controls.onsubmit = (event) => event.preventDefault();
-addEventListener("hashchange", show);
-show();

@@ -3,31 +3,31 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.dropping import ON_REQUEST
 from gpufeat.cohort.flags import FLAGS, LEAST_FOR_ODD, find_flags
 from gpufeat.cohort.labels.cells import map_distinct
+from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import FINGERPRINT, split_part, usual_name
 from gpufeat.cohort.splits import repeating_training
-from gpufeat.cohort.target import in_words
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.description import Description
-from gpufeat.study.shortcuts import shortcut_aucs
+from gpufeat.io.paths import absolute, user_path
+from gpufeat.study.shortcuts import CLUE_TITLES, checked_classes, shortcut_aucs
 
 # Why a repeated lesion matters, the gravest first, by the column in which its images differ.
 CONCERNS = {
-    "class": "conflicting labels",
+    "class": "with conflicting labels",
     "table": "in different tables",
     "split": "in different splits",
-    "diagnosis": "different diagnoses",
-    "lesion_id": "different lesion ids",
+    "diagnosis": "with different diagnoses",
+    "lesion_id": "with different lesion ids",
 }
-_LEAKS = (
-    "Of the {test:,} test images, {lesion:,} repeat a training lesion, and {group:,} share a "
-    "lesion or patient with a training image."
-)
+# What a test image shares with the training and validation images, by the cohort's column.
+LEAKS = {"lesion": "repeats a training lesion", "group": "shares only a patient or other group"}
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,14 @@ class Audit:
     images : pandas.DataFrame
         A row for each image, with its table, class, source and quality. Those that show one
         lesion have one number in `repeat`, from 0 for the gravest case; the others have -1.
+        `leak` says what a test image shares with the training images, if anything.
     same_lesion, flags : pandas.DataFrame
         As in same_lesion.csv and flags.csv. The index of `flags` is that of `images`.
     shortcuts : dict
         With labels, the cross-validated AUC of each clue alone; None where it tells nothing apart.
+    leaks : dict
+        If the labels or folders give a split: the number of `test` images, and how many of them
+        share a `lesion`, or any `group`, with a training or validation image.
     summary : list of str
         What was found, in words.
     """
@@ -57,33 +61,62 @@ class Audit:
     gaps: list[str]  # what could not be checked
     description: Description
     files: list[Path]
-    leaks: dict[str, int]  # see `_leaks`
+    leaks: dict[str, int]
+    chance_margin: float  # two standard errors of a shortcut's AUC that is due to chance
+    arguments: list[str]  # the tables and label options, as a command takes them
+
+    @property
+    def leak_sentence(self) -> str:
+        if not self.leaks:
+            return ""
+        test, lesion, group = (self.leaks[name] for name in ("test", "lesion", "group"))
+        return (
+            f"Of the {counted(test, 'test image')}, {lesion:,} "
+            f"{'repeats' if lesion == 1 else 'repeat'} a training lesion."
+        ) + (group > lesion) * (
+            f" For {group - lesion:,} more, a training image has the same patient or other group."
+        )
 
     @property
     def summary(self) -> list[str]:
         concerns = [
-            f"{text}: {count:,}"
+            f"{count:,} {text}"
             for name, text in CONCERNS.items()
             if (count := self.repeats[name].sum())
         ]
-        flags = [f"{FLAGS[name].title.lower()} {count:,}" for name, count in self.counts.items()]
+        flags = [f"{n:,} {FLAGS[name].phrase}" for name, n in self.counts.items() if n]
         clues = [
-            f"{name.replace('_', ' ')} {auc:.3f}"
+            f"{auc:.3f} for {CLUE_TITLES[name].lower()}"
             for name, auc in self.shortcuts.items()
             if auc is not None
         ]
-        return [
-            f"Images: {len(self.images):,}.",
-            f"Repeated lesions: {len(self.repeats):,}, in {self.repeats['images'].sum():,} images"
-            + (f" ({'; '.join(concerns)})." if concerns else "."),
-            *([_LEAKS.format(**self.leaks)] if self.leaks else []),
-            f"Flagged images: {', '.join(flags)}.",
-            *[f"AUC without looking at the lesion: {', '.join(clues)}."] * bool(clues),
-            *self.gaps,
+        repeated, flagged = len(self.repeats), self.flags.index.nunique()
+        lines = [
+            f"The audit covers {counted(len(self.images), 'image')}.",
+            f"It found {counted(repeated, 'repeated lesion')} in "
+            f"{self.repeats['images'].sum():,} images"
+            + (f", including {_listed(concerns)}." if concerns else ".")
+            if repeated
+            else "It found no repeated lesion.",
+            self.leak_sentence,
+            f"It flagged {counted(flagged, 'image')}: {_listed(flags)}."
+            if flagged
+            else "It flagged no image.",
+            f"Without a look at the lesion, the class can be told with an AUC of {_listed(clues)}."
+            * bool(clues),
         ]
+        return [*filter(None, lines), *self.gaps]
 
     def __repr__(self) -> str:
         return "\n".join(self.summary)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * int(number != 1)}"
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def examine(cohort: Cohort) -> Audit:
@@ -98,23 +131,35 @@ def examine(cohort: Cohort) -> Audit:
     images = _described(cohort, measured)
     pairs = cohort.pairs[cohort.pairs[["a", "b"]].isin(images.index).all(axis=1)]
     repeat, repeats = _repeats(images, pairs)
-    images = images.assign(repeat=repeat)
-    counted = cohort.dropping(
-        cohort.images["conflict"].notna(), "labels in conflict"
-    ).only_counted()
+    leak, leaks = _leaks(images)
+    images = images.assign(repeat=repeat, leak=leak)
+    usable = cohort.dropping(cohort.images["conflict"].notna(), "labels in conflict").only_counted()
+    usable = usable.take(usable.images["rank"].to_numpy().argsort())
+    shortcuts = shortcut_aucs(usable, 0, CLUE_TITLES) if cohort.question else {}
     return Audit(
         images.drop(columns=["lesion", "conflict"]),
         _named_pairs(images, pairs),
         _named_flags(images, found),
-        _shortcuts(counted),
+        shortcuts,
         repeats,
         {name: len(details) for name, details in found.items()},
-        _label_notes(counted) if cohort.question else [],
+        _label_notes(usable) if cohort.question else [],
         _gaps(measured, found),
         cohort.description,
         cohort.files,
-        _leaks(images),
+        leaks,
+        _chance_margin(usable) if shortcuts else 0,
+        _arguments(cohort),
     )
+
+
+def _class_names(cohort: Cohort) -> list[str]:
+    if cohort.multiclass:
+        return cohort.classes
+    column, values = cohort.target["column"], cohort.target["positive"]
+    subject = f"{column} is " if column else ""
+    others = f"neither {' nor '.join(values)}" if values[1:] else f"not {''.join(values)}"
+    return [subject + others, subject + " or ".join(values)]
 
 
 def _described(cohort: Cohort, measured: pd.DataFrame) -> pd.DataFrame:
@@ -130,20 +175,20 @@ def _described(cohort: Cohort, measured: pd.DataFrame) -> pd.DataFrame:
     if not cohort.question:
         return images
     return images.assign(
-        **{"class": measured["label"].map(dict(enumerate(cohort.classes))).astype(object)},
+        **{"class": measured["label"].map(dict(enumerate(_class_names(cohort)))).astype(object)},
         diagnosis=measured["diagnosis"].astype(object).where(measured["label"].notna()),
         lesion_id=details["lesion id"],
     )
 
 
-def _leaks(images: pd.DataFrame) -> dict[str, int]:
-    """How many images are `test` images, and how many of those share a `lesion` or a `group`
-    with a training or validation image."""
+def _leaks(images: pd.DataFrame) -> tuple[pd.Series, dict[str, int]]:
+    """Each image's `leak`, and the counts."""
     parts = map_distinct(images["split"].fillna(""), split_part)
-    if not (parts == "test").any():
-        return {}
-    counts = {unit: repeating_training(parts, images[unit]).sum() for unit in ("lesion", "group")}
-    return {name: int(count) for name, count in {"test": (parts == "test").sum(), **counts}.items()}
+    leaking = {unit: repeating_training(parts, images[unit]) for unit in LEAKS}
+    leak = np.select(list(leaking.values()), list(LEAKS.values()), "")
+    counts = {name: int(rows.sum()) for name, rows in {"test": parts == "test", **leaking}.items()}
+    is_split = counts["test"] and parts.isin(["train", "valid"]).any()
+    return pd.Series(leak, images.index, object), counts if is_split else {}
 
 
 def _repeats(images: pd.DataFrame, pairs: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:
@@ -187,19 +232,42 @@ def _named_flags(images: pd.DataFrame, found: dict[str, pd.Series]) -> pd.DataFr
     return pd.concat(parts).astype(str)
 
 
-def _shortcuts(counted: Cohort) -> dict[str, float | None]:
-    if counted.images["label"].nunique() < 2:
-        return {}
-    return shortcut_aucs(
-        counted.take(counted.images["rank"].to_numpy().argsort()), 0, measured=True
-    )
+def _chance_margin(usable: Cohort) -> float:
+    sizes = np.bincount(usable.labels)[checked_classes(usable)[0]]
+    rare, rest = sizes.min(), sizes.sum() - sizes.min()
+    return float(2 * ((rare + rest + 1) / (12 * rare * rest)) ** 0.5)
 
 
-def _label_notes(counted: Cohort) -> list[str]:
+def _arguments(cohort: Cohort) -> list[str]:
+    """Files by their absolute paths. What Python passed as a DataFrame keeps its placeholder."""
+
+    def placed(name: str) -> str:
+        return absolute(name) if user_path(name).exists() else name
+
+    options = {"labels": cohort.arguments.get("labels", []), **cohort.options.as_flags()}
+    words = list(map(placed, cohort.arguments["tables"]))
+    for name, given in options.items():
+        for value in filter(None, given if isinstance(given, list) else [given]):
+            value = placed(value) if name in ("labels", "drop") else value
+            words += [f"--{name}"] if value is True else [f"--{name}", value]
+    return words
+
+
+def _label_notes(usable: Cohort) -> list[str]:
+    checked, folds = checked_classes(usable)
+    rare = [name for label, name in enumerate(_class_names(usable)) if label not in checked]
     return [
-        *counted.notes,
-        *([] if counted.multiclass else [f"Positive means: {in_words(counted.target)}."]),
-        *(f"Left out of the AUCs, {why}: {count:,}." for why, count in counted.left_out.items()),
+        *usable.notes,
+        *([] if usable.multiclass else [f"The positive class is “{_class_names(usable)[1]}”."]),
+        *(
+            f"The shortcut checks leave out {counted(count, 'image')} ({why})."
+            for why, count in usable.left_out.items()
+        ),
+        *[
+            f"The shortcut checks leave out the classes with fewer than {folds} independent "
+            f"groups: {abridged(rare)}."
+        ]
+        * bool(rare and len(checked)),
     ]
 
 
@@ -207,17 +275,17 @@ def _gaps(images: pd.DataFrame, found: dict[str, pd.Series]) -> list[str]:
     gaps, again = [], "The same `gpufeat extract` command adds"
     if lacking := ((images[FINGERPRINT] == "") & (images["status"] == "ok")).sum():
         gaps.append(
-            f"{lacking:,} images have no fingerprint, so only their exact copies are recognised. "
-            f"{again} fingerprints."
+            f"There is no fingerprint for {counted(lacking, 'image')}, so only exact copies of "
+            f"them are recognised. {again} fingerprints."
         )
     if "no_lesion" not in found:
         unchecked = "blurred" if "blank" in found else "blank or blurred"
         gaps.append(
             f"These features need no lesion, so there are no outlines, and {unchecked} images are "
-            "not looked for. A table with a lesion family, as in `--features shape`, has both."
+            "not looked for. A table made with `--features shape` has both."
         )
     elif "doubtful_outline" not in found:
-        gaps.append(f"Outlines are not judged: the table has no qc_doubt. {again} it.")
+        gaps.append(f"Outlines are not judged, because the table has no qc_doubt. {again} it.")
     if "odd" not in found:
-        gaps.append(f"Odd images are looked for only among {LEAST_FOR_ODD} or more.")
+        gaps.append(f"Odd images are looked for only among {LEAST_FOR_ODD} or more images.")
     return gaps

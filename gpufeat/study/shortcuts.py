@@ -1,5 +1,8 @@
 """How well the diagnosis can be told without looking at the skin."""
 
+from collections.abc import Collection
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
@@ -7,49 +10,112 @@ from sklearn.tree import DecisionTreeClassifier
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.folds import assign_folds, groups_by_class
 from gpufeat.learn.ranking import mean_auc
+from gpufeat.study.name_patterns import file_formats, name_patterns
 
+CLUE_TITLES = {
+    "image_size": "Image size",
+    "source": "Source",
+    "file_format": "File format",
+    "name_pattern": "File name pattern",
+    "given_mask": "Use of a given mask",
+    "hair": "Hair",
+    "frame": "Frame",
+    "lesion_share": "Lesion share",
+    "together": "All clues together",
+}
+FILE_CLUES = "image_size", "source", "file_format", "name_pattern", "given_mask"
 MEASURED_CLUES = {"hair": "qc_hair", "frame": "qc_frame", "lesion_share": "qc_lesion"}
 WORRYING_AUC = 0.65
 _STEPS = 16  # a tree that may cut a share anywhere learns noise, and hides a weak clue
+_FOLDS, _LEAF, _MOST_VALUES = 10, 5, 50
 
 
-def shortcut_aucs(cohort: Cohort, seed: int, measured: bool = False) -> dict[str, float | None]:
-    """The cross-validated AUC of image size alone and of source alone; None if it never varies.
+class _Clue(NamedTuple):
+    """Few images differ in a clue, so a tree is fitted to its distinct values and their counts."""
 
-    With `measured`, also of each of `MEASURED_CLUES`, and of all together.
+    codes: np.ndarray  # each image's row in `values`
+    values: np.ndarray
+
+
+def checked_classes(cohort: Cohort) -> tuple[np.ndarray, int]:
+    """The labels that have a group for every fold, and the number of folds. The two largest
+    classes decide that number, so a tiny class costs only its own images."""
+    cases = groups_by_class(cohort.labels, cohort.groups)
+    folds = int(min(_FOLDS, np.sort(cases)[-2]))
+    return np.flatnonzero((cases >= folds) & (folds >= 2)), folds
+
+
+def shortcut_aucs(
+    cohort: Cohort, seed: int, wanted: Collection[str] = ("image_size", "source")
+) -> dict[str, float | None]:
+    """The cross-validated AUC of each `wanted` clue that the tables have; None if it never varies.
+
+    Nothing is measured unless two classes have two groups each.
     """
-    width, height = cohort.images["width"], cohort.images["height"]
-    source = cohort.images["source"]
-    common = source.where(source.isin(source.value_counts().index[:50]))
+    classes, folds = checked_classes(cohort)
+    if not len(classes):
+        return {}
+    cohort = cohort.take(np.flatnonzero(np.isin(cohort.labels, classes)))
+    clues = {name: clue for name, clue in _clues(cohort).items() if name in wanted}
+    if "together" in wanted:
+        kinds = _distinct(np.column_stack([clue.codes for clue in clues.values()]))
+        parts = [
+            clue.values[rows] for clue, rows in zip(clues.values(), kinds.values.T, strict=True)
+        ]
+        clues["together"] = _Clue(kinds.codes, np.hstack(parts, dtype=np.float32))
+    labels = np.searchsorted(classes, cohort.labels)
+    fold_of = assign_folds(labels, cohort.groups, folds, seed)
+    return {name: _auc(clue, labels, fold_of, seed) for name, clue in clues.items()}
+
+
+def _clues(cohort: Cohort) -> dict[str, _Clue]:
+    images, quality = cohort.images, cohort.quality
+    width, height = images["width"], images["height"]
+    class_names = [*cohort.classes, *map(str, images["diagnosis"].dropna().unique())]
+    codes, patterns = name_patterns(images["id"], class_names)
+    names = _distinct(patterns)
     clues = {
-        "image_size": np.nan_to_num(np.column_stack([width, height, width / height])),
-        "source": pd.get_dummies(common).to_numpy(),
+        "image_size": _distinct(np.nan_to_num(np.column_stack([width, height, width / height]))),
+        "source": _categories(images["source"]),
+        "file_format": _categories(file_formats(images["path"])),
+        "name_pattern": _Clue(names.codes[codes], names.values),
     }
-    quality = cohort.quality
-    if measured:
-        for name, column in MEASURED_CLUES.items():
-            if column in quality:
-                ranks = quality[[column]].fillna(0).rank(method="min", pct=True)
-                clues[name] = np.ceil(_STEPS * ranks.to_numpy())
-        clues["together"] = np.hstack(list(clues.values()))
-    labels, groups = cohort.labels, cohort.groups
-    folds = int(min(10, *filter(None, groups_by_class(labels, groups))))
-    if folds < 2:
-        return dict.fromkeys(clues)
-    fold_of = assign_folds(labels, groups, folds, seed)
-    return {name: _auc(clue, cohort, fold_of, seed) for name, clue in clues.items()}
+    if "qc_given_mask" in quality and (given := quality["qc_given_mask"] == 1).nunique() > 1:
+        clues["given_mask"] = _categories(given)
+    for name, column in MEASURED_CLUES.items():
+        if column in quality:
+            ranks = quality[[column]].fillna(0).rank(method="min", pct=True)
+            clues[name] = _distinct(np.ceil(_STEPS * ranks.to_numpy()))
+    return clues
 
 
-def _auc(clue: np.ndarray, cohort: Cohort, fold_of: np.ndarray, seed: int) -> float | None:
-    if (clue == clue[0]).all():
+def _distinct(rows: np.ndarray) -> _Clue:
+    codes = pd.DataFrame(rows).groupby(list(range(rows.shape[1]))).ngroup().to_numpy()
+    return _Clue(codes, rows[np.unique(codes, return_index=True)[1]])
+
+
+def _categories(values: pd.Series) -> _Clue:
+    """A column for each of the commonest values."""
+    codes = values.factorize(sort=True, use_na_sentinel=False)[0]
+    sizes = np.bincount(codes)
+    common = np.argsort(-sizes, kind="stable")[:_MOST_VALUES]
+    return _Clue(codes, np.arange(len(sizes))[:, None] == common)
+
+
+def _auc(clue: _Clue, labels: np.ndarray, fold_of: np.ndarray, seed: int) -> float | None:
+    if len(clue.values) == 1:
         return None
-    labels, aucs = cohort.labels, []
+    classes, aucs = labels.max() + 1, []
     for held in (fold_of == fold for fold in range(fold_of.max() + 1)):
-        tree = DecisionTreeClassifier(min_samples_leaf=5, max_leaf_nodes=64, random_state=seed)
-        chances = np.zeros((held.sum(), len(cohort.classes)))
-        chances[:, np.unique(labels[~held])] = tree.fit(clue[~held], labels[~held]).predict_proba(
-            clue[held]
-        )
-        if np.ptp(labels[held]):
-            aucs.append(mean_auc(labels[held], chances))
+        if not np.ptp(labels[held]):
+            continue
+        cells, counts = np.unique((clue.codes * classes + labels)[~held], return_counts=True)
+        rows, sides = np.divmod(cells, classes)
+        leaf = min((_LEAF - 0.5) / counts.sum(), 0.5)
+        tree = DecisionTreeClassifier(
+            min_weight_fraction_leaf=leaf, max_leaf_nodes=64, random_state=seed
+        ).fit(clue.values[rows], sides, sample_weight=counts)
+        chances = np.zeros((held.sum(), classes))
+        chances[:, tree.classes_] = tree.predict_proba(clue.values[clue.codes[held]])
+        aucs.append(mean_auc(labels[held], chances))
     return float(np.mean(aucs))

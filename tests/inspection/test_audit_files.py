@@ -1,12 +1,9 @@
-"""The audit's files: its pictures and outlines, its page in a browser, and its folder."""
+"""The audit's files: its pictures and outlines and its folder."""
 
 import base64
 import json
 import re
-import shutil
-import subprocess
 import zipfile
-from html import unescape
 from pathlib import Path
 
 import cv2
@@ -21,6 +18,7 @@ from gpufeat.inspection.audit_pictures import PER_FILE, Shown
 from gpufeat.io.tables import read_table, write_table
 from gpufeat.synthetic.archive import write_archive
 from tests.cli.test_tools import run
+from tests.container_files import jpegs, pack
 from tests.image_files import decoded, encoded, fill, picture, put, spot
 from tests.study.test_audit import archive
 
@@ -73,7 +71,7 @@ def test_pictures_come_from_files_zips_and_dicom_while_they_are_the_described_on
     for _, pixels, mask in (drawn[0], drawn[4], drawn[5]):
         assert abs(pixels.astype(int) - picture(0, mask.shape)).mean() < 10
         assert dice(mask, spot(mask.shape)) > 0.9
-    assert re.findall(r"(\d+) images", " ".join(found.gaps)) == ["2", "1"]
+    assert re.findall(r"(\d+) image", " ".join(found.gaps)) == ["2", "1"]
 
 
 def test_given_masks_are_drawn_and_a_changed_one_is_not_passed_off(tmp_path):
@@ -99,7 +97,7 @@ def test_given_masks_are_drawn_and_a_changed_one_is_not_passed_off(tmp_path):
     assert dice(pictures(out)[0][2], cv2.resize(box, (240, 180)) > 127) > 0.93
 
     moved = (tmp_path / "masks").rename(tmp_path / "moved")
-    assert "not at hand: 3 images" in run("audit", table, "-o", out, "--overwrite")
+    assert "no outline for 3 images" in run("audit", table, "-o", out, "--overwrite")
     run("audit", table, "-o", out, "--overwrite", "--masks", moved)
     assert [state for state, *_ in pictures(out)] == states
 
@@ -169,11 +167,11 @@ def audited(tmp_path_factory):
     labels = pd.read_csv(labels).replace("synthetic_011", HOSTILE).assign(source="</script><b>")
     table = gpufeat.extract(images, **SHAPE)
     gpufeat.audit(table, labels, output=folder)
-    return folder, table.merge(labels, on="id")
+    return folder
 
 
 def test_the_demos_faults_are_found_and_names_stay_text(audited):
-    folder, _ = audited
+    folder = audited
     flags, pairs = (pd.read_csv(folder / name) for name in ("flags.csv", "same_lesion.csv"))
     assert {
         (f"'{HOSTILE}", "conflicting_labels"),
@@ -188,16 +186,38 @@ def test_the_demos_faults_are_found_and_names_stay_text(audited):
     )
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no Chromium")
-def test_a_browser_filters_sorts_and_draws(audited, tmp_path):
-    folder, table = audited
-    address = (folder / "audit.html").as_uri() + "#gallery?class=negative&sort=qc_lesion"
-    browser = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}"]
-    browser += ["--disable-background-networking", "--disable-component-update"]
-    command = [*browser, "--virtual-time-budget=5000", "--dump-dom", address]
-    dom = subprocess.run(command, capture_output=True, check=True, timeout=300).stdout.decode()
-    tiles = re.findall(r'<figure class="tile".*?</figure>', dom)
-    wanted = table.query("diagnosis == 'nevus'").sort_values("qc_lesion", ascending=False)
-    names = [unescape(re.search(r">([^<>]*)</b></?(?:span|figc)", tile)[1]) for tile in tiles]
-    assert names == wanted["id"].tolist()
-    assert all("data:image/jpeg" in tile for tile in tiles)
+@pytest.mark.parametrize("ending", ["tar", "tar.gz", "hdf5", "parquet"])
+def test_members_of_containers_have_pictures(tmp_path, ending):
+    table = gpufeat.extract(pack(tmp_path / f"images.{ending}", jpegs(3)), **SHAPE)
+    gpufeat.audit(table, output=tmp_path / "out")
+    drawn = pictures(tmp_path / "out")
+    assert [state for state, *_ in drawn] == [Shown.AS_MEASURED] * 3
+    for number, (_, pixels, mask) in enumerate(drawn):
+        assert abs(pixels.astype(int) - picture(number, mask.shape)).mean() < 10
+
+
+def test_a_file_in_two_splits_and_classes_is_one_lesion_in_conflict(tmp_path):
+    for place in ("train/melanoma", "test/nevus"):
+        put(tmp_path / "copies" / place / "photo.jpg", picture(0))
+    table, out = tmp_path / "t.parquet", tmp_path / "out"
+    run("extract", tmp_path / "copies", "-o", table, "--features=shape")
+    said = run("audit", table, "--labels", tmp_path / "copies", "-o", out)
+    assert "1 repeated lesion in 2 images" in said and "1 repeats a training lesion" in said
+    assert "1 with conflicting labels and 1 in different splits" in said
+    sides = pd.read_csv(out / "same_lesion.csv")[["split_a", "class_a", "split_b", "class_b"]]
+    assert sides.to_numpy().tolist() == [["test", "not melanoma", "train", "melanoma"]]
+
+
+@pytest.mark.parametrize("tables", [[""], ["train", "test"]])
+def test_ten_files_under_one_name_in_train_and_test(tmp_path, tables):
+    images = tmp_path / "images"
+    for n in range(12):
+        for part in ("train", "test")[: 1 + (n < 10)]:
+            put(images / part / ("nevus", "melanoma")[n % 2] / f"p{n}.png", picture(n))
+    for name in tables:
+        run("extract", images / name, "-o", tmp_path / f"t{name}.parquet", "--features=shape")
+    files = [tmp_path / f"t{name}.parquet" for name in tables]
+    found = gpufeat.audit(files, images, not_group="fingerprint")  # the pictures are all alike
+    assert found.leaks == {"test": 10, "lesion": 10, "group": 10} and len(found.repeats) == 10
+    folders = found.images["path"].str.extract(r"(train|test).(\w+).p\d")
+    assert found.images[["split", "diagnosis"]].to_numpy().tolist() == folders.to_numpy().tolist()

@@ -1,5 +1,7 @@
 """What the audit finds, in made-up tables whose faults are known."""
 
+from hashlib import md5
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 import gpufeat
 from gpufeat import GpufeatError
+from gpufeat.cohort.loading import read_dataset
+from gpufeat.cohort.splits import LEAKED, stated_split
+from gpufeat.study.audit import LEAKS
 from tests.fingerprints import random_patterns, texts_of, worn
 from tests.tables import study
 
@@ -40,10 +45,41 @@ def test_conflicts_come_first_and_then_lesions_in_different_tables():
     assert list(found.same_lesion)[:5] == ["id_a", "id_b", "path_a", "path_b", "similarity"]
     assert found.same_lesion["id_b"].tolist() == ["img00005", "new00002", "img00007", "img00001"]
     assert found.flags["detail"].to_dict() == {
-        4: "nv, but img00005 is mel",
-        5: "mel, but img00004 is nv",
+        4: "It is labelled nv, but img00005 of the same lesion is labelled mel.",
+        5: "It is labelled mel, but img00004 of the same lesion is labelled nv.",
     }
-    assert "labels: 1; in different tables: 1; different diagnoses: 1" in found.summary[1]
+    assert "labels, 1 in different tables and 1 with different diagnoses" in found.summary[1]
+    assert found.same_lesion["lesion"].tolist() == [0, 1, 2, 3]
+
+
+def test_one_lesion_id_with_two_labels_is_flagged():
+    table, labels = study(30, copies=2)
+    labels.loc[[6, 7], "dx"] = "nv", "mel"
+    found = gpufeat.audit(table, labels)
+    assert flagged(found, "conflicting_labels") == [6, 7]
+    assert found.same_lesion.loc[0, ["link", "class_a", "class_b"]].tolist() == [
+        "lesion id",
+        "not melanoma",
+        "melanoma",
+    ]
+
+
+def test_every_leaked_test_image_is_found_as_the_evaluation_finds_it():
+    table, labels = study(300, copies=2)
+    test = np.random.default_rng(0).random(600) < 0.3
+    labels["split"] = np.where(test, "test", "train")
+    labels["patient_id"] = [
+        f"patient{row // (4 if row < 100 else 2)}-{row < 100}" for row in range(600)
+    ]
+    lesion, patient = (
+        test & labels[name].isin(labels[name][~test]) for name in ("lesion_id", "patient_id")
+    )
+    found = gpufeat.audit(table, labels)
+    assert found.leaks == {"test": test.sum(), "lesion": lesion.sum(), "group": patient.sum()}
+    assert ((found.images["leak"] == LEAKS["lesion"]) == lesion).all()
+    assert ((found.images["leak"] != "") == patient).all()
+    assert stated_split(read_dataset(table, labels), "split")[0].left_out == {LEAKED: patient.sum()}
+    assert gpufeat.audit(table, labels.assign(split="test")).leaks == {}
 
 
 def test_an_image_with_two_labels_is_a_finding_where_a_study_stops():
@@ -112,9 +148,60 @@ def test_a_clue_scores_what_it_tells():
         "lesion_share": None,
         "image_size": None,
         "source": 1,
+        "file_format": None,
+        "name_pattern": None,
         "together": 1,
     }
     assert gpufeat.audit(table, labels[~positive]).shortcuts == {}
+
+
+def named(name):
+    """The audit's AUCs where `name(row, diagnosis)` gives each file's name."""
+    table, labels = study(300)
+    files = pd.Series(list(map(name, range(300), labels["dx"])))
+    table["id"] = labels["image_id"] = files.str.rpartition(".")[0]
+    table["path"] = "/images/" + files
+    return gpufeat.audit(table, labels).shortcuts
+
+
+@pytest.mark.parametrize("mark", ["aug_{}", "{} (2)", "{}_zzz", "{}.rf.0123456789abcdef{:x}"])
+def test_formats_and_patterns_of_names_are_clues(mark):
+    def name(row, dx):
+        marked = dx == "mel" and row % 2
+        return mark.format(f"ISIC_{row}", row) + ".PNG" if marked else f"ISIC_{row}.jpg"
+
+    aucs = named(name)
+    assert aucs["name_pattern"] == aucs["file_format"] == pytest.approx(0.75, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        lambda row, dx: f"{row + 5000 * (dx == 'mel')}.jpg",
+        lambda row, dx: f"{dx}_{row}.jpg",
+        lambda row, dx: f"{dx[0].upper()}{row}.jpg",
+        lambda row, dx: f"{'malignant_melanoma' if dx == 'mel' else 'benign'}-{row}.jpg",
+        lambda row, dx: f"{md5(bytes(row)).hexdigest()}.jpg",
+    ],
+)
+def test_serial_numbers_hashes_and_class_words_are_no_pattern(name):
+    assert named(name)["name_pattern"] is None
+
+
+def test_given_masks_are_a_clue_only_where_they_vary():
+    table, labels = archive(qc_given_mask=1.0)
+    assert "given_mask" not in gpufeat.audit(table, labels).shortcuts
+    table["qc_given_mask"] = (labels["dx"] == "mel").astype(float)
+    assert gpufeat.audit(table, labels).shortcuts["given_mask"] == 1
+
+
+def test_a_tiny_class_neither_stops_nor_blunts_the_checks():
+    table, labels = archive(300)
+    table["width"] = np.where(labels["dx"] == "mel", 800, 600)
+    labels.loc[5, "dx"] = "df"
+    found = gpufeat.audit(table, labels, multiclass=True)
+    assert found.shortcuts["image_size"] == 1 and found.chance_margin < 0.1
+    assert found.notes[-1].endswith("fewer than 10 independent groups: df.")
 
 
 def test_copies_do_not_make_a_clue():

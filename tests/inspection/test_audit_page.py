@@ -1,0 +1,187 @@
+"""audit.html in a browser: its lists, its history, its keyboard and what it lets a user take."""
+
+import shlex
+
+import pandas as pd
+import pytest
+
+import gpufeat
+from gpufeat.io.tables import write_table
+from gpufeat.report.audit_steps import SAVED_LIST
+from tests.browser import system_browser
+from tests.cli.test_tools import run
+from tests.container_files import jpegs, pack
+from tests.image_files import fill
+from tests.study.test_audit import archive
+
+AWKWARD = ["=1+1", "-2", "@a;b,c", 'say "x"', "<img src=x onerror=alert(1)>", "é 007", "+\tq"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with system_browser() as opened:
+        yield opened
+
+
+@pytest.fixture
+def page(browser):
+    page, errors = browser.new_page(viewport={"width": 1100, "height": 600}), []
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    page.close()
+    assert not errors
+
+
+def expect(locator):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=30_000)
+    return expect(locator)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """150 images in train/ and test/. The first ten, with awkward names, are in both."""
+    folder = tmp_path_factory.mktemp("it's a study")
+    table, labels = archive(140, qc_hair=[n * 37 % 140 / 140 for n in range(140)])
+    table.loc[: len(AWKWARD) - 1, "id"] = labels.loc[: len(AWKWARD) - 1, "image_id"] = AWKWARD
+    table = table.iloc[[*range(140), *range(10)]].reset_index(drop=True)
+    parts = ["train"] * 100 + ["test"] * 50
+    table["path"] = [
+        f"/data/{part}/{name}.jpg" for part, name in zip(parts, table["id"], strict=True)
+    ]
+    labels = labels.assign(lesion_id=[f"HAM_{n // 2 if n < 4 else n:07}" for n in range(140)])
+    labels.loc[:3, "dx"] = "nv"
+    labels.loc[[20, 21], ["lesion_id", "dx"]] = [["HAM_0000020", "mel"], ["HAM_0000020", "nv"]]
+    write_table(table, folder / "t.parquet")
+    labels.rename(columns={"dx": "my dx"}).to_csv(folder / "labels.csv", index=False)
+    options = ["--labels", folder / "labels.csv", "--label-column", "my dx", "--where", "width > 9"]
+    run("audit", folder / "t.parquet", *options, "--pictures", 0, "-o", folder / "audit")
+    return folder, table, (folder / "audit" / "audit.html").as_uri()
+
+
+def saved(page, to):
+    with page.expect_download() as download:
+        page.click("#save")
+    assert download.value.suggested_filename == SAVED_LIST
+    download.value.save_as(to)
+    return to
+
+
+def dropped(table, file):
+    rows = gpufeat.split(table, drop=file)
+    return rows.index[rows["dropped"].str.startswith("listed")].tolist()
+
+
+@pytest.mark.parametrize("close", ["Back", "Escape", "Close"])
+def test_closing_the_details_keeps_the_search_the_order_and_the_place(page, study, close):
+    _, table, address = study
+    page.goto(address)
+    page.get_by_role("link", name="Gallery").click()
+    page.select_option("[name=sort]", "qc_hair")
+    page.fill("[name=text]", "img000")
+    wanted = table[table["id"].str.contains("img000")].sort_values("qc_hair", ascending=False)
+    names, tiles = wanted["id"].tolist()[:60], page.locator(".tile")
+    expect(page.locator(".tile b")).to_have_text(names)
+    tiles.nth(41).click()
+    expect(page.locator("dialog h3")).to_have_text(names[41])
+    top = page.evaluate("scrollY")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("dialog h3")).to_have_text(names[42])
+    {
+        "Back": lambda: page.evaluate("history.back()"),
+        "Escape": lambda: page.keyboard.press("Escape"),
+        "Close": lambda: page.click("#close"),
+    }[close]()
+    expect(tiles.nth(42)).to_be_focused()
+    expect(page.locator("dialog")).to_be_hidden()
+    expect(page.locator(".tile b")).to_have_text(names)
+    assert page.evaluate("scrollY") == top > 600
+    assert page.input_value("[name=text]") == "img000"
+    page.evaluate("history.back()")  # the details have left nothing in the history
+    expect(page.locator("[name=sort]")).to_have_value("")
+    expect(page.locator("[name=text]")).to_have_value("")
+
+
+def test_the_keyboard_keeps_its_focus_and_back_returns_to_the_place(page, study):
+    page.goto(f"{study[2]}#gallery")
+    page.focus("#Next")
+    for number in (2, 3):
+        page.keyboard.press("Enter")
+        expect(page.locator(".pager").first).to_contain_text(f"Page {number} of 3")
+        expect(page.locator("#Next")).to_be_focused()
+    page.locator(".tile").nth(27).focus()
+    page.keyboard.press("Enter")
+    page.focus("#next-image")
+    top = page.evaluate("scrollY")
+    page.keyboard.press("Enter")
+    expect(page.locator("dialog h3")).to_have_text("img00008")
+    expect(page.locator("#next-image")).to_be_focused()
+    page.get_by_role("link", name="See all 2 images").click()
+    expect(page.locator("#total")).to_have_text("2 images")
+    page.evaluate("history.back()")
+    expect(page.locator("dialog h3")).to_have_text("img00008")
+    page.keyboard.press("Escape")
+    expect(page.locator(".tile").nth(28)).to_be_focused()
+    assert page.evaluate("scrollY") == top > 0
+
+
+def test_a_saved_list_drops_those_files_and_not_their_copies(page, study, tmp_path):
+    _, table, address = study
+    page.goto(address)
+    expect(page.locator("body")).to_contain_text("Of the 50 test images, 10 repeat a training")
+    page.get_by_role("link", name="10 test images of a training lesion").click()
+    expect(page.locator("#total")).to_have_text("10 images")
+    assert dropped(table, saved(page, tmp_path / "a.csv")) == list(range(140, 150))
+    page.get_by_role("link", name="Repeated lesions").first.click()
+    expect(page.locator(".lesion").first).to_contain_text("linked by an id with conflicting labels")
+    expect(page.locator(".lesion").first).to_contain_text("not melanoma")
+    page.select_option("[name=split]", "test")
+    page.fill("[name=text]", "a;b")
+    expect(page.locator("#total")).to_have_text("1 lesion")
+    assert dropped(table, saved(page, tmp_path / "b.csv")) == [142]
+    page.goto(f"{address}#gallery?split=train")  # more than a page
+    expect(page.locator("#total")).to_have_text("100 images")
+    assert dropped(table, saved(page, tmp_path / "c.csv")) == list(range(100))
+
+
+def test_a_list_of_images_without_files_holds_no_formula(page, tmp_path):
+    table, _ = archive(30, qc_doubt=[0.5] * len(AWKWARD) + [0] * (30 - len(AWKWARD)))
+    table.loc[: len(AWKWARD) - 1, "id"], table["path"] = AWKWARD, None
+    gpufeat.audit(table, output=tmp_path, pictures=0)
+    page.goto(f"{(tmp_path / 'audit.html').as_uri()}#gallery?flag=doubtful_outline")
+    file = saved(page, tmp_path / "a.csv")
+    assert pd.read_csv(file)["image"].tolist()[:3] == ["'=1+1", "'-2", "'@a;b,c"]
+    assert dropped(table, file) == list(range(len(AWKWARD)))
+
+
+def test_the_next_steps_run_as_they_are_shown(page, study, tmp_path, monkeypatch):
+    page.goto(study[2])
+    commands = [shlex.split(text) for text in page.locator("pre").all_inner_texts()]
+    page.goto(f"{study[2]}#gallery?text=img0013")
+    expect(page.locator("#total")).to_have_text("10 images")
+    saved(page, tmp_path / SAVED_LIST)
+    monkeypatch.chdir(tmp_path)
+    assert [words[1] for words in commands] == ["split", "split", "evaluate", "evaluate"]
+    assert all({"my dx", "width > 9"} <= set(words) for words in commands)
+    for _, *words in commands:
+        quick = ["--classifier", "logistic"] * (words[0] == "evaluate")
+        said = run(*words, *quick)
+    assert "training images: 10" in said
+    reasons = pd.read_csv("clean-splits.csv")["dropped"].value_counts()
+    assert reasons[f"listed in {SAVED_LIST}"] == 10 and reasons["flagged conflicting_labels"] == 2
+
+
+def test_pictures_are_drawn_and_a_file_link_that_cannot_open_says_so(page, tmp_path):
+    there, gone = fill(tmp_path / "my #1 images", 2)
+    pack(tmp_path / "my #1 images" / "z.tar", jpegs(1))
+    gpufeat.audit(gpufeat.extract(there.parent, features="shape"), output=tmp_path)
+    gone.unlink()
+    page.goto(f"{(tmp_path / 'audit.html').as_uri()}#gallery")
+    expect(page.locator(".tile image[href^='data:image/jpeg']")).to_have_count(3)
+    page.locator(".tile").first.click()
+    expect(page.locator("dialog a[target]")).to_have_attribute("href", there.as_uri())
+    for cause in ("have moved", "inside a container"):
+        page.click("#next-image")
+        expect(page.locator("#file-note")).to_contain_text(cause)
+        expect(page.locator("dialog a[target]")).to_have_count(0)
