@@ -1,7 +1,6 @@
 """What earlier runs left at an output, and which of it this run may keep or would discard."""
 
 import tempfile
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -79,15 +78,9 @@ class PreviousRuns:
             return [None] * len(items)
         untouched = {stored.row.stamp: stored for stored in self._stored}
         kept = [untouched.get(item.stamp) if _is_stamped(item) else None for item in items]
-        namesakes = defaultdict(list)
-        for stored in () if all(kept) else reversed(self._stored):  # a checkpoint's are the newer
-            namesakes[canonical_id(stored.row.id)].append(stored)
-
-        def compared(item: Item) -> tuple[Stored | None, bool]:
-            return _compared(item, namesakes.get(canonical_id(item.image.id), []))
-
         doubtful = [n for n, stored in enumerate(kept) if not stored]
-        found = on_readers(compared, [items[n] for n in doubtful])
+        compare = _Contents(self._stored if doubtful else []).compare
+        found = on_readers(compare, [items[n] for n in doubtful])
         for index, (same, maybe_unchanged) in zip(doubtful, found, strict=True):
             kept[index] = same
             if maybe_unchanged:
@@ -263,22 +256,27 @@ def _name(item: Item) -> str:
     return file.path if (file := file_of(item.image)) else item.image.id
 
 
-def _content(row: Row) -> tuple[str, str | None, int]:
+def _content(row: Row) -> tuple[str, str | None, int | None]:
     return canonical_id(row.id), row.hash, row.mask_digest
 
 
-def _compared(item: Item, namesakes: list[Stored]) -> tuple[Stored | None, bool]:
-    """The row of a file that was moved, copied or touched, but not changed; and whether the file
-    has a row at all, with nothing to show that it has changed since."""
-    if not namesakes:
-        return None, False
-    hashed, mask_digest = hash_of(item.image), mask_digest_of(item.mask)
-    for stored in namesakes:
-        if (stored.row.hash, stored.row.mask_digest) == (hashed, mask_digest):
-            return stored._replace(row=as_row_of(item, stored.row)), True
-    return None, any(
-        row.path == _name(item)
-        and hashed in (None, row.hash)
-        and (mask_digest in (None, row.mask_digest) or row.mask_digest == _UNKNOWN)
-        for row, *_ in namesakes
-    )
+class _Contents:
+    """Rows by the bytes of their files, for files that were moved, copied or touched."""
+
+    def __init__(self, rows: list[Stored]) -> None:
+        # A checkpoint's rows are the newer, and come last.
+        self._by_content = {_content(stored.row): stored for stored in rows}
+        self._by_path = {stored.row.path: stored.row for stored in rows}
+        self._ids = {key for key, *_ in self._by_content}
+
+    def compare(self, item: Item) -> tuple[Stored | None, bool]:
+        """The row of the same bytes; and whether the file has a row with no sign of a change."""
+        if (key := canonical_id(item.image.id)) not in self._ids:
+            return None, False
+        hashed, mask_digest = hash_of(item.image), mask_digest_of(item.mask)
+        if same := self._by_content.get((key, hashed, mask_digest)):
+            return same._replace(row=as_row_of(item, same.row)), True
+        if not (row := self._by_path.get(_name(item))):
+            return None, False
+        same_mask = mask_digest in (None, row.mask_digest) or row.mask_digest == _UNKNOWN
+        return None, same_mask and hashed in (None, row.hash)

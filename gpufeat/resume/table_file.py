@@ -80,7 +80,7 @@ def extract_to_file(
     if output.is_dir():
         raise GpufeatError(f"{output} is a folder. Name a file for the table.")
     given, saved = Inputs.of(inputs, masks), SavedFolders.of(save_masks, save_cleaned)
-    if keep_segmenter and not overwrite:
+    if keep_segmenter:
         settings = _with_stored_segmenter(settings, output, say)
     if settings.given_masks and not needs_lesions(settings):
         say(
@@ -97,6 +97,7 @@ def extract_to_file(
             warn(found.notice)
         description = found.described(job.description).to_dict()
         notes = {"gpufeat": description, "columns": job.columns, "masks": given.masks}
+        notes["mask_lists"] = given.mask_lists
         items = found.items
         kept = previous.match(items)
         if outdated := sum(bool(stored and stored.outdated) for stored in kept):
@@ -140,14 +141,18 @@ def _with_stored_segmenter(
 ) -> Settings:
     """Models that were trained on the table need its outlines to stay as they are."""
     theirs = stored_settings(output)
-    if not theirs or theirs.recipe != settings.recipe or theirs.segmenter == settings.segmenter:
+    if not theirs or theirs.segmenter == settings.segmenter:
         return settings
+    resumed = replace(settings, segmenter=theirs.segmenter)
+    if resumed.differences(theirs, more_families=resumed.has_whole_recipe):
+        return settings  # no row could be kept anyway
     if not settings.needs_masks:
         say(
-            f"{output.name} keeps the {theirs.segmenter} segmenter that it was made with. "
-            f"{option('--overwrite')} makes it again with the {settings.segmenter} segmenter."
+            f"{output.name} keeps the {theirs.segmenter} segmenter that it was made with. To "
+            f"change it, add {option('--segmenter', settings.segmenter)} and "
+            f"{option('--overwrite')}."
         )
-    return replace(settings, segmenter=theirs.segmenter)
+    return resumed
 
 
 @contextmanager
@@ -264,7 +269,7 @@ def _write(
     columns = notes["columns"]
     places = {name: columns.index(name) for name in _COUNTED if name in columns}
     stamps = FileStamps()
-    table_notes = {"masks": notes["masks"]}
+    table_notes = {key: notes[key] for key in ("masks", "mask_lists")}
 
     def counted() -> Iterator[Block[Row]]:
         for block in blocks:

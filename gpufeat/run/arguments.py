@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from typing import IO, Any, Protocol, TypeAlias
 
@@ -50,10 +51,15 @@ class Inputs:
             return cls(images, folder, [])
         return cls([], folder, one_item_each(images, masks))
 
+    @cached_property
+    def mask_lists(self) -> list[str]:
+        """The inputs that are lists with a column of masks."""
+        return [absolute(path) for path in self.paths if lists_masks([path])]
+
     @property
     def has_masks(self) -> bool:
         held = any(item.mask is not None for item in self.items)
-        return held or self.masks is not None or lists_masks(self.paths)
+        return held or self.masks is not None or bool(self.mask_lists)
 
     def find(
         self,

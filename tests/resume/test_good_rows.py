@@ -10,9 +10,12 @@ from gpufeat.io.limits import ImageError
 from gpufeat.io.pseudonyms import VARIABLE
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import read_table
+from gpufeat.run.rows import Item
+from gpufeat.run.runner import Job
+from gpufeat.run.threads import ThreadRunner
 from gpufeat.settings import VALUES_VERSION
 from tests.image_files import dicom, fill, picture, put
-from tests.resume.test_checkpoints import assert_as_undisturbed, extract, interrupt
+from tests.resume.test_checkpoints import SETTINGS, assert_as_undisturbed, extract, interrupt
 from tests.resume.test_releases import set_values_version
 
 
@@ -63,6 +66,14 @@ def test_no_file_holds_a_patients_plain_hash(folder):
     patient = read_table(folder.parent / "t.csv").patient[4]
     assert patient.encode() in written
     assert patient_hash("1234567").encode() not in written + (folder.parent / "t.csv").read_bytes()
+
+
+def test_a_worker_needs_no_key(folder, monkeypatch):
+    monkeypatch.setenv(VARIABLE, "not a key")
+    (block,) = ThreadRunner(Job(SETTINGS, "cpu")).blocks(
+        [Item(Source.of_file(folder / "scan.dcm"))]
+    )
+    assert block.rows[0].patient == patient_hash("1234567")
 
 
 def test_a_table_never_mixes_two_keys(folder, monkeypatch):

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 import gpufeat
 from gpufeat.cli import app
-from gpufeat.io.tables import read_table
+from gpufeat.io.tables import read_notes, read_table
 from gpufeat.synthetic import draw_lesion
 
 
@@ -24,6 +24,7 @@ def test_a_lists_masks_are_used_and_a_blank_one_fails(folder):
     options = "--size", "0", "--features", "shape", "--workers", "1"
     CliRunner().invoke(app, ["extract", f"{folder}/list.csv", "-o", f"{folder}/t.csv", *options])
     in_memory = gpufeat.extract(folder / "list.csv", size=0, features="shape", workers=1)
+    assert read_notes(folder / "t.csv")["mask_lists"] == [str(folder / "list.csv")]
     for table in (read_table(folder / "t.csv"), in_memory):
         assert table.attrs["gpufeat"]["settings"]["given_masks"]
         assert list(table["status"]) == ["ok", "failed"]

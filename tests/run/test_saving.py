@@ -122,7 +122,9 @@ def test_a_table_keeps_its_segmenter_unless_another_is_named(run, tmp_path):
     assert "Computed:    0 " in result.stdout and "keeps the region_growing" in result.stderr
     with pytest.raises(GpufeatError, match="segmenter is contrast, not region_growing"):
         run(tmp_path / "in", *SHAPE, "--segmenter", "contrast")
-    assert "Computed:    2 " in run(tmp_path / "in", *SHAPE, "--overwrite").stdout
+    assert "Computed:    0 " in run(tmp_path / "in", *SHAPE, "--overwrite").stdout
+    run(tmp_path / "in", *SHAPE, "--overwrite", "--size", 40)
+    assert read_table(tmp_path / "t.parquet").attrs["gpufeat"]["settings"]["segmenter"] == "network"
 
 
 def test_the_transformer_takes_both_options_and_an_older_one_keeps_its_outlines(tmp_path):
