@@ -33,6 +33,7 @@ EDITS = (
     ),
     Edit("grey is rounded down", "cleaning.cu", "(sum + 500)", "(sum + 499)"),
     Edit("the last column is outside", "common.cuh", "< u32(width)", "< u32(width - 1)"),
+    Edit("a bias of the network", "convolution.cu", "+ bias >> shift", "- bias >> shift"),
     Edit("a direction is mirrored", "glcm.cu", "2 - direction", "direction - 2"),
     Edit("a weight of inpainting", "hair.cu", "? 724 :", "? 524 :"),
     Edit("a prime of the hash", "hashing.cu", "0x9e3779b1", "0x9e3779b3", on_arrays=True),

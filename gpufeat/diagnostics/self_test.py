@@ -13,11 +13,10 @@ from gpufeat.diagnostics.sample_files import SIZE, sample_image, write_sample_fi
 from gpufeat.diagnostics.timing import describe_all
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.sources import Source
-from gpufeat.prepare.scene import SEGMENTERS
 from gpufeat.run.engine import Engine, Sample
 from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.rows import InMemory, Item, joined
-from gpufeat.settings import RECIPES, Settings
+from gpufeat.settings import RECIPES, SEGMENTERS, Settings
 
 # A light 21×21 square on black: one region, lit at its centre, with a border of 80 pixels.
 _KNOWN = {"subregion_above_area": 441, "sfta_2_size": 80, "sfta_2_mean": 200}
