@@ -131,7 +131,8 @@ class CrossCheck:
     def _differences(self, found: Described, place: int, expected: Described) -> list[str]:
         unequal = found.values[place].view(np.int64) != expected.values[0].view(np.int64)
         names = [self._columns[n] for n in np.flatnonzero(unequal)]
-        for field, ours, theirs in zip(found._fields[1:], found[1:], expected[1:], strict=True):
+        for field in Described._fields[1:]:
+            ours, theirs = getattr(found, field), getattr(expected, field)
             if len(theirs) and not np.array_equal(ours[place], theirs[0]):
                 names.append(f"the {field.replace('_', ' ')}")
         return names

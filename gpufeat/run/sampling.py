@@ -12,7 +12,7 @@ from gpufeat.prepare.scene import Sample
 
 FIRST_ROWS = 8
 ROWS_PER_CHECK, MOST_ROWS_PER_CHECK = 1000, 10_000
-HOST_SHARE = 0.02  # of the process's CPU time, which later checks are spaced to stay within
+HOST_SHARE = 0.02  # of the process's CPU time, which the checks are spaced to stay within
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread evenly, however many are taken
 
 
@@ -30,7 +30,7 @@ class RowSampler:
         self._first_rows_left = FIRST_ROWS
         self._longest_batch = self._rows_unchecked = self._turns = 0
         self._has_ended = False
-        self._last_turn_at, self._seconds_per_row = process_time(), 0.0
+        self._started, self._spent, self._slowest = process_time(), 0.0, 0.0
 
     def pick(self, samples: Sequence[Sample], is_last: bool) -> list[int]:
         """Places in a batch that the GPU has described."""
@@ -57,8 +57,7 @@ class RowSampler:
     ) -> None:
         """`seconds` is the CPU time that checking these places took."""
         with self._lock:
-            if self._kinds:  # the first check may have waited for the compiler
-                self._seconds_per_row = seconds / len(places)
+            self._spent, self._slowest = self._spent + seconds, max(self._slowest, seconds)
             self._kinds.update(kind_of(samples[n]) for n in places)
             self._longest_batch = max(self._longest_batch, len(samples))
             self._has_ended |= is_last
@@ -66,12 +65,12 @@ class RowSampler:
     def _take_turn(self) -> bool:
         if self._rows_unchecked < ROWS_PER_CHECK:
             return False
-        now = process_time()
-        affordable = self._seconds_per_row <= HOST_SHARE * (now - self._last_turn_at)
+        # The slowest check is left out, since it may have waited for the compiler.
+        affordable = self._spent - self._slowest <= HOST_SHARE * (process_time() - self._started)
         if not affordable and self._rows_unchecked < MOST_ROWS_PER_CHECK:
             return False
         self._rows_unchecked %= ROWS_PER_CHECK
-        self._last_turn_at, self._turns = now, self._turns + 1
+        self._turns += 1
         return True
 
 

@@ -65,12 +65,13 @@ def _most_processes() -> int:
 
 
 def _suits_processes(job: Job, items: Sequence[Item]) -> bool:
-    arrays = (item.image.pixels for item in items if not isinstance(item.image, Source))
-    return job.settings.size <= _LARGEST_SIZE and all(
-        isinstance(array, Source)
-        or (
-            isinstance(array, np.ndarray | bytes)
-            and memoryview(array).nbytes <= _LARGEST_ARRAY_BYTES
-        )
-        for array in arrays
-    )
+    in_memory = (item.image.pixels for item in items if not isinstance(item.image, Source))
+    return job.settings.size <= _LARGEST_SIZE and all(map(_is_cheap_to_send, in_memory))
+
+
+def _is_cheap_to_send(image: object) -> bool:
+    if isinstance(image, np.ndarray):
+        return image.nbytes <= _LARGEST_ARRAY_BYTES
+    if isinstance(image, bytes):
+        return len(image) <= _LARGEST_ARRAY_BYTES
+    return isinstance(image, Source)
