@@ -41,19 +41,22 @@ def links(**columns):
         (
             Meaning.MELANOMA,
             "Malignes Melanom|Mélanome de Dubreuilh|melanoom|Меланома|Μελάνωμα|恶性黑色素瘤|C43.5"
-            "|8742/2|Melanoma su nevo|Skin, arm: melanoma in situ, margins clear",
+            "|8742/2|Melanoma su nevo|Skin, arm: melanoma in situ, margins free"
+            "|non-invasive melanoma",
         ),
         (
             Meaning.BENIGN,
             "Nävuszellnävus|nævus|Невус|queratosis|D22.5|8720/0|hidradenoma|kein Melanom"
-            "|Compound nevus. No evidence of melanoma.",
+            "|Compound nevus. No evidence of melanoma.|not malignant melanoma|痣"
+            "|keratosis; no dysplasia or malignancy",
         ),
         (Meaning.OTHER_CANCER, "Basaliom|karsinom|cutaneous lymphoma|C44.519|基底细胞癌"),
         (Meaning.MISSING, "awaiting histology|ausstehend|not biopsied"),
         (
             Meaning.UNRECOGNISED,
             "Melanomverdacht|sospecha de melanoma|melenoma|lentigo meligna|malignant blue nevus"
-            "|nevus, cannot exclude melanoma|previous BCC|melanocytoma|no ulceration|黑色素瘤疑似",
+            "|nevus, cannot exclude melanoma|previous BCC|melanocytoma|no ulceration|黑色素瘤疑似"
+            "|Hutchinson's melanotic freckle|MIS in naevus|melanosarcoma|恶性雀斑样痣",
         ),
     ],
 )
@@ -71,6 +74,15 @@ def test_a_clinical_guess_is_not_used_against_the_histology(header, benign):
         read(columns)
     assert all(repr(name) in str(error.value) for name in columns)
     assert labels(columns, label_column=header, positive=["melanoma"]) == list(MELANOMAS)
+
+
+@pytest.mark.parametrize("header", ["Melanoma (histology)", "melanoma_confirmed", "Melanoma?"])
+@pytest.mark.parametrize(("guess", "yes", "no"), [("dx", "mel", "nv"), ("Melanoma (clinic)", 1, 0)])
+def test_nor_against_a_histology_that_is_ticked(header, guess, yes, no):
+    columns = {guess: np.where(MELANOMAS | (ROWS % 12 == 4), yes, no), header: either(1, 0)}
+    with pytest.raises(GpufeatError, match="could both be the label"):
+        read(columns)
+    assert labels(columns, label_column=header) == list(MELANOMAS)
 
 
 def test_an_unrecognised_code_is_not_negative_against_its_row():
@@ -97,6 +109,8 @@ def test_an_unrecognised_cancer_is_malignant_if_its_row_says_so():
         {"unit": "mm", "site": np.resize(["other", "back", "normal"], 120)},
         {"comorbidity": np.resize(["arthritis", "psoriasis", ""], 120)},
         {"topography": np.resize(["C44.5", "C44.7", "C44.3"], 120)},
+        {"url": [f"https://example.org/{'melanoma' if n % 3 else 'nevus'}/{n}" for n in ROWS]},
+        {"melanoma_ulcerated": either([0, 1], 0), "melanoma suspected": ROWS % 2},
         {"label": either(4, [0, 1, 2])},
         {"code": [f"C{n:02}" for n in PATIENTS]},
     ],
@@ -127,6 +141,7 @@ def test_ticks_signs_and_explained_codes(header, yes, no):
         ("Medical Record Number", 4830000 + 37 * PATIENTS),
         ("Hospital No", [f"RX{100 + n}" for n in PATIENTS]),
         ("病历号", 4830000 + 37 * (ROWS // 10)),
+        ("DNI", [f"12.345.{n:03}" for n in PATIENTS]),
         ("Akte", PATIENTS + 1),
         ("Dossier", DRAW.choice(3000, 60, replace=False)[PATIENTS]),
         ("record_id", 20 + ROWS // 5),

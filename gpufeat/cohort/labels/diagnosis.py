@@ -25,6 +25,7 @@ from gpufeat.cohort.labels.vocabulary import (
     LABEL_COLUMNS,
     MALIGNANCY_COLUMNS,
     Meaning,
+    asks_for_melanoma,
     heads_a_class,
     heads_the_negative_class,
     is_of_another_lesion,
@@ -38,6 +39,7 @@ from gpufeat.cohort.labels.vocabulary import (
 )
 from gpufeat.cohort.target import MELANOMA, Target
 from gpufeat.errors import GpufeatError, option
+from gpufeat.io.ids import has_image_extension
 
 _COMMONEST = 100  # values, by which a column is judged
 _OF_ANYTHING = ("other", "others", "miscellaneous", "normal", "healthy", "scar", "inf")
@@ -72,7 +74,7 @@ def read_diagnoses(sheet: Sheet, options: LabelOptions) -> Reading:
 def read_split_labels(sheet: Sheet, options: LabelOptions) -> Reading:
     """In the file of `gpufeat split`, 1 is positive whatever the question was."""
     if _is_answers(sheet, "label") and "0" not in options.positive:
-        options = replace(options, positive=[])
+        options = replace(options, positive=())
     reading = read_column(sheet, "label", options)
     return reading.as_classes() if options.multiclass else _merged([reading], options)
 
@@ -166,7 +168,11 @@ def _unless_any_cancer(sheet: Sheet, reading: Reading, readings: list[Reading]) 
     """Beside named carcinomas, "malignant" leaves the kind open, and a bare yes is ambiguous."""
     if not (witness := _includes_other_cancers(reading, readings)):
         return reading
-    if reading.has_words or reading.columns[0] in MALIGNANCY_COLUMNS:
+    if (
+        reading.has_words
+        or (name := reading.columns[0]) in MALIGNANCY_COLUMNS
+        or meaning(name) is Meaning.MALIGNANT
+    ):
         return replace(reading, labels=reading.labels.mask(reading.labels == 1, MAYBE))
     raise GpufeatError(
         f"In {sheet.name}, {reading.title} means any cancer, as column "
@@ -237,11 +243,11 @@ def _free_columns(sheet: Sheet) -> list[str]:
     ]
 
 
-def _holds_diagnoses(values: pd.Series) -> bool:
+def holds_diagnoses(values: pd.Series) -> bool:
     """Neither a remark here and there counts, nor `other`, nor initials such as MM and SK."""
     counts = values.value_counts()
     common = {v: n for v, n in counts[:_COMMONEST].items() if meaning(v) is not Meaning.MISSING}
-    named = {v: n for v, n in common.items() if names_a_diagnosis(v)}
+    named = {v: n for v, n in common.items() if names_a_diagnosis(v) and not _is_path(v)}
     telling = [
         value
         for value in named
@@ -258,10 +264,14 @@ def _holds_diagnoses(values: pd.Series) -> bool:
     return recurs or sum(named[value] for value in telling) >= 0.3 * sum(common.values())
 
 
+def _is_path(value: str) -> bool:
+    return has_image_extension(value) or bool(re.search(r"[/\\].*[/\\]\S+$", value))
+
+
 def _witnesses(sheet: Sheet, options: LabelOptions, but: list[str]) -> list[Reading]:
     """The other columns whose values name diagnoses, and ticks for other cancers."""
     names = [name for name in _free_columns(sheet) if name not in but]
-    worded = [name for name in names if _holds_diagnoses(spelled_out(sheet, name, []))]
+    worded = [name for name in names if holds_diagnoses(spelled_out(sheet, name, []))]
     cancers = [n for n in names if meaning(n) is Meaning.OTHER_CANCER and not options.multiclass]
     return [read_column(sheet, name, options) for name in worded] + [
         read_ticks(sheet, [name], options) for name in cancers if _is_answers(sheet, name)
@@ -293,17 +303,12 @@ def _candidates(sheet: Sheet, options: LabelOptions) -> list[Reading]:
         return found or [read_column(sheet, column, options)]
     taken = ticked if found else []
     headers = {name: normalized(sheet.titles[name].split("#")[0]) for name in sheet.rows}
-    headed = [
-        n for n in headers if headers[n] in LABEL_COLUMNS | MALIGNANCY_COLUMNS and n not in taken
-    ]
+    headed = [n for n in headers if headers[n] in LABEL_COLUMNS | MALIGNANCY_COLUMNS]
+    asking = [name for name in answers if asks_for_melanoma(sheet.titles[name])]
+    headed += [] if options.multiclass and headed else asking
+    headed = [name for name in dict.fromkeys(headed) if name not in taken]
     found += [read_column(sheet, name, options) for name in headed]
     found += _witnesses(sheet, options, [*taken, *headed])
-    if not any((one.labels == 1).any() for one in found):
-        questions = {name: sheet.titles[name].split("(")[0].replace("?", "") for name in answers}
-        asked = [
-            n for n in answers if meaning(questions[n]) in (Meaning.MELANOMA, Meaning.MALIGNANT)
-        ]
-        found += [read_column(sheet, name, options) for name in asked if name not in headed]
     if all(meaning(one.columns[0]) is Meaning.OTHER_CANCER and not taken for one in found):
         return found if found and options.positive else [_only_column(sheet, options)]
     return found

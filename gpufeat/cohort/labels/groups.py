@@ -27,7 +27,10 @@ _DATE = (
     r"(\d{4}|\d\d?)[-/. ]+(\d\d?|[^\W\d]{3,9})[-/. ]+(\d{4}|\d\d?)(\D.*)?|.*\d:\d\d.*|4\d{4}"
     r"|(19|20)\d\d(-?[01]\d([0-3]\d)?|\W?Q\d)?|([^\W\d]{3,9} (\d\d?,? )?|\d\d?[/.])(19|20)\d\d"
 )
-_MEASUREMENT = r"\W*(\d*[.,]\d*[1-9].*|\d{1,3}(\.0)?\D+(\d\d?\D*)?|\d+ ?[x×] ?\d+\D*)"
+_MEASUREMENT = (  # a decimal; or a number with a unit, in a range or in a size
+    r"\W*\d*[.,]\d+(?<![.,]0)(e-?\d+)?|\W*\d{1,3}([.,]\d+)?[^\d.,]+(\d\d?([.,]\d+)?\D*)?"
+    r"|\d+ ?[x×] ?\d+\D*"
+)
 
 
 def link_values(column: pd.Series) -> pd.Series:

@@ -17,6 +17,7 @@ from gpufeat.cohort.labels.diagnosis import (
 )
 from gpufeat.cohort.labels.groups import check_filled, link_columns
 from gpufeat.cohort.labels.options import LabelOptions
+from gpufeat.cohort.labels.outcome_column import OutcomeColumn
 from gpufeat.cohort.labels.readings import Reading
 from gpufeat.cohort.labels.sheet import COLUMNS_LISTED, Sheet, abridged, stacked
 from gpufeat.cohort.labels.sources import is_splits_file, read_sheets
@@ -39,7 +40,10 @@ class Labels:
 
 
 def read_labels(
-    sources: Iterable[Path | pd.DataFrame], images: Set[str], options: LabelOptions
+    sources: Iterable[Path | pd.DataFrame],
+    images: Set[str],
+    options: LabelOptions,
+    outcome: OutcomeColumn | None = None,
 ) -> Labels:
     """Read the files that label `images` (canonical ids)."""
     sheets, notes = read_sheets(sources, images, options.id_column)
@@ -48,7 +52,10 @@ def read_labels(
             sheets += read_sheets([path], images, None)[0]
     if len({sheet.path for sheet in sheets}) > 1:
         options = replace(options, single_source=False)
-    readings = _readings(sheets, images, options)
+    if outcome:
+        readings, options = outcome.read(sheets, options)
+    else:
+        readings = _readings(sheets, images, options)
     for number, sheet in enumerate(sheets):
         reading = readings.get(number)
         taken = reading.describe(options.multiclass) if reading else "no labels, only other columns"
@@ -66,7 +73,9 @@ def read_labels(
     else:
         question = common_target([target_of(sheets[n], readings[n], options) for n in readings])
     labelling = list(dict.fromkeys(name for one in readings.values() for name in one.columns))
-    links = _link_columns(sheets, details, rows["label"], labelling, options)
+    # Each patient may have a value of the outcome to themselves, as a class's code has.
+    classes = rows["label"] * np.nan if outcome and not question else rows["label"]
+    links = _link_columns(sheets, details, classes, labelling, options)
     return Labels(sheets, rows, details, labelling, links, question, notes)
 
 

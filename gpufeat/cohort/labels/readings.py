@@ -1,6 +1,7 @@
 """Which values of a column, of a set of ticks or of a hierarchy are positive."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -64,7 +65,7 @@ def counted(values: pd.Series) -> str:
     return abridged((f"{value or 'blank'} ({count:,})" for value, count in counts), 8) or "none"
 
 
-def kinds_asked(positive: list[str]) -> set[Meaning]:
+def kinds_asked(positive: Sequence[str]) -> set[Meaning]:
     """`melanoma` stands for all its kinds, and `malignant` for all cancers."""
     if Meaning.MALIGNANT in map(meaning, positive):
         return set(_CANCERS)
@@ -77,7 +78,7 @@ def marks_melanoma(name: str) -> bool:
     return (named or heads_any_label(name)) and not heads_the_negative_class(name)
 
 
-def spelled_out(sheet: Sheet, name: str, positive: list[str], alone: bool = True) -> pd.Series:
+def spelled_out(sheet: Sheet, name: str, positive: Sequence[str], alone: bool = True) -> pd.Series:
     """The cells, with the codes that a header explains, and a no for what ticks leave."""
     values, title = sheet.rows[name], sheet.titles[name]
     if name == "clinical diagnosis" and sheet.ids.head(100).str.fullmatch(r"imd\d+").any():
@@ -111,7 +112,9 @@ def read_column(sheet: Sheet, name: str, options: LabelOptions) -> Reading:
     return Reading(title, [name], values, labels, doubt)
 
 
-def _interpret(title: str, values: pd.Series, positive: list[str]) -> tuple[pd.Series, str | None]:
+def _interpret(
+    title: str, values: pd.Series, positive: Sequence[str]
+) -> tuple[pd.Series, str | None]:
     meanings = {value: meaning(value) for value in values.unique()}
     present, answers = set(meanings.values()), is_yes_or_no(meanings)
     has_zero = "0" in map(normalized, meanings)
@@ -171,7 +174,7 @@ def read_ticks(sheet: Sheet, names: list[str], options: LabelOptions) -> Reading
     first = np.column_stack([ticked, ruled_out, np.ones(len(ticked), bool)]).argmax(axis=1)
     values = pd.Series(titles[first], ticked.index, dtype=object)
     if all(meaning(value) is Meaning.YES for value in positive):
-        positive = []
+        positive = ()
     title = f"ticks under {abridged((sheet.titles[name] for name in names), 9)}"
     return Reading(title, names, values, *_interpret(title, values, positive))
 

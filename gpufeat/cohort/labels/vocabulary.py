@@ -119,7 +119,8 @@ _SYNONYMS = {one: name for name, ones in _TERMS["synonyms"].items() for one in _
 _CODES = {Meaning(kind): re.compile(pattern) for kind, pattern in _TERMS["codes"].items()}
 _WORDS = {kind: _any_of(terms) for kind, terms in _TERMS["words"].items()}
 _RULED_OUT = re.compile(
-    "{denial}( {filler})* ?({melanoma}|{malignant}|{finding})".format_map(
+    "{denial}(( {filler})* ({finding}|({malignant} )?{melanoma}|{malignant})( or\\b)?)"
+    "((?<= or) ({melanoma}|{malignant}|{finding})( or\\b)?)*".format_map(
         {kind: words.pattern for kind, words in _WORDS.items()}
     )
 )
@@ -127,7 +128,7 @@ _RULED_OUT = re.compile(
 _QUALIFIERS = re.compile(
     r"not oterwise specified|or (more|less|greater|ticcer|ecal)|lentigo malign\w*"
     r"|\b(arising|associated|in(?! situ)|on|witin|from|ex|sur?|sobre|auf)\b.* n[ea]v(us|o)"
-    r"|nevus associated"
+    r"|nevus associated|margins? (are )?(free|negative|not)|(free|negative) margins?"
 )
 # Medical names of tumours and inflammations, unless they could be a misspelt melanoma.
 _ANOTHER_DISEASE = re.compile(r"\b(?!m\w?l|m[ea]n|diagnos|prognos)\w{4,}(oma|itis|osis)\b")
@@ -192,7 +193,7 @@ def meaning(value: str) -> Meaning:
     for kind, codes in _CODES.items():
         if codes.match(value.strip().casefold()):
             return kind
-    if not re.search(r"[^\W\d]{2}", text):
+    if not re.search(r"[^\W\d]{2}|[^\x00-\x7f]", text):
         return Meaning.UNRECOGNISED
     text = _folded(normalized(_EITHER_KIND.sub(r"\1 ", value)))
     stated = _RULED_OUT.sub("", text)
@@ -210,7 +211,7 @@ def meaning(value: str) -> Meaning:
     if _has("other cancer", stated):
         either = _has("resemblance", rest) and _has("benign", rest)
         return Meaning.UNRECOGNISED if either else Meaning.OTHER_CANCER
-    if "malign" in stated or _has("malignant", stated):
+    if _has("malignant", stated) or re.search("malign|[恶悪惡]性", stated):
         bare = _WORDS["malignant"].fullmatch(_WORDS["filler"].sub("", stated).strip())
         return Meaning.MALIGNANT if bare else Meaning.UNRECOGNISED
     denied = not stated.strip() and not _has("finding", text)
@@ -224,7 +225,9 @@ def _has(kind: str, folded: str) -> bool:
 
 def mentions_melanoma(value: str) -> bool:
     text = _folded(normalized(value))
-    loosely = r"m[ea]l+[ea]?[nm]o[nm]|lentigo m|\b(mel|(?<!\d )mm)\b"
+    loosely = (
+        r"m[ea]l+[ea]?[nm]o([nm]|[cs]arc|blast)|lentigo m|hutcinson|\b(mel|mis|[ln]m|(?<!\d )mm)\b"
+    )
     return _has("melanoma", text) or bool(re.search(loosely, text))
 
 
@@ -243,11 +246,19 @@ def is_yes_or_no(values: Iterable[str]) -> bool:
 
 
 def heads_a_class(title: str) -> bool:
-    """`Melanoma (in situ)` does. `melanoma_ulcerated` may only describe another column's."""
+    """`Melanoma (in situ)` does. `Melanoma (clinical)` may contradict another column."""
     if meaning(title) is Meaning.MELANOMA:
-        rest = _WORDS["melanoma"].sub("", _folded(normalized(title.split("(")[0])))
+        rest = _WORDS["melanoma"].sub("", _folded(normalized(title)))
         return not re.sub(r"\b(mel|mm)\b", "", _WORDS["subtype"].sub("", rest)).strip()
     return normalized(title) == "unk" or meaning(title) in (Meaning.OTHER_CANCER, Meaning.BENIGN)
+
+
+def asks_for_melanoma(title: str) -> bool:
+    """As `Melanoma on histology? (yes/no)` does. `melanoma_ulcerated` only describes one."""
+    question = re.sub(r"\?|\([^)]*[/=][^)]*\)", "", title)
+    text = _folded(normalized(question))
+    describes = _has("finding", text) or _has("subtype", text.replace("malign", ""))
+    return meaning(question) in (Meaning.MELANOMA, Meaning.MALIGNANT) and not describes
 
 
 def heads_the_negative_class(name: str) -> bool:
