@@ -195,7 +195,9 @@ def _roles(columns: list[tuple[str, ...]], paths: list[int], path: Path) -> tupl
 
 def _is_one_url(find: _Finder, cell: str, alone: bool) -> bool:
     """Not a whole line that only begins with one. The store is not asked."""
-    return is_stored(cell) and not re.search(r"\.\w+\s*[,;\t|]|\t", cell)
+    first, *others = re.split(r"[,;\t|]", cell)
+    in_name = has_image_extension(cell) and not has_image_extension(first.strip())
+    return is_stored(cell) and (not others or in_name)
 
 
 def _names_input(find: _Finder, cell: str, alone: bool) -> bool:

@@ -18,6 +18,7 @@ from gpufeat.errors import GpufeatError
 from gpufeat.io import remote
 from gpufeat.io.find import find_images
 from gpufeat.io.limits import ImageError
+from gpufeat.io.path_lists import read_path_list
 from gpufeat.io.paths import absolute, user_path
 from gpufeat.io.read_ahead import reading_ahead
 from gpufeat.io.tables import read_table
@@ -245,6 +246,13 @@ def test_a_url_with_a_secret_is_refused_and_not_repeated(url, proxy):
 
 def test_a_url_survives_pathlib():
     assert absolute(Path("s3://bucket/a b/")) == absolute("S3://bucket/a b") == "s3://bucket/a b"
+
+
+@pytest.mark.parametrize("name", ["a.hdf5/ISIC_1", "a, b.jpg"])
+@pytest.mark.parametrize("line", ["{}", '"{}",nevus', "{};nevus", "{}\tb.txt"])
+def test_a_lists_urls_are_told_from_its_other_cells(tmp_path, name, line):
+    listed = put(tmp_path / "a.csv", line.format(url := f"s3://bucket/{name}").encode())
+    assert read_path_list(listed) == [(url, None)]
 
 
 def test_a_column_of_urls_beside_local_files_is_not_followed(tmp_path, proxy):

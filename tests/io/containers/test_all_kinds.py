@@ -16,6 +16,7 @@ from gpufeat.io.walk import locate
 from gpufeat.report.thumbnails import thumbnail
 from gpufeat.resume.table_file import extract_to_file
 from gpufeat.settings import Settings
+from tests.backends.cuda.test_feeding import on_device
 from tests.container_files import WRITERS, jpegs, pack
 from tests.image_files import put
 
@@ -66,6 +67,10 @@ def test_members_reach_a_gpus_buffer(container):
     starts, buffer = np.arange(len(sources)) * 5000, np.zeros(40_000, np.uint8)
     assert read_into(buffer, starts, sources) == [True] * len(FILES)
     assert buffer[:35_000].tobytes() == b"".join(d.ljust(5000, b"\0") for d in FILES.values())
+
+
+def test_members_are_decoded_on_the_device(container, cuda):
+    assert on_device(pack(container, jpegs(2)), cuda) == 2
 
 
 def test_a_rerun_computes_only_what_is_new(container, tmp_path):
