@@ -133,6 +133,7 @@ def _request(url: str, call: Callable[[Any, str, dict[str, float]], T], size: in
     bucket = "/".join(url.split("/", 3)[:3])
     for attempt, pause in enumerate((0, *PAUSES)):
         if _failures >= FAILURES_IN_A_ROW:
+            _failures = 0  # a cluster's worker lives on, to serve the next run
             raise StorageDownError(
                 f"{bucket} has stopped answering. Check the connection, and run the same command "
                 "again to continue."

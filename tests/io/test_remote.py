@@ -192,6 +192,8 @@ def test_a_server_that_is_down_stops_the_run(bucket, proxy, monkeypatch):
     with pytest.raises(GpufeatError, match="stopped answering") as caught:
         sources[2].read()
     assert not isinstance(caught.value, ImageError)
+    proxy.fault = lambda _: None
+    assert sources[2].read() == FILES["ISIC_0000002.jpg"]
 
 
 @pytest.mark.parametrize("place", ["plain", "packed/images.tar", "packed/images.zip"])

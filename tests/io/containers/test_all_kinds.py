@@ -8,6 +8,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import gpufeat
+from gpufeat.errors import GpufeatError
 from gpufeat.io.bulk import read_into
 from gpufeat.io.find import find_images
 from gpufeat.io.limits import ImageError
@@ -73,7 +74,7 @@ def test_members_are_decoded_on_the_device(container, cuda):
     assert on_device(pack(container, jpegs(2)), cuda) == 2
 
 
-def test_a_rerun_computes_only_what_is_new(container, tmp_path):
+def test_a_rerun_computes_only_what_is_new_and_loses_no_row(container, tmp_path):
     def computed():
         settings = Settings.of(features="glcm", size=0)
         return extract_to_file(
@@ -83,6 +84,12 @@ def test_a_rerun_computes_only_what_is_new(container, tmp_path):
     assert (computed(), computed()) == (7, 0)
     pack(container, dict(reversed(jpegs(9).items())))
     assert computed() == 2
+
+    table = (tmp_path / "t.parquet").read_bytes()
+    put(container, container.read_bytes()[:3000])
+    with pytest.raises(GpufeatError, match="would discard"):
+        computed()
+    assert (tmp_path / "t.parquet").read_bytes() == table
 
 
 def test_a_container_that_was_written_again_gives_no_other_image(container):
