@@ -129,20 +129,15 @@ class Settings:
 
     def keywords(self) -> dict[str, Any]:
         """Each setting under the name that `gpufeat.extract` has for it."""
-        named = {f.metadata.get("keyword", f.name): getattr(self, f.name) for f in fields(self)}
-        unsaid = {"segmenter": RECIPES[self.recipe].segmenter, "segment_missing": False}
-        return {name: value for name, value in named.items() if value != unsaid.get(name)}
+        return {f.metadata.get("keyword", f.name): getattr(self, f.name) for f in fields(self)}
 
     def differences(self, wanted: Self, more_families: bool = False) -> list[str]:
         """In words. With `more_families`, having all of the wanted ones is enough.
 
         Automatic outlines of which some were corrected count as automatic outlines.
         """
-        ours, theirs = (
-            each.keywords() | {"masks": each.needs_masks, "segmenter": each.segmenter}
-            for each in (self, wanted)
-        )
-        ours.pop("segment_missing", None)
+        ours, theirs = (each.keywords() | {"masks": each.needs_masks} for each in (self, wanted))
+        del ours["segment_missing"]
         if self.needs_masks or wanted.needs_masks or self.recipe != wanted.recipe:
             del ours["segmenter"]
         if more_families and set(self.families) >= set(wanted.families):

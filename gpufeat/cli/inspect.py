@@ -19,7 +19,7 @@ from gpufeat.cli.options import (
     SegmentMissing,
     Size,
 )
-from gpufeat.cli.output import check_writable, print_lines
+from gpufeat.cli.output import check_writable, echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.settings import Settings
 
@@ -68,7 +68,11 @@ def inspect(
     # The CPU checks every image that a GPU draws, so a GPU is used only if it is asked for.
     engine = Engine(settings, "cuda" if backend is BackendName.cuda else "cpu")
     with compile_notice(), progress_bar("Drawing") as progress:
-        files, failures = write_inspections(images, output, engine, masks, overwrite, progress)
+        files, failures, notice = write_inspections(
+            images, output, engine, masks, overwrite, progress
+        )
+    if notice:
+        echo(notice, err=True)
     if files:
         what = files[0] if len(files) == 1 else f"{len(files):,} pictures in {output}"
         print_lines([f"Wrote {what}"])

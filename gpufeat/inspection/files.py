@@ -24,6 +24,7 @@ _HEADING_LENGTH = 80
 class Written(NamedTuple):
     files: list[Path]
     failures: list[Row]
+    notice: str | None
 
 
 def write_inspections(
@@ -35,10 +36,11 @@ def write_inspections(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Written:
     """All images in one PNG, one below another, or a PNG each if `output` is a folder."""
-    items = find_items(inputs, masks).items
+    found = find_items(inputs, masks, engine.settings)
+    items = found.items
     targets = _targets(items, output)
     _refuse_to_lose(list(targets), items, overwrite)
-    written = Written([], [])
+    written = Written([], [], found.notice)
     done = 0
     for target, group in targets.items():
         sheets = []

@@ -25,8 +25,7 @@ from gpufeat.settings import RECIPES, Settings
 
 T = TypeVar("T")
 
-# Each with the thumbnail pixels by which it keeps clear of a frame.
-SEGMENTERS = {"network": 0, "contrast": 0, "region_growing": MARGIN}
+MARGINS = {"region_growing": MARGIN}  # thumbnail pixels by which a segmenter keeps clear of a frame
 TOUCHING = 1  # an outline that comes this much nearer to a frame lies on its edge
 
 
@@ -118,7 +117,7 @@ def prepare(
             backend.paint(rgb, frame, frames.colours_beside())
         if with_lesions:
             words = backend.pack(mask).result()
-            clear = frames.fields.shrunk(~given * SEGMENTERS[settings.segmenter] + TOUCHING)
+            clear = frames.fields.shrunk(~given * MARGINS.get(settings.segmenter, 0) + TOUCHING)
             outlines = measure_outlines(words, layout.word_starts(), layout.sizes, clear)
             expected = np.where(given, np.nan, errors.result() if errors else np.nan)
             signs = signs_of(frames, words, layout, outlines, expected)
