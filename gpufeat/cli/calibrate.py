@@ -6,6 +6,7 @@ from typing import Annotated, Unpack
 import typer
 
 from gpufeat.cli import learning
+from gpufeat.cli.evaluate import Patients
 from gpufeat.cli.options import Overwrite
 from gpufeat.cli.output import check_output, print_lines
 from gpufeat.cli.predict import FurtherInputs, ModelFile
@@ -25,6 +26,7 @@ def calibrate(
         typer.Option(metavar="X", help="Aim the threshold at this. Default: the model's own aim."),
     ] = None,
     extra: FurtherInputs = None,
+    patients: Patients = None,
     overwrite: Overwrite = False,
     **label_options: Unpack[LabelKeywords],
 ) -> None:
@@ -32,15 +34,17 @@ def calibrate(
     from gpufeat.learn.figures import as_text, titles
     from gpufeat.models.model import NOTICE
     from gpufeat.study import recalibration
+    from gpufeat.study.training import id_hider
 
     check_output(output, overwrite, [model, *tables, *labels, *(extra or ())])
     cohort, frozen = learning.read_and_explain(tables, labels, label_options, extra, model)
     assert frozen
     check_output(output, overwrite, cohort.files)  # some were found beside the labels
-    calibrated = recalibration.calibrate(frozen, cohort, sensitivity=sensitivity)
+    calibrated = recalibration.calibrate(frozen, cohort, sensitivity=sensitivity, patients=patients)
     calibrated.save(output)
 
-    record, said = calibrated.about["calibration"], cohort.summary()
+    record = calibrated.about["calibration"]
+    said = list(map(id_hider(cohort), cohort.summary()))
     before, after = record["before"], record["after"]
     print_lines(
         [

@@ -15,6 +15,10 @@ def compare(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="CSV", help="Also write the table.")
     ] = None,
+    same_images: Annotated[
+        bool,
+        typer.Option("--same-images", help="Pair names such as 17.jpg although the files differ."),
+    ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Give the second report's figures less the first's, paired on their common images."""
@@ -25,7 +29,7 @@ def compare(
     if output:
         is_csv(output)  # a wrong name is said before the work
         check_output(output, overwrite, [first / "predictions.csv", second / "predictions.csv"])
-    found = comparison.compare(first, second)
+    found = comparison.compare(first, second, same_images=same_images)
     if output:
         write_table(found, output)
     rows = found.astype(object).where(found.notna(), None).set_index("figure").to_dict("index")
@@ -37,5 +41,6 @@ def compare(
                 second, first, **found.attrs
             ),
             *(f"  {named[name]:32}{difference_as_text(row)}" for name, row in rows.items()),
+            *found.attrs.get("notes", ()),
         ]
     )

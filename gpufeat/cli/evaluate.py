@@ -12,6 +12,14 @@ from gpufeat.cli.output import check_writable, echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.cohort.labels.options import LabelKeywords
 
+Patients = Annotated[
+    str | None,
+    typer.Option(
+        metavar="match|new",
+        help="Whether equal ids mean the model's training patients, where that cannot be told.",
+    ),
+]
+
 
 @learning.takes_label_flags
 def evaluate(
@@ -24,6 +32,7 @@ def evaluate(
         Path | None,
         typer.Option("--model", metavar="MODEL", help="Test this model; do not cross-validate."),
     ] = None,
+    patients: Patients = None,
     scores: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Judge these scores of your own model, by image id."),
@@ -79,6 +88,7 @@ def evaluate(
         result = evaluation.evaluate(
             cohort,
             model=frozen,
+            patients=patients,
             scores=scores,
             threshold=threshold,
             split=split,
@@ -101,7 +111,7 @@ def evaluate(
     echo("")
     print_lines([result.heading()])
     learning.print_figures(metrics["figures"])
-    print_lines([*_further_lines(metrics), f"Report: {page}"])
+    print_lines([*_further_lines(metrics), *metrics["averaging"], f"Report: {page}"])
 
 
 def _further_lines(metrics: dict[str, Any]) -> list[str]:

@@ -54,4 +54,4 @@ def train(
     print_lines(model.about["mixing"])
     echo(f"\nCross-validation: {Method.from_dict(model.about['method']).describe()}")
     learning.print_figures(model.about["figures"])
-    print_lines([f"Model: {output}. {model.describe()} {NOTICE}"])
+    print_lines([*model.about["averaging"], f"Model: {output}. {model.describe()} {NOTICE}"])

@@ -5,18 +5,23 @@ import os
 import pandas as pd
 
 from gpufeat.cohort.archives import archives_of, components
+from gpufeat.cohort.cohort import EQUAL_ROW
 from gpufeat.cohort.labels.groups import link_values
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.reader import Labels
 from gpufeat.cohort.labels.vocabulary import (
     DICOM_PATIENT,
+    FINGERPRINT,
     is_number,
     is_person_column,
     link_kind,
     normalized,
+    subject_of,
 )
+from gpufeat.io.pseudonyms import DICOM_LINK, keys_of, pseudonym, require_own_key
 
-DICOM_LINK = "DICOM patient"
+CONTENT_KINDS = "file", FINGERPRINT, EQUAL_ROW
+_MANY_DIGITS = r"\d{6}"  # two archives are unlikely to give out the same number of this length
 
 
 def own_keys(images: pd.DataFrame, labels: Labels | None) -> pd.Series:
@@ -42,11 +47,21 @@ def stated_links(
 def table_links(images: pd.DataFrame, keys: pd.Series, options: LabelOptions) -> list[pd.DataFrame]:
     """What the tables alone tell."""
     parts = [stated_links(keys, images["row"], "id", images["key"], keys)]
-    for kind, column in {"file": "hash", DICOM_LINK: "patient"}.items():
-        if kind == "file" or normalized(DICOM_PATIENT) not in map(normalized, options.not_group):
-            stated = images[column][images[column] != ""]
-            parts.append(stated_links(keys, images["row"][stated.index], kind, stated))
+    stated = {"file": images["hash"][images["hash"] != ""]}
+    if normalized(DICOM_PATIENT) not in map(normalized, options.not_group):
+        stated[DICOM_LINK] = _pseudonyms(images["patient"][images["patient"] != ""])
+    for kind, values in stated.items():
+        parts.append(stated_links(keys, images["row"][values.index], kind, values))
     return parts
+
+
+def _pseudonyms(patients: pd.Series) -> pd.Series:
+    """Older tables' plain hashes get our key. Patients under different keys would not be linked."""
+    names = {patient: pseudonym(patient) for patient in patients.unique()}
+    if len(keys := keys_of(names.values())) > 1:
+        for key in sorted(keys):
+            require_own_key(key, "One of the tables")
+    return patients.map(names)
 
 
 def label_links(
@@ -61,7 +76,7 @@ def label_links(
     )
     archive = archive.astype(str)
     absent = rows["id"].drop(first.index)
-    absent = absent.mask(_are_numbers(absent), absent + " of " + archive[absent.index])
+    absent = absent.mask(are_numbers(absent), absent + " of " + archive[absent.index])
     row_keys = pd.concat([keys[first].set_axis(first.index), absent])
     parts = [stated_links(absent, -1, "id", rows["id"][absent.index], absent)]
     stated = {column: link_values(labels.details[column]) for column in labels.link_columns}
@@ -70,7 +85,7 @@ def label_links(
         chosen = column in map(normalized, options.group)
         if patients is not None and not chosen and not is_person_column(column):
             values = _unless_counted_by_patient(values, patients, archive)
-        scope = "" if chosen else archive[values.index].where(_are_numbers(values), "")
+        scope = "" if chosen else archive[values.index].where(_are_short_numbers(values), "")
         links = stated_links(row_keys, -1, link_kind(column) or column, values, scope)
         links = links.drop(columns="row").join(owner.rename("row"))
         parts.append(links.fillna({"row": -1}))
@@ -81,7 +96,7 @@ def _unless_counted_by_patient(
     values: pd.Series, patients: pd.Series, archive: pd.Series
 ) -> pd.Series:
     """Where many patients have a lesion 1, that ties nothing, and the patient does the tying."""
-    numbers = values[_are_numbers(values) & values.index.isin(patients.index)]
+    numbers = values[are_numbers(values) & values.index.isin(patients.index)]
     pairs = pd.DataFrame(
         {"archive": archive, "lesion": numbers, "patient": patients}, numbers.index
     )
@@ -94,14 +109,38 @@ def connect(parts: list[pd.DataFrame]) -> pd.DataFrame:
     whether the value means the same in another archive."""
     stated = pd.concat([part for part in parts if len(part)], ignore_index=True)
     keys = stated["key"].factorize()[0]
-    link = stated.groupby(["kind", "value", "scope"], sort=False).ngroup().to_numpy()
-    hashes = stated["kind"].isin(["file", DICOM_LINK])
+    # A record number names one patient, whatever each archive calls its column.
+    named = stated.assign(kind=stated["kind"].mask(are_record_numbers(stated), ""))
+    link = named.groupby(["kind", "value", "scope"], sort=False).ngroup().to_numpy()
+    local = _are_short_numbers(stated["value"]) & are_subjects(stated)
+    local |= (stated["kind"] == "id") & are_numbers(stated["value"])
     links = stated.astype({"row": int}).assign(
-        link=link, group=components(keys, link), portable=hashes | ~_are_numbers(stated["value"])
+        link=link, group=components(keys, link), portable=~local
     )
     repeated = pd.DataFrame({"key": keys, "row": links["row"], "link": link}).duplicated()
     return links[~repeated].reset_index(drop=True)
 
 
-def _are_numbers(values: pd.Series) -> pd.Series:
+def are_subjects(links: pd.DataFrame) -> pd.Series:
+    """Those that name a patient, a lesion or another group, and not an image."""
+    return ~links["kind"].isin(["id", *CONTENT_KINDS])
+
+
+def are_record_numbers(links: pd.DataFrame) -> pd.Series:
+    """The long ids that a label file gives to anything but a lesion."""
+    kinds = [kind for kind in links["kind"].unique() if subject_of(kind) != "lesion"]
+    stated = are_subjects(links) & links["kind"].isin(set(kinds) - {DICOM_LINK})
+    return stated & have_many_digits(links["value"].where(stated, ""))
+
+
+def have_many_digits(values: pd.Series) -> pd.Series:
+    digits = values.astype("string[pyarrow]").str.replace(" ", "")
+    return digits.str.contains(_MANY_DIGITS).astype(bool)
+
+
+def _are_short_numbers(values: pd.Series) -> pd.Series:
+    return are_numbers(values) & ~have_many_digits(values)
+
+
+def are_numbers(values: pd.Series) -> pd.Series:
     return values.astype("string[pyarrow]").str.isdigit().astype(bool)

@@ -151,10 +151,6 @@ def leaving_out(cohort: Cohort, column: str) -> tuple[Cohort, Splits]:
     splits = Splits(f"leave-one-{column}-out", folds[None], cohort.groups, names)
     for fold, name in enumerate(names):
         _require_classes(cohort, splits.train(0, fold), f"Without {name}, the training images")
-    if cohort.images.groupby(folds)["label"].nunique().max() < 2:
-        raise GpufeatError(
-            f"No {column} has two classes to tell apart. Leave out {option('--leave-out')}."
-        )
     return cohort, splits
 
 

@@ -8,21 +8,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import xxhash
 
 from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.tables import Table, Tables, open_table, require_same
 from gpufeat.cohort.target import Target, in_words
 from gpufeat.errors import GpufeatError
-from gpufeat.io.fingerprints import checked, from_texts
 from gpufeat.io.paths import user_path
 from gpufeat.learn.decision_functions import Predictor, by_class
 from gpufeat.learn.figures import as_html
 from gpufeat.learn.population import Population
-from gpufeat.models.format1_target import target_in
 from gpufeat.models.inputs import table_of
 from gpufeat.models.model_file import read_model_file, write_model_file
 from gpufeat.models.outliers import FAR, GREY, NO_LESION, is_far, is_grey
+from gpufeat.models.traces import Traces
+from gpufeat.models.upgrades import upgraded
 from gpufeat.settings import Settings
 
 if TYPE_CHECKING:
@@ -34,11 +33,6 @@ if TYPE_CHECKING:
 
 NOTICE = "For research, not for diagnosis."
 SIZE_MARGIN = 1.5  # a long side this many times beyond the training images' is unusual
-
-
-def link_hashes(links: pd.DataFrame) -> np.ndarray:
-    named = links["kind"] + ":" + links["value"]
-    return np.array([xxhash.xxh3_64_intdigest(name.encode()) for name in named], np.uint64)
 
 
 def score_columns(scores: np.ndarray, calls: pd.Series, classes: list[str]) -> dict[str, Any]:
@@ -82,7 +76,7 @@ class Model:
     columns: list[str]
     predictor: Predictor
     long_sides: list[float]  # the least and the greatest among the training files
-    seen: np.ndarray  # hashes of the training ids, files, lesions and patients
+    seen: list[Traces]  # of the training ids, files, lesions and patients
     about: dict[str, Any]  # method, counts, cross-validated figures and versions
     question: Target
     extra: "Inputs"
@@ -129,6 +123,7 @@ class Model:
             The file. One that is there is replaced in one step.
         """
         stored = {"notice": NOTICE, **vars(self), "settings": self.settings.to_dict()}
+        stored["seen"] = [traces.with_key() for traces in self.seen]
         write_model_file(stored, user_path(path))
 
     def predict(
@@ -289,16 +284,7 @@ def as_model(given: Model | str | PathLike[str]) -> Model:
 
 
 def _from_fields(stored: dict[str, Any]) -> Model:
-    stored["settings"] = Settings.from_dict(stored["settings"])
-    if "question" not in stored:  # format 1
-        stored |= {"question": target_in(stored["about"]["labels"]), "extra": {}}
-    if "training" not in stored:
-        columns, images = stored["columns"], stored["about"]["counts"]["images"]
-        training = Population.from_scaling(stored["predictor"], len(columns), images)
-        medians = pd.DataFrame(training.at(np.array(0.5)), columns=columns)
-        stored |= {"training": training, "calibration": None}
-        stored["knows_grey"] = bool(is_grey(medians)[0])
-    stored["fingerprints"] = checked(stored.get("fingerprints", from_texts([])))
+    stored = upgraded(stored)
     model = Model(**{each.name: stored[each.name] for each in fields(Model)})
     if not np.isfinite(model.predictor(model.training.at(np.array(0.5)))).all():
         raise ValueError("its scores are not numbers")

@@ -18,6 +18,7 @@ from gpufeat.learn.decision_functions import DecisionFunction, Predictor
 from gpufeat.learn.population import Population
 from gpufeat.learn.scaling import Scaling
 from gpufeat.models.format1_trees import read_trees
+from gpufeat.models.traces import Traces
 
 T = TypeVar("T")
 
@@ -26,7 +27,8 @@ MAX_BYTES = 2**30  # unpacked
 
 _KIND = "gpufeat model"
 _PARTS = {
-    part.__name__: part for part in (Predictor, Scaling, Population, *get_args(DecisionFunction))
+    part.__name__: part
+    for part in (Predictor, Scaling, Population, Traces, *get_args(DecisionFunction))
 }
 
 

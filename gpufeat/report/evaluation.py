@@ -23,7 +23,7 @@ from gpufeat.report.pages import check_replaceable, render
 from gpufeat.report.thumbnails import thumbnail
 from gpufeat.study.evaluation import Evaluation
 from gpufeat.study.methods_text import design_sentence
-from gpufeat.study.shortcuts import WORRYING_AUC
+from gpufeat.study.shortcuts import CLUE_TITLES, WORRYING_AUC
 
 FILES = ("report.html", "metrics.json", "predictions.csv")
 
@@ -84,6 +84,7 @@ def _page(metrics: dict[str, Any]) -> str:
         design=design_sentence(metrics),
         meanings=MEANINGS,
         fisher_cut=FISHER_CUT,
+        clues=CLUE_TITLES,
         worrying_auc=WORRYING_AUC,
         classifiers=CLASSIFIERS,
         described=metrics["method"] and Method.from_dict(metrics["method"]).describe(),

@@ -1,6 +1,7 @@
 """The paired difference between two evaluations of the same images."""
 
 import json
+from itertools import chain
 from os import PathLike
 from typing import Any
 
@@ -9,17 +10,23 @@ import pandas as pd
 
 from gpufeat.cohort.archives import components
 from gpufeat.cohort.labels.sheet import abridged
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, option
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.paths import user_path
-from gpufeat.study.evaluation import Evaluation
 from gpufeat.study.metrics import NO_CALL, Scored
+from gpufeat.study.pooling import FOLDS_AVERAGED, can_pool, large_parts
+from gpufeat.study.provenance import are_counters
+from gpufeat.study.result import Evaluation
 
 _COLUMNS = {"id", "label", "group", "repeat", "fold", "predicted"}
+_SITES_AVERAGED = "Each figure is the mean of the sites that have enough cases of two classes."
 
 
 def compare(
-    first: Evaluation | str | PathLike[str], second: Evaluation | str | PathLike[str]
+    first: Evaluation | str | PathLike[str],
+    second: Evaluation | str | PathLike[str],
+    *,
+    same_images: bool = False,
 ) -> pd.DataFrame:
     """The second less the first, on the images that both scored, paired and by group.
 
@@ -29,12 +36,15 @@ def compare(
         What `gpufeat.evaluate` gave, or the folder of its report.
     second : Evaluation or path
         Another, with the same labels.
+    same_images : bool
+        Pair names such as 17 or IMG_0017 although their files differ, as resized copies do.
 
     Returns
     -------
     pandas.DataFrame
         `figure`, `difference`, its 95% interval from `low` to `high`, and `p`. The last three are
-        NaN with too few cases. `attrs` counts the common `images` and `groups`, and the `others`.
+        NaN with too few cases. `attrs` counts the common `images` and `groups`, and the `others`,
+        and its `notes` say if folds or sites were averaged.
 
     Examples
     --------
@@ -46,13 +56,15 @@ def compare(
     >>> list(gpufeat.compare(line, forest))
     ['figure', 'difference', 'low', 'high', 'p']
     """
-    tables, apart = zip(*map(_read, (first, second)), strict=True)
+    tables, metrics = zip(*map(_read, (first, second)), strict=True)
     columns = [[name for name in table if name.startswith("score")] for table in tables]
     if columns[0] != columns[1]:
         raise GpufeatError("The two reports have different classes, so their figures do not pair.")
     images = [table[table["repeat"] == 0] for table in tables]
     common = images[0].index.intersection(images[1].index)
     one, other = (rows.loc[common] for rows in images)
+    if not same_images:
+        _require_same_files(common[are_counters(one["id"]).to_numpy()], *metrics)
     if (differing := one["label"] != other["label"]).any():
         raise GpufeatError(
             f"The reports label {differing.sum():,} images differently, such as "
@@ -65,21 +77,70 @@ def compare(
         )
     # Images that either study linked are not independent.
     groups = components(*(pd.factorize(rows["group"])[0] for rows in (one, other)))
-    parts = next(
-        (rows["fold"].to_numpy() for rows, a in zip((one, other), apart, strict=True) if a), None
-    )
-    before, after = (_scored(table, common, columns[0], groups, parts) for table in tables)
+    by_site = [bool(each["arguments"].get("leave-out")) for each in metrics]
+    own = [
+        _parts(table, common, groups, sites) for table, sites in zip(tables, by_site, strict=True)
+    ]
+    # A study whose scores can be pooled is judged in the other's parts, to compare like with like.
+    parts = [own[n] if own[n] is not None else own[1 - n] for n in (0, 1)]
+    before, after = (_scored(tables[n], common, columns[0], groups, parts[n]) for n in (0, 1))
     crossed = any(table["fold"].any() for table in tables)
     found = (
         pd.DataFrame(after.less(before, crossed), dtype=float).T.rename_axis("figure").reset_index()
     )
     others = [len(rows) - len(common) for rows in images]
     found.attrs = {"images": len(common), "groups": len(np.unique(groups)), "others": others}
+    if parts[0] is not None:
+        found.attrs["notes"] = [_SITES_AVERAGED if any(by_site) else FOLDS_AVERAGED]
     return found
 
 
-def _read(report: Evaluation | str | PathLike[str]) -> tuple[pd.DataFrame, bool]:
-    """Its predictions by image, with classes as numbers; and whether it judges its folds apart."""
+def _require_same_files(counters: pd.Index, first: dict[str, Any], second: dict[str, Any]) -> None:
+    """Two archives that both number their files from 1 have only the names in common."""
+    one, other = _known_hashes(first), _known_hashes(second)
+    known = [name for name in counters if name in one and name in other]
+    advice = (
+        "Compare studies of one archive. If these are copies of the same photographs, add "
+        f"{option('--same-images')}."
+    )
+    if differing := [name for name in known if one[name] != other[name]]:
+        raise GpufeatError(
+            f"The reports have different files of one name, such as {abridged(differing, 3)}, "
+            f"so they may be of unrelated archives. {advice}"
+        )
+    if len(counters) and not known and not _origins(first) & _origins(second):
+        raise GpufeatError(
+            f"Any archive may have images named {abridged(counters, 3)}, and the reports have no "
+            f"table, label file or folder in common. {advice}"
+        )
+
+
+def _known_hashes(metrics: dict[str, Any]) -> dict[str, str]:
+    """Reports of earlier releases have only those of their worst errors."""
+    shown = (row for rows in metrics["worst_errors"].values() for row in rows)
+    return metrics.get("numbered_files") or {canonical_id(row["id"]): row["hash"] for row in shown}
+
+
+def _origins(metrics: dict[str, Any]) -> set[str]:
+    files = ([file["sha256"], *file.get("images", ())] for file in metrics["files"])
+    return {metrics["data_sha256"], *filter(None, chain(*files))}
+
+
+def _parts(
+    rows: pd.DataFrame, images: pd.Index, groups: np.ndarray, sites: bool
+) -> np.ndarray | None:
+    """Whether to pool follows from the whole study, and which parts count from these images."""
+    repeats = [repeat for _, repeat in rows.groupby("repeat")]
+    folds = np.array([repeat["fold"].loc[images] for repeat in repeats])
+    if not sites and can_pool(
+        repeats[0]["label"].to_numpy(), [r["fold"].to_numpy() for r in repeats]
+    ):
+        return None
+    return large_parts(repeats[0]["label"].loc[images].to_numpy(), groups, folds, sites)
+
+
+def _read(report: Evaluation | str | PathLike[str]) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Its predictions by image, with classes as numbers, and its metrics."""
     if isinstance(report, Evaluation):
         rows, metrics = report.predictions, report.metrics
     else:
@@ -95,7 +156,7 @@ def _read(report: Evaluation | str | PathLike[str]) -> tuple[pd.DataFrame, bool]
     if "path" in rows:
         namesakes = pd.concat([key, rows["repeat"]], axis=1).duplicated(keep=False)
         key = key.mask(namesakes, rows["path"])
-    return rows.set_axis(key.rename(None)), bool(metrics["arguments"].get("leave-out"))
+    return rows.set_axis(key.rename(None)), metrics
 
 
 def _files(report: str | PathLike[str]) -> tuple[pd.DataFrame, dict[str, Any]]:

@@ -18,6 +18,7 @@ from gpufeat.learn.method import Method
 from gpufeat.study.examples import Examples
 from gpufeat.study.importances import Importances, importances
 from gpufeat.study.metrics import Scored
+from gpufeat.study.pooling import parts_to_average
 
 Progress = Callable[[int, int], None]  # fits done, fits in all
 
@@ -53,7 +54,10 @@ def cross_validate(
     explained: Method | None = None,
 ) -> list[CrossValidation]:
     """The importances are measured for the method `explained`."""
-    count = len(splits.fits)
+    count, rows = len(splits.fits), splits.scored
+    parts = parts_to_average(
+        examples.labels[rows], examples.groups[rows], splits.folds[:, rows], bool(splits.names)
+    )
     jobs = list(product(methods, splits.fits))
     report = progress or (lambda done, total: None)
     report(0, len(jobs))
@@ -76,11 +80,15 @@ def cross_validate(
         done.append(outcome)
         report(len(done), len(jobs))
     each = (done[start : start + count] for start in range(0, len(done), count))
-    return [_gathered(folds, examples, splits, multiclass) for folds in each]
+    return [_gathered(folds, examples, splits, multiclass, parts) for folds in each]
 
 
 def _gathered(
-    folds: list[_Fold], examples: Examples, splits: Splits, multiclass: bool
+    folds: list[_Fold],
+    examples: Examples,
+    splits: Splits,
+    multiclass: bool,
+    parts: np.ndarray | None,
 ) -> CrossValidation:
     shape = len(folds[0].scores), *splits.folds.shape
     scores, calls = np.empty((*shape, *folds[0].scores.shape[2:])), np.empty(shape, int)
@@ -89,7 +97,7 @@ def _gathered(
         held = splits.test(repeat, number)
         scores[:, repeat, held], calls[:, repeat, held] = fold.scores, fold.calls
         selected[fold.selected] += 1 / len(folds)
-    rows, parts = splits.scored, splits.folds[0] if splits.names else None
+    rows = splits.scored
     labels, groups = examples.labels[rows], examples.groups[rows]
     whole, *alone = (
         Scored.of(labels, groups, own[:, rows], called[:, rows], multiclass, parts)

@@ -7,11 +7,13 @@ import pandas as pd
 from sklearn.metrics import roc_curve
 
 from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.splits import Splits
 from gpufeat.cohort.subsets import subgroups
 from gpufeat.learn.scaling import fill_undefined
 from gpufeat.learn.selectors import best_fisher_scores
 from gpufeat.study.metrics import Scored
+from gpufeat.study.pooling import FOLDS_AVERAGED, NO_PART
 
 _CURVE_POINTS = 500
 _ERRORS_SHOWN = 6  # of each kind
@@ -23,13 +25,17 @@ def confusion(scored: Scored, classes: int) -> list[list[float]]:
     return (counts.reshape(classes, classes) / len(scored.predicted)).tolist()
 
 
-def roc_curves(scored: Scored, classes: list[str], parts: list[str]) -> list[dict[str, Any]]:
-    """One for each repeat, or a named one for each class or each part that is judged apart."""
+def roc_curves(scored: Scored, classes: list[str], sites: list[str]) -> list[dict[str, Any]]:
+    """One for each repeat, each class, or each part that is judged apart."""
     each: list[tuple[str | None, Scored]]
     if scored.multiclass:
         each = [(name, scored.against_rest(label)) for label, name in enumerate(classes)]
-    elif parts:
-        each = [(name, scored[np.asarray(scored.parts) == part]) for part, name in enumerate(parts)]
+    elif scored.parts is not None:
+        parts = scored.parts[0]
+        each = [
+            (sites[part] if sites else None, scored[parts == part])
+            for part in np.unique(parts[parts != NO_PART])
+        ]
     else:
         each = [(None, scored.repeat(number)) for number in range(len(scored.scores))]
     curves = []
@@ -110,8 +116,26 @@ def by_fold(scored: Scored, splits: Splits) -> list[dict[str, Any]]:
         trained = int(splits.train(repeat, fold).sum())
         place = {"repeat": repeat, "fold": fold, "trained_on": trained}
         place["linked"] = int((~held).sum()) - trained  # to the scored images, so kept from the fit
-        rows.append(_row(name, scored.repeat(repeat)[held[splits.scored]]) | place)
+        own = held[splits.scored]
+        place["too_small"] = scored.parts is not None and NO_PART in scored.parts[repeat, own]
+        rows.append(_row(name, scored.repeat(repeat)[own]) | place)
     return rows
+
+
+def averaging(scored: Scored, folds: list[dict[str, Any]]) -> list[str]:
+    """Sentences on why the folds' figures are averaged, and on the parts that are not."""
+    if scored.parts is None:
+        return []
+    small = [
+        f"{row['name'] or 'fold ' + str(row['fold'])} ({row['images']:,} "
+        f"image{'s' * (row['images'] > 1)})"
+        for row in folds
+        if row["too_small"]
+    ]
+    left_out = (
+        f"These have too few cases of two classes, and are not in the mean: {abridged(small, 50)}."
+    )
+    return [FOLDS_AVERAGED] * (folds[0]["name"] is None) + [left_out] * bool(small)
 
 
 def _row(name: str | None, scored: Scored) -> dict[str, Any]:

@@ -63,6 +63,12 @@ def ranked(positive: np.ndarray, scores: np.ndarray, groups: Groups) -> dict[str
     }
 
 
+def auc_error_by_chance(positive: np.ndarray, groups: Groups) -> float:
+    """The SD of the AUC of scores that know nothing, as in the Mann-Whitney test."""
+    positives, negatives = (worth(groups.sums(side)) for side in (positive, ~positive))
+    return float(np.sqrt((positives + negatives + 1) / (12 * positives * negatives)))
+
+
 def _auc(ranking: Ranking) -> tuple[float, np.ndarray]:
     """With each row's pull, from DeLong's placements."""
     true, false, value = ranking.true, ranking.false, ranking.auc()

@@ -1,15 +1,9 @@
-"""Judging a method on a set of splits, or a frozen model on another archive."""
+"""`gpufeat.evaluate`: checking its arguments, and choosing the design that they ask for."""
 
-from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, Unpack
 
-import numpy as np
-import pandas as pd
-from threadpoolctl import threadpool_limits
-
 from gpufeat.cohort.cohort import Cohort
-from gpufeat.cohort.extra import require_learnable
 from gpufeat.cohort.labels.options import (
     LabelKeywords,
     LabelOptions,
@@ -17,58 +11,20 @@ from gpufeat.cohort.labels.options import (
     as_names,
     takes_label_options,
 )
-from gpufeat.cohort.loading import require_both_classes
-from gpufeat.cohort.mixing import describe_mixing
 from gpufeat.cohort.splits import (
-    LEAKED,
-    Splits,
     leaving_out,
-    numbers_folds,
-    only_test,
     random_folds,
     stated_split,
 )
 from gpufeat.cohort.subsets import subgroups
 from gpufeat.cohort.tables import Table, Tables, as_list
 from gpufeat.errors import GpufeatError, option, whole_number
-from gpufeat.learn.figures import as_html, as_text, titles
 from gpufeat.learn.method import SELECTIONS, Method
-from gpufeat.models.model import NOTICE, Model
-from gpufeat.study.crossvalidation import CrossValidation, Progress, cross_validate
-from gpufeat.study.examples import Examples, study_cohort
-from gpufeat.study.importances import importances, mean_importances
-from gpufeat.study.outside_scores import read_scores
-from gpufeat.study.summary import summarise
-from gpufeat.study.validation import as_the_model_asks, inputs_for, scored_by, unseen
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """What `gpufeat.evaluate` gives.
-
-    Attributes
-    ----------
-    metrics : dict
-        As in metrics.json: the figures, and all else that the report shows.
-    predictions : pandas.DataFrame
-        As in predictions.csv: each image's held-out score, once for each repeat.
-    """
-
-    metrics: dict[str, Any]
-    predictions: pd.DataFrame
-    cohort: Cohort
-    method: Method | None  # None for outside scores
-
-    def __repr__(self) -> str:
-        auc = as_text(self.metrics["figures"]["auc"])
-        return f"<Evaluation: {self.metrics['kind']}, AUC {auc}>"
-
-    def _repr_html_(self) -> str:
-        return as_html(self.heading(), self.metrics["figures"], [*self.metrics["summary"], NOTICE])
-
-    def heading(self) -> str:
-        kind = self.metrics["kind"].capitalize()
-        return f"{kind}: {self.method.describe()}" if self.method else kind
+from gpufeat.models.model import Model
+from gpufeat.study.crossvalidation import Progress
+from gpufeat.study.designs import evaluate_method, evaluate_model, evaluate_scores
+from gpufeat.study.examples import study_cohort
+from gpufeat.study.result import Evaluation
 
 
 @takes_label_options
@@ -88,6 +44,7 @@ def evaluate(
     compare: bool = False,
     by: Names = (),
     model: Model | str | PathLike[str] | None = None,
+    patients: str | None = None,
     scores: Table | None = None,
     threshold: float | None = None,
     backend: str = "auto",
@@ -127,6 +84,9 @@ def evaluate(
         Columns of the labels, `width`, `height` or `qc_*`, whose subgroups get their own figures.
     model : Model or path, optional
         Test this model as it was trained, and fit nothing.
+    patients : {"match", "new"}, optional
+        With `model`, where it cannot be told: "match" if equal ids mean the patients that it was
+        trained on, who are then left out, or "new" if these are other patients.
     scores : path or DataFrame, optional
         Judge these scores of your own model, and fit nothing. They are an id column and a column
         of scores, or a `score_<class>` for each class. With `split`, only test images need one.
@@ -165,6 +125,8 @@ def evaluate(
         )
     if threshold is not None and scores is None:
         raise GpufeatError(f"{option('--threshold')} needs {option('--scores')}.")
+    if patients is not None and model is None:
+        raise GpufeatError(f"{option('--patients')} needs {option('--model')}.")
     options = LabelOptions(**label_options)
     cohort, frozen = study_cohort(tables, labels, options, extra, model, split)
     arguments: dict[str, Any] = {
@@ -177,9 +139,9 @@ def evaluate(
     for column in arguments["by"]:
         subgroups(cohort.attributes(), column)  # a wrong name is said before the fitting
     if frozen:
-        return _validate(frozen, cohort, arguments)
+        return evaluate_model(frozen, cohort, arguments | {"patients": patients})
     if scores is not None:
-        return _judge(scores, threshold, cohort, arguments)
+        return evaluate_scores(scores, threshold, cohort, arguments)
 
     if split:
         cohort, splits = stated_split(cohort, split)
@@ -188,8 +150,6 @@ def evaluate(
     else:
         splits = random_folds(cohort, folds, repeats, seed)
         arguments |= {"folds": folds, "repeats": repeats}
-    for fit in splits.fits:
-        require_learnable(cohort.extra, splits.train(*fit))
     size = len(cohort.labels), len(cohort.classes)
     rest = sensitivity, seed, backend, *size
     method = Method.of(cohort.settings.recipe, select, classifier, *rest)
@@ -198,30 +158,8 @@ def evaluate(
         for selection in (SELECTIONS if compare else ())
         for rival in ("svm", "rf")
     ]
-    methods, examples = list(dict.fromkeys([method, *rivals])), Examples.of(cohort)
-    fitted = cross_validate(examples, methods, splits, cohort.multiclass, workers, progress, method)
-    own, results = fitted[0], dict(zip(methods, fitted, strict=True))
-    arguments |= {
-        "leave-out": leave_out,
-        "select": method.select,
-        "classifier": method.classifier,
-        "sensitivity": method.sensitivity,
-        "compare": bool(compare),
-        "backend": "cuda" if method.library == "cuML" else "cpu",
-    }
-    crossed = len(splits.fits) > 1
-    particular = {
-        "tuned": own.tuned,
-        "selected": dict(zip(examples.columns, own.selected.round(6).tolist(), strict=True)),
-        "comparison": _comparison({rival: results[rival] for rival in rivals}, crossed),
-        "inputs": _inputs(cohort, own, crossed),
-        "importances": mean_importances(own.importances, examples.columns, cohort.classes),
-        "archives": int(examples.archives.max()) + 1,
-    }
-    cohort = replace(cohort, notes=cohort.notes + describe_mixing(cohort, examples.archives))
-    return Evaluation(
-        *summarise(cohort, method, own.scored, splits, arguments, particular), cohort, method
-    )
+    arguments["leave-out"] = leave_out
+    return evaluate_method(cohort, splits, method, rivals, arguments, workers, progress)
 
 
 def _check_design(
@@ -238,87 +176,3 @@ def _check_design(
             f"{option('--split')}, {option('--leave-out')} and {option('--folds')} (with "
             f"{option('--repeats')}) each decide what is held out. Give only one of them."
         )
-
-
-def _validate(model: Model, cohort: Cohort, arguments: dict[str, Any]) -> Evaluation:
-    cohort = as_the_model_asks(cohort, model)
-    if column := arguments["split"]:
-        cohort = only_test(cohort, column)
-    cohort, overlapping = unseen(cohort, model)
-    frozen = {"threshold": model.threshold, "long_sides": model.long_sides}
-    values = inputs_for(model, cohort)
-    refused = model.refusals(values, cohort.images["no_lesion"].to_numpy()) != ""
-    with threadpool_limits(1):
-        relied_on = importances(model.predictor, model.columns, values)
-    particular = {
-        "model": model.about | frozen,
-        "overlapping": overlapping,
-        "refused": int(refused.sum()),
-        "advice": model.advice(values[~refused]),
-        "importances": mean_importances([relied_on], model.columns, cohort.classes),
-        "unusual_size": int(model.unusual_size(cohort.images).sum()),
-        "selected": {model.columns[column]: 1.0 for column in model.predictor.selected},
-    }
-    method, scored = Method.from_dict(model.about["method"]), scored_by(model, cohort)
-    splits = Splits("external validation", np.zeros(scored.predicted.shape, int), cohort.groups)
-    return Evaluation(
-        *summarise(cohort, method, scored, splits, arguments, particular), cohort, method
-    )
-
-
-def _judge(
-    source: Table, threshold: float | None, cohort: Cohort, arguments: dict[str, Any]
-) -> Evaluation:
-    column, folds = arguments["split"], None
-    if column and numbers_folds(cohort, column):
-        cohort, folds = stated_split(cohort, column)
-    elif column:
-        cohort = only_test(cohort, column)
-    cohort, scored, threshold = read_scores(source, cohort, threshold)
-    particular: dict[str, Any] = {"threshold": threshold, "selected": {}}
-    if column and not folds:
-        leaked = cohort.images["repeats_training"].to_numpy()
-        particular["with_repeats"] = {
-            "images": len(leaked),
-            "repeats": int(leaked.sum()),
-            "figures": scored.figures(),
-        }
-        cohort, scored = cohort.without(leaked, LEAKED), scored[~leaked]
-    require_both_classes(cohort, "`gpufeat split` makes a test set that repeats no lesion.")
-    assigned = folds.folds if folds else np.zeros(scored.predicted.shape, int)
-    splits = Splits("evaluation of outside scores", assigned, cohort.groups)
-    arguments |= {"scores": cohort.arguments["scores"], "threshold": threshold}
-    return Evaluation(*summarise(cohort, None, scored, splits, arguments, particular), cohort, None)
-
-
-def _comparison(results: dict[Method, CrossValidation], crossed: bool) -> list[dict[str, Any]]:
-    """Each row, and its difference from the one with the best leading figure."""
-    figures = {method: result.scored.figures() for method, result in results.items()}
-    leading = {
-        method: found[next(iter(titles(found)))]["value"] for method, found in figures.items()
-    }
-    best = max(leading, key=leading.__getitem__, default=None)
-    return [
-        {
-            "select": method.select,
-            "classifier": method.classifier,
-            "engine": method.library,
-            "features": float(result.selected.sum()),
-            "figures": figures[method],
-            "against_best": result.scored.less(results[best].scored, crossed)
-            if best and method != best
-            else None,
-        }
-        for method, result in results.items()
-    ]
-
-
-def _inputs(cohort: Cohort, result: CrossValidation, crossed: bool) -> list[dict[str, Any]]:
-    """The features alone, each further source alone, and last all together."""
-    if not result.alone:
-        return []
-    rows = [
-        {"name": name, "figures": alone.figures(), "gain": result.scored.less(alone, crossed)}
-        for name, alone in zip(["features", *cohort.extra_sources], result.alone, strict=True)
-    ]
-    return [*rows, {"name": "together", "figures": result.scored.figures(), "gain": None}]

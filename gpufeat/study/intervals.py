@@ -6,7 +6,8 @@ decides how many trials it is worth. `bench/intervals.py` measures the coverage.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtr, stdtrit
@@ -85,6 +86,14 @@ def mean_of(parts: Sequence[Estimate]) -> Estimate:
         max(part.grain for part in parts) / len(parts),
         reasons[0] if all(reasons) else None,
     )
+
+
+def mean_of_repeats(repeats: Sequence[Estimate]) -> Estimate:
+    """They are of the same images, so their mean is no more certain than each."""
+    names = "value", "low", "high", "groups", "grain"
+    means: Any = {name: float(np.mean([getattr(one, name) for one in repeats])) for name in names}
+    influence = np.mean([one.influence for one in repeats], axis=0)
+    return replace(repeats[0], influence=influence, **means)
 
 
 def difference(first: Estimate, second: Estimate, crossed: bool) -> dict[str, float | None]:

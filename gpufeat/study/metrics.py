@@ -1,5 +1,6 @@
 """Figures of merit of held-out scores, for two classes or several."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,7 +9,8 @@ import numpy as np
 from gpufeat.learn.decision_functions import by_class
 from gpufeat.learn.figures import MULTICLASS_TITLES, TITLES, Figures
 from gpufeat.study.estimates import Groups, ranked, share
-from gpufeat.study.intervals import Estimate, difference, mean_of
+from gpufeat.study.intervals import LEAST_GROUPS, Estimate, difference, mean_of, mean_of_repeats
+from gpufeat.study.pooling import NO_PART
 
 NO_CALL = -1  # outside scores may come without a threshold
 
@@ -25,7 +27,7 @@ class Scored:
     groups: Groups
     scores: np.ndarray  # (repeats, rows), or (repeats, rows, classes) for several classes
     predicted: np.ndarray  # (repeats, rows)
-    parts: np.ndarray | None = None  # if given, each part is judged alone, and figures are means
+    parts: np.ndarray | None = None  # (repeats, rows); if given, figures are the mean of the parts'
 
     @classmethod
     def of(
@@ -40,15 +42,18 @@ class Scored:
         if multiclass:
             scores = np.array(list(map(by_class, scores)))
         names, member = np.unique(groups, return_inverse=True)
+        parts = None if parts is None else np.atleast_2d(parts)
         return cls(labels, Groups(member, len(names)), scores, predicted, parts)
 
     def __getitem__(self, rows: np.ndarray) -> "Scored":
-        parts = None if self.parts is None else self.parts[rows]
+        parts = None if self.parts is None else self.parts[:, rows]
         scores, predicted = self.scores[:, rows], self.predicted[:, rows]
         return Scored(self.labels[rows], self.groups[rows], scores, predicted, parts)
 
     def repeat(self, number: int) -> "Scored":
-        return replace(self, scores=self.scores[[number]], predicted=self.predicted[[number]])
+        """With its scores pooled. One repeat stands for any number of them."""
+        own = [number % len(self.scores)]
+        return replace(self, scores=self.scores[own], predicted=self.predicted[own], parts=None)
 
     @property
     def multiclass(self) -> bool:
@@ -81,10 +86,11 @@ class Scored:
     def estimates(self) -> dict[str, Estimate]:
         """Those that are defined."""
         if self.parts is not None:
-            whole = replace(self, parts=None)
-            each = [whole[self.parts == part].estimates() for part in np.unique(self.parts)]
-            names = {name for found in each for name in found}
-            return {name: mean_of([one[name] for one in each if name in one]) for name in names}
+            each = [
+                self.repeat(number)._mean_of_parts(self.parts[number % len(self.parts)])
+                for number in range(max(len(self.scores), len(self.parts)))
+            ]
+            return _by_name(each, mean_of_repeats)
         if not self.has_calls:
             return ranked(self.labels == 1, self.scores, self.groups)
         right, groups = self.predicted == self.labels, self.groups
@@ -100,3 +106,35 @@ class Scored:
             return found | ranked(self.labels == 1, self.scores, groups)
         aucs = [ranked(self.labels == k, self.scores[..., k], groups)["auc"] for k in recalls]
         return found | {"auc": mean_of(aucs)}
+
+    def _mean_of_parts(self, parts: np.ndarray) -> dict[str, Estimate]:
+        """All figures are of the same parts, so that they agree with each other."""
+        each = [self[parts == part] for part in np.unique(parts[parts != NO_PART])]
+        each = [one for one in each if np.ptp(one.labels)] or each
+        own = [one.estimates() for one in each]
+        found = _by_name(own, mean_of)
+        if "auc" not in found:
+            return found
+        # A part's own influences miss how far its scarcest class as a whole is off. With one
+        # melanoma in a fold, that is all of the error.
+        scarce = np.array([one._shares_of_scarcest() for one in each])
+        for name in {"auc", "balanced_accuracy", "sensitivity"} & set(found):
+            gaps = np.array([one[name].value for one in own]) - found[name].value
+            influence = found[name].influence + gaps @ scarce / len(own)
+            found[name] = replace(found[name], influence=influence)
+        if np.count_nonzero(scarce.any(axis=0)) >= LEAST_GROUPS:
+            found["auc"] = replace(found["auc"], why_no_interval=None)
+        return found
+
+    def _shares_of_scarcest(self) -> np.ndarray:
+        """Each group's share of the class that the fewest groups have."""
+        sizes = (self.groups.sums(self.labels == k) for k in np.unique(self.labels))
+        scarcest = min(sizes, key=np.count_nonzero)
+        return scarcest / scarcest.sum()
+
+
+def _by_name(
+    each: list[dict[str, Estimate]], combine: Callable[[list[Estimate]], Estimate]
+) -> dict[str, Estimate]:
+    names = {name for found in each for name in found}
+    return {name: combine([one[name] for one in each if name in one]) for name in names}

@@ -8,6 +8,8 @@ import pandas as pd
 
 from gpufeat.cohort.archives import shared_folders
 from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.links import have_many_digits
+from gpufeat.io.ids import canonical_id
 from gpufeat.io.tables import read_notes
 
 
@@ -31,6 +33,19 @@ def data_hash(cohort: Cohort) -> str:
     rows = cohort.images[["id", "hash", "label"]].assign(group=cohort.group_names())
     text = rows.to_csv(index=False, lineterminator="\n")
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
+def are_counters(ids: pd.Series) -> pd.Series:
+    """Names such as 17 or IMG_0017, which any other archive may have too."""
+    return ids.str.fullmatch(r"(?i)(img|image|photo|pic|dsc)?[\W_]*\d+").astype(
+        bool
+    ) | ~have_many_digits(ids)
+
+
+def numbered_files(images: pd.DataFrame) -> dict[str, str]:
+    """The hashes of the files whose ids do not identify them."""
+    numbered = images[are_counters(images["id"])]
+    return dict(zip(numbered["id"].map(canonical_id), numbered["hash"], strict=True))
 
 
 def _sha256(path: Path) -> str | None:

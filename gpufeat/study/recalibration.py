@@ -15,24 +15,22 @@ from gpufeat.cohort.labels.options import (
 )
 from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.tables import Tables
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, option
 from gpufeat.learn import calibration
 from gpufeat.learn.decision_functions import Predictor, chances
 from gpufeat.learn.method import Method, checked_sensitivity
 from gpufeat.learn.population import Population
 from gpufeat.models.model import Model, as_model
+from gpufeat.study.estimates import auc_error_by_chance
 from gpufeat.study.examples import study_cohort
+from gpufeat.study.metrics import Scored
+from gpufeat.study.overlap import added_fingerprints
 from gpufeat.study.provenance import data_hash
-from gpufeat.study.training import counts_of, traces_of
-from gpufeat.study.validation import (
-    added_fingerprints,
-    as_the_model_asks,
-    inputs_for,
-    scored_by,
-    unseen,
-)
+from gpufeat.study.training import counts_of, id_hider, memory_of
+from gpufeat.study.validation import as_the_model_asks, inputs_for, scored_by, unseen
 
 LEAST_GROUPS = 5  # of each class
+_BEYOND_CHANCE = 1.645  # standard errors: a one-sided test at 5%
 _SHORTFALL = 0.05  # of sensitivity, that too few positives may cost on average
 
 
@@ -44,6 +42,7 @@ def calibrate(
     *,
     sensitivity: float | None = None,
     extra: Tables = (),
+    patients: str | None = None,
     **label_options: Unpack[LabelKeywords],
 ) -> Model:
     """Set a model's calibration and threshold anew, from labelled images of another clinic.
@@ -51,7 +50,7 @@ def calibrate(
     Parameters
     ----------
     model : Model or path
-        It is not changed. The labels are asked its own question.
+        It is not changed. The labels are read with its definition of the classes.
     tables : path, DataFrame or list of them
         Tables from `gpufeat.extract`, with the model's settings.
     labels : path, DataFrame or list of them
@@ -60,6 +59,8 @@ def calibrate(
         Aim the threshold at this sensitivity; by default at what the model aimed at.
     extra : path, DataFrame or list of them, optional
         Files with the model's further inputs, unless the labels or the tables have them.
+    patients : {"match", "new"}, optional
+        Whether equal ids mean the model's own patients, where that cannot be told.
 
     Returns
     -------
@@ -80,29 +81,32 @@ def calibrate(
     method = Method.from_dict(model.about["method"])
     if sensitivity is not None:
         method = replace(method, sensitivity=checked_sensitivity(sensitivity, len(cohort.classes)))
-    cohort, _ = unseen(as_the_model_asks(cohort, model), model)
+    cohort, _ = unseen(as_the_model_asks(cohort, model), model, patients)
     refused = model.refusals(inputs_for(model, cohort), cohort.images["no_lesion"].to_numpy())
     cohort = cohort.without(refused != "", "getting no score from the model")
     _require_enough(cohort, method.sensitivity)
+    before = scored_by(model, cohort)
+    _require_better_than_chance(before, cohort)
 
     values = inputs_for(model, cohort)
     predictor = recalibrated(model.predictor, values, cohort.labels, method.sensitivity)
-    seen, fingerprints = traces_of(cohort)
+    seen, fingerprints = memory_of(cohort)
+    hide_ids = id_hider(cohort)
     calibrated = replace(
         model,
         predictor=predictor,
-        seen=np.union1d(model.seen, seen),
+        seen=[*model.seen, *seen],
         fingerprints=np.concatenate([model.fingerprints, fingerprints]),
         calibration=Population.of(values, cohort.labels),
     )
     record = {
         "tables": [Path(name).name for name in cohort.arguments["tables"]],
-        "where": cohort.options.where,
+        "where": cohort.options.where and hide_ids(cohort.options.where),
         "data_sha256": data_hash(cohort),
         "counts": counts_of(cohort),
         "fingerprints": len(fingerprints) + added_fingerprints(model),
-        "summary": cohort.summary(),
-        "before": scored_by(model, cohort).figures(),
+        "summary": list(map(hide_ids, cohort.summary())),
+        "before": before.figures(),
         "after": scored_by(calibrated, cohort).figures(),
     }
     about = model.about | {"method": method.to_dict(), "calibration": record}
@@ -123,6 +127,23 @@ def recalibrated(
     return replace(predictor, slope=float(slope), intercept=intercept, threshold=cut)
 
 
+def _require_better_than_chance(scored: Scored, cohort: Cohort) -> None:
+    classes = np.unique(scored.labels)
+    error = np.mean([auc_error_by_chance(scored.labels == k, scored.groups) for k in classes])
+    auc, needed = scored.estimates()["auc"].value, 0.5 + _BEYOND_CHANCE * error
+    if auc < needed:
+        cause = "They may be reversed" if auc <= 1 - needed else "They may belong to other images"
+        problem = (
+            f"On these images the model is no better than chance: its AUC is {auc:.3f}, and chance "
+            f"alone can reach {needed:.3f} with so many cases. No threshold can mend that."
+        )
+        advice = (
+            f"Check the labels and {option('--positive')}. {cause}. If they are right, label more "
+            "images, or train a model on this clinic's images."
+        )
+        raise GpufeatError("\n".join([problem, *cohort.summary(), advice]))
+
+
 def _require_enough(cohort: Cohort, sensitivity: float | None) -> None:
     needed = np.full(len(cohort.classes), LEAST_GROUPS)
     if sensitivity:
@@ -135,5 +156,8 @@ def _require_enough(cohort: Cohort, sensitivity: float | None) -> None:
         if has < needs
     ]:
         aim = f" for a sensitivity of {sensitivity:g}" if sensitivity else ""
-        problem = f"Too few cases to calibrate{aim}, in groups needed: {abridged(short, 20)}."
+        problem = (
+            f"There are too few cases to calibrate{aim}. Of the independent groups that each class "
+            f"needs, {abridged(short, 20)}."
+        )
         raise GpufeatError("\n".join([problem, *cohort.summary(), "Label more images."]))

@@ -14,8 +14,8 @@ from gpufeat.models.model import NOTICE, score_columns
 from gpufeat.study import details
 from gpufeat.study.methods_text import methods_paragraph
 from gpufeat.study.metrics import Scored, are_chances
-from gpufeat.study.provenance import data_hash, input_files
-from gpufeat.study.shortcuts import shortcut_aucs
+from gpufeat.study.provenance import data_hash, input_files, numbered_files
+from gpufeat.study.shortcuts import FILE_CLUES, shortcut_aucs
 
 FORMAT = 1  # of metrics.json
 
@@ -29,6 +29,7 @@ def summarise(
     particular: dict[str, Any],
 ) -> tuple[dict[str, Any], pd.DataFrame]:
     tested, classes = cohort.without(~splits.scored, "trained on"), cohort.classes
+    folds = details.by_fold(scored, splits)
     metrics = {
         "format": FORMAT,
         "notice": NOTICE,
@@ -39,8 +40,10 @@ def summarise(
         "grouping": cohort.grouping(),
         "method": method and method.to_dict(),
         "classes": details.by_class(scored, classes) if scored.multiclass else [],
-        "folds": details.by_fold(scored, splits),
-        "shortcuts": shortcut_aucs(cohort, arguments["seed"]),
+        "folds": folds,
+        "pooled": scored.parts is None,
+        "averaging": details.averaging(scored, folds),
+        "shortcuts": shortcut_aucs(cohort, arguments["seed"], FILE_CLUES),
         "failures": details.failures(cohort),
         "subgroups": {by: details.by_subgroup(tested, scored, by) for by in arguments["by"]},
         "confusion": details.confusion(scored, len(classes)) if scored.has_calls else None,
@@ -54,6 +57,7 @@ def summarise(
         "values_version": cohort.description.values_version,
         "arguments": arguments,
         "files": input_files(cohort),
+        "numbered_files": numbered_files(tested.images),
         "data_sha256": data_hash(cohort),
         "versions": versions(
             method.library if method and "model" not in particular else "scikit-learn"
@@ -61,10 +65,11 @@ def summarise(
         **particular,
     }
     metrics["methods"] = methods_paragraph(metrics)
-    return metrics, _predictions(tested, scored, splits.folds[:, splits.scored])
+    return metrics, _predictions(tested, scored, splits)
 
 
-def _predictions(cohort: Cohort, scored: Scored, folds: np.ndarray) -> pd.DataFrame:
+def _predictions(cohort: Cohort, scored: Scored, splits: Splits) -> pd.DataFrame:
+    folds = splits.folds[:, splits.scored]
     images, names = cohort.images, cohort.classes if cohort.multiclass else []
     each_repeat = images[["id"]].assign(label=cohort.stated_labels(), group=cohort.group_names())
     calls = pd.Series(scored.predicted.ravel() if scored.has_calls else [None] * folds.size)
@@ -73,6 +78,8 @@ def _predictions(cohort: Cohort, scored: Scored, folds: np.ndarray) -> pd.DataFr
         fold=folds.ravel(),
         **score_columns(np.concatenate(scored.scores), calls, names),
     )
+    if splits.names:
+        predictions["site"] = np.array(splits.names, object)[folds.ravel()]
     if images["id"].map(canonical_id).duplicated().any():
         predictions["path"] = np.tile(images["path"], len(folds))
     # In the tables' order, or for shards in that of the whole table.

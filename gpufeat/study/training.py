@@ -1,5 +1,7 @@
 """Training a model on all rows, with the cross-validated figures that it carries."""
 
+import re
+from collections.abc import Callable
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,18 +13,22 @@ from gpufeat.cohort.labels.options import (
     LabelOptions,
     takes_label_options,
 )
+from gpufeat.cohort.labels.vocabulary import normalized
 from gpufeat.cohort.mixing import describe_mixing
 from gpufeat.cohort.splits import random_folds
 from gpufeat.cohort.tables import Tables
 from gpufeat.errors import whole_number
 from gpufeat.io.fingerprints import from_texts
+from gpufeat.io.ids import canonical_id
 from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import Method
 from gpufeat.learn.population import Population
-from gpufeat.models.model import Model, link_hashes
+from gpufeat.models.model import Model
 from gpufeat.models.outliers import is_grey
+from gpufeat.models.traces import Traces, traces_of
 from gpufeat.study.crossvalidation import Progress, cross_validate
 from gpufeat.study.examples import Examples, study_cohort
+from gpufeat.study.pooling import FOLDS_AVERAGED
 
 _COUNTS = "images", "positive", "negative", "classes", "groups"
 _GREY_SHARE = 0.05  # a stray grey image teaches a model nothing of them
@@ -93,15 +99,17 @@ def train(
     predictor, tuned, _ = examples.fit(np.ones(len(cohort.labels), bool), method)
 
     long_sides = cohort.images[["width", "height"]].max(axis=1)
-    seen, fingerprints = traces_of(cohort)
+    seen, fingerprints = memory_of(cohort)
+    hide_ids = id_hider(cohort)
     about = {
         "method": method.to_dict(),
         "tuned": tuned,
-        "labels": cohort.notes,
-        "where": cohort.options.where,
+        "labels": list(map(hide_ids, cohort.notes)),
+        "where": cohort.options.where and hide_ids(cohort.options.where),
         "counts": counts_of(cohort),
         "mixing": describe_mixing(cohort, examples.archives),
         "folds": folds,
+        "averaging": [] if result.scored.parts is None else [FOLDS_AVERAGED],
         "figures": result.scored.figures(),
         "versions": versions(method.library),
     }
@@ -126,8 +134,18 @@ def counts_of(cohort: Cohort) -> dict[str, Any]:
     return {name: count for name, count in cohort.counts().items() if name in _COUNTS}
 
 
-def traces_of(cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
-    """What a model knows these images again by: their links' hashes, and their fingerprints."""
-    links = cohort.links[cohort.links["group"].isin(cohort.groups) & cohort.links["portable"]]
+def memory_of(cohort: Cohort) -> tuple[list[Traces], np.ndarray]:
+    """What a model recognises these images by: their links' hashes, and their fingerprints."""
+    links = cohort.links[cohort.links["group"].isin(cohort.groups)]
     prints = sorted(set(cohort.images["fingerprint"]) - {""})
-    return np.unique(link_hashes(links)), from_texts(prints)
+    return traces_of(links), from_texts(prints)
+
+
+def id_hider(cohort: Cohort) -> Callable[[str], str]:
+    """For the texts that a model keeps. A message's examples and `--where` may spell out ids."""
+    ids = {value for value in cohort.links["value"] if len(value) > 3}
+
+    def hidden(word: re.Match[str]) -> str:
+        return "…" if ids & {normalized(word[0]), canonical_id(word[0])} else word[0]
+
+    return lambda text: re.sub(r"\w+(?:[-./]\w+)*", hidden, text)

@@ -1,8 +1,9 @@
-"""Testing a frozen model: on its own question, and on images that it has not seen."""
+"""Applying a frozen model: with its own classes, and to images that it has not seen."""
 
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.labels.sheet import abridged
@@ -11,8 +12,9 @@ from gpufeat.cohort.loading import require_both_classes
 from gpufeat.cohort.tables import require_same
 from gpufeat.cohort.target import conflict, in_words
 from gpufeat.errors import GpufeatError, option
-from gpufeat.models.model import Model, link_hashes
+from gpufeat.models.model import Model
 from gpufeat.study.metrics import Scored
+from gpufeat.study.overlap import overlap
 
 
 def as_the_model_asks(cohort: Cohort, model: Model) -> Cohort:
@@ -37,44 +39,24 @@ def as_the_model_asks(cohort: Cohort, model: Model) -> Cohort:
     if conflict(model.question, cohort.target):
         raise GpufeatError(
             "The model answers another question than these labels: it looks for "
-            f"{in_words(model.question)}, and they state {in_words(cohort.target)}. Without "
-            f"{option('--positive')}, {option('--label-column')} and {option('--multiclass')}, "
-            "the model's own is asked."
+            f"{in_words(model.question)}, and they state {in_words(cohort.target)}. Leave out "
+            f"{option('--positive')}, {option('--label-column')} and {option('--multiclass')} "
+            "to use the model's own definition of the classes."
         )
     return cohort
 
 
-def unseen(cohort: Cohort, model: Model) -> tuple[Cohort, int]:
-    """Without the groups that overlap with the training images, and how many images those have."""
-    seen = cohort.links["group"][
-        np.isin(link_hashes(cohort.links), model.seen) & cohort.links["portable"]
-    ]
-    overlapping = np.isin(cohort.groups, seen)
+def unseen(cohort: Cohort, model: Model, patients: str | None = None) -> tuple[Cohort, pd.Series]:
+    """Without the groups that overlap with the model's images; and those images' reasons, by id."""
     whose = "training or calibration" if model.calibration else "training"
-    notes = list(cohort.notes)
-    if not (cohort.images["fingerprint"] != "").any():
-        notes.append(f"No fingerprints were compared with those of the {whose} images.")
-    elif len(model.fingerprints):
-        from gpufeat.matching.pairs import matches_any  # Numba is slow to import
-
-        known = matches_any(cohort.images["fingerprint"], model.fingerprints)
-        overlapping |= np.isin(cohort.groups, cohort.groups[known])
-        notes.append(f"Images whose fingerprint matches a {whose} image's: {known.sum():,}.")
-    if len(model.fingerprints) == added_fingerprints(model):
-        notes.append(
-            "The model holds no fingerprints of its training images, so altered copies of them are "
-            "not recognised. Extract those again, and train again."
-        )
-    cohort = replace(cohort, notes=notes)
-    reason = f"sharing an id, file, lesion or patient with the model's {whose} images"
-    cohort = cohort.without(overlapping, reason)
-    require_both_classes(cohort, "Use images that the model has not seen.")
-    return cohort, int(overlapping.sum())
-
-
-def added_fingerprints(model: Model) -> int:
-    """How many of a model's came with its calibrations."""
-    return int(model.about.get("calibration", {}).get("fingerprints", 0))
+    reasons, notes = overlap(cohort, model, patients, whose)
+    kept = replace(cohort, notes=cohort.notes + notes).without(
+        reasons.notna().to_numpy(),
+        f"sharing an id, file, lesion or patient with the model's {whose} images",
+    )
+    advice = f" If their patients only happen to have equal ids, add {option('--patients', 'new')}."
+    require_both_classes(kept, f"Use images that the model has not seen.{advice * (not patients)}")
+    return kept, reasons.set_axis(cohort.images["id"]).dropna()
 
 
 def inputs_for(model: Model, cohort: Cohort) -> np.ndarray:

@@ -9,6 +9,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from gpufeat import GpufeatError, evaluate, load_model, train
+from gpufeat.io.formats.patients import patient_hash
+from gpufeat.io.pseudonyms import pseudonym
 from gpufeat.io.tables import write_table
 from gpufeat.learn.classifiers import CLASSIFIERS
 from tests.tables import study, table_of
@@ -48,7 +50,9 @@ def test_a_format_1_file_gives_its_recorded_scores():
     folder = Path(__file__).parent / "format1"
     recorded = pd.read_csv(folder / "scores.csv")
     values = recorded.filter(like="glcm_").to_numpy()
-    table = table_of(values, list(recorded["id"]), prefix="new", features="glcm")
+    table = table_of(
+        values, list(recorded["id"]), prefix="new", features="glcm", segmenter="contrast"
+    )
     model = load_model(folder / "synthetic.model")
     rows = model.predict(table)
     np.testing.assert_allclose(rows["score"], recorded["score"], rtol=1e-6)
@@ -58,6 +62,39 @@ def test_a_format_1_file_gives_its_recorded_scores():
         evaluate(table, recorded[["id", "dx", "lesion_id"]], model=model).metrics["overlapping"]
         == 2
     )
+
+
+def test_a_format_2_file_opens_whole(tmp_path):
+    """Never write these files again. Release d67a23c trained the model on 60 images, with DICOM
+    patients, an age and a sex, and calibrated it on 45 more."""
+    folder = Path(__file__).parent / "format2"
+    recorded = pd.read_csv(folder / "scores.csv")
+    values = recorded.filter(like="glcm_").to_numpy()
+    table = table_of(values, prefix="new", features="glcm", segmenter="contrast")
+    labels = recorded[["id", "dx", "lesion_id", "age", "sex"]].copy()
+    labels.loc[:1, "lesion_id"] = "img-lesion3", "clinic-lesion4"
+    table.loc[2, "hash"] = "img-bytes-9"
+    table["patient"] = [None] * 14 + [pseudonym(patient_hash("img-dicom7"))]
+    load_model(folder / "synthetic.model").save(tmp_path / "again")
+
+    for path in (folder / "synthetic.model", tmp_path / "again"):
+        model = load_model(path)
+        rows = model.predict(table, extra=labels[["id", "age", "sex"]])
+        np.testing.assert_allclose(rows["score"], recorded["score"], rtol=1e-6)
+        assert list(rows["predicted"]) == list(recorded["predicted"])
+        assert model.extra == {"age": None, "sex": ["f", "m"]}
+        assert (model.training.images, model.calibration.images) == (60, 45)
+        assert model.about["method"]["sensitivity"] == 0.9
+        left_out = evaluate(table, labels, model=model).metrics["overlapping_images"]
+        assert [row["shares"] for row in left_out] == [
+            *["lesion id"] * 2,
+            "file",
+            "DICOM patient id",
+        ]
+        numbered = labels.assign(MRN=4830000 + labels.index)
+        with pytest.raises(GpufeatError, match=r"kept no ids that are plain numbers.*mrn 4830003"):
+            evaluate(table, numbered, model=model)
+        assert evaluate(table, numbered, model=model, patients="new").metrics["overlapping"] == 1
 
 
 def test_a_model_carries_the_figures_that_evaluate_reports(saved):

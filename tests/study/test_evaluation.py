@@ -89,7 +89,12 @@ def test_subgroups_shortcuts_and_failures():
     result = evaluate(table, labels, by=["clinic", "dx"], select="fisher", **QUICK)
     metrics = result.metrics
 
-    assert metrics["shortcuts"] == {"image_size": 1, "source": pytest.approx(0.5, abs=0.2)}
+    assert metrics["shortcuts"] == {
+        "image_size": 1,
+        "source": pytest.approx(0.5, abs=0.2),
+        "file_format": None,
+        "name_pattern": None,
+    }
     assert metrics["failures"] == {
         "positive": {"images": 30, "failed": 1, "no_lesion": 0},
         "negative": {"images": 60, "failed": 0, "no_lesion": 1},

@@ -1,0 +1,143 @@
+"""Which images of a cohort a model may have been trained on. What cannot be told is an error."""
+
+import numpy as np
+import pandas as pd
+
+from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.labels.sheet import abridged
+from gpufeat.cohort.labels.vocabulary import link_kind, normalized
+from gpufeat.cohort.links import CONTENT_KINDS, are_subjects, have_many_digits
+from gpufeat.errors import GpufeatError, option
+from gpufeat.io.pseudonyms import DICOM_LINK, VARIABLE, key_id
+from gpufeat.models.model import Model
+from gpufeat.models.traces import recognise
+
+PATIENTS = "match", "new"
+
+
+def overlap(
+    cohort: Cohort, model: Model, patients: str | None, whose: str
+) -> tuple[pd.Series, list[str]]:
+    """For each image, what its group has in common with the model's images, or NaN; and notes."""
+    if patients not in (None, *PATIENTS):
+        raise GpufeatError(f"{option('--patients')} is match or new; got {patients!r}.")
+    links = cohort.links[cohort.links["group"].isin(cohort.groups)]
+    links = links.join(recognise(links, model.seen))
+    alike, notes = _by_fingerprint(cohort, model, whose)
+    notes += _limits(links, model)
+    if patients == "new":
+        # A long id is no coincidence. Of DICOM's, the table does not show the length.
+        long = have_many_digits(links["value"]) & (links["kind"] != DICOM_LINK)
+        coincidences = links["seen"] & are_subjects(links) & ~long
+        notes.append(
+            f"As {option('--patients', 'new')} states, these patients are taken to be new to the "
+            f"model. Of their ids, {links['link'][coincidences].nunique():,} equal one of its own."
+        )
+        links = links[~coincidences]
+    else:
+        certain = [*alike, *links["group"][links["seen"] & links["portable"]]]
+        rest = links[~links["group"].isin(certain)]
+        notes += _incomparable(rest, model, patients)
+        notes += _short_numbers(rest[rest["seen"]], cohort, patients)
+    seen = links[links["seen"]]
+    names = (seen["kind"] + " id").replace({"id id": "image id"})
+    names = names.mask(seen["kind"].isin(CONTENT_KINDS), seen["kind"]).set_axis(seen["group"])
+    shared: dict[int, set[str]] = {group: {"fingerprint"} for group in alike}
+    for group, name in zip(names.index, names, strict=True):
+        shared.setdefault(group, set()).add(name)
+    reasons = cohort.images["group"].map({g: ", ".join(sorted(own)) for g, own in shared.items()})
+    return reasons, notes
+
+
+def added_fingerprints(model: Model) -> int:
+    """How many of a model's came with its calibrations."""
+    return int(model.about.get("calibration", {}).get("fingerprints", 0))
+
+
+def _by_fingerprint(cohort: Cohort, model: Model, whose: str) -> tuple[np.ndarray, list[str]]:
+    """The groups that show a training lesion, and notes."""
+    known, notes = np.zeros(len(cohort.groups), bool), []
+    if not (cohort.images["fingerprint"] != "").any():
+        notes.append(f"No fingerprints were compared with those of the {whose} images.")
+    elif len(model.fingerprints):
+        from gpufeat.matching.pairs import matches_any  # Numba is slow to import
+
+        known = matches_any(cohort.images["fingerprint"], model.fingerprints)
+        notes.append(f"Images whose fingerprint matches a {whose} image's: {known.sum():,}.")
+    if len(model.fingerprints) == added_fingerprints(model):
+        notes.append(
+            "The model holds no fingerprints of its training images, so altered copies of them are "
+            "not recognised. Extract those again, and train again."
+        )
+    return cohort.groups[known], notes
+
+
+def _limits(links: pd.DataFrame, model: Model) -> list[str]:
+    """What was not compared, and why."""
+    notes = []
+    if any(t.key_id not in (None, key_id()) and t.kinds != [DICOM_LINK] for t in model.seen):
+        notes.append(
+            "The model was made with another private key, so the ids of its training images could "
+            "not be compared with these."
+        )
+    if not are_subjects(links).any():
+        notes.append(
+            "These labels have no patient or lesion ids, so other lesions of the model's training "
+            "patients cannot be recognised."
+        )
+    elif all(traces.kinds == [] for traces in model.seen):
+        notes.append(
+            "The model was trained without patient or lesion ids, so other lesions of its training "
+            "patients cannot be recognised."
+        )
+    return notes
+
+
+def _incomparable(links: pd.DataFrame, model: Model, patients: str | None) -> list[str]:
+    """An error, unless the user says that only the patients of our own calibration can recur."""
+    ours = model.calibration and any(t.key_id == key_id() and t.kinds for t in model.seen)
+    if ours and patients and links[["other_key", "no_numbers"]].any(axis=None):
+        return [
+            "The ids could be compared only with those of the calibration images. These patients "
+            "are taken to be absent from the model's training."
+        ]
+    otherwise = (
+        "If none of these patients was in its training, add "
+        f"{option('--patients', 'match' if ours else 'new')}"
+        f"{', which still leaves out those of its calibration' if ours else ''}."
+    )
+    if links["other_key"].any():
+        raise GpufeatError(
+            "The model's patient and lesion ids were hashed with another private key than these "
+            f"images', so they cannot be compared. {otherwise} Files and fingerprints are then "
+            f"still compared. To compare the ids too, set {VARIABLE} to the text of "
+            "~/.config/gpufeat/key on the machine that trained the model."
+        )
+    if len(numbers := links[links["no_numbers"]]):
+        raise GpufeatError(
+            "The model comes from an earlier release, which kept no ids that are plain numbers. "
+            f"So it cannot tell whether it has seen {_examples(numbers)}. {otherwise} Otherwise "
+            "train it again with this release."
+        )
+    return []
+
+
+def _short_numbers(matches: pd.DataFrame, cohort: Cohort, patients: str | None) -> list[str]:
+    """As between pooled archives, `--group` says that a column's numbers mean the same in both."""
+    if not len(matches):
+        return []
+    count = np.isin(cohort.groups, matches["group"]).sum()
+    found = f"{count:,} images have short numbers that the model has also seen"
+    named = [link_kind(name) or name for name in map(normalized, cohort.options.group)]
+    if patients is None and not matches["kind"].isin(named).all():
+        raise GpufeatError(
+            f"{found}, such as {_examples(matches)}. Every archive may have its own patient 1. If "
+            f"equal numbers mean the same patients, add {option('--patients', 'match')} to leave "
+            f"those images out. If these are other patients, add {option('--patients', 'new')}."
+        )
+    stated = option("--patients", "match") if patients else option("--group")
+    return [f"{found}. Because of {stated}, they are taken to be the same patients or lesions."]
+
+
+def _examples(links: pd.DataFrame) -> str:
+    return abridged((links["kind"] + " " + links["value"]).unique(), 3)

@@ -1,0 +1,106 @@
+"""A model's own patients are recognised, and nobody else can read them from it."""
+
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import xxhash
+
+from gpufeat import GpufeatError, calibrate, evaluate, load_dataset, load_model, train
+from gpufeat.io.formats.patients import patient_hash
+from gpufeat.io.pseudonyms import VARIABLE, pseudonym
+from tests.tables import study
+
+QUICK = {"classifier": "logistic", "folds": 2, "backend": "cpu", "workers": 1}
+LONG = 4830000
+
+
+def clinic(prefix, column, first):
+    """Thirty patients with two images each, numbered from `first`."""
+    table, labels = study(60, signal=2, seed=ord(prefix), prefix=prefix)
+    numbers = first + np.arange(60) // 2
+    labels = labels.drop(columns="lesion_id")
+    if column == "DICOM":
+        return table.assign(patient=[pseudonym(patient_hash(n)) for n in numbers]), labels
+    return table, labels.assign(**{column: numbers})
+
+
+def left_out(model, archive, **options):
+    return evaluate(*archive, model=model, **options).metrics["overlapping"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("MRN", "MRN"), ("Hospital No", "MRN"), ("DICOM", "Hospital No"), ("patient_id", "DICOM")],
+)
+def test_record_numbers_are_recognised_under_any_header(before, after):
+    model, later = train(*clinic("a", before, LONG), **QUICK), clinic("b", after, LONG + 25)
+    assert list(evaluate(*later, model=model).predictions["id"]) == list(later[0]["id"][10:])
+    assert calibrate(model, *later).calibration.images == 50
+
+
+def test_pooled_archives_share_record_numbers_too():
+    tables, labels = zip(
+        clinic("a", "Hospital No", LONG), clinic("b", "MRN", LONG + 25), strict=True
+    )
+    assert load_dataset(tables, labels)[2].nunique() == 55
+
+
+def test_short_numbers_are_the_users_to_decide():
+    model, later = train(*clinic("a", "patient_id", 1), **QUICK), clinic("b", "MRN", 26)
+    for command in (lambda: left_out(model, later), lambda: calibrate(model, *later)):
+        with pytest.raises(GpufeatError, match=r'10 images have short.*mrn 26.*patients="match"'):
+            command()
+    assert left_out(model, later, patients="match") == left_out(model, later, group="MRN") == 10
+    result = evaluate(*later, model=model, patients="new")
+    assert result.metrics["overlapping"] == 0
+    assert any("5 equal one of its own" in line for line in result.metrics["summary"])
+    assert left_out(model, clinic("b", "MRN", 31)) == 0
+    assert left_out(model, clinic("b", "lesion_id", 1)) == 0
+
+
+def test_a_saved_model_gives_up_no_id(tmp_path):
+    table, labels = clinic("a", "MRN", LONG)
+    model = train(table, labels, where=f"MRN != {LONG + 3}", **QUICK)
+    table, labels = clinic("b", "MRN", LONG + 30)
+    calibrate(model, table, labels[2:]).save(tmp_path / "model")
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        whole = b"".join(map(archive.read, archive.namelist()))
+    for guess in (f"mrn:{LONG}", "id:a00001", f"DICOM patient:{patient_hash(LONG)}"):
+        assert np.uint64(xxhash.xxh3_64_intdigest(guess.encode())).tobytes() not in whole
+    assert str(LONG + 3).encode() not in whole and b"b00000" not in whole
+
+
+def test_a_colleagues_model_says_what_it_cannot_compare(tmp_path, monkeypatch):
+    with monkeypatch.context() as colleague:
+        colleague.setenv(VARIABLE, "c0" * 32)
+        train(*clinic("a", "MRN", LONG), **QUICK).save(tmp_path / "theirs")
+    model, (table, labels) = load_model(tmp_path / "theirs"), clinic("b", "MRN", LONG + 100)
+    table.loc[0, "hash"] = "a-bytes-7"
+    with pytest.raises(GpufeatError, match=r'another private key.*patients="new"'):
+        evaluate(table, labels, model=model)
+    assert left_out(model, (table, labels), patients="new") == 2
+    found = evaluate(table, labels.drop(columns="MRN"), model=model).metrics
+    assert found["overlapping"] == 1 and "another private key" in " ".join(found["summary"])
+
+    calibrate(model, table, labels, patients="new").save(tmp_path / "ours")
+    later = clinic("c", "MRN", LONG + 125)
+    with pytest.raises(GpufeatError, match='patients="match"`, which still leaves out'):
+        left_out(tmp_path / "ours", later)
+    for answer in ("match", "new"):
+        assert left_out(tmp_path / "ours", later, patients=answer) == 10
+
+
+def test_dicom_patients_link_under_one_key_and_never_under_two(monkeypatch):
+    with monkeypatch.context() as colleague:
+        colleague.setenv(VARIABLE, "c0" * 32)
+        theirs, more = clinic("a", "DICOM", LONG), clinic("b", "DICOM", LONG + 25)
+    model, ours = train(*theirs, **QUICK), clinic("c", "DICOM", LONG + 25)
+    assert left_out(model, more) == 10
+    with pytest.raises(GpufeatError, match="another private key"):
+        left_out(model, ours)
+    with pytest.raises(GpufeatError, match="another private key"):
+        load_dataset(*zip(theirs, ours, strict=True))
+    older = theirs[0].assign(patient=[patient_hash(LONG + n // 2) for n in range(60)])
+    assert load_dataset([older, ours[0]], pd.concat([theirs[1], ours[1]]))[2].nunique() == 55
