@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -80,19 +81,44 @@ class _Compilations(event.Listener):
     def __init__(self) -> None:
         self.announcements: list[Callable[[], object]] = []
         self.thread = threading.local()
+        self.seconds, self._open, self._since, self._lock = 0.0, 0, 0.0, threading.Lock()
 
     def on_start(self, _event: event.Event) -> None:
         if getattr(self.thread, "refuses", False):
             raise NotCompiledError
         while self.announcements:
             self.announcements.pop()()
+        self.count(1)
 
     def on_end(self, _event: event.Event) -> None:
-        pass
+        if not getattr(self.thread, "refuses", False):
+            self.count(-1)
+
+    def count(self, change: int) -> None:
+        """Compilations nest and overlap, so the clock runs while any is open."""
+        with self._lock:
+            now = time.perf_counter()
+            self.seconds += now - self._since if self._open else 0
+            self._open, self._since = self._open + change, now
 
 
 _compilations = _Compilations()
 event.register("numba:compile", _compilations)
+
+
+def compiling_seconds() -> float:
+    """How long this process has spent compiling, which a rate of images leaves out."""
+    return _compilations.seconds
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Counts the time of another compiler, such as NVRTC."""
+    _compilations.count(1)
+    try:
+        yield
+    finally:
+        _compilations.count(-1)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.joining import agreed_labels, joined_details, owners, shared_by_copies
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelOptions
+from gpufeat.cohort.labels.outcome_column import OutcomeColumn
 from gpufeat.cohort.labels.reader import Labels, read_labels
 from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import (
@@ -28,13 +29,16 @@ _OF_THE_FILE = ["split", "dropped"]  # a copy does not share these with its orig
 
 
 def with_labels(
-    cohort: Cohort, sources: list[Path | pd.DataFrame], target: Target | None
+    cohort: Cohort,
+    sources: list[Path | pd.DataFrame],
+    target: Target | None,
+    outcome: OutcomeColumn | None = None,
 ) -> Cohort:
     images, options = cohort.images, _asking(cohort.options, target)
     ids, original = set(images["key"].tolist()), images["original"]
     usual = tuple(map(usual_name, options.positive))
     read = read_labels(
-        sources, ids, replace(options, positive=usual, single_source=not sources[1:])
+        sources, ids, replace(options, positive=usual, single_source=not sources[1:]), outcome
     )
     owner = owners(images, read.sheets, read.rows)
 
@@ -83,7 +87,7 @@ def with_labels(
     unknown = labelled.images["label"].isna() & conflict.isna() & ~clinical
     return (
         labelled.dropping(unnamed, f"not in the labels ({examples})")
-        .dropping(unknown, "diagnosis missing or unknown")
+        .dropping(unknown, f"{'outcome' if outcome else 'diagnosis'} missing or unknown")
         .dropping(
             clinical | ~map_distinct(kind, _may_be_dermoscopic).astype(bool), "not dermoscopic"
         )

@@ -13,6 +13,7 @@ from gpufeat.cohort.joining import originals
 from gpufeat.cohort.labelling import with_folder_split, with_labels
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions, takes_label_options
+from gpufeat.cohort.labels.outcome_column import OutcomeColumn
 from gpufeat.cohort.labels.vocabulary import DICOM_PATIENT, FINGERPRINT, normalized
 from gpufeat.cohort.lesions import with_lesions
 from gpufeat.cohort.links import DICOM_LINK, connect, own_keys, table_links
@@ -32,15 +33,16 @@ def read_cohort(
     options: LabelOptions,
     target: Target | None = None,
     split: str | None = None,
+    outcome: OutcomeColumn | None = None,
 ) -> Cohort:
     """Every file of the tables, with the reason for each that does not count.
 
     `target`, a model's, holds as far as the options leave it open. The copies of an image count
-    once, or once for each value of the column `split`.
+    once, or once for each value of the column `split`. An `outcome` takes the diagnosis's place.
     """
     sources = [] if labels is None else as_list(labels)
     cohort = _from_tables(as_list(tables), options)
-    cohort = with_labels(cohort, sources, target) if sources else _unlabelled(cohort)
+    cohort = with_labels(cohort, sources, target, outcome) if sources else _unlabelled(cohort)
     cohort = with_lesions(with_folder_split(cohort))
     if (cohort.links["kind"] == DICOM_LINK).any():
         cohort = replace(cohort, group_columns=[*cohort.group_columns, f"DICOM's {DICOM_PATIENT}"])
