@@ -68,6 +68,7 @@ def extract(
 ) -> None:
     """Describe images, one row each. The same command resumes a run or updates a table."""
     from gpufeat.io.find import lists_masks
+    from gpufeat.jit import compiling_seconds
     from gpufeat.run.shards import checked_shard
 
     part = checked_shard(shard)
@@ -86,7 +87,7 @@ def extract(
     for flag, folder in {"--save-masks": save_masks, "--save-cleaned": save_cleaned}.items():
         if folder:
             check_writable(folder, flag)
-    started = time.perf_counter()
+    started, compiled_before = time.perf_counter(), compiling_seconds()
     try:
         with ExitStack() as stack:
             from gpufeat.resume.table_file import extract_to_file
@@ -120,13 +121,16 @@ def extract(
     except KeyboardInterrupt:
         _say("Interrupted. The same command goes on from where it was.")
         raise typer.Exit(130) from None
-    print_summary(summary, output, time.perf_counter() - started)
+    print_summary(
+        summary, output, time.perf_counter() - started, compiling_seconds() - compiled_before
+    )
     raise typer.Exit(1 if summary.failed else 0)
 
 
-def print_summary(summary: "Summary", output: Path, seconds: float) -> None:
+def print_summary(summary: "Summary", output: Path, seconds: float, compiling: float = 0) -> None:
     from gpufeat.io.find import list_reasons
 
+    seconds -= compiling
     rate = f" ({summary.computed / seconds:,.1f} images/s)" if summary.computed else ""
     kept = summary.rows - summary.computed - summary.copies
     no_lesion, given = (summary.flagged[name] for name in ("qc_no_lesion", "qc_given_mask"))
@@ -136,6 +140,7 @@ def print_summary(summary: "Summary", output: Path, seconds: float) -> None:
         "Backend": summary.device,
         "Images": f"{summary.rows - summary.failed:,} ok, {summary.failed:,} failed",
         "Computed": f"{summary.computed:,} in {seconds:,.1f} s{rate}",
+        "Compiled": compiling and f"for {compiling:,.1f} s more, which later runs do not need",
         "Decoded": ", ".join(
             f"{count:,} on the {where}" for where, count in decoders.items() if count
         ),

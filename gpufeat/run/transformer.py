@@ -110,7 +110,6 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     def _settings(self) -> Settings:
         choices = {name: getattr(self, name) for name in Settings().keywords()}
-        choices |= {"segmenter": self.segmenter, "segment_missing": self.segment_missing}
         return Settings.of(given_masks=choices.pop("masks") is not None, **choices)
 
     def __sklearn_tags__(self) -> Tags:
