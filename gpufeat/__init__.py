@@ -19,6 +19,7 @@ _HOMES = {
     "evaluate": "gpufeat.study.evaluation",
     "compare": "gpufeat.study.comparison",
     "write_report": "gpufeat.report.evaluation",
+    "associate": "gpufeat.report.associations",
     "train": "gpufeat.study.training",
     "calibrate": "gpufeat.study.recalibration",
     "explain": "gpufeat.inspection.explanation",

@@ -12,6 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from gpufeat import __version__
+from gpufeat.cli.associate import associate
 from gpufeat.cli.audit import audit
 from gpufeat.cli.bench import bench
 from gpufeat.cli.calibrate import calibrate
@@ -76,6 +77,7 @@ app.command()(audit)
 app.command()(split)
 app.command()(evaluate)
 app.command()(compare)
+app.command()(associate)
 app.command()(train)
 app.command()(predict)
 app.command()(explain)

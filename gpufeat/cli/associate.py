@@ -1,0 +1,59 @@
+"""gpufeat associate"""
+
+from pathlib import Path
+from typing import Annotated, Unpack
+
+import typer
+
+from gpufeat.cli import learning
+from gpufeat.cli.compiling import compile_notice
+from gpufeat.cli.options import Overwrite
+from gpufeat.cli.output import check_writable, print_lines
+from gpufeat.cohort.labels.options import LabelKeywords
+
+
+@learning.takes_label_flags
+def associate(
+    tables: learning.Tables,
+    labels: learning.Labels,
+    outcome: Annotated[
+        str,
+        typer.Option(
+            metavar="COLUMN",
+            help="A column of the labels: numbers, grades, two values or diagnoses.",
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")
+    ],
+    adjust: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column to adjust for, such as age. May repeat."),
+    ] = None,
+    order: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LOW,...,HIGH",
+            help="The outcome's values from low to high. Or repeat it, with one value each time.",
+        ),
+    ] = None,
+    overwrite: Overwrite = False,
+    **label_options: Unpack[LabelKeywords],
+) -> None:
+    """Test each feature against an outcome, such as a diagnosis, a score or a thickness."""
+    from gpufeat.report import associations
+
+    check_writable(output)
+    with compile_notice():
+        rows = associations.associate(
+            tables,
+            labels,
+            outcome,
+            adjust=adjust,
+            order=order,
+            output=output,
+            overwrite=overwrite,
+            **label_options,
+        )
+    files = f"Table: {output / associations.TABLE}", f"Page: {output / associations.PAGE}"
+    print_lines([*rows.attrs["summary"], *files])
