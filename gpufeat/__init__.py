@@ -9,6 +9,7 @@ __version__ = "0.3.0.dev0"
 _HOMES = {
     "GpufeatError": "gpufeat.errors",
     "extract": "gpufeat.resume.extract",
+    "preprocess": "gpufeat.run.preprocess",
     "audit": "gpufeat.inspection.audit",
     "split": "gpufeat.cohort.split_file",
     "load_dataset": "gpufeat.cohort.loading",
