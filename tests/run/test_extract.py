@@ -1,5 +1,6 @@
 import io
 import zipfile
+from importlib import import_module
 from unittest.mock import Mock
 
 import numpy as np
@@ -119,7 +120,8 @@ def test_each_file_has_one_row(tmp_path):
 
 def test_the_rate_leaves_compilation_out(run, tmp_path, monkeypatch):
     fill(tmp_path / "in", 6)
-    monkeypatch.setattr("gpufeat.cli.extract.time", Mock(perf_counter=Mock(side_effect=[0, 43])))
+    command = import_module("gpufeat.cli.extract")
+    monkeypatch.setattr(command, "time", Mock(perf_counter=Mock(side_effect=[0, 43])))
     monkeypatch.setattr("gpufeat.jit.compiling_seconds", Mock(side_effect=[5, 45]))
     printed = run(tmp_path / "in").stdout
     assert "6 in 3.0 s (2.0 images/s)" in printed and "for 40.0 s more" in printed
