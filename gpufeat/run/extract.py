@@ -10,7 +10,7 @@ import pyarrow as pa
 from gpufeat.run.arrow import table_parts, table_schema
 from gpufeat.run.choice import start_runner
 from gpufeat.run.copies import Work
-from gpufeat.run.fallback import with_fallback
+from gpufeat.run.fallback import warn, with_fallback
 from gpufeat.run.items import FoundItems
 from gpufeat.run.loading import with_pseudonyms
 from gpufeat.run.rows import Block, Item, Row
@@ -35,12 +35,16 @@ def describe_found(
 
     def counted(job: Job) -> Iterator[Block[Row]]:
         done = 0
-        with closing(start_runner(job, client).blocks(work.to_compute)) as blocks:
+        runner = start_runner(job, client)
+        at_the_start = runner.facts.notice
+        with closing(runner.blocks(work.to_compute)) as blocks:
             for block in map(with_pseudonyms, blocks):
                 done += len(block.rows)
                 if progress:
                     progress(done, len(work.to_compute))
                 yield block
+        if runner.facts.notice and runner.facts.notice != at_the_start:  # a worker has failed
+            warn(runner.facts.notice)
 
     def attempt(job: Job) -> list[pa.Table]:
         return list(table_parts(work.with_copies(counted(job)), job.columns))
