@@ -71,7 +71,7 @@ class Audit:
             return ""
         test, lesion, group = (self.leaks[name] for name in ("test", "lesion", "group"))
         return (
-            f"Of the {counted(test, 'test image')}, {lesion:,} "
+            f"Of {counted(test, 'test image')}, {lesion:,} "
             f"{'repeats' if lesion == 1 else 'repeat'} a training lesion."
         ) + (group > lesion) * (
             f" For {group - lesion:,} more, a training image has the same patient or other group."

@@ -28,9 +28,17 @@ def write_archive(folder: Path, count: int) -> tuple[Path, Path]:
     return images, labels
 
 
+def _mottled(pixels: np.ndarray, seed: int) -> np.ndarray:
+    """Real skin has an uneven tone of its own. Without one, different drawings can match."""
+    coarse = np.random.default_rng([seed, 1]).standard_normal((15, 20), np.float32)
+    tone = np.exp(0.05 * cv2.resize(coarse, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC))
+    return np.minimum(pixels * tone[..., None], 255).astype(np.uint8)
+
+
 def _drawn(seed: int, from_end: int) -> tuple[np.ndarray, bool]:
-    drawn = draw_lesion(from_end if from_end <= 3 else seed)
-    pixels, melanoma = drawn.pixels, drawn.melanoma
+    seed = from_end if from_end <= 3 else seed
+    drawn = draw_lesion(seed)
+    pixels, melanoma = _mottled(drawn.pixels, seed), drawn.melanoma
     match from_end:
         case 1:  # a mirrored copy of image 1, in the other class
             return cv2.flip(pixels, 1), not melanoma

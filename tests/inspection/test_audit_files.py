@@ -102,6 +102,27 @@ def test_given_masks_are_drawn_and_a_changed_one_is_not_passed_off(tmp_path):
     assert [state for state, *_ in pictures(out)] == states
 
 
+def test_only_the_rows_with_a_given_mask_look_for_one(tmp_path):
+    box = np.zeros((48, 64), np.uint8)
+    box[8:30, 10:36] = 255
+    images, masks, table = tmp_path / "images", tmp_path / "masks", tmp_path / "t.parquet"
+    names = [path.name for path in fill(images, 3)]
+    for name in names[:2]:
+        put(masks / name, box)
+    run("extract", images, "-o", table, "--masks", masks, "--segment-missing", "--features=shape")
+    (masks / names[1]).rename(masks / names[2])  # one is lost, and one was drawn afterwards
+    run("audit", table, "-o", tmp_path / "out")
+    given, lost, found = pictures(tmp_path / "out")
+    assert [given[0], lost[0], found[0]] == [Shown.AS_MEASURED, Shown.MASK_GONE, Shown.AS_MEASURED]
+    assert dice(given[2], cv2.resize(box, (240, 180)) > 127) > 0.93
+    assert dice(found[2], spot(found[2].shape)) > 0.9
+
+    # Pooled after a table without masks, whose settings then stand for both.
+    put(tmp_path / "other.png", picture(7))
+    gpufeat.audit([gpufeat.extract(tmp_path / "other.png", **SHAPE), table], output=tmp_path / "b")
+    assert [state for state, *_ in pictures(tmp_path / "b")[1:]] == [given[0], lost[0], found[0]]
+
+
 def test_whole_image_features_get_no_outline(tmp_path):
     fill(tmp_path, 1)
     put(tmp_path / "blank.png", np.full((48, 64, 3), 200, np.uint8))

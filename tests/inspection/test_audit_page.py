@@ -8,7 +8,7 @@ import pytest
 import gpufeat
 from gpufeat.io.tables import write_table
 from gpufeat.report.audit_steps import SAVED_LIST
-from tests.browser import system_browser
+from tests.browser import download, system_browser
 from tests.cli.test_tools import run
 from tests.container_files import jpegs, pack
 from tests.image_files import fill
@@ -61,11 +61,7 @@ def study(tmp_path_factory):
 
 
 def saved(page, to):
-    with page.expect_download() as download:
-        page.click("#save")
-    assert download.value.suggested_filename == SAVED_LIST
-    download.value.save_as(to)
-    return to
+    return download(page, "#save", SAVED_LIST, to)
 
 
 def dropped(table, file):
@@ -129,7 +125,7 @@ def test_the_keyboard_keeps_its_focus_and_back_returns_to_the_place(page, study)
 def test_a_saved_list_drops_those_files_and_not_their_copies(page, study, tmp_path):
     _, table, address = study
     page.goto(address)
-    expect(page.locator("body")).to_contain_text("Of the 50 test images, 10 repeat a training")
+    expect(page.locator("body")).to_contain_text("Of 50 test images, 10 repeat a training")
     page.get_by_role("link", name="10 test images of a training lesion").click()
     expect(page.locator("#total")).to_have_text("10 images")
     assert dropped(table, saved(page, tmp_path / "a.csv")) == list(range(140, 150))
@@ -140,7 +136,7 @@ def test_a_saved_list_drops_those_files_and_not_their_copies(page, study, tmp_pa
     page.fill("[name=text]", "a;b")
     expect(page.locator("#total")).to_have_text("1 lesion")
     assert dropped(table, saved(page, tmp_path / "b.csv")) == [142]
-    page.goto(f"{address}#gallery?split=train")  # more than a page
+    page.evaluate("location.hash = 'gallery?split=train'")  # more than a page
     expect(page.locator("#total")).to_have_text("100 images")
     assert dropped(table, saved(page, tmp_path / "c.csv")) == list(range(100))
 
@@ -158,7 +154,7 @@ def test_a_list_of_images_without_files_holds_no_formula(page, tmp_path):
 def test_the_next_steps_run_as_they_are_shown(page, study, tmp_path, monkeypatch):
     page.goto(study[2])
     commands = [shlex.split(text) for text in page.locator("pre").all_inner_texts()]
-    page.goto(f"{study[2]}#gallery?text=img0013")
+    page.evaluate("location.hash = 'gallery?text=img0013'")
     expect(page.locator("#total")).to_have_text("10 images")
     saved(page, tmp_path / SAVED_LIST)
     monkeypatch.chdir(tmp_path)
