@@ -4,13 +4,14 @@ A sample cannot tell which of the earlier rows are wrong too. So the engine rais
 the caller drops all that the GPU has made, and `with_fallback` begins again on a safer route.
 """
 
+import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from enum import IntEnum
 from typing import TYPE_CHECKING, TypeVar
 
-from gpufeat.errors import GpufeatError, option
+from gpufeat.errors import GpufeatError, on_command_line, option
 
 if TYPE_CHECKING:
     from gpufeat.run.runner import Job
@@ -41,7 +42,10 @@ class DeviceFault(GpufeatError):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, RuntimeWarning, stacklevel=1)
+    if on_command_line():
+        print(message, file=sys.stderr)
+    else:
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
 def with_fallback(
