@@ -12,7 +12,8 @@ from gpufeat.prepare.scene import Sample
 
 FIRST_ROWS = 8
 ROWS_PER_CHECK, MOST_ROWS_PER_CHECK = 1000, 10_000
-HOST_SHARE = 0.02  # of the process's CPU time, which the checks are spaced to stay within
+HOST_SHARE = 0.02  # of the process's CPU time, for the CPU's rows; picking them adds under 1%
+_COMPILING_SECONDS = 2  # the slowest check is not charged if it took longer, and so has compiled
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread evenly, however many are taken
 
 
@@ -65,8 +66,8 @@ class RowSampler:
     def _take_turn(self) -> bool:
         if self._rows_unchecked < ROWS_PER_CHECK:
             return False
-        # The slowest check is left out, since it may have waited for the compiler.
-        affordable = self._spent - self._slowest <= HOST_SHARE * (process_time() - self._started)
+        charged = self._spent - (self._slowest if self._slowest > _COMPILING_SECONDS else 0)
+        affordable = charged <= HOST_SHARE * (process_time() - self._started)
         if not affordable and self._rows_unchecked < MOST_ROWS_PER_CHECK:
             return False
         self._rows_unchecked %= ROWS_PER_CHECK
