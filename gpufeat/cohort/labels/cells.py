@@ -49,9 +49,9 @@ def read_records(path: Path) -> pd.DataFrame | None:
             )
         if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
             text = decode(path.read_bytes())[0].strip()
-            if path.suffix.lower() == ".json":
-                return pd.json_normalize(json.loads(text))
-            return pd.json_normalize([json.loads(line) for line in re.split(r"\s*[\r\n]\s*", text)])
+            if not text.startswith("["):  # one record a line
+                text = "[" + re.sub(r"(?<=})(?=\s*[\r\n]\s*{)", ",", text) + "]"
+            return pd.json_normalize(json.loads(text))
     except GpufeatError:
         raise
     except (ValueError, TypeError, OSError, NotImplementedError) as error:
