@@ -136,7 +136,7 @@ def _examples(result: Associations, name: str) -> list[dict[str, Any]]:
         {
             "id": images.at[row, "id"],
             "value": values[row],
-            "outcome": result.outcome.texts[row],
+            "outcome": images.at[row, "diagnosis"],  # the cell as it is written
             "picture": thumbnail(images.at[row, "path"], images.at[row, "hash"]),
         }
         for row in values.index[places]
