@@ -15,6 +15,7 @@ from gpufeat.backends.cuda.lane import Lane
 from gpufeat.backends.cuda.pinned import FILES_SHARE, PinnedBudget
 from gpufeat.backends.cuda.sources import Kernel, all_kernels, source_of
 from gpufeat.backends.stack import Array
+from gpufeat.jit import compiling
 
 Grid = tuple[int, int, int]
 Box = tuple[int, int]  # an odd height and width
@@ -79,7 +80,8 @@ def _module(file: str, _device: int) -> Any:
 
 @cache
 def _function(name: str, device: int) -> Any:
-    return _module(all_kernels()[name].file, device).get_function(name)
+    with compiling():
+        return _module(all_kernels()[name].file, device).get_function(name)
 
 
 class _CupyLane(Lane):
