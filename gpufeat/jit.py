@@ -16,7 +16,7 @@ from numba import extending
 from numba.core import event
 
 # Numba's annotations lack some options, and want the typing context that callers leave out.
-intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic(prefer_literal=True)
 _config: Any = numba.config
 _njit: Any = numba.njit
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  # compiles sooner

@@ -64,7 +64,7 @@ def find_hair(backend: Backend, gray: Planes) -> Planes:
         backend.trace_lines(ridges, lines, steps, strand.depth, strand.contrast, strands)
     # Crossings and curls are no straight lines, but they are deep, and next to one.
     nearby = backend.extreme(strands, TANGLE_RADIUS, TANGLE_SPACING * steps, True)
-    hair = gray.holding(backend.xp.where(ridges.data >= TANGLE_DEPTH, nearby.data, strands.data))
+    hair = gray.holding(strands.data | nearby.data & (ridges.data >= TANGLE_DEPTH).view(np.uint8))
     return backend.extreme(hair, 1, steps, True)
 
 

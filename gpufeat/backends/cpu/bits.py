@@ -7,7 +7,8 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from gpufeat.backends.planes import Counts
+from gpufeat.backends.cpu.simd import bits, load
+from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined, intrinsic
 
 Pixels = NDArray[np.uint8]
@@ -29,25 +30,12 @@ def lowest_one(_typing: Any, word: Any) -> Any:
     )
 
 
-@intrinsic
-def within(_typing: Any, flat: Any, start: Any, low: Any, high: Any) -> Any:
-    """Bit k tells whether low <= flat[start + k] <= high, for 64 bytes at once."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(8), 64)
-        first_lane = ir.Constant(ir.VectorType(ir.IntType(32), 64), None)
-
-        def repeat(byte: Any) -> Any:
-            one = builder.insert_element(vector(ir.Undefined), byte, ir.IntType(32)(0))
-            return builder.shuffle_vector(one, one, first_lane)
-
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), vector.as_pointer())
-        above_low = builder.sub(builder.load(address, align=1), repeat(args[2]))
-        inside = builder.icmp_unsigned("<=", above_low, repeat(builder.sub(args[3], args[2])))
-        return builder.bitcast(inside, ir.IntType(64))
-
-    return types.uint64(flat, types.int64, types.uint8, types.uint8), generate
+def with_tail(planes: Planes) -> NDArray[Any]:
+    """Their data, contiguous and with room for a vector at the end. A stack has no such room."""
+    lacking = planes.layout.total - planes.data.shape[1]
+    if not lacking:
+        return np.ascontiguousarray(planes.data)
+    return np.hstack([planes.data, np.zeros((planes.channels, lacking), planes.data.dtype)])
 
 
 @inlined
@@ -70,6 +58,6 @@ def threshold(flat: Pixels, table: Counts, index: int, low: int, high: int) -> W
     if low <= high:
         for y in range(height):
             for k in range(count):
-                words[y, k] = within(flat, offset + y * width + 64 * k, low, high)
+                words[y, k] = bits(load(flat, offset + y * width + 64 * k, 64) - low <= high - low)
             words[y, count - 1] &= last_word_bits(width)
     return words

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from gpufeat.backends.cpu.bits import Pixels, image_at
+from gpufeat.backends.cpu.simd import arange, load, maximum, store, where
 from gpufeat.backends.planes import Counts, Planes, luma
 from gpufeat.jit import compiled, inlined
 
@@ -44,27 +45,21 @@ def _extreme(
 ) -> None:
     """The maximum, down and then across. With flip = 255 it is the minimum."""
     for i in range(len(table)):
-        source, target = image_at(flat, table, i), image_at(out, table, i)
-        (height, width), step = source.shape, steps[i]
-        padded = np.zeros(width + 2 * radius * step, np.uint8)
-        columns = padded[radius * step : radius * step + width]
+        offset, height, width, step = table[i, 0], table[i, 1], table[i, 2], steps[i]
+        reach, none = radius * step, arange(64, np.uint8) * 0
+        padded = np.zeros(width + 2 * reach + 128, np.uint8)
         for y in range(height):
-            columns[:] = 0
-            for row in range(y - radius * step, y + radius * step + 1, step):
-                if 0 <= row < height:
-                    _raise_to(columns, source[row], flip)
-            line = target[y]
-            line[:] = 0
-            for tap in range(2 * radius + 1):
-                _raise_to(line, padded[tap * step :], 0)
-            for x in range(width):
-                line[x] ^= flip
-
-
-@inlined
-def _raise_to(line: Pixels, other: Pixels, flip: int) -> None:
-    for x in range(len(line)):
-        line[x] = max(line[x], np.uint8(other[x] ^ flip))
+            top, bottom = y - min(radius, y // step) * step, min(y + reach + 1, height)
+            for x in range(0, width, 64):
+                most, at = none, offset + top * width + x
+                while at < offset + bottom * width:
+                    most, at = maximum(most, load(flat, at, 64) ^ flip), at + step * width
+                store(padded, reach + x, where(arange(64, np.uint8) < min(width - x, 64), most, 0))
+            for x in range(0, width, 64):
+                most = none
+                for tap in range(2 * radius + 1):
+                    most = maximum(most, load(padded, x + tap * step, 64))
+                store(out, offset + y * width + x, most ^ flip)  # the next row covers any excess
 
 
 def paint(rgb: Planes, where: Planes, colours: Counts) -> None:

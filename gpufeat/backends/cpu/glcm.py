@@ -1,9 +1,12 @@
 """Co-occurrence counts."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufeat.backends.cpu.bits import Pixels, image_at
+from gpufeat.backends.cpu.bits import FULL, ONE, Pixels, image_at, lowest_one
+from gpufeat.backends.cpu.simd import as_type, bits, lanes, load, store
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
 
@@ -23,50 +26,46 @@ def _count_pixel(plane: Pixels, y: int, x: int, pairs: Pairs) -> None:
             pairs[direction, plane[y, x] >> 5, plane[y + dy, x + dx] >> 5] += 1
 
 
+@inlined
+def _levels(flat: Pixels, start: int) -> Any:
+    return as_type(load(flat, start, 64), np.uint16) >> 5
+
+
 @compiled
 def _channel_pairs(rgb: Pixels, table: Counts) -> Pairs:
-    """An inner pixel's level and its four neighbours' make one code, so it is counted once."""
+    """An inner pixel's level and its four neighbours' make one code. Most pixels have the code of
+    the one before, so each run of codes is counted once."""
     pairs = np.zeros((len(table), 3, 4, 8, 8), np.int32)
-    joint = np.zeros((3, 8**5 + 24), np.int32)  # the odd length spreads channels over the cache
+    joint, codes = np.zeros(8**5, np.int32), np.empty(64, np.uint16)
     for i in range(len(table)):
         height, width = table[i, 1], table[i, 2]
-        codes = np.empty((3, width - 2), np.uint16)
-        for y in range(1, height):
-            for channel in range(3):
-                start = table[i, 0] + y * width
-                row, above, out = (
-                    rgb[channel, start:],
-                    rgb[channel, start - width :],
-                    codes[channel],
-                )
-                for x in range(width - 2):
-                    out[x] = (
-                        row[x + 1] >> 5 << 12
-                        | row[x + 2] >> 5 << 9
-                        | above[x + 2] >> 5 << 6
-                        | above[x + 1] >> 5 << 3
-                        | above[x] >> 5
-                    )
-            for x in range(width - 2):
-                for channel in range(3):
-                    joint[channel, codes[channel, x]] += 1
         for channel in range(3):
-            plane, counts, seen = (
-                image_at(rgb[channel], table, i),
-                pairs[i, channel],
-                joint[channel],
-            )
-            for x in range(width):
-                _count_pixel(plane, 0, x, counts)
+            flat, counts = rgb[channel], pairs[i, channel]
             for y in range(1, height):
-                _count_pixel(plane, y, 0, counts)
-                _count_pixel(plane, y, width - 1, counts)
-            for code in range(8**5):
-                count = seen[code]
-                if count:
-                    seen[code] = 0
+                for x in range(1, width - 1, 64):
+                    p, length = table[i, 0] + y * width + x, min(64, width - 1 - x)
+                    code = _levels(flat, p) << 12 | _levels(flat, p + 1) << 9
+                    for k in range(3):
+                        code |= _levels(flat, p - width - 1 + k) << 3 * k
+                    store(codes, 0, code)
+                    ends = bits(code != lanes(code, 1, 64, 1)) | ONE << np.uint64(length - 1)
+                    ends, before = ends & FULL >> np.uint64(64 - length), -1
+                    while ends:
+                        end = lowest_one(ends)
+                        joint[codes[np.uint64(end)]] += end - before
+                        ends, before = ends & ends - ONE, end
+            plane = image_at(flat, table, i)
+            for y in range(height):
+                for x in range(0, width, width - 1 if y else 1):
+                    _count_pixel(plane, y, x, counts)
+            for start in range(0, 8**5, 64):
+                seen = bits(load(joint, start, 64) != 0)
+                while seen:
+                    found, seen = start + lowest_one(seen), seen & seen - ONE
                     for direction in range(4):
-                        counts[direction, code >> 12, code >> 9 - 3 * direction & 7] += count
+                        neighbour = found >> 9 - 3 * direction & 7
+                        counts[direction, found >> 12, neighbour] += joint[found]
+                    joint[found] = 0
     return pairs
 
 

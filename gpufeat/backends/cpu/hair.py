@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from gpufeat.backends.cpu.bits import ONE, Pixels, Words, image_at, lowest_one, threshold, within
+from gpufeat.backends.cpu.bits import ONE, Pixels, image_at, lowest_one, threshold
+from gpufeat.backends.cpu.simd import bits, load, store, union
 from gpufeat.backends.interface import RIDGE_TAPS
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
+
+WORDS, TAPS_AT_ONCE = 8, 8
 
 
 def ridges(gray: Planes, sides: Planes, steps: Counts, scale: Counts) -> Planes:
@@ -69,11 +72,6 @@ def trace_lines(
     _trace_lines(ridges.data[0], table, lines, steps, margins, depth, contrast, marks.data[0])
 
 
-@inlined
-def _shifted(words: Words, index: int, bits: np.uint64) -> np.uint64:
-    return words[index] >> bits | words[index + 1] << ONE << (np.uint64(63) - bits)
-
-
 @compiled
 def _trace_lines(
     flat: Pixels,
@@ -85,34 +83,33 @@ def _trace_lines(
     contrast: int,
     marks: Pixels,
 ) -> None:
-    """Bits rule out 64 centres at a time. Only those whose whole line is deep are weighed."""
+    """Bits rule out 512 centres at a time. Only those whose whole line is deep are weighed."""
     for i in range(len(table)):
         height, width, margin = table[i, 1], table[i, 2], margins[i]
         padded, pitch = _padded(image_at(flat, table, i), margin), width + margin
-        deep = np.empty(len(padded) // 64, np.uint64)
-        for k in range(len(deep)):
-            deep[k] = within(padded, 64 * k, depth, 255)
-        origin = _start(0, margin, pitch)
+        deep = np.zeros(len(padded) // 64 + 16, np.uint64)
+        for k in range(len(padded) // 64):
+            deep[k] = bits(load(padded, 64 * k, 64) >= depth)
+        origin, taps = _start(np.int64(0), margin, pitch), lines.shape[2]
         first, stop = origin // 64, _start(height, margin, pitch) // 64 + 1
-        centres, alive = deep[first:stop], np.empty(stop - first, np.uint64)
-        offsets = np.empty(lines.shape[1:3], np.int64)
+        alive, offsets = np.zeros(len(deep), np.uint64), np.empty((3, taps), np.int64)
         for line in lines:
-            for part, t in np.ndindex(offsets.shape):
-                offsets[part, t] = (line[part, t, 0] * pitch + line[part, t, 1]) * steps[i]
-            for k in range(len(alive)):
-                alive[k] = centres[k]
-            for offset in offsets[0, :4]:
-                words, bits = deep[first + (offset >> 6) :], np.uint64(offset & 63)
-                for k in range(len(alive)):
-                    alive[k] &= _shifted(words, k, bits)
-            for k in range(len(alive)):
-                word, tap = alive[k], 4
-                while word and tap < len(offsets[0]):
-                    offset = offsets[0, tap]
-                    word &= _shifted(deep, first + k + (offset >> 6), np.uint64(offset & 63))
-                    tap += 1
+            for part in range(3):
+                for t in range(taps):
+                    offsets[part, t] = (line[part, t, 0] * pitch + line[part, t, 1]) * steps[i]
+            for k in range(first, stop, WORDS):
+                words, tap = load(deep, k, WORDS), 0
+                while tap < taps and union(words):
+                    for _ in range(TAPS_AT_ONCE):
+                        offset, tap = offsets[0, np.uint64(min(tap, taps - 1))], tap + 1
+                        at, shift = k + (offset >> 6), offset & 63
+                        spill = load(deep, at + 1, WORDS) << 1 << 63 - shift
+                        words &= load(deep, at, WORDS) >> shift | spill
+                store(alive, k, words)
+            for k in range(first, stop):
+                word = alive[np.uint64(k)]
                 while word:
-                    centre = 64 * (first + k) + lowest_one(word)
+                    centre = 64 * k + lowest_one(word)
                     word &= word - ONE
                     if _is_strand(padded, centre, offsets, contrast):
                         y, x = divmod(centre - origin, pitch)

@@ -8,16 +8,16 @@ import numpy as np
 
 from gpufeat.backends.cpu.bits import ONE, ZERO, Pixels, Words, threshold
 from gpufeat.backends.cpu.regions import centres
+from gpufeat.backends.cpu.simd import lanes, load, store, union
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
 
 TILE, MARGIN = 48, 8
-SHIFT = np.uint64(TILE)
+LAST_ROWS = TILE - MARGIN
 INNER = np.uint64(((1 << TILE) - 1) << MARGIN)
 # The columns from which a fire reaches the left neighbour, the tile itself and the right one.
 REACHES = (np.uint64(0xFF << MARGIN), INNER, np.uint64(0xFF << TILE))
-# Places in one scratch array: fixed offsets let the compiler see that they do not overlap.
-EVEN, ODD, FUEL, OWN, SCRATCH = 4, 76, 148, 212, 276
+NEVER = 2**62
 
 
 def fire_durations(gray: Planes, ranges: Counts) -> Counts:
@@ -50,78 +50,49 @@ def _strips(mask: Words, width: int) -> Words:
     return strips
 
 
-@inlined
-def _step(scratch: Words, source: int, target: int) -> bool:
-    """Spread once. Tells whether a pixel of the tile caught fire."""
-    caught = ZERO
-    for y in range(64):
-        old = scratch[source + y]
-        near = scratch[source + y - 1] | old | scratch[source + y + 1]
-        new = (near | near << ONE | near >> ONE) & scratch[FUEL + y]
-        scratch[target + y] = new
-        caught |= (new ^ old) & scratch[OWN + y]
-    return caught != ZERO
-
-
 @compiled
 def _burn(fuel: Words, sparks: Counts, width: int) -> int:
     pitch = fuel.shape[1]
     down, mask = pitch // TILE, fuel.ravel()
     tiles = len(mask) // TILE
-    burnt, updates = np.zeros_like(mask), np.empty((tiles, TILE), np.uint64)
-    active, waiting, count = np.empty(tiles, np.int64), np.empty(tiles, np.int64), 0
+    burnt, updates = np.zeros(len(mask), np.uint64), np.empty(len(mask), np.uint64)
+    active, waiting, count = np.empty(tiles, np.int64), np.empty(tiles, np.int64), np.int64(0)
     # A tile is queued for the round that it notes; one with nothing left to burn, never again.
-    never = np.iinfo(np.int64).max
-    queued = np.full(tiles, never)
+    queued = np.empty(tiles, np.int64)
     for tile in range(tiles):
-        left, rows = ZERO, mask[tile * TILE :]
-        for y in range(TILE):
-            left |= rows[y]
-        if left & INNER:
-            queued[tile] = 0
+        queued[tile] = 0 if union(load(mask, tile * TILE, TILE)) & INNER else NEVER
     for spark in sparks:
         y, x = divmod(spark, width)
         burnt[(x // TILE + 1) * pitch + TILE + y] |= ONE << np.uint64(x % TILE + MARGIN)
         home = (x // TILE + 1) * down + y // TILE + 1
-        count = _wake(home, down, (INNER, INNER, INNER), 1, queued, waiting, count)
+        count = _wake(home, down, (INNER, INNER, INNER), np.int64(1), queued, waiting, count)
 
-    scratch = np.zeros(SCRATCH, np.uint64)
-    scratch[OWN + MARGIN : OWN + MARGIN + TILE] = INNER
-    duration, turn = 1, 0
+    duration, turn = 1, np.int64(0)
     while count:
-        active, waiting, burning, count = waiting, active, count, 0
+        active, waiting, burning, count = waiting, active, count, np.int64(0)
         turn += 1
         for slot in range(burning):
             tile = active[slot]
             top = tile * TILE - MARGIN
-            middle, before, after = burnt[top:], burnt[top - pitch :], burnt[top + pitch :]
-            rows = mask[top:]
-            for y in range(64):
-                scratch[EVEN + y] = middle[y] | before[y] >> SHIFT | after[y] << SHIFT
-                scratch[FUEL + y] = rows[y]
-            last = 0
-            for step in range(2, MARGIN + 1, 2):
-                last = step - 1 if _step(scratch, EVEN, ODD) else last
-                last = step if _step(scratch, ODD, EVEN) else last
+            beside = load(burnt, top - pitch, 64) >> TILE | load(burnt, top + pitch, 64) << TILE
+            now, window, last = load(burnt, top, 64) | beside, load(mask, top, 64), 0
+            front = lanes(now, MARGIN, TILE, 1)
+            for step in range(1, MARGIN + 1):
+                near = now | lanes(now, -1, 64, 1) | lanes(now, 1, 64, 1)
+                before, now = now, (near | near << 1 | near >> 1) & window
+                front = lanes(now ^ before, MARGIN, TILE, 1)
+                last = step if union(front) & INNER else last
             if last:
                 duration = max(duration, 1 + (turn - 1) * MARGIN + last)
-            upper = front = lower = left = ZERO
-            for y in range(TILE):
-                now = scratch[EVEN + MARGIN + y]
-                updates[slot, y] = now & INNER
-                front |= now ^ scratch[ODD + MARGIN + y]
-                left |= now ^ scratch[FUEL + MARGIN + y]
-            if not left & INNER:
-                queued[tile] = never
+            store(updates, slot * TILE, lanes(now, MARGIN, TILE, 1) & INNER)
+            if not union(lanes(now ^ window, MARGIN, TILE, 1)) & INNER:
+                queued[tile] = NEVER
             if last == MARGIN:
-                for y in range(MARGIN):
-                    upper |= scratch[EVEN + MARGIN + y] ^ scratch[ODD + MARGIN + y]
-                    lower |= scratch[EVEN + TILE + y] ^ scratch[ODD + TILE + y]
-                count = _wake(tile, down, (upper, front, lower), turn + 1, queued, waiting, count)
+                upper, lower = lanes(front, 0, MARGIN, 1), lanes(front, LAST_ROWS, MARGIN, 1)
+                fronts = union(upper), union(front), union(lower)
+                count = _wake(tile, down, fronts, turn + 1, queued, waiting, count)
         for slot in range(burning):
-            rows = burnt[active[slot] * TILE :]
-            for y in range(TILE):
-                rows[y] = updates[slot, y]
+            store(burnt, active[slot] * TILE, load(updates, slot * TILE, TILE))
     return duration
 
 
@@ -138,9 +109,9 @@ def _wake(
     """Queue the tiles near a front, given as its columns in the top, all and bottom rows."""
     for dx in range(3):
         for dy in range(3):
-            other = tile + (dx - 1) * down + dy - 1
+            other = np.uint64(tile + (dx - 1) * down + dy - 1)
             wanted = ((fronts[dy] & REACHES[dx]) != ZERO) & (queued[other] < turn)
-            waiting[count] = other
+            waiting[np.uint64(count)] = other
             queued[other] = turn if wanted else queued[other]
             count += wanted
     return count

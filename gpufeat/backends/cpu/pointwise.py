@@ -4,12 +4,15 @@ import numpy as np
 
 from gpufeat.backends.cpu.bits import Pixels, image_at
 from gpufeat.backends.cpu.scales import Values
+from gpufeat.backends.cpu.simd import as_type, load, minimum, store
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
 
+CHUNK = 256
+
 
 def lab(rgb: Planes, linear: Counts, matrix: Counts, roots: Counts) -> Planes:
-    out = np.empty_like(rgb.data)
+    out = np.empty(rgb.data.shape, np.int16)
     _lab(rgb.data, rgb.layout.table, linear, matrix, roots.astype(np.int32), out)
     return rgb.holding(out)
 
@@ -18,18 +21,37 @@ def lab(rgb: Planes, linear: Counts, matrix: Counts, roots: Counts) -> Planes:
 def _lab(
     rgb: Values, table: Counts, linear: Counts, matrix: Counts, roots: Counts, out: Values
 ) -> None:
-    (xr, xg, xb), (yr, yg, yb), (zr, zg, zb) = matrix[0], matrix[1], matrix[2]
-    cap = len(roots) - 1
+    """Tables are looked up a pixel at a time, and the arithmetic between them in vectors."""
+    light, cap = np.zeros((3, CHUNK), np.uint32), len(roots) - 1
     for i in range(len(table)):
-        for p in range(np.uint64(table[i, 0]), np.uint64(table[i, 0] + table[i, 1] * table[i, 2])):
-            r, g = linear[i, 0, np.uint8(rgb[0, p])], linear[i, 1, np.uint8(rgb[1, p])]
-            b = linear[i, 2, np.uint8(rgb[2, p])]
-            x = roots[np.uint64(min(xr * r + xg * g + xb * b + 2048 >> 12, cap))]
-            y = roots[np.uint64(min(yr * r + yg * g + yb * b + 2048 >> 12, cap))]
-            z = roots[np.uint64(min(zr * r + zg * g + zb * b + 2048 >> 12, cap))]
-            out[0, p] = 116 * (y - roots[0]) + 512 >> 10
-            out[1, p] = 500 * (x - y) + 512 >> 10
-            out[2, p] = 200 * (y - z) + 512 >> 10
+        stop = table[i, 0] + table[i, 1] * table[i, 2]
+        for start in range(table[i, 0], stop, CHUNK):
+            length = min(CHUNK, stop - start)
+            for channel in range(3):
+                for k in range(length):
+                    code = np.uint8(rgb[channel, np.uint64(start + k)])
+                    light[channel, k] = linear[i, channel, code]
+            for k in range(0, length, 16):
+                r, g, b = (
+                    load(light, k, 16),
+                    load(light, CHUNK + k, 16),
+                    load(light, 2 * CHUNK + k, 16),
+                )
+                for row in range(3):
+                    mixed = r * matrix[row, 0] + g * matrix[row, 1] + b * matrix[row, 2]
+                    store(light, row * CHUNK + k, minimum(mixed + 2048 >> 12, cap))
+            for row in range(3):
+                for k in range(length):
+                    light[row, k] = roots[light[row, k]]
+            for k in range(0, length, 16):
+                x, y = (
+                    as_type(load(light, k, 16), np.int32),
+                    as_type(load(light, CHUNK + k, 16), np.int32),
+                )
+                z, at = as_type(load(light, 2 * CHUNK + k, 16), np.int32), start + k
+                store(out, at, (y - roots[0]) * 116 + 512 >> 10)
+                store(out, out.shape[1] + at, (x - y) * 500 + 512 >> 10)
+                store(out, 2 * out.shape[1] + at, (y - z) * 200 + 512 >> 10)
 
 
 def local_patterns(plane: Planes) -> Planes:

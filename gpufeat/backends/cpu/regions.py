@@ -12,9 +12,13 @@ from gpufeat.backends.cpu.bits import (
     lowest_one,
     threshold,
 )
-from gpufeat.backends.cpu.subregion import Indices, find
+from gpufeat.backends.cpu.subregion import Indices, unite
 from gpufeat.backends.planes import Counts, Planes
-from gpufeat.jit import compiled
+from gpufeat.jit import compiled, inlined
+
+ROW_BITS = 15  # a place is y << ROW_BITS | x, which leaves a gap after the widest row
+ROW = 1 << ROW_BITS
+AT_ONCE = 4  # ends that are taken from a word whether it has them or not, which spares branches
 
 
 def largest_regions(gray: Planes, ranges: Counts) -> Counts:
@@ -31,85 +35,94 @@ def _largest_regions(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
 
 
 @compiled
-def _runs(mask: Words) -> tuple[Indices, Indices]:
-    """Rows of (first x, x past the last), and the index of each row's first run."""
+def _runs(mask: Words) -> Indices:
+    """Rows of (first place, place past the last), and then one that lies beyond the image."""
     count = 0
     for word in mask.ravel():
         count += count_ones(word & ~(word << ONE))
-    ends, rows = np.empty(2 * count, np.int32), np.zeros(len(mask) + 1, np.int32)
-    found = ZERO
+    ends, found = np.empty(2 * count + AT_ONCE, np.uint32), ZERO
     for y in range(len(mask)):
         carry = ZERO
         for k in range(mask.shape[1]):
             word = mask[y, k]
             changes, carry = word ^ (word << ONE | carry), word >> TOP
-            while changes:
-                ends[found] = 64 * k + lowest_one(changes)
-                found += ONE
-                changes &= changes - ONE
-        rows[y + 1] = found >> ONE
-    return ends[:found].reshape(-1, 2), rows
+            at, found = found, found + np.uint64(count_ones(changes))
+            while True:
+                for _ in range(AT_ONCE):
+                    ends[at] = y * ROW + 64 * k + lowest_one(changes)
+                    at += ONE
+                    changes &= changes - ONE
+                if not changes:
+                    break
+    ends[found] = ends[found + ONE] = 2**31
+    return ends[: found + ONE + ONE].reshape(-1, 2)
 
 
 @compiled
-def _label(mask: Words) -> tuple[Indices, Indices, Indices, Indices, int]:
-    """The runs, the rows' first runs, each run's region, the regions' areas and the largest."""
-    runs, rows = _runs(mask)
-    parent = np.full(len(runs), -1, np.int32)
-    for y in range(1, len(mask)):
-        above, stop = np.uint64(rows[y - 1]), np.uint64(rows[y])
-        for run in range(stop, np.uint64(rows[y + 1])):
-            while above < stop and runs[above, 1] < runs[run, 0]:
-                above += ONE
-            touching, root = above, np.int64(run)
-            while touching < stop and runs[touching, 0] <= runs[run, 1]:
-                other = find(parent, touching)
-                if other != root:
-                    parent[max(other, root)] = min(other, root)
-                    root = min(other, root)
-                touching += ONE
+def _label(mask: Words) -> tuple[Indices, Indices, Indices, int]:
+    """The runs, each run's region, the regions' areas and the largest of those."""
+    runs = _runs(mask)
+    parent, above = np.empty(len(runs) - 1, np.uint32), ZERO
+    for run in range(np.uint64(len(parent))):
+        start, stop = np.int64(runs[run, 0]) - ROW, np.int64(runs[run, 1]) - ROW
+        for _ in range(2):  # most often enough, and no branch
+            above += np.uint64(runs[above, 1] < start)
+        while runs[above, 1] < start:
+            above += ONE
+        parent[run] = run
+        parent[run] = parent[above if runs[above, 0] <= stop else run]
+        while runs[above + ONE, 0] <= stop:
+            above += ONE
+            unite(parent, run, above)
     # A parent precedes its children, so one pass turns parents into region numbers.
-    areas, count, largest = np.zeros(len(runs), np.int32), 0, 0
-    for run in range(len(runs)):
-        is_root = parent[run] < 0
-        region = parent[run] = count if is_root else parent[np.uint32(parent[run])]
-        count += is_root
+    areas, count, largest = np.zeros(len(parent), np.uint32), np.uint32(0), np.uint32(0)
+    for run in range(np.uint64(len(parent))):
+        is_root, inherited = parent[run] == run, parent[parent[run]]
+        region = parent[run] = np.uint32(count) if is_root else inherited
+        count = np.uint32(count + np.uint32(is_root))
         areas[region] += runs[run, 1] - runs[run, 0]
         largest = max(largest, areas[region])
-    return runs, rows, parent, areas[:count], largest
+    return runs, parent, areas[:count], np.int64(largest)
 
 
 @compiled
 def centres(mask: Words, width: int) -> Counts:
     """Flat indices of the pixels at which the regions that could burn longest are lit."""
-    runs, rows, regions, areas, largest = _label(mask)
+    runs, regions, areas, largest = _label(mask)
     # A fire lasts at most its area, and in d steps covers at most (2d - 1)² pixels.
-    slots, count = np.full(len(areas), -1, np.int32), 0
+    slots, count = np.empty(len(areas), np.uint32), 0
     for region in range(len(areas)):
-        if (2 * areas[region] - 1) ** 2 >= largest:
-            slots[region] = count
-            count += 1
-    sums = np.zeros((count, 2), np.int64)
-    for y in range(len(mask)):
-        for run in range(np.uint64(rows[y]), np.uint64(rows[y + 1])):
-            slot = slots[regions[run]]
-            if slot >= 0:
-                length = runs[run, 1] - runs[run, 0]
-                sums[slot, 0] += 2 * y * length
-                sums[slot, 1] += (runs[run, 0] + runs[run, 1] - 1) * length
-    for region in range(len(areas)):
-        slot = slots[region]
-        if slot >= 0:
-            for axis in range(2):
-                sums[slot, axis] = (sums[slot, axis] + areas[region]) // (2 * areas[region])
-    nearest = np.full(count, np.iinfo(np.int64).max)
-    for y in range(len(mask)):
-        for run in range(np.uint64(rows[y]), np.uint64(rows[y + 1])):
-            slot = slots[regions[run]]
-            if slot >= 0:
-                x = min(max(sums[slot, 1], runs[run, 0]), runs[run, 1] - 1)
-                distance = (y - sums[slot, 0]) ** 2 + (x - sums[slot, 1]) ** 2
-                nearest[slot] = min(nearest[slot], distance << 31 | y * width + x)
-    for slot in range(count):
+        side = 2 * np.int64(areas[region]) - 1
+        matters = side * side >= largest
+        count += matters
+        slots[region] = count * matters  # slot 0 gathers the others
+    sums, nearest = np.zeros((count + 1, 3), np.int64), np.empty(count + 1, np.int64)
+    kept, found = np.empty(len(regions), np.uint32), ZERO
+    for run in range(len(regions)):
+        slot = regions[run] = slots[regions[run]]
+        kept[found] = run
+        found += np.uint64(slot > 0)
+    for run in kept[:found]:
+        y, x, length = _place(runs, run)
+        sums[regions[run], 0] += 2 * y * length
+        sums[regions[run], 1] += (2 * x + length - 1) * length
+        sums[regions[run], 2] += length
+    for slot in range(1, count + 1):
+        nearest[slot] = 2**63 - 1
+        for axis in range(2):
+            sums[slot, axis] = (sums[slot, axis] + sums[slot, 2]) // (2 * sums[slot, 2])
+    for run in kept[:found]:
+        (y, x, length), slot = _place(runs, run), regions[run]
+        x = min(max(sums[slot, 1], x), x + length - 1)
+        down, across = y - sums[slot, 0], x - sums[slot, 1]
+        nearest[slot] = min(nearest[slot], down * down + across * across << 31 | y * width + x)
+    for slot in range(1, count + 1):
         nearest[slot] &= (1 << 31) - 1
-    return nearest
+    return nearest[1:]
+
+
+@inlined
+def _place(runs: Indices, run: np.uint32) -> tuple[int, int, int]:
+    """A run's y, first x and length."""
+    start = np.int64(runs[run, 0])
+    return start >> ROW_BITS, start & ROW - 1, np.int64(runs[run, 1]) - start

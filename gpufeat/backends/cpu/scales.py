@@ -1,60 +1,88 @@
 """The binomial pyramid, and the way to thumbnails and back."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufeat.backends.cpu.bits import Pixels, image_at
+from gpufeat.backends.cpu.bits import Pixels, image_at, with_tail
+from gpufeat.backends.cpu.simd import as_type, lanes, load, store
 from gpufeat.backends.planes import Counts, Layout, Planes
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.jit import compiled, inlined
 
 Values = NDArray[np.int16]
 
+ROWS_AT_ONCE = 8  # sums that were just stored are slow to load at another offset
+
 
 def binomial(planes: Planes, halve: bool = False) -> Planes:
     layout = planes.layout.halved() if halve else planes.layout
     out = np.empty((planes.channels, layout.total), np.int16)
-    _binomial(planes.data, planes.layout.table, halve, out, layout.table)
+    _binomial(with_tail(planes), planes.layout.table, halve, out, layout.table)
     return Planes(out, layout)
 
 
 @compiled
 def _binomial(data: Values, table: Counts, halve: bool, out: Values, out_table: Counts) -> None:
+    """A row's last vector spills into the next row, which is written after it."""
+    step = 2 if halve else 1
     for i in range(len(table)):
-        height, width = table[i, 1], table[i, 2]
-        sums = np.empty(width + 4, np.int32)
+        height, width, rows, columns = table[i, 1], table[i, 2], out_table[i, 1], out_table[i, 2]
+        pitch = (width + 63) // 16 * 16
+        sums = np.empty(ROWS_AT_ONCE * pitch + 16, np.int32)
         for channel in range(len(data)):
-            source, target = image_at(data[channel], table, i), image_at(out[channel], out_table, i)
-            for row in range(len(target)):
-                y = 2 * row if halve else row
-                a, b, c = source[max(y - 2, 0)], source[max(y - 1, 0)], source[y]
-                d, e = source[min(y + 1, height - 1)], source[min(y + 2, height - 1)]
-                for x in range(width):
-                    sums[x + 2] = a[x] + 4 * b[x] + 6 * c[x] + 4 * d[x] + e[x]
-                sums[0] = sums[1] = sums[2]
-                sums[width + 2] = sums[width + 3] = sums[width + 1]
-                line = target[row]
-                if halve:
-                    for x in range(len(line)):
-                        line[x] = _across(sums, np.uint64(2 * x))
-                else:
-                    for x in range(len(line)):
-                        line[x] = _across(sums, np.uint64(x))
+            source = channel * data.shape[1] + table[i, 0]
+            target = channel * out.shape[1] + out_table[i, 0]
+            for first in range(0, rows, ROWS_AT_ONCE):
+                band = range(first, min(first + ROWS_AT_ONCE, rows))
+                for row in band:
+                    y, at = step * row, (row - first) * pitch + 16
+                    a, b = source + max(y - 2, 0) * width, source + max(y - 1, 0) * width
+                    d, e = min(y + 1, height - 1) * width, min(y + 2, height - 1) * width
+                    c, d, e = source + y * width, source + d, source + e
+                    for x in range(0, width, 16):
+                        near = _wide(data, b + x) + _wide(data, d + x)
+                        far = _wide(data, a + x) + _wide(data, e + x)
+                        store(sums, at + x, far + near * 4 + _wide(data, c + x) * 6)
+                    sums[at - 2] = sums[at - 1] = sums[at]
+                    sums[at + width] = sums[at + width + 1] = sums[at + width - 1]
+                for row in band:
+                    for x in range(0, columns, 16):
+                        at = (row - first) * pitch + 16 + step * x
+                        if halve:
+                            before, here = load(sums, at - 2, 32), load(sums, at, 32)
+                            near = lanes(before + here, 1, 16, 2)
+                            far = lanes(before + load(sums, at + 2, 32), 0, 16, 2)
+                            middle = lanes(here, 0, 16, 2)
+                        else:
+                            near = load(sums, at - 1, 16) + load(sums, at + 1, 16)
+                            far = load(sums, at - 2, 16) + load(sums, at + 2, 16)
+                            middle = load(sums, at, 16)
+                        mean = far + near * 4 + middle * 6 + 128 >> 8
+                        store(out, target + row * columns + x, mean)
 
 
 @inlined
-def _across(sums: NDArray[np.int32], x: np.uint64) -> int:
-    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
-    near = sums[x + one] + sums[x + three]
-    return (sums[x] + 4 * near + 6 * sums[x + two] + sums[x + four] + 128) >> 8
+def _wide(data: Values, start: int) -> Any:
+    return as_type(load(data, start, 16), np.int32)
 
 
 def decimate(plane: Planes) -> Planes:
     layout = plane.layout.halved()
     out = np.empty((1, layout.total), np.uint8)
-    for source, target in zip(plane.layout.views(plane.data[0]), layout.views(out[0]), strict=True):
-        target[...] = source[::2, ::2]
+    _decimate(plane.data[0], plane.layout.table, out[0], layout.table)
     return Planes(out, layout)
+
+
+@compiled
+def _decimate(flat: Pixels, table: Counts, out: Pixels, out_table: Counts) -> None:
+    for i in range(len(table)):
+        for y in range(out_table[i, 1]):
+            source = table[i, 0] + 2 * y * table[i, 2]
+            target = out_table[i, 0] + y * out_table[i, 2]
+            for x in range(0, out_table[i, 2], 32):
+                store(out, target + x, lanes(load(flat, source + 2 * x, 64), 0, 32, 2))
 
 
 def thumbnails(rgb: Planes, windows: Counts) -> Pixels:

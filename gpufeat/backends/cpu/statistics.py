@@ -1,73 +1,100 @@
 """Histograms and moments, by zone."""
 
+from typing import Any
+
 import numpy as np
 
-from gpufeat.backends.cpu.bits import Pixels
+from gpufeat.backends.cpu.bits import Pixels, count_ones, lowest_one, with_tail
 from gpufeat.backends.cpu.scales import Values
+from gpufeat.backends.cpu.simd import (
+    arange,
+    as_type,
+    bits,
+    lanes,
+    load,
+    maximum,
+    minimum,
+    store,
+    total,
+    where,
+)
 from gpufeat.backends.interface import MOMENTS
 from gpufeat.backends.planes import Counts, Planes
-from gpufeat.jit import compiled
+from gpufeat.jit import compiled, inlined
 
 
 def histograms(planes: Planes, zones: Planes | None = None, count: int = 1) -> Counts:
-    numbers = np.zeros(planes.layout.total, np.uint8) if zones is None else zones.data[0]
-    return _histograms(planes.data, numbers, planes.layout.table, count)
+    numbers = zones or planes.holding(np.zeros((1, planes.layout.total), np.uint8))
+    return _histograms(with_tail(planes), with_tail(numbers)[0], planes.layout.table, count)
 
 
 @compiled
 def _histograms(data: Pixels, zones: Pixels, table: Counts, count: int) -> Counts:
     out = np.zeros((len(table), len(data), count, 256), np.int64)
     # Neighbours often share a bin: four copies keep the increments from waiting for each other.
-    copies = np.empty((4, 256 * (count + 1) + 8), np.int32)
-    bins = np.empty(4096, np.uint16)
-    for i, channel in np.ndindex(len(table), len(data)):
-        copies[:] = 0
+    pitch, bins = 256 * (count + 1) + 8, np.empty(64, np.uint16)
+    copies = np.empty((4, pitch), np.int32)
+    for i in range(len(table)):
         stop = table[i, 0] + table[i, 1] * table[i, 2]
-        for start in range(table[i, 0], stop, len(bins)):
-            values, numbers = data[channel, start:], zones[start:]
-            length = min(len(bins), stop - start)
-            for p in range(length):
-                bins[p] = min(numbers[p], np.uint8(count)) << 8 | values[p]
-            bins[length:] = count << 8
-            for p in range((length + 3) // 4):
-                for copy in range(4):
-                    copies[copy, bins[4 * p + copy]] += 1
-        totals = out[i, channel].ravel()
-        for copy in range(4):
-            for k in range(len(totals)):
-                totals[k] += copies[copy, k]
+        for channel in range(len(data)):
+            copies[:] = 0
+            for p in range(table[i, 0], stop, 64):
+                numbers = as_type(minimum(load(zones, p, 64), count), np.uint16)
+                values = as_type(load(data, channel * data.shape[1] + p, 64), np.uint16)
+                wanted = (numbers < count) & (arange(64, np.uint16) < min(stop - p, 64))
+                codes = where(wanted, numbers << 8 | values, count << 8)
+                store(bins, 0, codes)
+                if bits(codes != bins[0]):
+                    for k in range(0, 64, 4):
+                        for copy in range(4):
+                            copies[copy, bins[k + copy]] += 1
+                else:  # as in a mask, or outside the zones
+                    copies[0, bins[0]] += 64
+            for k in range(0, 256 * count, 16):
+                sums = load(copies, k, 16) + load(copies, pitch + k, 16)
+                sums += load(copies, 2 * pitch + k, 16) + load(copies, 3 * pitch + k, 16)
+                store(out, (i * len(data) + channel) * count * 256 + k, sums)
     return out
 
 
 def moments(planes: Planes, zones: Planes, count: int) -> Counts:
-    return _moments(planes.data, zones.data[0], planes.layout.table, count)
+    return _moments(with_tail(planes), zones.data[0], planes.layout.table, count)
 
 
 @compiled
 def _moments(data: Values, zones: Pixels, table: Counts, count: int) -> Counts:
-    out = np.zeros((len(table), count, MOMENTS), np.int64)
+    """Each sum is kept in 8 lanes until its image is done."""
+    out = np.empty((len(table), count, MOMENTS), np.int64)
+    sums, pitch = np.empty(count * MOMENTS * 8, np.int64), data.shape[1]
     for i in range(len(table)):
-        at, stop = np.uint64(table[i, 0]), np.uint64(table[i, 0] + table[i, 1] * table[i, 2])
-        while at < stop:
-            zone, start = zones[at], at
-            while at < stop and zones[at] == zone:
-                at += np.uint64(1)
-            if zone >= count:
-                continue
-            sums = out[i, zone]
-            sums[0] += np.int64(at - start)
-            for channel, other in ((0, 1), (1, 2), (2, 0)):
-                plain = square = product = size = cube = np.int64(0)
-                for p in range(start, at):
-                    value = np.int64(data[channel, p])
-                    plain += value
-                    square += value * value
-                    product += value * data[other, p]
-                    size += abs(value)
-                    cube += value * value * value
-                sums[1 + channel] += plain
-                sums[4 + channel] += square
-                sums[6 + channel + other] += product
-                sums[10 + channel] += size
-                sums[13 + channel] += cube
+        stop = table[i, 0] + table[i, 1] * table[i, 2]
+        sums[:] = 0
+        for at in range(table[i, 0], stop, 16):
+            numbers = load(zones, at, 16)
+            inside = arange(16, np.uint8) < min(stop - at, 16)
+            left = bits((numbers < count) & inside)
+            while left:
+                zone = np.int64(zones[np.uint64(at + lowest_one(left))])
+                own, first = (numbers == zone) & inside, zone * MOMENTS
+                left ^= bits(own)
+                sums[np.uint64(8 * first)] += count_ones(bits(own))
+                for channel, other in ((0, 1), (1, 2), (2, 0)):
+                    value = as_type(where(own, load(data, channel * pitch + at, 16), 0), np.int32)
+                    square, size = value * value, maximum(value, 0 - value)
+                    product = value * as_type(load(data, other * pitch + at, 16), np.int32)
+                    square, wide = as_type(square, np.int64), as_type(value, np.int64)
+                    _add(sums, first + 1 + channel, value)
+                    _add(sums, first + 4 + channel, square)
+                    _add(sums, first + 6 + channel + other, as_type(product, np.int64))
+                    _add(sums, first + 10 + channel, size)
+                    _add(sums, first + 13 + channel, square * wide)
+        for zone in range(count):
+            for k in range(MOMENTS):
+                out[i, zone, k] = total(load(sums, 8 * (zone * MOMENTS + k), 8))
     return out
+
+
+@inlined
+def _add(sums: Counts, place: int, values: Any) -> None:
+    halves = as_type(lanes(values, 0, 8, 1) + lanes(values, 8, 8, 1), np.int64)
+    store(sums, 8 * place, load(sums, 8 * place, 8) + halves)

@@ -1,19 +1,30 @@
 """Rings that follow a mask's border, cut into sectors."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufeat.backends.cpu.bits import Pixels, image_at
+from gpufeat.backends.cpu.bits import Pixels
+from gpufeat.backends.cpu.simd import arange, as_type, bits, load, maximum, minimum, store, where
 from gpufeat.backends.interface import NO_ZONE, RINGS, SECTORS
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
 
 FAR = 32_767  # beyond any ring, and its square fits 32 bits twice
+LANES = 16
 
 
 def zones(mask: Planes, excluded: Planes, edges: Counts, axes: Counts) -> Planes:
     out = np.empty_like(mask.data)
-    _zones(mask.data[0], excluded.data[0], mask.layout.table, edges, axes, out[0])
+    _zones(
+        mask.data[0],
+        excluded.data[0],
+        mask.layout.table,
+        edges.clip(-FAR * FAR, FAR * FAR),
+        axes,
+        out[0],
+    )
     return mask.holding(out)
 
 
@@ -22,59 +33,64 @@ def _zones(
     flat: Pixels, excluded: Pixels, table: Counts, edges: Counts, axes: Counts, out: Pixels
 ) -> None:
     for i in range(len(table)):
-        mask, skipped = image_at(flat, table, i), image_at(excluded, table, i)
-        gaps, numbers = _column_gaps(mask), image_at(out, table, i)
-        height, width = mask.shape
-        squares, hull = np.empty(width, np.int32), np.empty((2, width + 2), np.int64)
-        (ux, uy, u0), (vx, vy, v0) = axes[i, 0], axes[i, 1]
+        offset, height, width = table[i, 0], table[i, 1], table[i, 2]
+        gaps = _column_gaps(flat, offset, height, width)
+        # No distance beyond the outermost edges changes a ring, so the search stops there.
+        limit, pitch = max(-edges[i, 0], edges[i, RINGS - 2], 0) + 1, 3 * width + 2 * LANES
+        # For pixels inside and outside, the squared gap in each column; the margins are far.
+        squares = np.empty(2 * pitch, np.int32)
+        squares[:] = FAR * FAR
         for y in range(height):
-            start = 0
-            for x in range(1, width + 1):
-                if x == width or mask[y, x] != mask[y, start]:
-                    _run_distances(gaps[y], start, x, hull, squares)
-                    start = x
-            inside, skip, line = mask[y], skipped[y], numbers[y]
-            for x in range(width):
-                signed, ring = -squares[x] if inside[x] else squares[x], 0
+            for x in range(0, width, LANES):
+                inside = load(flat, offset + y * width + x, LANES) != 0
+                gap = as_type(load(gaps, y * width + x, LANES), np.int32)
+                beyond = arange(LANES, np.int32) >= width - x
+                store(squares, width + x, where(beyond, FAR * FAR, where(inside, gap * gap, 0)))
+                outer = where(beyond, FAR * FAR, where(inside, 0, gap * gap))
+                store(squares, pitch + width + x, outer)
+            for x in range(0, width, LANES):
+                p, inner, outer_at = offset + y * width + x, width + x, pitch + width + x
+                inside, k = load(flat, p, LANES) != 0, 0
+                nearest = where(
+                    arange(LANES, np.int32) < width - x, arange(LANES, np.int32) * 0 + limit, 0
+                )
+                while k < width and bits(nearest > k * k):
+                    within = minimum(
+                        load(squares, inner - k, LANES), load(squares, inner + k, LANES)
+                    )
+                    without = minimum(
+                        load(squares, outer_at - k, LANES), load(squares, outer_at + k, LANES)
+                    )
+                    nearest = minimum(nearest, where(inside, within, without) + k * k)
+                    k += 1
+                signed, number = where(inside, 0 - nearest, nearest), _sectors(axes, i, y, x)
                 for edge in range(RINGS - 1):
-                    ring += edges[i, edge] < signed
-                u, v = ux * x + uy * y + u0, vx * x + vy * y + v0
-                sector = 4 * (v < 0) + 2 * (u < 0) + (abs(v) > abs(u))
-                line[x] = NO_ZONE if skip[x] else ring * SECTORS + sector
-
-
-@compiled
-def _column_gaps(mask: Pixels) -> NDArray[np.int16]:
-    """The distance up or down to the nearest pixel across the border."""
-    gaps = np.full(mask.shape, FAR, np.int16)
-    height, width = mask.shape
-    for sweep in range(2):
-        for k in range(1, height):
-            y, before = (height - 1 - k, height - k) if sweep else (k, k - 1)
-            row, last, gap, last_gap = mask[y], mask[before], gaps[y], gaps[before]
-            for x in range(width):
-                gap[x] = 1 if row[x] != last[x] else min(gap[x], last_gap[x] + 1)
-    return gaps
+                    number += as_type(signed > edges[i, edge], np.uint8) * SECTORS
+                # The next row covers what the last vector writes beyond this one.
+                store(out, p, where(load(excluded, p, LANES) != 0, NO_ZONE, number))
 
 
 @inlined
-def _run_distances(
-    gaps: NDArray[np.int16], start: int, stop: int, hull: Counts, squares: NDArray[np.int32]
-) -> None:
-    """Squared distances along one run, as the lower envelope of a parabola for each column."""
-    count = 0
-    for x in range(max(start - 1, 0), min(stop + 1, len(gaps))):
-        height = x * x + (gaps[x] * gaps[x] if start <= x < stop else 0)
-        while count > 1 and (hull[1, count - 1] - hull[1, count - 2]) * (
-            x - hull[0, count - 1]
-        ) >= (height - hull[1, count - 1]) * (hull[0, count - 1] - hull[0, count - 2]):
-            count -= 1
-        hull[0, count], hull[1, count] = x, height
-        count += 1
-    k = 0
-    for x in range(start, stop):
-        while k + 1 < count and hull[1, k + 1] - hull[1, k] <= 2 * x * (
-            hull[0, k + 1] - hull[0, k]
-        ):
-            k += 1
-        squares[x] = hull[1, k] - 2 * x * hull[0, k] + x * x
+def _sectors(axes: Counts, i: int, y: int, first: int) -> Any:
+    x = arange(LANES, np.int64) + first
+    u = x * axes[i, 0, 0] + (axes[i, 0, 1] * y + axes[i, 0, 2])
+    v = x * axes[i, 1, 0] + (axes[i, 1, 1] * y + axes[i, 1, 2])
+    steep = as_type(maximum(v, 0 - v) > maximum(u, 0 - u), np.uint8)
+    return as_type(v < 0, np.uint8) * 4 + as_type(u < 0, np.uint8) * 2 + steep
+
+
+@inlined
+def _column_gaps(flat: Pixels, offset: int, height: int, width: int) -> NDArray[np.uint16]:
+    """The distance up or down to the nearest pixel across the border."""
+    gaps = np.empty(height * width + LANES, np.uint16)
+    gaps[:] = FAR
+    for sweep in range(2):
+        for k in range(1, height):
+            row, before = (height - 1 - k) * width if sweep else k * width, 2 * sweep - 1
+            for x in range(0, width, LANES):
+                p, q = row + x, row + x + before * width
+                crosses = load(flat, offset + p, LANES) != load(flat, offset + q, LANES)
+                old = load(gaps, p, LANES)
+                new = where(crosses, 1, minimum(old, load(gaps, q, LANES) + 1))
+                store(gaps, p, where(arange(LANES, np.int32) < width - x, new, old))
+    return gaps
