@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from gpufeat.backends.pending import Pending
 from gpufeat.io.fingerprints import DISC, PATCH_BYTES, SIDE, to_texts
 from gpufeat.jit import compiled, inlined
+from gpufeat.jit_arrays import zeros
 from gpufeat.prepare.outline import Outlines
 from gpufeat.prepare.scene import Scene
 
@@ -98,19 +99,19 @@ def _blur(source: NDArray[np.int32], step: int, out: NDArray[np.int32]) -> None:
 def _patterns(patches: NDArray[np.int16], disc: NDArray[np.bool_]) -> NDArray[np.uint8]:
     """Whether each sample is lighter or darker than those around it, by half of what is usual
     there. That undoes tone and uneven light."""
-    out = np.zeros((len(patches), PATCH_BYTES), np.uint8)
-    work = np.zeros((5, _WIDE * _WIDE), np.int32)
+    out = zeros((len(patches), PATCH_BYTES), np.uint8)
+    work = zeros((5, _WIDE * _WIDE), np.int32)
     gray, spare, around, size, usual = work[0], work[1], work[2], work[3], work[4]
     for patch in range(len(patches)):
         for y in range(SIDE + 2 * BORDER):
             for x in range(SIDE + 2 * BORDER):
                 gray[np.uint64(_START + y * _WIDE + x)] = patches[patch, y, x]
-        _blur(gray, 1, spare)
-        _blur(spare, _WIDE, around)
+        _blur(gray, np.int64(1), spare)
+        _blur(spare, np.int64(_WIDE), around)
         for index in range(_START, _STOP):
             size[index] = abs(gray[index] - around[index]) + (gray[index] > 0)
-        _blur(size, 1, spare)
-        _blur(spare, _WIDE, usual)
+        _blur(size, np.int64(1), spare)
+        _blur(spare, np.int64(_WIDE), usual)
         count = 0
         for y in range(SIDE):
             for x in range(SIDE):

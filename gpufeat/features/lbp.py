@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from gpufeat.backends.planes import Counts
 from gpufeat.features.family import Family, Floats, columns, side_by_side
 from gpufeat.features.lab import CHANNELS
 from gpufeat.features.pyramid import SCALES, lab_levels, lesion_levels
-from gpufeat.jit import compiled
 from gpufeat.prepare.scene import Scene
 
 # Finer patterns of colour tell more of how a JPEG was saved than of the lesion.
@@ -14,14 +12,7 @@ LEVELS = {"l": slice(0, 4), "a": slice(2, 3), "b": slice(2, 3)}
 
 _BITS = np.arange(256)[:, None] >> np.arange(8) & 1
 CLASS_OF = np.where((np.roll(_BITS, 1, axis=1) != _BITS).sum(axis=1) <= 2, _BITS.sum(axis=1), 9)
-
-
-@compiled
-def _by_class(codes: Counts, class_of: Counts) -> Counts:
-    counts = np.zeros((len(codes), 10), np.int64)
-    for image, code in np.ndindex(codes.shape):
-        counts[image, class_of[code]] += codes[image, code]
-    return counts
+_IN_CLASS = np.eye(10, dtype=np.int64)[CLASS_OF]  # integer products are exact and use no BLAS
 
 
 async def compute(scene: Scene) -> Floats:
@@ -31,7 +22,7 @@ async def compute(scene: Scene) -> Floats:
         for channel, levels in enumerate(LEVELS.values())
         for lab, lesion in zip(labs[levels], lesions[levels], strict=True)
     ]
-    counts = [_by_class((await codes).reshape(-1, 256), CLASS_OF) for codes in asked]
+    counts = [(await codes).reshape(-1, 256) @ _IN_CLASS for codes in asked]
     return side_by_side(*(each / each.sum(axis=1, keepdims=True) for each in counts))
 
 

@@ -14,6 +14,7 @@ from gpufeat.backends.pending import results
 from gpufeat.backends.planes import Counts
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 from gpufeat.jit import compiled
+from gpufeat.jit_arrays import empty, zeros
 from gpufeat.prepare.field import END, Fields, Spans, box_of, set_row, shrunk, spans_of
 from gpufeat.prepare.levels import percentile
 from gpufeat.prepare.padding import picture_of
@@ -52,10 +53,10 @@ def find_frames(ops: StackOps, thumbs: Array, sizes: Counts) -> Frames:
 
 @compiled
 def _fields(thumbs: Array, values: Array, aspects: Array) -> Spans:
-    fields = np.empty((len(values), 2, THUMBNAIL), np.int16)
+    fields = empty((len(values), 2, THUMBNAIL), np.int16)
     for image in range(len(values)):
         picture = picture_of(thumbs[:, image])
-        spans = spans_of(picture, 1, 1)
+        spans = spans_of(picture, np.int64(1), np.int64(1))
         lit = _lit_field(values[image], picture, spans, aspects[image])
         for y in range(THUMBNAIL):
             set_row(fields[image], y, max(spans[0, y], lit[0, y]), min(spans[1, y], lit[1, y]))
@@ -65,7 +66,7 @@ def _fields(thumbs: Array, values: Array, aspects: Array) -> Spans:
 @compiled
 def _lit_field(value: Array, picture: Array, spans: Spans, aspect: float) -> Spans:
     """All but the dark frame in and around a picture."""
-    seen, counts = np.empty_like(value), np.zeros(256, np.int64)
+    seen, counts = np.empty_like(value), zeros(256, np.int64)
     for y in range(THUMBNAIL):
         for x in range(THUMBNAIL):
             seen[y, x] = value[y, x] * picture[y, x]
@@ -74,9 +75,12 @@ def _lit_field(value: Array, picture: Array, spans: Spans, aspect: float) -> Spa
     skin = percentile(counts, 75)
     black, dim = int(BLACK * skin), int(DIM * skin)
 
-    inner, outer = box_of(spans_of(seen, black, 1)), box_of(spans_of(value, black, 1))
+    inner, outer = (
+        box_of(spans_of(seen, black, np.int64(1))),
+        box_of(spans_of(value, black, np.int64(1))),
+    )
     whole = box_of(spans)
-    box, borders = np.empty(4, np.int64), np.empty(4, np.int64)
+    box, borders = empty(4, np.int64), empty(4, np.int64)
     for side, (edge, inwards) in enumerate(((0, 1), (END, -1), (0, 1), (END, -1))):
         bordered = inner[side] != whole[side]
         box[side] = inner[side] + inwards * bordered  # the line next to a border is partly border
@@ -89,15 +93,15 @@ def _lit_field(value: Array, picture: Array, spans: Spans, aspect: float) -> Spa
         reach = radius * radius - ((y - cy) * aspect) ** 2
         half = min(np.sqrt(reach), THUMBNAIL) if reach > 0 and top <= y <= bottom else -1.0
         set_row(field, y, max(left, int(np.ceil(cx - half))), min(right, int(np.floor(cx + half))))
-    return shrunk(field, GLOW)
+    return shrunk(field, np.int64(GLOW))
 
 
 @compiled
 def _colours_between(thumbs: Array, outer: Spans, inner: Spans) -> Counts:
-    colours = np.empty((len(outer), 3), np.int64)
+    colours = empty((len(outer), 3), np.int64)
     for image in range(len(outer)):
         for channel in range(3):
-            counts = np.zeros(256, np.int64)
+            counts = zeros(256, np.int64)
             for y in range(THUMBNAIL):
                 row, (first, last) = thumbs[channel, image, y], outer[image, :, y]
                 gap = min(inner[image, 0, y], last + 1)
@@ -114,13 +118,13 @@ def _vignette(
     seen: Array, dim: int, picture: Spans, aspect: float, box: Counts
 ) -> tuple[float, float, float]:
     """Centre and radius, in columns, of the circle around the lit pixels that fits them best."""
-    body, lit = spans_of(seen, dim, GLINT), spans_of(seen, dim, 1)
+    body, lit = spans_of(seen, dim, np.int64(GLINT)), spans_of(seen, dim, np.int64(1))
     first, last = body[0], body[1]
     top, bottom, left, right = box
     best, best_radius = 0.0, np.inf
     whole = box_of(picture)
     best_x, best_y = (whole[2] + whole[3] + 1) // 2, (whole[0] + whole[1] + 1) // 2
-    clear, dim_ends = shrunk(picture, 1), 0  # black padding dims the pixels beside it
+    clear, dim_ends = shrunk(picture, np.int64(1)), 0  # black padding dims the pixels beside it
     for y in range(top, bottom + 1):
         dim_ends += lit[0, y] > max(left, clear[0, y]) or lit[1, y] < min(right, clear[1, y])
     if not dim_ends or (

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.jit import compiled
+from gpufeat.jit_arrays import empty
 from gpufeat.prepare.contour import (
     SUBPIXELS,
     Polygon,
@@ -207,11 +208,11 @@ def _symmetry_distance(border: Points) -> float:
     centre, squares = 0j, 0.0
     for point in border:
         centre += point
-    z = np.empty(2 * count, np.complex128)
+    z = empty(2 * count, np.complex128)
     for i in range(count):
         z[i] = z[i + count] = border[i] - centre * (1 / count)
         squares += z[i].real * z[i].real + z[i].imag * z[i].imag
-    match = np.empty(count)
+    match = empty(count, np.float64)
     for s in range(count):
         total = 0j
         for i in range(count):

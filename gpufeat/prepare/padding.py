@@ -6,9 +6,11 @@ the left one, so a row runs inwards.
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from gpufeat.backends.stack import THUMBNAIL, Array
 from gpufeat.jit import compiled, inlined
+from gpufeat.jit_arrays import empty, zeros
 
 # Colours are as far apart as their most different channel. Lengths are in thumbnail pixels.
 STEPS = (7, 18, 45)  # a low step finds padding like the skin, and a high one sees past JPEG ripples
@@ -47,7 +49,8 @@ def _from_side(thumb: Array, kept: Array, side: int) -> tuple[Array, Array]:
     way = 1 - 2 * (side % 2)
     if side < 2:
         return thumb[:, :, ::way], kept[:, ::way]
-    return thumb.transpose(0, 2, 1)[:, :, ::way], kept.T[:, ::way]
+    planes, rows, columns = thumb.strides  # `transpose` takes two seconds to compile
+    return as_strided(thumb, thumb.shape, (planes, columns, rows))[:, :, ::way], kept.T[:, ::way]
 
 
 @inlined
@@ -75,8 +78,8 @@ def _apart(a: Colour, b: Colour) -> np.int64:
 @compiled
 def _cut_padding(thumb: Array, kept: Array, padded: bool) -> bool:
     """Cut off the first padding that a probe finds on the left. `padded`: some was cut before."""
-    starts, ends = np.empty(THUMBNAIL, np.int64), np.full(THUMBNAIL, NO_PICTURE)
-    sharp = np.zeros(THUMBNAIL, np.bool_)
+    starts, ends = empty(THUMBNAIL, np.int64), np.full(THUMBNAIL, NO_PICTURE)
+    sharp = zeros(THUMBNAIL, np.bool_)
     for y in range(THUMBNAIL):
         x = 0
         while x < THUMBNAIL - 2 and not kept[y, x]:

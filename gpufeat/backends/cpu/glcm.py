@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.backends.cpu.bits import FULL, ONE, Pixels, image_at, lowest_one
-from gpufeat.backends.cpu.simd import as_type, bits, lanes, load, store
+from gpufeat.backends.cpu.simd import arange, as_type, bits, lanes, load, store, where
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
+from gpufeat.jit_arrays import empty, zeros
 
 Pairs = NDArray[np.int32]
 
 NEIGHBOURS = ((0, 1), (-1, 1), (-1, 0), (-1, -1))
+OUTSIDE = 64  # a level beyond those of a mask's pixels
 
 
 def channel_pairs(rgb: Planes) -> Pairs:
@@ -35,8 +37,8 @@ def _levels(flat: Pixels, start: int) -> Any:
 def _channel_pairs(rgb: Pixels, table: Counts) -> Pairs:
     """An inner pixel's level and its four neighbours' make one code. Most pixels have the code of
     the one before, so each run of codes is counted once."""
-    pairs = np.zeros((len(table), 3, 4, 8, 8), np.int32)
-    joint, codes = np.zeros(8**5, np.int32), np.empty(64, np.uint16)
+    pairs = zeros((len(table), 3, 4, 8, 8), np.int32)
+    joint, codes = zeros(8**5, np.int32), empty(64, np.uint16)
     for i in range(len(table)):
         height, width = table[i, 1], table[i, 2]
         for channel in range(3):
@@ -75,24 +77,27 @@ def masked_pairs(gray: Planes, mask: Planes) -> Pairs:
 
 @compiled
 def _masked_pairs(gray: Pixels, mask: Pixels, table: Counts) -> Pairs:
-    pairs = np.empty((len(table), 4, 64, 64), np.int32)
+    pairs = empty((len(table), 4, 64, 64), np.int32)
     for i in range(len(table)):
-        plane, inside = image_at(gray, table, i), image_at(mask, table, i)
-        height, width = plane.shape
-        counts = np.zeros((4, 65, 65), np.int32)  # level 64 stands for "outside"
-        row, above = np.full(width + 2, 64, np.uint8), np.full(width + 2, 64, np.uint8)
+        offset, height, width = table[i, 0], table[i, 1], table[i, 2]
+        counts, pitch = zeros((4, 64, OUTSIDE + 1), np.int32), width + 66
+        levels = empty(2 * pitch, np.uint8)  # of this row and the one above, between margins
+        levels[:] = OUTSIDE
         for y in range(height):
-            row, above = above, row
-            values, wanted = plane[y], inside[y]
-            for x in range(width):
-                row[x + 1] = values[x] >> 2 if wanted[x] else 64
-            for x in range(width):
-                level = row[x + 1]
-                if level < 64:
-                    counts[0, level, row[x + 2]] += 1
-                    counts[1, level, above[x + 2]] += 1
-                    counts[2, level, above[x + 1]] += 1
-                    counts[3, level, above[x]] += 1
-        for direction, level, other in np.ndindex(4, 64, 64):
-            pairs[i, direction, level, other] = counts[direction, level, other]
+            row, above = y % 2 * pitch + 1, (1 - y % 2) * pitch + 1
+            for x in range(0, width, 64):
+                inside = load(mask, offset + y * width + x, 64) != 0
+                inside &= arange(64, np.uint8) < min(width - x, 64)
+                own = load(gray, offset + y * width + x, 64) >> 2
+                store(levels, row + x, where(inside, own, OUTSIDE))
+            for x in range(0, width, 64):
+                left = bits(load(levels, row + x, 64) < OUTSIDE)
+                while left:
+                    p, left = x + lowest_one(left), left & left - ONE
+                    level = levels[np.uint64(row + p)]
+                    counts[0, level, levels[np.uint64(row + p + 1)]] += 1
+                    for k in range(3):
+                        counts[1 + k, level, levels[np.uint64(above + p + 1 - k)]] += 1
+        for line in range(4 * 64):
+            store(pairs, (i * 4 * 64 + line) * 64, load(counts, line * (OUTSIDE + 1), 64))
     return pairs

@@ -2,13 +2,25 @@
 
 import numpy as np
 
-from gpufeat.backends.cpu.bits import ONE, Pixels, image_at, lowest_one, threshold
-from gpufeat.backends.cpu.simd import bits, load, store, union
+from gpufeat.backends.cpu.bits import FULL, ONE, TOP, Pixels, image_at, lowest_one, threshold
+from gpufeat.backends.cpu.simd import (
+    as_type,
+    bits,
+    load,
+    load_at_byte,
+    maximum,
+    minimum,
+    store,
+    union,
+    unpacked,
+    where,
+)
 from gpufeat.backends.interface import RIDGE_TAPS
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
+from gpufeat.jit_arrays import empty, zeros
 
-WORDS, TAPS_AT_ONCE = 8, 8
+WORDS, TAPS_AT_ONCE = 8, 12
 
 
 def ridges(gray: Planes, sides: Planes, steps: Counts, scale: Counts) -> Planes:
@@ -22,7 +34,7 @@ def _padded(plane: Pixels, margin: int) -> Pixels:
     """A flat copy inside a margin of zeros, and some words of them at both ends."""
     height, width = plane.shape
     pitch = width + margin
-    flat = np.zeros((height + 2 * margin + 2) * pitch + 256, np.uint8)
+    flat = zeros((height + 2 * margin + 2) * pitch + 256, np.uint8)
     for y in range(height):
         row, source = flat[_start(y, margin, pitch) :], plane[y]
         for x in range(width):
@@ -40,29 +52,23 @@ def _ridges(
     gray: Pixels, sides: Pixels, table: Counts, steps: Counts, scale: Pixels, out: Pixels
 ) -> None:
     for i in range(len(table)):
-        plane, depths = image_at(gray, table, i), image_at(out, table, i)
-        (height, width), margin = plane.shape, RIDGE_TAPS * steps[i]
+        height, width, margin = table[i, 1], table[i, 2], RIDGE_TAPS * steps[i]
         padded, pitch = _padded(image_at(sides, table, i), margin), width + margin
+        highest = empty(width + 64, np.uint8)
         for y in range(height):
-            row, line, start = plane[y], depths[y], _start(y, margin, pitch)
+            first, start = table[i, 0] + y * width, _start(y, margin, pitch)
+            for x in range(0, width, 64):
+                best = load(gray, first + x, 64)
+                for axis in (1, pitch - 1, pitch, pitch + 1):
+                    one = other = best & 0
+                    for tap in range(1, RIDGE_TAPS + 1):
+                        one = maximum(one, load(padded, start + x + tap * axis * steps[i], 64))
+                        other = maximum(other, load(padded, start + x - tap * axis * steps[i], 64))
+                    best = maximum(best, minimum(one, other))
+                store(highest, x, best)
             for x in range(width):
-                line[x] = row[x]
-            for axis in (1, pitch - 1, pitch, pitch + 1):
-                way = axis * steps[i]  # the three taps are written out, so that the loop vectorises
-                a, b, c = (
-                    padded[start + way :],
-                    padded[start + 2 * way :],
-                    padded[start + 3 * way :],
-                )
-                d, e, f = (
-                    padded[start - way :],
-                    padded[start - 2 * way :],
-                    padded[start - 3 * way :],
-                )
-                for x in range(width):
-                    line[x] = max(line[x], min(max(a[x], b[x], c[x]), max(d[x], e[x], f[x])))
-            for x in range(width):
-                line[x] = scale[line[x]] - scale[row[x]]
+                p = np.uint64(first + x)
+                out[p] = scale[highest[np.uint64(x)]] - scale[gray[p]]
 
 
 def trace_lines(
@@ -84,50 +90,68 @@ def _trace_lines(
     marks: Pixels,
 ) -> None:
     """Bits rule out 512 centres at a time. Only those whose whole line is deep are weighed."""
+    alive = empty(WORDS, np.uint64)
     for i in range(len(table)):
         height, width, margin = table[i, 1], table[i, 2], margins[i]
         padded, pitch = _padded(image_at(flat, table, i), margin), width + margin
-        deep = np.zeros(len(padded) // 64 + 16, np.uint64)
-        for k in range(len(padded) // 64):
-            deep[k] = bits(load(padded, 64 * k, 64) >= depth)
-        origin, taps = _start(np.int64(0), margin, pitch), lines.shape[2]
-        first, stop = origin // 64, _start(height, margin, pitch) // 64 + 1
-        alive, offsets = np.zeros(len(deep), np.uint64), np.empty((3, taps), np.int64)
-        for line in lines:
-            for part in range(3):
-                for t in range(taps):
-                    offsets[part, t] = (line[part, t, 0] * pitch + line[part, t, 1]) * steps[i]
-            for k in range(first, stop, WORDS):
-                words, tap = load(deep, k, WORDS), 0
-                while tap < taps and union(words):
+        origin, taps, size = _start(np.int64(0), margin, pitch), lines.shape[2], len(padded) // 64
+        # The plane of deep pixels at each of 8 shifts, so that any offset is one of whole bytes.
+        deep, marked = zeros((8, size + 2 * WORDS), np.uint64), zeros(size + 2, np.uint64)
+        for k in range(size - 1):
+            for shift in range(8):
+                deep[shift, k] = bits(load(padded, 64 * k + shift, 64) >= depth)
+        offsets = empty((len(lines), 3, taps), np.int64)
+        addresses = empty((len(lines), taps), np.int64)
+        for line in range(len(lines)):
+            for t in range(taps):
+                for part in range(3):
+                    dy, dx = lines[line, part, t, 0], lines[line, part, t, 1]
+                    offsets[line, part, t] = (dy * pitch + dx) * steps[i]
+                offset = offsets[line, 0, t]
+                addresses[line, t] = (offset & 7) * 8 * deep.shape[1] + (offset >> 3)
+        for first in range(origin // 64, _start(height, margin, pitch) // 64 + 1, WORDS):
+            centres = load(deep, first, WORDS)
+            for line in range(len(lines) if union(centres) else 0):
+                words, tap = centres, 0
+                while tap < taps and bits(words != 0):
                     for _ in range(TAPS_AT_ONCE):
-                        offset, tap = offsets[0, np.uint64(min(tap, taps - 1))], tap + 1
-                        at, shift = k + (offset >> 6), offset & 63
-                        spill = load(deep, at + 1, WORDS) << 1 << 63 - shift
-                        words &= load(deep, at, WORDS) >> shift | spill
-                store(alive, k, words)
-            for k in range(first, stop):
-                word = alive[np.uint64(k)]
-                while word:
-                    centre = 64 * k + lowest_one(word)
-                    word &= word - ONE
-                    if _is_strand(padded, centre, offsets, contrast):
-                        y, x = divmod(centre - origin, pitch)
-                        at = table[i, 0] + y * width + x
-                        marks[at] = 1
-                        for t in range(len(offsets[0])):
-                            marks[at + (line[0, t, 0] * width + line[0, t, 1]) * steps[i]] = 1
+                        address = 8 * first + addresses[line, np.uint64(min(tap, taps - 1))]
+                        words &= load_at_byte(deep, address, WORDS)
+                        tap += 1
+                store(alive, 0, words)
+                left = bits(words != 0)
+                while left:
+                    k, left = first + lowest_one(left), left & left - ONE
+                    word = alive[k - first] & _strands(padded, 64 * k, offsets, line, contrast)
+                    if word:
+                        marked[k] |= word
+                        for t in range(taps):
+                            at, place = k + (offsets[line, 0, t] >> 6), offsets[line, 0, t] & 63
+                            marked[np.uint64(at)] |= word << np.uint64(place)
+                            marked[np.uint64(at + 1)] |= word >> ONE >> np.uint64(63 - place)
+        for y in range(height):
+            for x in range(0, width, 64):
+                at, p = origin + y * pitch + x, table[i, 0] + y * width + x
+                low = np.uint64(at & 63)
+                word = marked[at >> 6] >> low | marked[(at >> 6) + 1] << ONE << TOP - low
+                word &= FULL >> np.uint64(max(x + 64 - width, 0))
+                store(marks, p, where(unpacked(word), 1, load(marks, p, 64)))
 
 
 @inlined
-def _is_strand(ridges: Pixels, centre: int, offsets: Counts, contrast: int) -> bool:
-    least, line, left, right = np.int64(255), np.int64(0), 0, 0
-    for t in range(offsets.shape[1]):
-        value = np.int64(ridges[np.uint64(centre + offsets[0, t])])
-        least, line = min(least, value), line + value
-        left += ridges[np.uint64(centre + offsets[1, t])]
-        right += ridges[np.uint64(centre + offsets[2, t])]
-    return bool(least >= ridges[centre] // 3 and 16 * line >= contrast * max(left, right))
+def _strands(ridges: Pixels, start: int, offsets: Counts, number: int, contrast: int) -> np.uint64:
+    """Which of 64 centres have a line that is even, and stands out from both flanks."""
+    centre = load(ridges, start, 64)
+    least, line = centre | 255, as_type(centre, np.uint16) * 0
+    left = right = line
+    for t in range(offsets.shape[2]):
+        value = load(ridges, start + offsets[number, 0, t], 64)
+        least, line = minimum(least, value), line + as_type(value, np.uint16)
+        left += as_type(load(ridges, start + offsets[number, 1, t], 64), np.uint16)
+        right += as_type(load(ridges, start + offsets[number, 2, t], 64), np.uint16)
+    even = as_type(least, np.uint16) * 3 + 2 >= as_type(centre, np.uint16)  # least >= centre // 3
+    flank = as_type(maximum(left, right), np.int32)
+    return bits(even & (as_type(line, np.int32) * 16 >= flank * contrast))
 
 
 def inpaint(rgb: Planes, holes: Planes, steps: Counts, reach: int) -> None:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from gpufeat.backends.cpu.bits import Pixels, image_at
-from gpufeat.backends.cpu.scales import Values
+from gpufeat.backends.cpu.bits import Pixels
+from gpufeat.backends.cpu.scales import Values, widened, with_edges
 from gpufeat.backends.cpu.simd import as_type, load, minimum, store
 from gpufeat.backends.planes import Counts, Planes
-from gpufeat.jit import compiled, inlined
+from gpufeat.jit import compiled
+from gpufeat.jit_arrays import zeros
 
 CHUNK = 256
 
@@ -22,7 +23,7 @@ def _lab(
     rgb: Values, table: Counts, linear: Counts, matrix: Counts, roots: Counts, out: Values
 ) -> None:
     """Tables are looked up a pixel at a time, and the arithmetic between them in vectors."""
-    light, cap = np.zeros((3, CHUNK), np.uint32), len(roots) - 1
+    light, cap = zeros((3, CHUNK), np.uint32), len(roots) - 1
     for i in range(len(table)):
         stop = table[i, 0] + table[i, 1] * table[i, 2]
         for start in range(table[i, 0], stop, CHUNK):
@@ -60,36 +61,21 @@ def local_patterns(plane: Planes) -> Planes:
     return plane.holding(out)
 
 
-@inlined
-def _diagonal(corner: int, sides: int) -> bool:
-    """The sign of the bilinear point between them, from differences; 13860 / 33461 is √2 - 1."""
-    return bool(np.int32(33461 * corner + 13860 * sides) >= 0)
-
-
 @compiled
 def _local_patterns(flat: Values, table: Counts, out: Pixels) -> None:
     for i in range(len(table)):
-        plane, codes = image_at(flat, table, i), image_at(out, table, i)
-        height, width = plane.shape
-        padded = np.empty((height, width + 2), np.int16)
+        height, width, pitch = table[i, 1], table[i, 2], table[i, 2] + 2
+        padded, steps = with_edges(flat, table, i, np.int64(1)), (1, -pitch, -1, pitch, 1)
         for y in range(height):
-            padded[y, 0], padded[y, -1] = plane[y, 0], plane[y, -1]
-            for x in range(width):
-                padded[y, x + 1] = plane[y, x]
-        for y in range(height):
-            above, row, below = padded[max(y - 1, 0)], padded[y], padded[min(y + 1, height - 1)]
-            line = codes[y]
-            for x in range(width):
-                centre = row[x + 1]
-                east, west = row[x + 2] - centre, row[x] - centre
-                north, south = above[x + 1] - centre, below[x + 1] - centre
-                line[x] = (
-                    (east >= 0)
-                    | _diagonal(above[x + 2] - centre, north + east) << 1
-                    | (north >= 0) << 2
-                    | _diagonal(above[x] - centre, north + west) << 3
-                    | (west >= 0) << 4
-                    | _diagonal(below[x] - centre, south + west) << 5
-                    | (south >= 0) << 6
-                    | _diagonal(below[x + 2] - centre, south + east) << 7
-                )
+            for x in range(0, width, 16):
+                at = (y + 1) * pitch + x + 1
+                centre = widened(padded, at)
+                code = centre * 0
+                for k in range(4):
+                    side = widened(padded, at + steps[k]) - centre
+                    sides = side + widened(padded, at + steps[k + 1]) - centre
+                    corner = widened(padded, at + steps[k] + steps[k + 1]) - centre
+                    # The sign of the bilinear point between them; 13860 / 33461 is √2 - 1.
+                    between = as_type(corner * 33461 + sides * 13860 >= 0, np.int32)
+                    code |= (as_type(side >= 0, np.int32) | between << 1) << 2 * k
+                store(out, table[i, 0] + y * width + x, code)  # the next row covers any excess

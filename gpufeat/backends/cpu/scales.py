@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufeat.backends.cpu.bits import Pixels, image_at, with_tail
-from gpufeat.backends.cpu.simd import as_type, lanes, load, store
+from gpufeat.backends.cpu.bits import ONE, Pixels, image_at, with_tail
+from gpufeat.backends.cpu.simd import arange, as_type, lanes, load, store, union
 from gpufeat.backends.planes import Counts, Layout, Planes
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.jit import compiled, inlined
+from gpufeat.jit_arrays import empty, zeros
 
 Values = NDArray[np.int16]
 
+_WHOLE = np.uint64(1 << 48)
 ROWS_AT_ONCE = 8  # sums that were just stored are slow to load at another offset
 
 
@@ -30,7 +32,7 @@ def _binomial(data: Values, table: Counts, halve: bool, out: Values, out_table: 
     for i in range(len(table)):
         height, width, rows, columns = table[i, 1], table[i, 2], out_table[i, 1], out_table[i, 2]
         pitch = (width + 63) // 16 * 16
-        sums = np.empty(ROWS_AT_ONCE * pitch + 16, np.int32)
+        sums = empty(ROWS_AT_ONCE * pitch + 16, np.int32)
         for channel in range(len(data)):
             source = channel * data.shape[1] + table[i, 0]
             target = channel * out.shape[1] + out_table[i, 0]
@@ -42,9 +44,9 @@ def _binomial(data: Values, table: Counts, halve: bool, out: Values, out_table: 
                     d, e = min(y + 1, height - 1) * width, min(y + 2, height - 1) * width
                     c, d, e = source + y * width, source + d, source + e
                     for x in range(0, width, 16):
-                        near = _wide(data, b + x) + _wide(data, d + x)
-                        far = _wide(data, a + x) + _wide(data, e + x)
-                        store(sums, at + x, far + near * 4 + _wide(data, c + x) * 6)
+                        near = widened(data, b + x) + widened(data, d + x)
+                        far = widened(data, a + x) + widened(data, e + x)
+                        store(sums, at + x, far + near * 4 + widened(data, c + x) * 6)
                     sums[at - 2] = sums[at - 1] = sums[at]
                     sums[at + width] = sums[at + width + 1] = sums[at + width - 1]
                 for row in band:
@@ -64,8 +66,22 @@ def _binomial(data: Values, table: Counts, halve: bool, out: Values, out_table: 
 
 
 @inlined
-def _wide(data: Values, start: int) -> Any:
+def widened(data: Values, start: int) -> Any:
     return as_type(load(data, start, 16), np.int32)
+
+
+@inlined
+def with_edges(flat: Values, table: Counts, i: int, margin: int) -> Values:
+    """A flat copy of an image, with its edge repeated on all sides."""
+    height, width, pitch = table[i, 1], table[i, 2], table[i, 2] + 2 * margin
+    padded = empty((height + 2 * margin) * pitch + 64, np.int16)
+    for y in range(height + 2 * margin):
+        source, row = table[i, 0] + min(max(y - margin, 0), height - 1) * width, y * pitch
+        for x in range(0, width, 32):
+            store(padded, row + margin + x, load(flat, source + x, 32))
+        for k in range(margin):
+            padded[row + k], padded[row + pitch - 1 - k] = flat[source], flat[source + width - 1]
+    return padded
 
 
 def decimate(plane: Planes) -> Planes:
@@ -99,36 +115,44 @@ def _box(cell: int, length: int, cells: int) -> tuple[int, int]:
 
 @compiled
 def _thumbnails(data: Pixels, table: Counts, windows: Counts, out: Pixels) -> None:
-    side = out.shape[2]
-    boxes = np.empty((side, 2), np.uint32)
+    """Boxes have two widths. Sums are slid along the row for the narrower, and divided by
+    multiplying, which is exact for the largest image's boxes."""
+    lefts, wider = empty(THUMBNAIL, np.uint32), empty(THUMBNAIL, np.uint32)
     for i in range(len(table)):
-        y0, x0, height, width = windows[i]
-        columns, running = np.empty(width, np.uint32), np.zeros(width + 1, np.uint32)
-        for cell in range(side):
-            boxes[cell, 0], boxes[cell, 1] = _box(cell, width, side)
-        for channel in range(3):
-            source = image_at(data[channel], table, i)
-            for row in range(side):
-                top, bottom = _box(row, height, side)
-                columns[:] = 0
-                for y in range(top, bottom):
-                    line = source[y0 + y, x0:]
-                    for x in range(width):
-                        columns[x] += line[x]
-                total = np.uint32(0)
-                for x in range(width):
-                    total += columns[x]
-                    running[x + 1] = total
-                for cell in range(side):
-                    left, right = boxes[cell, 0], boxes[cell, 1]
-                    area = np.uint32((bottom - top) * np.int64(right - left))
-                    rounded = np.uint32(running[right] - running[left] + (area >> np.uint32(1)))
-                    out[channel, i, row, cell] = rounded // area
+        y0, x0, height, width = windows[i, 0], windows[i, 1], windows[i, 2], windows[i, 3]
+        narrow = max(width // THUMBNAIL, 1)
+        columns = zeros((3, width + narrow + 64), np.uint32)
+        slid = empty(width + 16, np.uint32)
+        for cell in range(THUMBNAIL):
+            left, right = _box(cell, width, THUMBNAIL)
+            lefts[cell], wider[cell] = left, right - left - narrow
+        for row in range(THUMBNAIL):
+            top, bottom = _box(row, height, THUMBNAIL)
+            areas = np.uint64((bottom - top) * narrow), np.uint64((bottom - top) * (narrow + 1))
+            inverses = _WHOLE // areas[0] + ONE, _WHOLE // areas[1] + ONE
+            for channel in range(3):
+                first = channel * data.shape[1] + table[i, 0] + y0 * table[i, 2] + x0
+                for x in range(0, width, 32):
+                    sums = arange(32, np.uint16) * 0
+                    for y in range(top, bottom):
+                        sums += as_type(load(data, first + y * table[i, 2] + x, 32), np.uint16)
+                    store(columns, channel * columns.shape[1] + x, sums)
+            for channel in range(3):
+                for x in range(0, width, 16):
+                    box = arange(16, np.uint32) * 0
+                    for k in range(narrow):
+                        box += load(columns, channel * columns.shape[1] + x + k, 16)
+                    store(slid, x, box)
+                for cell in range(THUMBNAIL):
+                    at, more = np.uint64(lefts[cell]), wider[cell]
+                    whole = slid[at] + more * columns[channel, at + np.uint64(narrow)]
+                    area, inverse = (areas[1], inverses[1]) if more else (areas[0], inverses[0])
+                    out[channel, i, row, cell] = (whole + (area >> ONE)) * inverse // _WHOLE
 
 
 def enlarge(stack: Pixels, layout: Layout, windows: Counts) -> Planes:
     out = np.zeros((1, layout.total), np.uint8)
-    _enlarge(stack, layout.table, windows, out[0])
+    _enlarge(np.ascontiguousarray(stack), layout.table, windows, out[0])
     return Planes(out, layout)
 
 
@@ -144,10 +168,13 @@ def _enlarge(stack: Pixels, table: Counts, windows: Counts, out: Pixels) -> None
     side = stack.shape[1]
     for i in range(len(table)):
         mask = image_at(out, table, i)
-        if not stack[i].max():  # as most frames are
+        seen = load(stack, i * side * side, 16)
+        for p in range(0, side * side, 16):
+            seen |= load(stack, i * side * side + p, 16)
+        if not union(seen):  # as most frames are
             continue
-        y0, x0, height, width = windows[i]
-        stretched = np.empty((side, width), np.uint16)
+        y0, x0, height, width = windows[i, 0], windows[i, 1], windows[i, 2], windows[i, 3]
+        stretched = empty((side, width), np.uint16)
         for x in range(width):
             left, right, weight = _between(x, width, side)
             for row in range(side):

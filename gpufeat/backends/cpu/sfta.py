@@ -11,12 +11,13 @@ from gpufeat.backends.cpu.bits import (
     Words,
     count_ones,
     last_word_bits,
-    lowest_one,
     threshold,
 )
+from gpufeat.backends.cpu.simd import arange, as_type, lanes, load, total, unpacked, where
 from gpufeat.backends.interface import BOX_LEVELS
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled
+from gpufeat.jit_arrays import empty, zeros
 
 # The first bit of each box of side 1, 2, 4 ... 64 in a word.
 FIRST_BITS = np.array([(2**64 - 1) // (2**2**level - 1) for level in range(7)], np.uint64)
@@ -28,18 +29,18 @@ def borders(gray: Planes, ranges: Counts) -> Counts:
 
 @compiled
 def _borders(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
-    counts = np.zeros((len(ranges), BOX_LEVELS + 1), np.int64)
+    counts = zeros((len(ranges), BOX_LEVELS + 1), np.int64)
     for job in range(len(ranges)):
         i = ranges[job, 0]
         border = border_of(threshold(flat, table, i, ranges[job, 1], ranges[job, 2]), table[i, 2])
-        total = 0
+        sums = arange(16, np.int64) * 0
         for y in range(len(border)):
             for k in range(border.shape[1]):
-                word, start = border[y, k], table[i, 0] + y * table[i, 2] + 64 * k
-                while word:
-                    total += flat[np.uint64(start + lowest_one(word))]
-                    word &= word - ONE
-        counts[job, BOX_LEVELS] = total
+                start = table[i, 0] + y * table[i, 2] + 64 * k
+                greys = as_type(where(unpacked(border[y, k]), load(flat, start, 64), 0), np.uint16)
+                halves = lanes(greys, 0, 32, 1) + lanes(greys, 32, 32, 1)
+                sums += as_type(lanes(halves, 0, 16, 1) + lanes(halves, 16, 16, 1), np.int64)
+        counts[job, BOX_LEVELS] = total(sums)
         _count_boxes(border, counts[job])
     return counts
 
@@ -48,7 +49,7 @@ def _borders(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
 def border_of(mask: Words, width: int) -> Words:
     """The mask's pixels that touch a pixel outside it. The image's edge is no border."""
     height, count = mask.shape[0], mask.shape[1] - 1
-    border, gaps = np.empty((height, count), np.uint64), np.zeros(count + 2, np.uint64)
+    border, gaps = empty((height, count), np.uint64), zeros(count + 2, np.uint64)
     for y in range(height):
         above, below = max(y - 1, 0), min(y + 1, height - 1)
         for k in range(count):
@@ -66,11 +67,11 @@ def _count_boxes(boxes: Words, counts: Counts) -> None:
     """Fold the plane in place, level by level."""
     height, count = boxes.shape
     for level in range(BOX_LEVELS):
-        total = 0
+        met = 0
         for y in range(height):
             for k in range(count):
-                total += count_ones(boxes[y, k])
-        counts[level] = total
+                met += count_ones(boxes[y, k])
+        counts[level] = met
         inside_words = level < 6
         for y in range(0, height, 2):
             below = min(y + 1, height - 1)

@@ -134,6 +134,19 @@ def load(_typing: Any, array: Any, start: Any, count: Any) -> Any:
 
 
 @intrinsic
+def load_at_byte(_typing: Any, array: Any, byte: Any, count: Any) -> Any:
+    """As `load`, from a place that need not be where an element begins."""
+    kind = Vector(array.dtype, count.literal_value)
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = cgutils.pointer_add(builder, data, args[1], kind.native.as_pointer())
+        return builder.load(address, align=1)
+
+    return kind(array, types.int64, count), generate
+
+
+@intrinsic
 def store(_typing: Any, array: Any, start: Any, vector: Any) -> Any:
     """The lanes are converted to the array's type."""
     kind = Vector(array.dtype, vector.count)
@@ -188,6 +201,13 @@ def bits(_typing: Any, condition: Any) -> Any:
     return types.uint64(condition), lambda _, builder, __, args: _resized(
         builder, builder.bitcast(args[0], ir.IntType(condition.count)), False, ir.IntType(64)
     )
+
+
+@intrinsic
+def unpacked(_typing: Any, word: Any) -> Any:
+    """The reverse of `bits`."""
+    kind = Vector(types.boolean, 64)
+    return kind(types.uint64), lambda _, builder, __, args: builder.bitcast(args[0], kind.native)
 
 
 def _reduction(signed_name: str, unsigned_name: str) -> Any:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.stack import Array
 from gpufeat.jit import compiled
+from gpufeat.jit_arrays import zeros
 
 
 def _in_one_call(operation: Callable[[Array], Array], stack: Array, gap: int, fill: Any) -> Array:
@@ -40,12 +41,14 @@ def label(mask: Array) -> Array:
 
 
 def region_sums(labels: Array, weights: Array) -> Array:
-    return _region_sums(labels.ravel(), weights.ravel()).reshape(weights.shape)
+    result = np.empty(weights.shape, weights.dtype)
+    _region_sums(labels.ravel(), weights.ravel(), int(labels.max()) + 1, result.ravel())
+    return result
 
 
 @compiled
-def _region_sums(labels: Array, weights: Array) -> Array:
-    sums = np.zeros(labels.max() + 1, np.int32)
+def _region_sums(labels: Array, weights: Array, count: int, result: Array) -> None:
+    sums = zeros(count, np.int32)
     # Summing a run in a register spares a store and a reload for each pixel.
     current, run = 0, 0
     for at in range(len(labels)):
@@ -55,7 +58,5 @@ def _region_sums(labels: Array, weights: Array) -> Array:
         run += weights[at]
     sums[current] += run
     sums[0] = 0
-    result = np.empty_like(weights)
     for at in range(len(labels)):
         result[at] = sums[np.uint32(labels[at])]
-    return result

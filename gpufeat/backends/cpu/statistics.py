@@ -21,6 +21,7 @@ from gpufeat.backends.cpu.simd import (
 from gpufeat.backends.interface import MOMENTS
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
+from gpufeat.jit_arrays import empty, zeros
 
 
 def histograms(planes: Planes, zones: Planes | None = None, count: int = 1) -> Counts:
@@ -30,10 +31,10 @@ def histograms(planes: Planes, zones: Planes | None = None, count: int = 1) -> C
 
 @compiled
 def _histograms(data: Pixels, zones: Pixels, table: Counts, count: int) -> Counts:
-    out = np.zeros((len(table), len(data), count, 256), np.int64)
+    out = zeros((len(table), len(data), count, 256), np.int64)
     # Neighbours often share a bin: four copies keep the increments from waiting for each other.
-    pitch, bins = 256 * (count + 1) + 8, np.empty(64, np.uint16)
-    copies = np.empty((4, pitch), np.int32)
+    pitch, bins = 256 * (count + 1) + 8, empty(64, np.uint16)
+    copies = empty((4, pitch), np.int32)
     for i in range(len(table)):
         stop = table[i, 0] + table[i, 1] * table[i, 2]
         for channel in range(len(data)):
@@ -64,8 +65,8 @@ def moments(planes: Planes, zones: Planes, count: int) -> Counts:
 @compiled
 def _moments(data: Values, zones: Pixels, table: Counts, count: int) -> Counts:
     """Each sum is kept in 8 lanes until its image is done."""
-    out = np.empty((len(table), count, MOMENTS), np.int64)
-    sums, pitch = np.empty(count * MOMENTS * 8, np.int64), data.shape[1]
+    out = empty((len(table), count, MOMENTS), np.int64)
+    sums, pitch = empty(count * MOMENTS * 8, np.int64), data.shape[1]
     for i in range(len(table)):
         stop = table[i, 0] + table[i, 1] * table[i, 2]
         sums[:] = 0
