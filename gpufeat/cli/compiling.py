@@ -9,5 +9,7 @@ from gpufeat.cli.output import echo
 def compile_notice() -> AbstractContextManager[Any]:
     from gpufeat.jit import on_first_compilation
 
-    message = "Compiling for this machine. Only the first run waits for it, up to a minute."
+    message = (
+        "Compiling for this machine. Only the first run waits for it, for about half a minute."
+    )
     return on_first_compilation(lambda: echo(message, err=True))

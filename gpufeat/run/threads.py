@@ -7,6 +7,7 @@ from gpufeat.run.engine import Engine
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import EngineFacts, Job
 from gpufeat.run.saving import after_saving
+from gpufeat.run.warm_up import compiling_ahead
 
 
 class ThreadRunner:
@@ -23,7 +24,9 @@ class ThreadRunner:
         self._engine, self.facts = engine, EngineFacts(engine.device, engine.notice, engine.workers)
 
     def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
-        with closing(self._engine.rows(items)) as blocks:
+        cores = self.facts.workers if self.facts.device == "cpu" else 1
+        ahead = compiling_ahead(self._job.settings, cores)
+        with ahead, closing(self._engine.rows(items)) as blocks:
             if self._job.saves_masks or self._job.saves_cleaned:
                 yield from after_saving(blocks, items, self._job.settings, self.facts.workers)
             else:
