@@ -65,7 +65,7 @@ def warm_up(families: Sequence[str]) -> None:
     mask, lesions = gray.holding(np.uint8(gray.data < 150)), None
     if any(FAMILIES[name].needs_lesion for name in families):
         words = backend.pack(mask).result()
-        whole = Fields(np.tile(np.int16([[0], [END]]), (1, 1, END + 1)))
+        whole = Fields(np.tile(np.array([[0], [END]], np.int16), (1, 1, END + 1)))
         outlines = measure_outlines(words, layout.word_starts(), layout.sizes, whole)
         lesions = Lesions(mask, words, outlines, np.empty((1, 0)), np.ones(1, bool))
     nothing = mask.holding(np.zeros_like(mask.data))

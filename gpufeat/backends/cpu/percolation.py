@@ -52,7 +52,7 @@ def _strips(mask: Words, width: int) -> Words:
 
 
 @compiled
-def _burn(fuel: Words, sparks: Counts, width: int) -> int:
+def _burn(fuel: Words, sparks: Counts, width: int) -> np.int64:
     pitch = fuel.shape[1]
     down, mask = pitch // TILE, fuel.ravel()
     tiles = len(mask) // TILE
@@ -68,7 +68,7 @@ def _burn(fuel: Words, sparks: Counts, width: int) -> int:
         home = (x // TILE + 1) * down + y // TILE + 1
         count = _wake(home, down, (INNER, INNER, INNER), np.int64(1), queued, waiting, count)
 
-    duration, turn = 1, np.int64(0)
+    duration, turn = np.int64(1), np.int64(0)
     while count:
         active, waiting, burning, count = waiting, active, count, np.int64(0)
         turn += 1

@@ -60,7 +60,7 @@ def _runs(mask: Words) -> Indices:
 
 
 @compiled
-def _label(mask: Words) -> tuple[Indices, Indices, Indices, int]:
+def _label(mask: Words) -> tuple[Indices, Indices, Indices, np.int64]:
     """The runs, each run's region, the regions' areas and the largest of those."""
     runs = _runs(mask)
     parent, above = empty(len(runs) - 1, np.uint32), ZERO
@@ -123,7 +123,7 @@ def centres(mask: Words, width: int) -> Counts:
 
 
 @inlined
-def _place(runs: Indices, run: np.uint32) -> tuple[int, int, int]:
+def _place(runs: Indices, run: np.uint32) -> tuple[np.int64, np.int64, np.int64]:
     """A run's y, first x and length."""
     start = np.int64(runs[run, 0])
     return start >> ROW_BITS, start & ROW - 1, np.int64(runs[run, 1]) - start

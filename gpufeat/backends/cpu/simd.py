@@ -128,8 +128,8 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Vector
 def load(_typing: Any, array: Any, start: Any, count: Any) -> Any:
     """`count` elements of a contiguous array, from a flat index. Counts are constants."""
     kind = Vector(array.dtype, count.literal_value)
-    return kind(array, types.int64, count), lambda context, builder, *call: builder.load(
-        _address(context, builder, *call, kind), align=1
+    return kind(array, types.int64, count), lambda context, builder, signature, args: builder.load(
+        _address(context, builder, signature, args, kind), align=1
     )
 
 

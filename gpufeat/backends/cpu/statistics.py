@@ -89,9 +89,9 @@ def _moments(data: Values, zones: Pixels, table: Counts, count: int) -> Counts:
                     _add(sums, first + 6 + channel + other, as_type(product, np.int64))
                     _add(sums, first + 10 + channel, size)
                     _add(sums, first + 13 + channel, square * wide)
-        for zone in range(count):
+        for number in range(count):
             for k in range(MOMENTS):
-                out[i, zone, k] = total(load(sums, 8 * (zone * MOMENTS + k), 8))
+                out[i, number, k] = total(load(sums, 8 * (number * MOMENTS + k), 8))
     return out
 
 

@@ -117,7 +117,7 @@ def _climb(higher: Pixels, first: int, stop: int, width: int, summits: Summits) 
 
 
 @inlined
-def _peak_of(summits: Summits, pixel: int) -> int:
+def _peak_of(summits: Summits, pixel: int) -> np.int64:
     reached = summits[np.uint64(pixel)]
     for _ in range(3):  # most often enough, and no branch
         further = summits[np.uint64(reached if reached >= 0 else 0)]
