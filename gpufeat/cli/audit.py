@@ -24,10 +24,11 @@ def audit(
         typer.Option(metavar="FILE", help="Labels, to find conflicts and shortcuts. May repeat."),
     ] = None,
     pictures: Annotated[
-        int, typer.Option(min=0, metavar="N", help="The most images that get a picture.")
+        int, typer.Option(min=0, metavar="N", help="At most this many images get a picture.")
     ] = 20_000,
     masks: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Where the tables' given masks are now.")
+        Path | None,
+        typer.Option(metavar="PATH", help="The folder that now holds the tables' given masks."),
     ] = None,
     backend: Backend = BackendName.auto,
     workers: Workers = None,
@@ -51,4 +52,5 @@ def audit(
             progress=progress,
             **label_options,
         )
-    print_lines([*found.notes, *found.summary, f"Audit: {output / 'audit.html'}"])
+    closing = f"Open {output / 'audit.html'} to see the images and the next steps."
+    print_lines([*found.notes, *found.summary, closing])

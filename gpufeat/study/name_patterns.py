@@ -9,7 +9,6 @@ import pandas as pd
 from gpufeat.cohort.labels.vocabulary import names_a_diagnosis
 from gpufeat.io.ids import IMAGE_EXTENSIONS
 
-_EXTENSION = rf"\.({'|'.join(sorted(IMAGE_EXTENSIONS))})$"
 # A number's value and length follow the order in which a user numbered the files, which is often
 # by class, and say nothing of the pixels. Hashes and UUIDs count as numbers.
 _NUMBER = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|[0-9]+"
@@ -20,7 +19,8 @@ _COMMONEST = 100
 
 def file_formats(paths: pd.Series) -> pd.Series:
     """The extension in lower case, or an empty text."""
-    return paths.str.lower().str.extract(_EXTENSION)[0].fillna("")
+    endings = paths.astype("string[pyarrow]").str.replace(r"(?s)^.*\.", "", regex=True).str.lower()
+    return endings.where(endings.isin(IMAGE_EXTENSIONS), "")
 
 
 def name_patterns(ids: pd.Series, class_names: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -30,7 +30,7 @@ def name_patterns(ids: pd.Series, class_names: Iterable[str]) -> tuple[np.ndarra
     Words that name or abbreviate a class are all one word. A user who wrote the label into the
     names has not changed the images.
     """
-    plain = ids.astype("string").str.lower().str.replace(_NUMBER, "0", regex=True)
+    plain = ids.astype("string[pyarrow]").str.lower().str.replace(_NUMBER, "0", regex=True)
     codes, distinct = pd.factorize(plain, sort=True)
     class_words = {word for name in class_names for word in _WORD.findall(name.lower())}
     starts = {word[:end] for word in class_words for end in range(1, len(word) + 1)}

@@ -45,9 +45,7 @@ def checked_classes(cohort: Cohort) -> tuple[np.ndarray, int]:
     return np.flatnonzero((cases >= folds) & (folds >= 2)), folds
 
 
-def shortcut_aucs(
-    cohort: Cohort, seed: int, wanted: Collection[str] = ("image_size", "source")
-) -> dict[str, float | None]:
+def shortcut_aucs(cohort: Cohort, seed: int, wanted: Collection[str]) -> dict[str, float | None]:
     """The cross-validated AUC of each `wanted` clue that the tables have; None if it never varies.
 
     Nothing is measured unless two classes have two groups each.
