@@ -1,5 +1,6 @@
 """What is in an archive and what is wrong with it, from its tables and labels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -241,14 +242,17 @@ def _chance_margin(usable: Cohort) -> float:
 def _arguments(cohort: Cohort) -> list[str]:
     """Files by their absolute paths. What Python passed as a DataFrame keeps its placeholder."""
 
-    def placed(name: str) -> str:
-        return absolute(name) if user_path(name).exists() else name
+    def placed(name: str, exists: Callable[[Path], bool] = Path.exists) -> str:
+        return absolute(name) if exists(user_path(name)) else name
 
-    options = {"labels": cohort.arguments.get("labels", []), **cohort.options.as_flags()}
+    options = {
+        "labels": list(map(placed, cohort.arguments.get("labels", []))),
+        **cohort.options.as_flags(),
+        "drop": [placed(name, Path.is_file) for name in cohort.options.drop],  # or it is a flag
+    }
     words = list(map(placed, cohort.arguments["tables"]))
     for name, given in options.items():
         for value in filter(None, given if isinstance(given, list) else [given]):
-            value = placed(value) if name in ("labels", "drop") else value
             words += [f"--{name}"] if value is True else [f"--{name}", value]
     return words
 
