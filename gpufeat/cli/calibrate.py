@@ -12,6 +12,8 @@ from gpufeat.cli.output import check_output, print_lines
 from gpufeat.cli.predict import FurtherInputs, ModelFile
 from gpufeat.cohort.labels.options import LabelKeywords
 
+_SHOWN = "auc", "accuracy", "sensitivity", "specificity", "balanced_accuracy"
+
 
 @learning.takes_label_flags
 def calibrate(
@@ -30,7 +32,7 @@ def calibrate(
     overwrite: Overwrite = False,
     **label_options: Unpack[LabelKeywords],
 ) -> None:
-    """Set a model's calibration and threshold anew, from another clinic's labelled images."""
+    """Refit a model's calibration and threshold on another clinic's labelled images."""
     from gpufeat.learn.figures import as_text, titles
     from gpufeat.models.model import NOTICE
     from gpufeat.study import recalibration
@@ -50,11 +52,13 @@ def calibrate(
         [
             *(line for line in record["summary"] if line not in said),
             "",
-            f"  {'On these images':32}{'Before':24}After, which flatters",
+            f"  {'On these images':32}{'Before':24}After",
             *(
                 f"  {title:32}{as_text(before[name]):23} {as_text(after[name])}"
                 for name, title in titles(before).items()
+                if name in _SHOWN
             ),
+            "The figures after calibration are optimistic, since these images set the threshold.",
             f"Model: {output}. {calibrated.describe()} {NOTICE}",
         ]
     )

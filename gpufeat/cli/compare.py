@@ -21,7 +21,7 @@ def compare(
     ] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Give the second report's figures less the first's, paired on their common images."""
+    """Subtract the first report's figures from the second's, on their common images."""
     from gpufeat.io.tables import is_csv, write_table
     from gpufeat.learn.figures import difference_as_text, titles
     from gpufeat.study import comparison
@@ -36,10 +36,9 @@ def compare(
     named = titles(rows)
     print_lines(
         [
-            "{} less {}, on {images:,} common images in {groups:,} groups. Only in the first: "
-            "{others[0]:,}. Only in the second: {others[1]:,}.".format(
-                second, first, **found.attrs
-            ),
+            "Each line is the figure of {} minus that of {}, on their {images:,} common images in "
+            "{groups:,} groups. {others[0]:,} images are only in the first report, and "
+            "{others[1]:,} only in the second.".format(second, first, **found.attrs),
             *(f"  {named[name]:32}{difference_as_text(row)}" for name, row in rows.items()),
             *found.attrs.get("notes", ()),
         ]

@@ -39,7 +39,7 @@ def evaluate(
     ] = None,
     threshold: Annotated[
         float | None,
-        typer.Option(metavar="X", help="With --scores: the least positive score. Default: 0.5."),
+        typer.Option(metavar="X", help="With --scores, the score from which an image is positive."),
     ] = None,
     extra: learning.With = None,
     split: Annotated[
@@ -111,11 +111,21 @@ def evaluate(
     echo("")
     print_lines([result.heading()])
     learning.print_figures(metrics["figures"])
-    print_lines([*_further_lines(metrics), *metrics["averaging"], f"Report: {page}"])
+    print_lines(
+        [
+            *_further_lines(metrics),
+            "",
+            *metrics["conclusions"],
+            *metrics["cautions"],
+            f"Report: {page}",
+        ]
+    )
 
 
 def _further_lines(metrics: dict[str, Any]) -> list[str]:
+    from gpufeat.cohort.labels.sheet import abridged
     from gpufeat.learn.figures import as_text, difference_as_text, titles
+    from gpufeat.study.shortcuts import CLUE_TITLES
 
     lead, title = next(iter(titles(metrics["figures"]).items()))
     lines = []
@@ -124,7 +134,7 @@ def _further_lines(metrics: dict[str, Any]) -> list[str]:
         lines.append(f"  {name:31} {text}")
 
     if both := metrics.get("with_repeats"):
-        add(f"{title}, with {both['repeats']:,} repeats", as_text(both["figures"][lead]))
+        add(f"{title}, with the {both['repeats']:,} left out", as_text(both["figures"][lead]))
     for row in metrics["classes"]:
         add(
             f"Sensitivity, {row['name']} ({row['positive']:,})",
@@ -140,10 +150,10 @@ def _further_lines(metrics: dict[str, Any]) -> list[str]:
     ]
     for name, row in parts:
         cases = f", {row['positive_groups']:,} positive groups" if "positive" in row else ""
-        add(f"{title}, {name} ({row['images']:,}{cases})", as_text(row["figures"][lead]))
+        add(f"{title}, {name} ({row['images']:,} images{cases})", as_text(row["figures"][lead]))
     for row in metrics.get("inputs", [])[:-1]:
-        gain = f"together {difference_as_text(row['gain'][lead])}"
-        add(f"{title}, {row['name']} alone", f"{as_text(row['figures'][lead])}; {gain}")
+        adds = f"; it adds {difference_as_text(row['adds'][lead])}" if row["adds"] else ""
+        add(f"{title}, {row['name']} alone", as_text(row["figures"][lead]) + adds)
     for row in metrics.get("comparison", []):
         gap = (
             row["against_best"]
@@ -153,13 +163,11 @@ def _further_lines(metrics: dict[str, Any]) -> list[str]:
         add(f"{title}, {row['select']} + {row['classifier']}", text)
     for name, auc in metrics["shortcuts"].items():
         if auc is not None:
-            add(f"AUC, {name.replace('_', ' ')} alone", f"{auc:.3f}")
-    if "model" in metrics:
-        lines += [
-            f"Left out, overlapping with the training images: {metrics['overlapping']:,}. "
-            f"Tested: {metrics['counts']['images']:,}.",
-            f"Far outside the training images' sizes: {metrics['unusual_size']:,}.",
-            f"Counted, though `predict` would give them no score: {metrics['refused']:,}.",
-            *filter(None, [metrics["advice"]]),
-        ]
+            add(f"AUC, {CLUE_TITLES[name].lower()} alone", f"{auc:.3f}")
+    if metrics.get("overlapping"):
+        ids = abridged((row["id"] for row in metrics["overlapping_images"]), 3)
+        lines.append(
+            f"Left out, overlapping with the training images: {metrics['overlapping']:,} ({ids}). "
+            "The report lists them all."
+        )
     return lines

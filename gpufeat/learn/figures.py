@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import Any
 
-Figure = dict[str, Any]  # value, low and high, None where undefined; `why` if there is no interval
+Figure = dict[str, Any]  # value, low and high, None where undefined; `why` if a bound is missing
 Figures = dict[str, Figure]
 
 TITLES = {
@@ -33,7 +33,8 @@ def as_text(figure: Figure) -> str:
         return "undefined"
     if figure["low"] is None:
         return f"{figure['value']:.3f} ({figure['why']})"
-    return f"{figure['value']:.3f} ({figure['low']:.3f}–{figure['high']:.3f})"
+    why = f"; {figure['why']}" if "why" in figure else ""
+    return f"{figure['value']:.3f} ({figure['low']:.3f}–{figure['high']:.3f}{why})"
 
 
 def difference_as_text(found: Figure) -> str:

@@ -69,6 +69,30 @@ def calibration_chart(means: dict[str, list[float]], multiclass: bool) -> bytes:
 
 
 @matplotlib.rc_context(_STYLE)
+def confusion_chart(counts: list[list[float]], classes: list[str]) -> bytes:
+    side, cells = 2.4 + 0.45 * len(classes), np.array(counts)
+    axes, names = _axes(side, side), [name[:_LETTERS] for name in classes]
+    shares = cells / np.maximum(cells.sum(axis=1, keepdims=True), 1e-9)
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1.8)  # light enough for black digits
+    for (row, column), count in np.ndenumerate(cells):
+        text = f"{count:,.1f}".removesuffix(".0")
+        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center")
+    places = np.arange(len(names)) + 0.5
+    axes.set_xticks(places, names, rotation=45, ha="right")
+    axes.set_yticks(places, names)
+    axes.set(xlabel="Predicted", ylabel="Label", ylim=(len(names), 0), aspect="equal")
+    return _svg(axes)
+
+
+@matplotlib.rc_context(_STYLE)
+def importance_chart(families: dict[str, float]) -> bytes:
+    axes = _axes(4.5, 0.8 + 0.22 * len(families))
+    axes.barh([name[:_LETTERS] for name in families], list(families.values()), color=_BLUE)
+    axes.set(xlabel="Mean change in log odds", ylim=(len(families) - 0.4, -0.6))
+    return _svg(axes)
+
+
+@matplotlib.rc_context(_STYLE)
 def fisher_chart(families: dict[str, np.ndarray]) -> bytes:
     axes = _axes(10, 0.8 + 0.27 * len(families))
     spread = np.random.default_rng(0)

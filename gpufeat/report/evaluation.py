@@ -1,4 +1,4 @@
-"""An evaluation's files: report.html, metrics.json and predictions.csv."""
+"""An evaluation's files: report.html, metrics.json, predictions.csv, charts and image lists."""
 
 import json
 from collections.abc import Iterable
@@ -17,15 +17,22 @@ from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.figures import TITLES, titles
 from gpufeat.learn.method import Method
 from gpufeat.learn.selectors import FISHER_CUT
-from gpufeat.report.charts import calibration_chart, fisher_chart, roc_chart
-from gpufeat.report.commands import commands
+from gpufeat.report import charts
+from gpufeat.report.commands import LISTS, commands, rebuilds
 from gpufeat.report.pages import check_replaceable, render
 from gpufeat.report.thumbnails import thumbnail
-from gpufeat.study.evaluation import Evaluation
 from gpufeat.study.methods_text import design_sentence
+from gpufeat.study.result import Evaluation
 from gpufeat.study.shortcuts import CLUE_TITLES, WORRYING_AUC
 
-FILES = ("report.html", "metrics.json", "predictions.csv")
+_CHARTS = "roc", "calibration", "confusion", "importance", "fisher"
+FILES = (
+    "report.html",
+    "metrics.json",
+    "predictions.csv",
+    LISTS,
+    *(f"figures/{name}.svg" for name in _CHARTS),
+)
 
 
 def check_folder(folder: Path, overwrite: bool, inputs: Iterable[Path]) -> None:
@@ -35,7 +42,7 @@ def check_folder(folder: Path, overwrite: bool, inputs: Iterable[Path]) -> None:
 def write_report(
     evaluation: Evaluation, folder: str | PathLike[str], overwrite: bool = False
 ) -> Path:
-    """Write report.html, metrics.json and predictions.csv: all of them, or after an error none.
+    """Write report.html, metrics.json, predictions.csv and figures/, or after an error nothing.
 
     Parameters
     ----------
@@ -61,18 +68,38 @@ def write_report(
     folder, metrics = user_path(folder), evaluation.metrics
     inputs = [Path(file["path"]) for file in metrics["files"]]
     check_folder(folder, overwrite, inputs)
-    texts = {"report.html": _page(metrics), "metrics.json": json.dumps(metrics, indent=2)}
+    drawn, tables = _charts(metrics), rebuilds(metrics)
+    texts = {
+        "report.html": _page(metrics, drawn, commands(metrics, tables, folder.absolute())),
+        "metrics.json": json.dumps(metrics, indent=2),
+        **{table.list_name: "\n".join([*table.paths, ""]) for table in tables},
+        **{f"figures/{name}.svg": svg.decode() for name, svg in drawn.items()},
+    }
     with atomic.replacing_folder(folder, FILES, inputs) as draft:
         write_table(evaluation.predictions, draft / "predictions.csv")
+        (draft / "figures").mkdir()
         for name, text in texts.items():
             (draft / name).write_text(text, encoding="utf-8", errors="backslashreplace")
     return folder / "report.html"
 
 
-def _page(metrics: dict[str, Any]) -> str:
+def _charts(metrics: dict[str, Any]) -> dict[str, bytes]:
+    classes = [row["name"] for row in metrics["classes"]]
+    drawn = {"roc": charts.roc_chart(metrics["roc"], metrics["figures"])}
+    if metrics["calibration"]:
+        drawn["calibration"] = charts.calibration_chart(metrics["calibration"], bool(classes))
+    if counts := metrics["confusion"]:
+        drawn["confusion"] = charts.confusion_chart(counts, classes or ["Negative", "Positive"])
+    if metrics["method"]:
+        families = _features(metrics).groupby("family", sort=False)["fisher"]
+        drawn["fisher"] = charts.fisher_chart({str(n): own.to_numpy() for n, own in families})
+        drawn["importance"] = charts.importance_chart(metrics["importances"]["families"])
+    return drawn
+
+
+def _page(metrics: dict[str, Any], drawn: dict[str, bytes], steps: dict[str, list[str]]) -> str:
     """Drawn from metrics.json alone, and the images that it names."""
     features = _features(metrics)
-    by_family = features.groupby("family", sort=False)["fisher"]
     return render(
         "evaluation.html",
         metrics,
@@ -88,14 +115,10 @@ def _page(metrics: dict[str, Any]) -> str:
         worrying_auc=WORRYING_AUC,
         classifiers=CLASSIFIERS,
         described=metrics["method"] and Method.from_dict(metrics["method"]).describe(),
-        roc=roc_chart(metrics["roc"], metrics["figures"]),
-        calibration=metrics["calibration"]
-        and calibration_chart(metrics["calibration"], bool(metrics["classes"])),
-        fisher=metrics["method"]
-        and fisher_chart({str(name): scores.to_numpy() for name, scores in by_family}),
+        charts=drawn,
         features=features.sort_values(["share", "fisher"], ascending=False).to_dict("records"),
         thumbnail=thumbnail,
-        commands=commands(metrics),
+        commands=steps,
     )
 
 

@@ -28,7 +28,7 @@ def compare(
     *,
     same_images: bool = False,
 ) -> pd.DataFrame:
-    """The second less the first, on the images that both scored, paired and by group.
+    """Subtract the first evaluation's figures from the second's, on the images that both scored.
 
     Parameters
     ----------
@@ -68,12 +68,13 @@ def compare(
     if (differing := one["label"] != other["label"]).any():
         raise GpufeatError(
             f"The reports label {differing.sum():,} images differently, such as "
-            f"{abridged(one['id'][differing], 3)}. Compare studies of one question on one archive."
+            f"{abridged(one['id'][differing], 3)}. Compare studies of one archive that "
+            "define their classes alike."
         )
     if one["label"].nunique() < 2:
         raise GpufeatError(
-            f"The reports have {len(common):,} images in common, and not of two classes. "
-            "Compare studies of the same images."
+            f"The reports have {len(common):,} images in common, and those do not include two "
+            "classes. Compare studies of the same images."
         )
     # Images that either study linked are not independent.
     groups = components(*(pd.factorize(rows["group"])[0] for rows in (one, other)))

@@ -30,7 +30,7 @@ _PROCESSES_ON_A_GPU = 8  # each has a CUDA context of its own
 @dataclass(frozen=True)
 class CrossValidation:
     scored: Scored  # of the rows that the splits score
-    alone: list[Scored]  # by each source of columns, if there are several
+    alone: list[Scored]  # as `Fitted.alone`
     selected: np.ndarray  # for each column, the share of the folds that used it
     tuned: list[dict[str, Any]]  # each fold's settings
     importances: list[Importances]  # each fold's, if they were asked for

@@ -1,9 +1,11 @@
 """The three kinds of evaluation: of a method, of a frozen model and of outside scores."""
 
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from gpufeat.cohort.cohort import Cohort
@@ -72,7 +74,13 @@ def evaluate_model(model: Model, cohort: Cohort, arguments: dict[str, Any]) -> E
     if column := arguments["split"]:
         cohort = only_test(cohort, column)
     cohort, overlapping = unseen(cohort, model, arguments["patients"])
-    frozen = {"threshold": model.threshold, "long_sides": model.long_sides}
+    frozen = {
+        "threshold": model.threshold,
+        "long_sides": model.long_sides,
+        "settings": model.settings.to_dict(),
+        "features": len(model.features),
+        "extra": list(model.extra),
+    }
     values = inputs_for(model, cohort)
     refused = model.refusals(values, cohort.images["no_lesion"].to_numpy()) != ""
     with threadpool_limits(1):
@@ -104,16 +112,24 @@ def evaluate_scores(
         cohort = only_test(cohort, column)
     cohort, scored, threshold = read_scores(source, cohort, threshold)
     particular: dict[str, Any] = {"threshold": threshold, "selected": {}}
-    if column and not folds:
-        leaked = cohort.images["repeats_training"].to_numpy()
+    assigned = folds.folds[0] if folds else np.zeros(len(cohort.labels), int)
+    if column:
+        # A group in two folds was in the training images of each.
+        divided = pd.Series(assigned).groupby(cohort.groups).transform("nunique") > 1
+        leaked = (divided if folds else cohort.images["repeats_training"]).to_numpy()
+        parts = parts_to_average(cohort.labels, cohort.groups, assigned[None], False)
         particular["with_repeats"] = {
             "images": len(leaked),
             "repeats": int(leaked.sum()),
-            "figures": scored.figures(),
+            "figures": replace(scored, parts=parts).figures(),
         }
-        cohort, scored = cohort.without(leaked, LEAKED), scored[~leaked]
+        cohort, scored, assigned = (
+            cohort.without(leaked, LEAKED),
+            scored[~leaked],
+            assigned[~leaked],
+        )
     require_both_classes(cohort, "`gpufeat split` makes a test set that repeats no lesion.")
-    assigned = folds.folds if folds else np.zeros(scored.predicted.shape, int)
+    assigned = np.unique(assigned, return_inverse=True)[1][None]
     scored = replace(scored, parts=parts_to_average(cohort.labels, cohort.groups, assigned, False))
     splits = Splits("evaluation of outside scores", assigned, cohort.groups)
     arguments |= {"scores": cohort.arguments["scores"], "threshold": threshold}
@@ -143,11 +159,23 @@ def _comparison(results: dict[Method, CrossValidation], crossed: bool) -> list[d
 
 
 def _inputs(cohort: Cohort, result: CrossValidation, crossed: bool) -> list[dict[str, Any]]:
-    """The features alone, each further source alone, and last all together."""
+    """The features alone, each further source alone, and last all together.
+
+    `gain` is what all the other rows add to this one, and `adds` is what this one adds to them.
+    """
     if not result.alone:
         return []
+    names = ["features", *cohort.extra_sources]
+    alone = result.alone[: len(names)]
+    without = result.alone[len(names) :] if names[2:] else alone[::-1]
     rows = [
-        {"name": name, "figures": alone.figures(), "gain": result.scored.less(alone, crossed)}
-        for name, alone in zip(["features", *cohort.extra_sources], result.alone, strict=True)
+        {
+            "name": name,
+            "figures": own.figures(),
+            "gain": result.scored.less(own, crossed),
+            "adds": others and result.scored.less(others, crossed),
+        }
+        for name, own, others in zip_longest(names, alone, without)
     ]
-    return [*rows, {"name": "together", "figures": result.scored.figures(), "gain": None}]
+    whole = {"name": "together", "figures": result.scored.figures(), "gain": None, "adds": None}
+    return [*rows, whole]

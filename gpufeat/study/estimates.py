@@ -53,12 +53,20 @@ def ranked(positive: np.ndarray, scores: np.ndarray, groups: Groups) -> dict[str
         return Estimate(value, low, high, influence, fewest, why_no_interval=why)
 
     value, low, high = np.mean([_specificity(r, positives, negatives) for r in rankings], axis=0)
+    # With few positives, even the lowest of them may lie above the true cut.
+    bounded = HIGH_SENSITIVITY ** round(positives) < TAIL
     return {
         # Places among the other class vary less than calls do: a third as much, at chance.
         "auc": averaged([_auc(r) for r in rankings], 3 * least, least),
         "pr_auc": averaged([_precision(r) for r in rankings], 2 * positives, positives),
         "specificity_at_95_sensitivity": Estimate(
-            float(value), float(low), float(high), np.zeros(groups.count), 0, why_no_interval=why
+            float(value),
+            float(low),
+            float(high),
+            np.zeros(groups.count),
+            0,
+            why_no_interval=why,
+            has_lower_bound=bounded,
         ),
     }
 

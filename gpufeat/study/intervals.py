@@ -31,11 +31,13 @@ class Estimate:
     groups: float  # the independent groups that its scarcest class is worth; 0 without influence
     grain: float = 0  # how far one group's calls can move it; 0 if it does not count calls
     why_no_interval: str | None = None
+    has_lower_bound: bool = True  # if not, `low` is 0 for want of cases
 
     def figure(self) -> Figure:
         if self.why_no_interval:
             return {"value": self.value, "low": None, "high": None, "why": self.why_no_interval}
-        return {"value": self.value, "low": self.low, "high": self.high}
+        why = {} if self.has_lower_bound else {"why": "too few cases for a lower bound"}
+        return {"value": self.value, "low": self.low, "high": self.high, **why}
 
 
 def worth(sizes: np.ndarray) -> float:
@@ -85,6 +87,7 @@ def mean_of(parts: Sequence[Estimate]) -> Estimate:
         float(freedom + 1) if parts[0].groups else 0,
         max(part.grain for part in parts) / len(parts),
         reasons[0] if all(reasons) else None,
+        bool(values.sum() > down) or all(part.has_lower_bound for part in parts),
     )
 
 

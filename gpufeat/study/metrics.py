@@ -124,7 +124,12 @@ class Scored:
             found[name] = replace(found[name], influence=influence)
         if np.count_nonzero(scarce.any(axis=0)) >= LEAST_GROUPS:
             found["auc"] = replace(found["auc"], why_no_interval=None)
-        return found
+        # With a case or two in each part, these would be far too high.
+        return {
+            name: one
+            for name, one in found.items()
+            if name not in ("pr_auc", "specificity_at_95_sensitivity") or not one.why_no_interval
+        }
 
     def _shares_of_scarcest(self) -> np.ndarray:
         """Each group's share of the class that the fewest groups have."""

@@ -5,7 +5,7 @@ import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.labels.sheet import abridged
-from gpufeat.cohort.labels.vocabulary import link_kind, normalized
+from gpufeat.cohort.labels.vocabulary import link_kind, normalized, subject_of
 from gpufeat.cohort.links import CONTENT_KINDS, are_subjects, have_many_digits
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.pseudonyms import DICOM_LINK, VARIABLE, key_id
@@ -113,7 +113,15 @@ def _incomparable(links: pd.DataFrame, model: Model, patients: str | None) -> li
             f"still compared. To compare the ids too, set {VARIABLE} to the text of "
             "~/.config/gpufeat/key on the machine that trained the model."
         )
-    if len(numbers := links[links["no_numbers"]]):
+    numbers = links[links["no_numbers"]]
+    # Short lesion numbers mostly count the rows, and a lesion is what fingerprints recognise.
+    lesions = ~numbers["portable"] & (numbers["kind"].map(subject_of) == "lesion")
+    if len(numbers) and lesions.all() and len(model.fingerprints) > added_fingerprints(model):
+        return [
+            "The model comes from an earlier release, which kept no lesion numbers. Its lesions "
+            "are recognised by their files and fingerprints alone."
+        ]
+    if len(numbers):
         raise GpufeatError(
             "The model comes from an earlier release, which kept no ids that are plain numbers. "
             f"So it cannot tell whether it has seen {_examples(numbers)}. {otherwise} Otherwise "

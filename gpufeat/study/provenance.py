@@ -10,20 +10,16 @@ from gpufeat.cohort.archives import shared_folders
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.links import have_many_digits
 from gpufeat.io.ids import canonical_id
-from gpufeat.io.tables import read_notes
 
 
 def input_files(cohort: Cohort) -> list[dict[str, Any]]:
-    """A folder of labels has no hash. A table also says where its images and masks were."""
+    """A folder of labels has no hash. A table also says where its images were."""
     paths_of = dict(iter(cohort.images.groupby("table_file")["path"]))
     files = []
     for path in dict.fromkeys(cohort.files):
         entry: dict[str, Any] = {"name": str(path), "path": str(path.absolute())}
         if str(path) in paths_of:
-            entry |= {
-                "images": _places(paths_of[str(path)]),
-                "masks": read_notes(path).get("masks"),
-            }
+            entry["images"] = [shared_folders(paths_of[str(path)]).rstrip("/")]
         files.append(entry | {"sha256": _sha256(path)})
     return files
 
@@ -53,9 +49,3 @@ def _sha256(path: Path) -> str | None:
         return None
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _places(paths: pd.Series) -> list[str]:
-    zips = paths.str.extract(r"(?i)^(.*?\.zip)[/\\]")[0]
-    loose = paths[zips.isna()]
-    return [*zips.dropna().unique(), *([shared_folders(loose).rstrip("/")] if len(loose) else [])]

@@ -10,6 +10,8 @@ from gpufeat.learn.figures import as_html, as_text
 from gpufeat.learn.method import Method
 from gpufeat.models.model import NOTICE
 
+_SHOWN = "conclusions", "cautions", "summary"
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -33,7 +35,8 @@ class Evaluation:
         return f"<Evaluation: {self.metrics['kind']}, AUC {auc}>"
 
     def _repr_html_(self) -> str:
-        return as_html(self.heading(), self.metrics["figures"], [*self.metrics["summary"], NOTICE])
+        lines = (line for part in _SHOWN for line in self.metrics[part])
+        return as_html(self.heading(), self.metrics["figures"], [*lines, NOTICE])
 
     def heading(self) -> str:
         kind = self.metrics["kind"].capitalize()

@@ -12,7 +12,8 @@ from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import Method
 from gpufeat.models.model import NOTICE, score_columns
 from gpufeat.study import details
-from gpufeat.study.methods_text import methods_paragraph
+from gpufeat.study.conclusions import cautions, conclusions
+from gpufeat.study.methods_text import TRAINED_ON, methods_paragraph
 from gpufeat.study.metrics import Scored, are_chances
 from gpufeat.study.provenance import data_hash, input_files, numbered_files
 from gpufeat.study.shortcuts import FILE_CLUES, shortcut_aucs
@@ -28,7 +29,7 @@ def summarise(
     arguments: dict[str, Any],
     particular: dict[str, Any],
 ) -> tuple[dict[str, Any], pd.DataFrame]:
-    tested, classes = cohort.without(~splits.scored, "trained on"), cohort.classes
+    tested, classes = cohort.without(~splits.scored, TRAINED_ON), cohort.classes
     folds = details.by_fold(scored, splits)
     metrics = {
         "format": FORMAT,
@@ -55,6 +56,8 @@ def summarise(
         "summary": cohort.summary(),
         "settings": cohort.settings.to_dict(),
         "values_version": cohort.description.values_version,
+        "given_outlines": int((cohort.quality.filter(["qc_given_mask"]) == 1).sum().sum()),
+        "added_columns": list(map(str, cohort.added)),
         "arguments": arguments,
         "files": input_files(cohort),
         "numbered_files": numbered_files(tested.images),
@@ -64,7 +67,11 @@ def summarise(
         ),
         **particular,
     }
-    metrics["methods"] = methods_paragraph(metrics)
+    metrics |= {
+        "conclusions": conclusions(metrics),
+        "cautions": cautions(metrics),
+        "methods": methods_paragraph(metrics),
+    }
     return metrics, _predictions(tested, scored, splits)
 
 

@@ -1,6 +1,8 @@
 """A model's own patients are recognised, and nobody else can read them from it."""
 
 import zipfile
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,8 +10,10 @@ import pytest
 import xxhash
 
 from gpufeat import GpufeatError, calibrate, evaluate, load_dataset, load_model, train
+from gpufeat.io.fingerprints import from_texts
 from gpufeat.io.formats.patients import patient_hash
 from gpufeat.io.pseudonyms import VARIABLE, pseudonym
+from tests.fingerprints import random_patterns, texts_of
 from tests.tables import study
 
 QUICK = {"classifier": "logistic", "folds": 2, "backend": "cpu", "workers": 1}
@@ -58,6 +62,18 @@ def test_short_numbers_are_the_users_to_decide():
     assert any("5 equal one of its own" in line for line in result.metrics["summary"])
     assert left_out(model, clinic("b", "MRN", 31)) == 0
     assert left_out(model, clinic("b", "lesion_id", 1)) == 0
+
+
+def test_an_older_model_leaves_only_lesion_numbers_to_its_fingerprints():
+    older = replace(
+        load_model(Path(__file__).parents[1] / "models/format1/synthetic.model"),
+        fingerprints=from_texts(texts_of(random_patterns(3))),
+    )
+    table, labels = study(12, prefix="new", features="glcm", segmenter="contrast")
+    found = evaluate(table, labels.assign(lesion_id=labels.index), model=older).metrics
+    assert "kept no lesion numbers" in " ".join(found["summary"])
+    with pytest.raises(GpufeatError, match="cannot tell whether it has seen patient 0"):
+        evaluate(table, labels.assign(patient_id=labels.index // 2), model=older)
 
 
 def test_a_saved_model_gives_up_no_id(tmp_path):

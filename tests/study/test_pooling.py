@@ -5,10 +5,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtr
 from sklearn.metrics import roc_auc_score
 
 from gpufeat import GpufeatError, calibrate, compare, evaluate, train, write_report
 from gpufeat.cohort.folds import assign_folds
+from gpufeat.study.metrics import Scored
 from gpufeat.study.pooling import can_pool
 from tests.tables import study, table_of
 
@@ -57,6 +59,21 @@ def test_train_and_compare_average_the_folds_too():
 def test_stratified_folds_are_pooled(positives, rows, folds):
     labels = (np.arange(rows) < positives).astype(int)
     assert can_pool(labels, [assign_folds(labels, np.arange(rows), folds, 0)])
+
+
+def test_the_mean_of_tiny_folds_has_honest_intervals():
+    draw, labels, folds = np.random.default_rng(0), np.tile([1, 0, 0, 0], 8), np.arange(32) // 4
+    true_auc, covered, differing = ndtr(1 / np.sqrt(2)), [], []
+    for _ in range(100):
+        one, other = (
+            Scored.of(labels, np.arange(32), scores, 1 * (scores > 0.5), parts=folds)
+            for scores in draw.normal(size=(2, 1, 32)) + labels
+        )
+        figures = one.figures()
+        covered.append(figures["auc"]["low"] <= true_auc <= figures["auc"]["high"])
+        differing.append(one.less(other, False)["auc"]["p"] < 0.05)
+    assert np.mean(covered) >= 0.93 and np.mean(differing) <= 0.09
+    assert figures["pr_auc"]["value"] is None
 
 
 def test_given_folds_of_one_class_each_are_refused():
