@@ -10,7 +10,7 @@ from gpufeat.cohort.links import CONTENT_KINDS, are_subjects, have_many_digits
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.pseudonyms import DICOM_LINK, VARIABLE, key_id
 from gpufeat.models.model import Model
-from gpufeat.models.traces import recognise
+from gpufeat.study.recognition import recognise
 
 PATIENTS = "match", "new"
 

@@ -25,10 +25,11 @@ from gpufeat.learn.method import Method
 from gpufeat.learn.population import Population
 from gpufeat.models.model import Model
 from gpufeat.models.outliers import is_grey
-from gpufeat.models.traces import Traces, traces_of
+from gpufeat.models.traces import Traces
 from gpufeat.study.crossvalidation import Progress, cross_validate
 from gpufeat.study.examples import Examples, study_cohort
 from gpufeat.study.pooling import FOLDS_AVERAGED
+from gpufeat.study.recognition import traces_of
 
 _COUNTS = "images", "positive", "negative", "classes", "groups"
 _GREY_SHARE = 0.05  # a stray grey image teaches a model nothing of them

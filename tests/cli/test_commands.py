@@ -193,7 +193,7 @@ def test_from_images_to_a_model_and_back(run, images):
     assert "overlapping with the training images: 12" in said
     page = Page("out/report.html")
     assert sum("image/jpeg" in source for source in page.sources) == 6
-    assert "The same file, image id (12)" in page.text.replace("fingerprint, ", "")
+    assert re.search(r"The same file.* \(12\)00, 01, 02", page.text)
 
 
 def test_thumbnails_come_from_zips_but_not_from_changed_files(images, tmp_path):
