@@ -124,7 +124,7 @@ def evaluate(
 
 def _further_lines(metrics: dict[str, Any]) -> list[str]:
     from gpufeat.cohort.labels.sheet import abridged
-    from gpufeat.learn.figures import as_text, difference_as_text, titles
+    from gpufeat.learn.figures import as_text, counted, difference_as_text, titles
     from gpufeat.study.shortcuts import CLUE_TITLES
 
     lead, title = next(iter(titles(metrics["figures"]).items()))
@@ -149,8 +149,13 @@ def _further_lines(metrics: dict[str, Any]) -> list[str]:
         (f"{by} {row['name']}", row) for by, rows in metrics["subgroups"].items() for row in rows
     ]
     for name, row in parts:
-        cases = f", {row['positive_groups']:,} positive groups" if "positive" in row else ""
-        add(f"{title}, {name} ({row['images']:,} images{cases})", as_text(row["figures"][lead]))
+        cases = (
+            f", {counted(row['positive_groups'], 'positive group')}" if "positive" in row else ""
+        )
+        add(
+            f"{title}, {name} ({counted(row['images'], 'image')}{cases})",
+            as_text(row["figures"][lead]),
+        )
     for row in metrics.get("inputs", [])[:-1]:
         adds = f"; it adds {difference_as_text(row['adds'][lead])}" if row["adds"] else ""
         add(f"{title}, {row['name']} alone", as_text(row["figures"][lead]) + adds)

@@ -4,19 +4,20 @@ import warnings
 from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.labels.sheet import abridged
-from gpufeat.cohort.tables import Table, Tables, open_table, require_same
+from gpufeat.cohort.tables import Table, Tables, require_same
 from gpufeat.cohort.target import Target, in_words
 from gpufeat.errors import GpufeatError
 from gpufeat.io.paths import user_path
 from gpufeat.learn.decision_functions import Predictor, by_class
 from gpufeat.learn.figures import as_html
 from gpufeat.learn.population import Population
+from gpufeat.models.answers import Answers, answers_of
 from gpufeat.models.inputs import table_of
 from gpufeat.models.model_file import read_model_file, write_model_file
 from gpufeat.models.outliers import FAR, GREY, NO_LESION, is_far, is_grey
@@ -33,21 +34,6 @@ if TYPE_CHECKING:
 
 NOTICE = "For research, not for diagnosis."
 SIZE_MARGIN = 1.5  # a long side this many times beyond the training images' is unusual
-
-
-def score_columns(scores: np.ndarray, calls: pd.Series, classes: list[str]) -> dict[str, Any]:
-    """`score` and `predicted`; or with named classes, the called one and each one's score."""
-    if not classes:
-        return {"score": scores, "predicted": calls}
-    each = {f"score_{name}": own for name, own in zip(classes, by_class(scores).T, strict=True)}
-    return {"predicted": calls.map(dict(enumerate(classes))), **each}
-
-
-class Answers(NamedTuple):
-    rows: pd.DataFrame  # what `predict` gives
-    table: pd.DataFrame
-    values: np.ndarray  # what the predictor took
-    advice: str | None
 
 
 @dataclass(frozen=True)
@@ -180,28 +166,7 @@ class Model:
         return answers.rows
 
     def answers(self, source: Path | pd.DataFrame, extra: Tables) -> Answers:
-        table, description = open_table(source)
-        further = self.further_inputs(table, extra)
-        values = self.values(table, description.settings, further)
-        no_lesion = table.get("qc_no_lesion", pd.Series(0, table.index)) == 1
-        reasons = self.refusals(values, no_lesion.to_numpy())
-        reasons[table["status"] != "ok"] = ""
-        ok = (table["status"] == "ok").to_numpy() & (reasons == "")
-        scores = self.predictor(values)
-        calls = pd.Series(self.predictor.calls(scores), table.index, "Int64").where(ok)
-        scores[~ok] = np.nan
-        rows = {
-            "id": table["id"],
-            "status": np.where(ok, "ok", "failed"),
-            **score_columns(scores, calls, self.classes),
-            "unusual_size": self.unusual_size(table),
-            "no_lesion": no_lesion,
-            "path": table["path"],
-            "error": table["error"].mask(reasons != "", reasons),
-            "outlier": (reasons == GREY) | (reasons == FAR),
-            **({"blank_input": further.isna().any(axis=1)} if self.extra else {}),
-        }
-        return Answers(pd.DataFrame(rows), table, values, self.advice(values[ok]))
+        return answers_of(self, source, extra)
 
     def refusals(self, values: np.ndarray, no_lesion: np.ndarray) -> np.ndarray:
         """For each row, why it gets no score, or an empty text."""
@@ -219,7 +184,7 @@ class Model:
         known = "calibration" if self.calibration else "training"
         return (
             f"As a whole, these images are unlike the model's {known} images, so its scores and "
-            "threshold may be far off. `gpufeat calibrate` sets both anew from labelled ones."
+            "threshold may be far off. `gpufeat calibrate` refits both on labelled images."
         )
 
     def classes_asked(self, scored: pd.DataFrame) -> np.ndarray:

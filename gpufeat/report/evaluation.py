@@ -14,7 +14,7 @@ from gpufeat.io import atomic
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import write_table
 from gpufeat.learn.classifiers import CLASSIFIERS
-from gpufeat.learn.figures import TITLES, titles
+from gpufeat.learn.figures import TITLES, counted, titles
 from gpufeat.learn.method import Method
 from gpufeat.learn.selectors import FISHER_CUT
 from gpufeat.report import charts
@@ -116,6 +116,7 @@ def _page(metrics: dict[str, Any], drawn: dict[str, bytes], steps: dict[str, lis
         classifiers=CLASSIFIERS,
         described=metrics["method"] and Method.from_dict(metrics["method"]).describe(),
         charts=drawn,
+        counted=counted,
         features=features.sort_values(["share", "fisher"], ascending=False).to_dict("records"),
         thumbnail=thumbnail,
         commands=steps,

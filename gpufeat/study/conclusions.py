@@ -57,7 +57,7 @@ def _threshold(metrics: dict[str, Any]) -> list[str]:
     else:
         verdict = "held on these images"
     here = " and ".join(f"a {_words(name)} of {as_text(figures[name])}" for name in names)
-    advice = " `gpufeat calibrate` sets it anew." * verdict.startswith("did not")
+    advice = " `gpufeat calibrate` refits it." * verdict.startswith("did not")
     return [f"{subject} {verdict}. {before}, and here it gives {here}.{advice}"]
 
 

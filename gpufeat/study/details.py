@@ -10,6 +10,7 @@ from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.splits import Splits
 from gpufeat.cohort.subsets import subgroups
+from gpufeat.learn.figures import counted
 from gpufeat.learn.scaling import fill_undefined
 from gpufeat.learn.selectors import best_fisher_scores
 from gpufeat.study.metrics import Scored
@@ -127,8 +128,7 @@ def averaging(scored: Scored, folds: list[dict[str, Any]]) -> list[str]:
     if scored.parts is None:
         return []
     small = [
-        f"{row['name'] or 'fold ' + str(row['fold'])} ({row['images']:,} "
-        f"image{'s' * (row['images'] > 1)})"
+        f"{row['name'] or 'fold ' + str(row['fold'])} ({counted(row['images'], 'image')})"
         for row in folds
         if row["too_small"]
     ]

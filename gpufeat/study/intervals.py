@@ -79,15 +79,16 @@ def mean_of(parts: Sequence[Estimate]) -> Estimate:
     # Welch and Satterthwaite's degrees of freedom.
     freedom = np.sum(lengths**2) ** 2 / np.sum(lengths**4 / [max(p.groups - 1, 1) for p in parts])
     reasons = [part.why_no_interval for part in parts]
+    bounded = any(part.has_lower_bound for part in parts)
     return Estimate(
         float(values.mean()),
-        float(max(values.sum() - down, 0) / len(parts)),
+        float(bounded * max(values.sum() - down, 0) / len(parts)),
         float(min((values.sum() + up) / len(parts), 1)),
         influences.mean(axis=0),
         float(freedom + 1) if parts[0].groups else 0,
         max(part.grain for part in parts) / len(parts),
         reasons[0] if all(reasons) else None,
-        bool(values.sum() > down) or all(part.has_lower_bound for part in parts),
+        bounded,
     )
 
 

@@ -10,7 +10,8 @@ from gpufeat.cohort.splits import Splits
 from gpufeat.io.ids import canonical_id
 from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import Method
-from gpufeat.models.model import NOTICE, score_columns
+from gpufeat.models.answers import score_columns
+from gpufeat.models.model import NOTICE
 from gpufeat.study import details
 from gpufeat.study.conclusions import cautions, conclusions
 from gpufeat.study.methods_text import TRAINED_ON, methods_paragraph

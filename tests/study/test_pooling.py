@@ -95,6 +95,7 @@ def test_tiny_sites_are_named_and_not_averaged():
     assert value(result, "balanced_accuracy") == pytest.approx(
         (recalls[1] + 1 - recalls[0]).mean() / 2
     )
+    assert result.metrics["figures"]["specificity_at_95_sensitivity"]["low"] == 0
     assert "east (1 image), west (2 images)" in result.metrics["averaging"][0]
 
 
