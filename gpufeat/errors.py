@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Real
 
-_SWITCHES = ("compare", "fast_decode", "multiclass", "overwrite", "segment_missing")
+_SWITCHES = ("compare", "fast_decode", "multiclass", "overwrite", "same_images", "segment_missing")
 _KEYWORDS = {"no_clean": "clean=False", "scheduler": "client", "with": "extra"}
 _on_command_line = False
 

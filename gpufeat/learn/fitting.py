@@ -40,7 +40,7 @@ ENOUGH_HELD_OUT = 300  # of each class, to place the calibration and the thresho
 class Fitted(NamedTuple):
     predictor: Predictor
     tuned: dict[str, Any]  # the settings that tuning chose for the features
-    alone: list[Predictor]  # of each source, if there are several
+    alone: list[Predictor]  # of each source if there are several; from three, then of all but each
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,8 @@ def fit(
         source = _fit_source(replace(rows, table=values[:, start:stop]), own_method)
         sources.append(source._replace(selected=source.selected + start))
     alone = [_combined([source], method) for source in sources] if extra_starts else []
+    if len(sources) > 2:  # of two, one alone is the whole without the other
+        alone += [_combined(sources[:n] + sources[n + 1 :], method) for n in range(len(sources))]
     return Fitted(_combined(sources, method), sources[0].tuned, alone)
 
 

@@ -161,9 +161,22 @@ def test_plain_numbers_are_no_evidence_of_overlap():
         return table, labels.assign(lesion_id=range(101, 191), patient_id=np.arange(90) // 2 + 200)
 
     model, (table, labels) = train(*numbered("ours", 0), **QUICK), numbered("theirs", 1)
-    assert evaluate(table, labels, model=model).metrics["overlapping"] == 0
+    assert evaluate(table, labels, model=model, patients="new").metrics["overlapping"] == 0
     table.loc[0, "hash"] = "ours-bytes-7"
-    assert evaluate(table, labels, model=model).metrics["overlapping"] == 2
+    assert evaluate(table, labels, model=model, patients="new").metrics["overlapping"] == 2
+
+
+def test_each_of_two_further_sources_shows_what_it_adds_to_all_the_rest():
+    table, labels = study(150, signal=0.5)
+    draw = np.random.default_rng(1)
+    labels["age"] = (50 + 15 * (labels["dx"] == "mel") + 10 * draw.normal(size=150)).round(1)
+    noise = pd.DataFrame({"id": table["id"], "e": draw.normal(size=150)})
+    both, one = (
+        evaluate(table, labels, extra=e, **QUICK).metrics for e in (["age", noise], [noise])
+    )
+    gap = both["figures"]["auc"]["value"] - one["figures"]["auc"]["value"]
+    assert both["inputs"][1]["adds"]["auc"]["difference"] == pytest.approx(gap)
+    assert gap > 0.05 > abs(both["inputs"][2]["adds"]["auc"]["difference"])
 
 
 def test_signs_are_part_of_a_category_or_a_fold():
