@@ -8,7 +8,7 @@ import pytest
 from scipy.special import ndtr
 from sklearn.metrics import roc_auc_score
 
-from gpufeat import GpufeatError, calibrate, compare, evaluate, train, write_report
+from gpufeat import GpufeatError, calibrate, compare, evaluate, train
 from gpufeat.cohort.folds import assign_folds
 from gpufeat.study.metrics import Scored
 from gpufeat.study.pooling import can_pool
@@ -37,14 +37,14 @@ def uneven(signal=0.5):
     [{"folds": 3}, {"folds": 3, "repeats": 2}, {"split": "fold"}, {"folds": 3, "multiclass": True}],
     ids=str,
 )
-def test_uneven_patients_get_the_mean_of_the_folds(design, tmp_path):
+def test_uneven_patients_get_the_mean_of_the_folds(design):
     result = evaluate(*uneven(), **QUICK | design)
     rows = result.predictions.rename(columns={"score_mel": "score"})
     rows["label"] = rows["label"].isin([1, "mel"])
     own = [roc_auc_score(f["label"], f["score"]) for _, f in rows.groupby(["repeat", "fold"])]
     assert value(result) == pytest.approx(np.mean(own))
     assert roc_auc_score(rows["label"], rows["score"]) < 0.5 < 0.6 < value(result)
-    assert "mean of the folds" in write_report(result, tmp_path).read_text(encoding="utf-8")
+    assert "mean of the folds" in result.metrics["cautions"][0]
 
 
 def test_train_and_compare_average_the_folds_too():
@@ -115,10 +115,10 @@ def test_archives_that_both_number_their_files_do_not_pair(older, tmp_path):
         values = np.random.default_rng(seed).normal(size=(40, 2)) + positive[:, None]
         table = table_of(values, [str(n + 1) for n in range(40)], prefix=archive)
         labels = pd.DataFrame({"id": table["id"], "dx": np.where(positive, "mel", "nv")})
-        write_report(evaluate(table, labels, folds=2, **QUICK), tmp_path / name)
-        metrics = json.loads((tmp_path / name / "metrics.json").read_text())
-        if older:
-            del metrics["numbered_files"]
+        result = evaluate(table, labels, folds=2, **QUICK)
+        metrics = {k: v for k, v in result.metrics.items() if not older or k != "numbered_files"}
+        (tmp_path / name).mkdir()
+        result.predictions.to_csv(tmp_path / name / "predictions.csv", index=False)
         (tmp_path / name / "metrics.json").write_text(json.dumps(metrics))
         return tmp_path / name
 

@@ -31,6 +31,7 @@ def noise(number):
 def test_the_printed_commands_rebuild_the_study(kind, tmp_path, monkeypatch):
     (home := tmp_path / "it's here").mkdir()
     monkeypatch.chdir(home)
+    monkeypatch.setattr("gpufeat.report.charts._svg", lambda axes: b"<svg/>")  # they take longest
     files = {f"p{n:02}.png": encoded(noise(n).astype(np.uint8), "PNG") for n in range(20)}
     Path("all").mkdir()
     for name, data in files.items():
@@ -75,7 +76,8 @@ def test_charts_are_files_and_stale_ones_go(tmp_path):
     assert "Sensitivity" in charts["roc"].getroot().itertext()
     (tmp_path / "figures/mine.svg").touch()
     scores = pd.DataFrame({"id": table["id"], "logit": 9 * table["glcm_0"]})
-    write_report(evaluate(table, labels, scores=scores), tmp_path, overwrite=True)
+    path = write_report(evaluate(table, labels, scores=scores), tmp_path, overwrite=True)
+    assert "not checked for overlap" in Page(path).text
     assert {path.stem for path in tmp_path.glob("figures/*")} == {"roc", "mine"}
 
 
