@@ -88,5 +88,11 @@ def _without_duplicates(cohort: Cohort) -> Cohort:
 def _without_listed(cohort: Cohort, path: Path) -> Cohort:
     """An id drops every copy of an image, and a path drops that file alone."""
     listed = named_in(path, cohort.images, cohort.details)
-    cohort = replace(cohort, files=[*cohort.files, path])
-    return cohort.dropping(listed, f"{_LISTED} {path.name}")
+    cohort = cohort.dropping(listed, f"{_LISTED} {path.name}")
+    # Copies are no longer in conflict once those that disagreed are gone.
+    images = cohort.images
+    left = images[images["conflict"].notna() & ~images["dropped"].str.startswith(_LISTED)]
+    kinds = left["label"].fillna(-1).groupby(left["original"]).transform("nunique")
+    settled = images.index.isin(left.index[(kinds == 1) & left["label"].notna()])
+    images = images.assign(conflict=images["conflict"].mask(settled, None))
+    return replace(cohort, images=images, files=[*cohort.files, path])

@@ -46,7 +46,8 @@ def owners(images: pd.DataFrame, sheets: Sequence[Sheet], rows: pd.DataFrame) ->
     fitting, by_name = {}, {}
     for row in unsure.itertuples():
         near = [one for one in namesakes[row.id] if not homes or one.table in homes[row.sheet]]
-        fits = [one for one in near if _same_file(row.name, one.path)]
+        fits = [one for one in near if one.path == row.name]
+        fits = fits or [one for one in near if _same_file(row.name, one.path)]
         if len({one.original for one in fits}) == 1:
             best = max(coverage[row.sheet, one.table] for one in fits)
             fitting[row.Index] = [o.Index for o in fits if coverage[row.sheet, o.table] == best]

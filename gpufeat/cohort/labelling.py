@@ -62,7 +62,11 @@ def with_labels(
             key=keys,
             conflict=conflict,
             source=_sources(images, details),
-            **shared_by_copies(stated.assign(label=label), original),
+            **shared_by_copies(stated, original),
+            # Among copies that disagree, a file has its own label or none.
+            label=shared_by_copies(label.to_frame("label"), original)["label"].where(
+                conflict.isna(), label
+            ),
         ),
         details=details,
         links=links,

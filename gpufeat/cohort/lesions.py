@@ -37,7 +37,7 @@ def with_lesions(cohort: Cohort) -> Cohort:
         by_ids = _groups(images, cohort.links).to_numpy()
         apart = (by_ids[matches["a"]] != by_ids[matches["b"]]).sum()
         notes.append(
-            f"Pairs of images that show one lesion, by their fingerprints: {len(matches):,}."
+            f"By their fingerprints, {len(matches):,} pairs of images show one lesion."
             + f" {apart:,} of these pairs have no lesion or patient id in common." * bool(apart)
         )
     found = [stated_links(images["key"], images["row"], kind, values) for kind, values in parts]

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 import gpufeat
@@ -45,8 +43,8 @@ def test_editors_see_every_option():
     assert list(LabelKeywords.__annotations__) == [one.name for one in DECLARED]
 
 
-@settings(max_examples=6, deadline=None, derandomize=True)
-@given(st.integers(0, 1000), st.sampled_from([(), "duplicates"]))
+@pytest.mark.parametrize("drop", [(), "duplicates"])
+@pytest.mark.parametrize("seed", range(3))
 def test_split_audit_and_evaluate_agree_in_any_row_order(seed, drop):
     table, labels = messy_archive(seed)
     shuffled = [part.sample(frac=1, random_state=seed + 1) for part in (table, labels)]
@@ -69,7 +67,7 @@ def test_split_audit_and_evaluate_agree_in_any_row_order(seed, drop):
 
     audited = gpufeat.audit(*shuffled, drop=drop).images
     audited = audited[audited["dropped"] == ""].set_index("path").loc[counted["path"]]
-    assert audited["class"].tolist() == [["negative", "positive"][n] for n in counted["label"]]
+    assert (audited["class"] == "melanoma").tolist() == [n == 1 for n in counted["label"]]
     assert partition(audited["id"], audited["group"]) == partition(counted["id"], counted["group"])
     assert len(audited) == len(counted)
     # The labels' own ids, with no code of ours.
@@ -189,6 +187,17 @@ def test_conflicting_labels_can_be_dropped():
         with pytest.raises(GpufeatError, match=r'conflict for 2.*`drop="conflicting_labels"`'):
             command(table, labels)
     assert dropped(table, labels, drop="conflicting-labels") == table["path"][:2].tolist()
+
+
+def test_dropping_the_wrong_copy_settles_its_conflict(tmp_path):
+    table, labels = with_copies_in_two_parts()
+    labels = table[["path"]].assign(dx=[*labels["dx"], *labels["dx"][:5]])
+    labels.loc[40, "dx"] = {"mel": "nv", "nv": "mel"}[labels["dx"][0]]
+    with pytest.raises(GpufeatError, match="conflict for 1"):
+        gpufeat.split(table, labels)
+    (tmp_path / "wrong.txt").write_text(table["path"][40])
+    rows = gpufeat.split(table, labels, drop=tmp_path / "wrong.txt")
+    assert (rows["dropped"][0], rows["label"][0]) == ("", labels["dx"][0] == "mel")
 
 
 def test_where_and_by_see_the_tables_columns():
