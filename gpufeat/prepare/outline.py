@@ -29,7 +29,7 @@ Points = NDArray[np.complex128]
 
 SHAPE_COLUMNS = {
     "major_axis": "Length in pixels of the ellipse with the lesion's second moments",
-    "minor_axis": "Width in pixels of that ellipse",
+    "minor_axis": "Width in pixels of the ellipse with the lesion's second moments",
     "axis_ratio": "Major over minor axis; 1 for a circle",
     "elongation": "1 − width/length of the smallest box around the lesion; 0 for a square box",
     "compactness": "SD/mean of the distance from centroid to border; 0 for a circle",

@@ -120,6 +120,7 @@ _elementwise(maximum, _choice(">"))
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Vector) -> Any:
+    assert signature.args[0].layout == "C", "vectors need a contiguous array"
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.bitcast(builder.gep(data, [args[1]]), kind.native.as_pointer())
 
