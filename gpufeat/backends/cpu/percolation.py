@@ -4,6 +4,8 @@ A 64×64 window holds a 48×48 tile and a margin of 8, so it can run 8 steps alo
 its tile right. Each round does that for the tiles that the fire can reach.
 """
 
+from typing import Any
+
 import numpy as np
 
 from gpufeat.backends.cpu.bits import ONE, ZERO, Pixels, Words, threshold
@@ -51,6 +53,12 @@ def _strips(mask: Words, width: int) -> Words:
     return strips
 
 
+@inlined
+def _spread(burning: Any, fuel: Any) -> Any:
+    near = burning | lanes(burning, -1, 64, 1) | lanes(burning, 1, 64, 1)
+    return (near | near << 1 | near >> 1) & fuel
+
+
 @compiled
 def _burn(fuel: Words, sparks: Counts, width: int) -> np.int64:
     pitch = fuel.shape[1]
@@ -76,22 +84,26 @@ def _burn(fuel: Words, sparks: Counts, width: int) -> np.int64:
             tile = active[slot]
             top = tile * TILE - MARGIN
             beside = load(burnt, top - pitch, 64) >> TILE | load(burnt, top + pitch, 64) << TILE
-            now, window, last = load(burnt, top, 64) | beside, load(mask, top, 64), 0
-            front = lanes(now, MARGIN, TILE, 1)
-            for step in range(1, MARGIN + 1):
-                near = now | lanes(now, -1, 64, 1) | lanes(now, 1, 64, 1)
-                before, now = now, (near | near << 1 | near >> 1) & window
-                front = lanes(now ^ before, MARGIN, TILE, 1)
-                last = step if union(front) & INNER else last
-            if last:
-                duration = max(duration, 1 + (turn - 1) * MARGIN + last)
+            start, window = load(burnt, top, 64) | beside, load(mask, top, 64)
+            before = start
+            for _ in range(MARGIN - 1):
+                before = _spread(before, window)
+            now = _spread(before, window)
+            front = lanes(now ^ before, MARGIN, TILE, 1)
+            columns = union(front)
             store(updates, slot * TILE, lanes(now, MARGIN, TILE, 1) & INNER)
             if not union(lanes(now ^ window, MARGIN, TILE, 1)) & INNER:
                 queued[tile] = NEVER
-            if last == MARGIN:
+            if columns & INNER:
+                duration = 1 + turn * MARGIN
                 upper, lower = lanes(front, 0, MARGIN, 1), lanes(front, LAST_ROWS, MARGIN, 1)
-                fronts = union(upper), union(front), union(lower)
+                fronts = union(upper), columns, union(lower)
                 count = _wake(tile, down, fronts, turn + 1, queued, waiting, count)
+            elif duration < turn * MARGIN:  # the fire may end in this round, so count its steps
+                steps = 0
+                while union(lanes(now ^ start, MARGIN, TILE, 1)) & INNER:
+                    start, steps = _spread(start, window), steps + 1
+                duration = max(duration, 1 + (turn - 1) * MARGIN + steps if steps else 0)
         for slot in range(burning):
             store(burnt, active[slot] * TILE, load(updates, slot * TILE, TILE))
     return duration

@@ -36,17 +36,21 @@ def _largest_regions(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
 
 
 @compiled
-def _runs(mask: Words) -> Indices:
-    """Rows of (first place, place past the last), and then one that lies beyond the image."""
+def _runs(mask: Words) -> tuple[Indices, Words]:
+    """Rows of (first place, place past the last). Also, for each word of the row above a place,
+    a bit for each such end in it and the number of the ends before it."""
     count = 0
     for word in mask.ravel():
         count += count_ones(word & ~(word << ONE))
     ends, found = empty(2 * count + AT_ONCE, np.uint32), ZERO
+    above = empty((len(mask) + 1, mask.shape[1], 2), np.uint64)
+    above[0] = 0
     for y in range(len(mask)):
         carry = ZERO
         for k in range(mask.shape[1]):
             word = mask[y, k]
             changes, carry = word ^ (word << ONE | carry), word >> TOP
+            above[y + 1, k, 0], above[y + 1, k, 1] = changes, found
             at, found = found, found + np.uint64(count_ones(changes))
             while True:
                 for _ in range(AT_ONCE):
@@ -55,26 +59,30 @@ def _runs(mask: Words) -> Indices:
                     changes &= changes - ONE
                 if not changes:
                     break
-    ends[found] = ends[found + ONE] = 2**31
-    return ends[: found + ONE + ONE].reshape(-1, 2)
+    return ends[:found].reshape(-1, 2), above
+
+
+@inlined
+def _ends_above(above: Words, place: np.uint32, within: np.uint64) -> np.uint64:
+    """How many ends lie before the place above this one, and with `within` = 2 on it too."""
+    y, x = np.uint64(place >> ROW_BITS), np.uint64(place & ROW - 1)
+    k, earlier = x >> np.uint64(6), (within << (x & TOP)) - ONE
+    return above[y, k, 1] + np.uint64(count_ones(above[y, k, 0] & earlier))
 
 
 @compiled
 def _label(mask: Words) -> tuple[Indices, Indices, Indices, np.int64]:
     """The runs, each run's region, the regions' areas and the largest of those."""
-    runs = _runs(mask)
-    parent, above = empty(len(runs) - 1, np.uint32), ZERO
+    runs, above = _runs(mask)
+    parent = empty(len(runs), np.uint32)
     for run in range(np.uint64(len(parent))):
-        start, stop = np.int64(runs[run, 0]) - ROW, np.int64(runs[run, 1]) - ROW
-        for _ in range(2):  # most often enough, and no branch
-            above += np.uint64(runs[above, 1] < start)
-        while runs[above, 1] < start:
-            above += ONE
+        # The runs that it touches, by counting bits: a search would depend on the run before.
+        first = _ends_above(above, runs[run, 0], ONE) >> ONE
+        stop = _ends_above(above, runs[run, 1], ONE + ONE) + ONE >> ONE
         parent[run] = run
-        parent[run] = parent[above if runs[above, 0] <= stop else run]
-        while runs[above + ONE, 0] <= stop:
-            above += ONE
-            unite(parent, run, above)
+        parent[run] = parent[first if first < stop else run]
+        for other in range(first + ONE, stop):
+            unite(parent, run, other)
     # A parent precedes its children, so one pass turns parents into region numbers.
     areas, count, largest = zeros(len(parent), np.uint32), np.uint32(0), np.uint32(0)
     for run in range(np.uint64(len(parent))):
