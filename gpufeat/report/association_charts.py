@@ -7,23 +7,23 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.outcomes import Outcome
-from gpufeat.report.charts import _BLUE, _GREY, _ORANGE, _STYLE, _axes, _svg
+from gpufeat.report.charts import BLUE, GREY, ORANGE, STYLE, as_svg, new_axes
 
 _BINS = 6  # of a continuous outcome
 _LETTERS = 30
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def effects_chart(rows: pd.DataFrame) -> bytes:
     """A dot for each row's `effect`, by its `family`, and coloured if it was `found`."""
     families = dict(iter(rows.groupby("family", sort=False)))
-    axes, spread = _axes(9, 1.1 + 0.25 * len(families)), np.random.default_rng(0)
+    axes, spread = new_axes(9, 1.1 + 0.25 * len(families)), np.random.default_rng(0)
     heights = rows["family"].map({name: row for row, name in enumerate(families)})
     heights += spread.uniform(-0.27, 0.27, len(rows))
     for label, color, chosen in (
-        ("Negative, q < 0.05", _ORANGE, rows["found"] & (rows["effect"] < 0)),
-        ("q ≥ 0.05", _GREY, ~rows["found"]),
-        ("Positive, q < 0.05", _BLUE, rows["found"] & (rows["effect"] > 0)),
+        ("Negative, q < 0.05", ORANGE, rows["found"] & (rows["effect"] < 0)),
+        ("q ≥ 0.05", GREY, ~rows["found"]),
+        ("Positive, q < 0.05", BLUE, rows["found"] & (rows["effect"] > 0)),
     ):
         points = rows["effect"][chosen], heights[chosen]
         axes.plot(*points, "o", color=color, markersize=3.5, alpha=0.75, label=label)
@@ -31,12 +31,12 @@ def effects_chart(rows: pd.DataFrame) -> bytes:
     names = [f"{name} ({one['found'].sum()} of {len(one)})" for name, one in families.items()]
     axes.set_yticks(range(len(families)), names)
     axes.set(xlabel="Effect, in standard deviations", ylim=(len(families) - 0.4, -0.6))
-    axes.grid(axis="y", color=_GREY, alpha=0.2)
+    axes.grid(axis="y", color=GREY, alpha=0.2)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
-    return _svg(axes)
+    return as_svg(axes)
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def feature_chart(values: pd.Series, outcome: Outcome) -> bytes:
     """A box of the feature's values for each level of the outcome, or for each range of it."""
     steps = outcome.values
@@ -48,15 +48,15 @@ def feature_chart(values: pd.Series, outcome: Outcome) -> bytes:
         name = " to ".join(dict.fromkeys(outcome.texts[end][:_LETTERS] for end in ends))
         boxes.append(values[part.index])
         names.append(f"{textwrap.fill(name, 100 // steps.nunique())}\nn = {len(part):,}")
-    axes = _axes(9, 2.1)
+    axes = new_axes(9, 2.1)
     axes.boxplot(
         boxes,
         tick_labels=names,
         whis=(5, 95),
         showfliers=False,
         patch_artist=True,
-        boxprops={"facecolor": "#e7f0f8", "edgecolor": _BLUE},
-        medianprops={"color": _ORANGE, "linewidth": 1.6},
+        boxprops={"facecolor": "#e7f0f8", "edgecolor": BLUE},
+        medianprops={"color": ORANGE, "linewidth": 1.6},
     )
     axes.set(xlabel=outcome.name, ylabel=textwrap.fill(str(values.name).replace("_", " "), 18))
-    return _svg(axes)
+    return as_svg(axes)

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from gpufeat.learn.figures import Figures
 from gpufeat.learn.selectors import FISHER_CUT
 
-_BLUE, _ORANGE, _GREY = "#1f5f99", "#c8551b", "#98a2ad"
+BLUE, ORANGE, GREY = "#1f5f99", "#c8551b", "#98a2ad"
 _CURVES_NAMED, _LETTERS = 10, 30
-_STYLE: Any = {
+STYLE: Any = {
     "text.parse_math": False,  # names are the user's
     "svg.fonttype": "none",
     "svg.hashsalt": "gpufeat",
@@ -25,53 +25,53 @@ _STYLE: Any = {
 }
 
 
-def _axes(width: float, height: float) -> Axes:
+def new_axes(width: float, height: float) -> Axes:
     return Figure((width, height), layout="constrained").add_subplot()
 
 
-def _svg(axes: Axes) -> bytes:
+def as_svg(axes: Axes) -> bytes:
     out = io.BytesIO()
     axes.figure.savefig(out, format="svg", metadata={"Date": None})  # type: ignore[union-attr]
     return out.getvalue()
 
 
 def _unit_square(across: str, up: str) -> Axes:
-    axes = _axes(3.4, 3.4)
-    axes.plot([0, 1], [0, 1], color=_GREY, linestyle=":", linewidth=1)
+    axes = new_axes(3.4, 3.4)
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=across, ylabel=up, aspect="equal")
     return axes
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def roc_chart(curves: list[dict[str, Any]], figures: Figures) -> bytes:
     axes = _unit_square("1 − specificity", "Sensitivity")
     named = curves[0]["name"] is not None and len(curves) <= _CURVES_NAMED
     for curve in curves:
         label = f" {curve['name'][:_LETTERS]}" if named else None
-        style: Any = {"color": None if named else _BLUE, "label": label, "linewidth": 1.3}
+        style: Any = {"color": None if named else BLUE, "label": label, "linewidth": 1.3}
         axes.plot(curve["false_positive_rate"], curve["sensitivity"], **style)
     if has_threshold := figures.get("sensitivity", {}).get("value") is not None:
         specificity, sensitivity = (figures[n]["value"] for n in ("specificity", "sensitivity"))
-        color = "black" if named else _ORANGE
+        color = "black" if named else ORANGE
         axes.plot(1 - specificity, sensitivity, "o", color=color, label="At the threshold")
     if named or has_threshold:
         axes.legend(loc="lower right", fontsize=7 if named else None)
-    return _svg(axes)
+    return as_svg(axes)
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def calibration_chart(means: dict[str, list[float]], multiclass: bool) -> bytes:
     axes = _unit_square(
         "Mean score", "Share that is of that class" if multiclass else "Share that is positive"
     )
-    axes.plot(means["score"], means["label"], "o-", color=_BLUE, linewidth=1.3, markersize=4)
-    return _svg(axes)
+    axes.plot(means["score"], means["label"], "o-", color=BLUE, linewidth=1.3, markersize=4)
+    return as_svg(axes)
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def confusion_chart(counts: list[list[float]], classes: list[str]) -> bytes:
     side, cells = 2.4 + 0.45 * len(classes), np.array(counts)
-    axes, names = _axes(side, side), [name[:_LETTERS] for name in classes]
+    axes, names = new_axes(side, side), [name[:_LETTERS] for name in classes]
     shares = cells / np.maximum(cells.sum(axis=1, keepdims=True), 1e-9)
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1.8)  # light enough for black digits
     for (row, column), count in np.ndenumerate(cells):
@@ -81,27 +81,27 @@ def confusion_chart(counts: list[list[float]], classes: list[str]) -> bytes:
     axes.set_xticks(places, names, rotation=45, ha="right")
     axes.set_yticks(places, names)
     axes.set(xlabel="Predicted", ylabel="Label", ylim=(len(names), 0), aspect="equal")
-    return _svg(axes)
+    return as_svg(axes)
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def importance_chart(families: dict[str, float]) -> bytes:
-    axes = _axes(4.5, 0.8 + 0.22 * len(families))
-    axes.barh([name[:_LETTERS] for name in families], list(families.values()), color=_BLUE)
+    axes = new_axes(4.5, 0.8 + 0.22 * len(families))
+    axes.barh([name[:_LETTERS] for name in families], list(families.values()), color=BLUE)
     axes.set(xlabel="Mean change in log odds", ylim=(len(families) - 0.4, -0.6))
-    return _svg(axes)
+    return as_svg(axes)
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def fisher_chart(families: dict[str, np.ndarray]) -> bytes:
-    axes = _axes(10, 0.8 + 0.27 * len(families))
+    axes = new_axes(10, 0.8 + 0.27 * len(families))
     spread = np.random.default_rng(0)
     for row, scores in enumerate(families.values()):
         finite = scores[np.isfinite(scores)]
         heights = row + spread.uniform(-0.27, 0.27, len(finite))
-        for side, color in ((finite >= FISHER_CUT, _BLUE), (finite < FISHER_CUT, _GREY)):
+        for side, color in ((finite >= FISHER_CUT, BLUE), (finite < FISHER_CUT, GREY)):
             axes.plot(finite[side], heights[side], "o", color=color, markersize=3, alpha=0.75)
-    axes.axvline(FISHER_CUT, color=_ORANGE, linewidth=1)
+    axes.axvline(FISHER_CUT, color=ORANGE, linewidth=1)
     axes.set_yticks(range(len(families)), [f"{n} ({len(s)})" for n, s in families.items()])
     axes.set(xlabel="Fisher score", ylim=(len(families) - 0.4, -0.6), xlim=(0, None))
-    return _svg(axes)
+    return as_svg(axes)
