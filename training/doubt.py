@@ -13,7 +13,9 @@ from bench.segmentation import cluttered_case, part_of, plain_case
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training.doubt", description=__doc__)
-    parser.add_argument("paths", nargs=3, type=Path, metavar="IMAGES MASKS METADATA")
+    parser.add_argument(
+        "paths", nargs=3, type=Path, metavar="PATH", help="the images, masks and metadata"
+    )
     items = part_of("ham10000", parser.parse_args().paths, "validation")[0]
     cases = chain(map(plain_case, items), map(cluttered_case, enumerate(items)))
     seen = np.array([observe(case, "network") for case in cases if case[1]])

@@ -17,6 +17,7 @@ from gpufeat.prepare.skin import GRID
 WEIGHTS = Path(__file__).with_name("network.npz")
 LOGIT_STEPS = 16  # of the last layer's output, for each unit of log odds
 
+_ARRAYS = ("weights", "biases", "shifts")
 _CERTAIN = 1 << 16
 _CHANCES = np.rint(_CERTAIN / (1 + np.exp(np.arange(127, -128, -1) / LOGIT_STEPS))).astype(np.int64)
 
@@ -26,23 +27,18 @@ Layers = list[tuple[Convolution, int]]
 @cache
 def read_layers(path: Path) -> Layers:
     """Each with the earlier layer whose output is added to its enlarged input, or with -1."""
+    layers = []
     with np.load(path) as stored:
         plan = stored["plan"].tolist()
-        return [
-            (
-                Convolution(
-                    *(stored[f"{name}_{index}"] for name in ("weights", "biases", "shifts")),
-                    stride=stride,
-                    lowest=-127 if index == len(plan) - 1 else 0,
-                ),
-                skip,
-            )
-            for index, (stride, skip) in enumerate(plan)
-        ]
+        for index, (stride, skip) in enumerate(plan):
+            weights, biases, shifts = (stored[f"{name}_{index}"] for name in _ARRAYS)
+            lowest = -127 if index == len(plan) - 1 else 0
+            layers.append((Convolution(weights, biases, shifts, stride, lowest), skip))
+    return layers
 
 
 def run_layers(ops: StackOps, layers: Layers, features: Array) -> Array:
-    outputs = []
+    outputs: list[Array] = []
     for layer, skip in layers:
         if skip >= 0:
             features = _merged(ops, outputs[skip], features)

@@ -37,7 +37,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--acral", metavar="IMAGES", **required)
     parser.add_argument("--derm7pt", metavar="RELEASE", **required)
     parser.add_argument("--cache", metavar="FOLDER", help="keeps the thumbnails", **required)
-    parser.add_argument("--steps", type=int, default=22_000)
+    parser.add_argument("--steps", type=int, default=5_500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("-o", "--output", type=Path, default=WEIGHTS)
     return parser.parse_args()
