@@ -8,6 +8,7 @@ from gpufeat.backends.planes import Planes
 from gpufeat.features.family import Family, Floats, columns, log2, side_by_side, total
 from gpufeat.features.lab import CHANNELS, LINEAR, PAIRS, UNIT, log_units, to_lab
 from gpufeat.features.moments import Moments
+from gpufeat.features.palette import PALETTE, PALETTE_COLOURS, TONES
 from gpufeat.features.pyramid import (
     CORE,
     LESION,
@@ -24,8 +25,7 @@ from gpufeat.prepare.scene import Scene
 
 PERCENTS = (1, 5, 25, 50, 75, 95, 99)
 LEAST_PIXELS = 20  # for a median or a mean that says anything
-# The palette's cells in balanced Lab, where skin is (76, 0, 0): first edge, width and number.
-PALETTE = {"l": (22, 12, 5), "a": (-4, 6, 4), "b": (-10, 7, 4)}
+_BALANCED = "with the skin balanced to grey"
 _LOWEST = np.array([[0], [-40], [-55]])  # of the 256 half-unit bins that percentiles come from
 
 
@@ -90,13 +90,6 @@ async def compute(scene: Scene) -> Floats:
     )
 
 
-def _cells(channel: str) -> dict[int, str]:
-    first, width, count = PALETTE[channel]
-    edges = [first + width * k for k in range(1, count)]
-    between = [f"{low} to {low + width}" for low in edges[:-1]]
-    return dict(enumerate([f"under {edges[0]}", *between, f"over {edges[-1]}"], 1))
-
-
 def _spread_columns(name: str, phrase: str) -> dict[str, str]:
     measures = {"sd": "SD", "skew": "skew", "core_less_rim": "core's mean less the rim's,"}
     return columns(
@@ -122,36 +115,35 @@ FAMILY = Family(
         "color_step_{step}_{channel}",
         "rise in {channel} {step}",
         step={
-            1: "from the inner to the outer core",
-            2: "from the outer core to the inner rim",
-            3: "from the inner to the outer rim",
-            4: "across the border",
-            5: "from the halo to the skin",
+            1: "from the lesion's inner core to its outer core",
+            2: "from the lesion's outer core to the inner rim",
+            3: "from the lesion's inner rim to its outer rim",
+            4: "across the lesion's border, outwards",
+            5: "from the skin just outside the lesion to the skin beyond",
         },
         channel=CHANNELS,
     )
     | _spread_columns("raw", "as photographed")
-    | _spread_columns("balanced", "balanced")
+    | _spread_columns("balanced", _BALANCED)
     | columns(
         "color_{channel}_p{percent}",
-        "percentile {percent} of the lesion's balanced {channel}",
+        "percentile {percent} of the lesion's {channel}, " + _BALANCED,
         channel=CHANNELS,
         percent={percent: str(percent) for percent in PERCENTS},
     )
-    | columns(
-        "color_palette_l{l}_a{a}_b{b}",
-        "root of the lesion's share with balanced L {l}, a {a} and b {b}",
-        **{channel: _cells(channel) for channel in PALETTE},
-    )
     | {
-        "color_count_1": "Number of palette colours that cover over 1% of the lesion",
-        "color_count_5": "Number of palette colours that cover over 5% of the lesion",
-        "color_entropy": "Entropy of the lesion's palette colours, in bits",
+        name: f"Square root of the share of the lesion that is {colour.name}, {_BALANCED}"
+        for name, colour in PALETTE_COLOURS.items()
+    }
+    | {
+        "color_count_1": "Number of colours, of a palette of 80, that cover over 1% of the lesion",
+        "color_count_5": "Number of colours, of a palette of 80, that cover over 5% of the lesion",
+        "color_entropy": "Entropy in bits of the lesion's colours, in a palette of 80",
     }
     | columns(
         "color_tone{tone}_{measure}",
-        "{measure} in the lesion's parts with balanced L {tone}",
-        tone=_cells("l"),
+        "{measure} in the lesion's {tone} parts, " + _BALANCED,
+        tone=dict(enumerate(TONES, 1)),
         measure={
             "mean_a": "mean redness",
             "mean_b": "mean yellowness",

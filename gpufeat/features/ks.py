@@ -19,15 +19,17 @@ async def compute(scene: Scene) -> Floats:
     return side_by_side(d12, d13, d14, ratio(d13, d12), ratio(d14, d12), intercept, slope)
 
 
+_DISTANCE = "Kolmogorov–Smirnov distance between the grey levels of rings of pixels"
+
 FAMILY = Family(
     {
-        "ks_d12": "Mean KS distance between the grey levels of rings 1 and 2",
-        "ks_d13": "Mean KS distance between the grey levels of rings 1 and 3",
-        "ks_d14": "Mean KS distance between the grey levels of rings 1 and 4",
-        "ks_ratio13": "ks_d13 over ks_d12",
-        "ks_ratio14": "ks_d14 over ks_d12",
-        "ks_intercept": "Intercept of the line of KS distance against the rings' separation",
-        "ks_slope": "Slope of that line: how fast the texture changes with distance",
+        "ks_d12": f"Mean {_DISTANCE} that are adjacent",
+        "ks_d13": f"Mean {_DISTANCE} two steps apart",
+        "ks_d14": f"Mean {_DISTANCE} three steps apart",
+        "ks_ratio13": f"Factor by which the {_DISTANCE} grows from one step apart to two",
+        "ks_ratio14": f"Factor by which the {_DISTANCE} grows from one step apart to three",
+        "ks_intercept": f"Mean {_DISTANCE}, extrapolated to no separation",
+        "ks_slope": f"Rise, for each step of separation, in the {_DISTANCE}",
     },
     compute,
 )

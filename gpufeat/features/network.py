@@ -82,7 +82,7 @@ FAMILY = StructureFamily(
         "network_mesh_size": "Distance between the network's lines, in pixels",
         "network_line_width": "Width of the network's lines, in pixels",
         "network_depth": "Mean depth of dark lines in the network, in lightness",
-        "network_irregularity": "SD of that depth from place to place in the network",
+        "network_irregularity": "SD of the depth of the network's dark lines from place to place",
     }
     | BOLD.columns
     | {

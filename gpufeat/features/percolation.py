@@ -23,7 +23,7 @@ async def compute(scene: Scene) -> Floats:
 FAMILY = Family(
     columns(
         "percolation_{side}",
-        "Mean decile, weighted by the longest fire through the {side} regions",
+        "Mean grey quantile at which the image's {side} regions have their longest paths",
         side=SIDES,
     ),
     compute,

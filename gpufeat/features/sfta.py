@@ -83,14 +83,14 @@ async def compute(scene: Scene) -> Floats:
 FAMILY = Family(
     columns(
         "sfta_{mask}_{measure}",
-        "{measure} of the border of the pixels {mask}",
+        "{measure} of the border of the image's {mask}",
         mask={
-            1: "above Otsu threshold 1",
-            2: "above Otsu threshold 2",
-            3: "above Otsu threshold 3",
-            4: "between Otsu thresholds 1 and 2",
-            5: "between Otsu thresholds 2 and 3",
-            6: "between Otsu threshold 3 and white",
+            1: "parts that are lighter than the darkest of its four shades",
+            2: "two lighter shades of four",
+            3: "lightest shade of four",
+            4: "second darkest shade of four",
+            5: "second lightest shade of four",
+            6: "lightest shade of four, without pure white",
         },
         measure={"dimension": "fractal dimension", "mean": "mean grey", "size": "pixel count"},
     ),
