@@ -18,7 +18,10 @@ def explain(
     output: Annotated[
         Path,
         typer.Option(
-            "--output", "-o", metavar="DIR", help="For explain.html and contributions.csv."
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="The folder for explain.html and contributions.csv.",
         ),
     ],
     masks: Masks = None,
@@ -47,4 +50,5 @@ def explain(
             overwrite=overwrite,
             progress=progress,
         )
-    finish(loaded, why.scores, why.advice, f"Explanations: {output / explanation.FILES[0]}")
+    written = f"Open {output / explanation.FILES[0]} in a browser to see the explanations."
+    finish(loaded, why.scores, why.advice, written)

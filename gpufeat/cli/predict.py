@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
     from gpufeat.models.model import Model
 
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="From `gpufeat train`.")]
+ModelFile = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A file that `gpufeat train` wrote.")
+]
 Inputs = Annotated[
     list[Path],
     typer.Argument(
@@ -56,7 +58,7 @@ def predict(
         )
     answers = loaded.answers(table, extra or ())
     write_table(answers.rows, output)
-    finish(loaded, answers.rows, answers.advice, f"Scores: {output}")
+    finish(loaded, answers.rows, answers.advice, f"The scores are in {output}.")
 
 
 def finish(model: "Model", rows: "pd.DataFrame", advice: str | None, written: str) -> None:
@@ -64,31 +66,38 @@ def finish(model: "Model", rows: "pd.DataFrame", advice: str | None, written: st
     from gpufeat.models.model import NOTICE
 
     scored, refused = rows[rows["status"] == "ok"], rows["no_lesion"] | rows["outlier"]
-    sizes = "{:.0f} to {:.0f} px".format(*model.long_sides)
+    sizes = "{:.0f} to {:.0f} pixels".format(*model.long_sides)
     remarks = {
-        "Failed, without a score (see `error`)": len(rows) - len(scored) - refused.sum(),
+        "{} could not be read or described. See the `error` column of the scores.": (
+            len(rows) - len(scored) - refused.sum()
+        ),
         **{
-            f"No score, because {why}": n
-            for why, n in rows["error"][refused].value_counts().items()
+            f"{{}} got no score, with this reason: {why}.": count
+            for why, count in rows["error"][refused].value_counts().items()
         },
-        f"Far outside the training sizes of {sizes} (`unusual_size`)": scored["unusual_size"].sum(),
-        "Scored though a further input is blank (`blank_input`)": sum(
+        "{} had a size far outside that of the training images, whose long sides were "
+        f"{sizes}. See the `unusual_size` column.": scored["unusual_size"].sum(),
+        "{} got a score although a further input was blank. See the `blank_input` column.": sum(
             scored.get("blank_input", ())
         ),
     }
     if model.classes:
-        calls = "Called: " + ", ".join(
-            f"{(rows['predicted'] == name).sum():,} {name}" for name in model.classes
-        )
+        named = (f"{(rows['predicted'] == name).sum():,} {name}" for name in model.classes)
+        calls = f"It named {', '.join(named)}."
     else:
-        calls = f"At or above the threshold: {rows['predicted'].sum():,}"
+        calls = f"Of these, {rows['predicted'].sum():,} reached the threshold."
     print_lines(
         [
             model.describe(),
-            f"Scored: {len(scored):,}. {calls}.",
-            *(f"{remark}: {count:,}." for remark, count in remarks.items() if count),
+            f"The model scored {len(scored):,} of {_images(len(rows))}."
+            + (f" {calls}" if len(scored) else ""),
+            *(remark.format(_images(count)) for remark, count in remarks.items() if count),
             *filter(None, [advice]),
-            f"{written}. {NOTICE}",
+            f"{written} {NOTICE}",
         ]
     )
     raise typer.Exit(1 if len(scored) < len(rows) else 0)
+
+
+def _images(count: int) -> str:
+    return f"{count:,} image{'s' * (int(count) != 1)}"

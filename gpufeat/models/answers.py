@@ -8,7 +8,7 @@ import pandas as pd
 
 from gpufeat.cohort.tables import Tables, open_table
 from gpufeat.learn.decision_functions import by_class
-from gpufeat.models.outliers import FAR, GREY
+from gpufeat.models.outliers import NO_LESION, has_no_lesion
 
 if TYPE_CHECKING:
     from gpufeat.models.model import Model
@@ -33,8 +33,7 @@ def answers_of(model: "Model", source: Path | pd.DataFrame, extra: Tables) -> An
     table, description = open_table(source)
     further = model.further_inputs(table, extra)
     values = model.values(table, description.settings, further)
-    no_lesion = table.get("qc_no_lesion", pd.Series(0, table.index)) == 1
-    reasons = model.refusals(values, no_lesion.to_numpy())
+    reasons = model.why_refused(values, table)
     reasons[table["status"] != "ok"] = ""
     ok = (table["status"] == "ok").to_numpy() & (reasons == "")
     scores = model.predictor(values)
@@ -45,10 +44,10 @@ def answers_of(model: "Model", source: Path | pd.DataFrame, extra: Tables) -> An
         "status": np.where(ok, "ok", "failed"),
         **score_columns(scores, calls, model.classes),
         "unusual_size": model.unusual_size(table),
-        "no_lesion": no_lesion,
+        "no_lesion": has_no_lesion(table),
         "path": table["path"],
         "error": table["error"].mask(reasons != "", reasons),
-        "outlier": (reasons == GREY) | (reasons == FAR),
+        "outlier": (reasons != "") & (reasons != NO_LESION),
         **({"blank_input": further.isna().any(axis=1)} if model.extra else {}),
     }
     return Answers(pd.DataFrame(rows), table, values, model.advice(values[ok]))

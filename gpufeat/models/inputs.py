@@ -1,5 +1,6 @@
 """From what a user gives a model to a table of features."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,8 @@ from gpufeat.cohort.tables import Table, Tables, as_list
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import column_names
+from gpufeat.models.alterations import with_telling_families
+from gpufeat.models.outliers import as_the_model_needs
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -43,14 +46,19 @@ def table_of(
         )
     if source is not None:
         return source, []
-    from gpufeat.run.arguments import items_of
-    from gpufeat.run.extract import describe_items
+    from gpufeat.run.arguments import found_among
+    from gpufeat.run.extract import describe_found
+    from gpufeat.run.fallback import warn
     from gpufeat.run.runner import Job
 
-    items = items_of(inputs, masks, each_named=True)
+    found = found_among(inputs, masks, model.settings, each_named=True)
     if not model.settings.given_masks:  # a list may name some
-        items = [item._replace(mask=None) for item in items]
-    return describe_items(items, Job(model.settings, backend, workers), client, progress), items
+        found = replace(found, items=[item._replace(mask=None) for item in found.items])
+    if found.notice:
+        warn(found.notice)
+    job = Job(with_telling_families(model.settings), backend, workers)
+    table = describe_found(found, job, client, progress)
+    return as_the_model_needs(table, model.settings), found.items
 
 
 def _table_among(model: "Model", inputs: Any, masked: bool) -> Path | pd.DataFrame | None:
@@ -59,20 +67,20 @@ def _table_among(model: "Model", inputs: Any, masked: bool) -> Path | pd.DataFra
         if len(given) > 1 or masked:
             raise GpufeatError(f"Give either one table, or images and their {option('--masks')}.")
         return as_list(tables)[0]
-    if model.settings.given_masks and not masked:
+    if masked and not model.settings.given_masks:
+        raise GpufeatError(
+            "The model was trained on the outlines that gpufeat finds. Leave out "
+            f"{option('--masks')}. To score outlines that you corrected, extract a table with "
+            f"{option('--masks')} and {option('--segment-missing')}, and give that table."
+        )
+    if model.settings.needs_masks and not masked:
         from gpufeat.io.find import lists_masks
 
-        masked = lists_masks(given)
-    if masked != model.settings.given_masks:
-        raise GpufeatError(
-            "The model was trained on the lesions that gpufeat finds. Leave out "
-            f"{option('--masks')}."
-            if masked
-            else (
-                "The model was trained on given lesion masks. Name these images' with "
-                f"{option('--masks')}."
+        if not lists_masks(given):
+            raise GpufeatError(
+                "The model was trained on given lesion masks. Name the masks of these images "
+                f"with {option('--masks')}."
             )
-        )
     return None
 
 

@@ -20,7 +20,7 @@ from gpufeat.learn.population import Population
 from gpufeat.models.answers import Answers, answers_of
 from gpufeat.models.inputs import table_of
 from gpufeat.models.model_file import read_model_file, write_model_file
-from gpufeat.models.outliers import FAR, GREY, NO_LESION, is_far, is_grey
+from gpufeat.models.outliers import refusals
 from gpufeat.models.traces import Traces
 from gpufeat.models.upgrades import upgraded
 from gpufeat.settings import Settings
@@ -147,7 +147,8 @@ class Model:
         -------
         pandas.DataFrame
             A row for each image, with `score` and `predicted`. One that could not be read,
-            shows no lesion or is far outside the training images has neither, and an `error`.
+            shows no lesion, is in BGR order or is far outside the training images has neither,
+            and an `error`.
             With `multiclass`, `predicted` is a class's name, and each class has a `score_<class>`.
             A warning says when the images as a whole are unlike the training images.
 
@@ -169,13 +170,14 @@ class Model:
         return answers_of(self, source, extra)
 
     def refusals(self, values: np.ndarray, no_lesion: np.ndarray) -> np.ndarray:
-        """For each row, why it gets no score, or an empty text."""
+        table = pd.DataFrame(values, columns=self.columns).assign(qc_no_lesion=no_lesion)
+        return self.why_refused(values, table)
+
+    def why_refused(self, values: np.ndarray, table: pd.DataFrame) -> np.ndarray:
+        """For each row, why it gets no score, or an empty text. `table` has the same rows, with
+        their `qc_` columns and any features that the model does not read."""
         features = pd.DataFrame(values[:, : len(self.features)], columns=self.features)
-        reasons = np.full(len(values), "", object)
-        reasons[is_far(features, self.training, self.settings)] = FAR
-        reasons[is_grey(features) & (not self.knows_grey)] = GREY
-        reasons[no_lesion] = NO_LESION
-        return reasons
+        return refusals(features, table, self.training, self.settings, self.knows_grey)
 
     def advice(self, values: np.ndarray) -> str | None:
         """If these rows as a whole are unlike those that placed the calibration."""

@@ -1,8 +1,8 @@
-"""Images that a model cannot speak of: grey ones, and those far outside its training images.
+"""Images that a model cannot speak of: grey or altered ones, and those far outside its training.
 
 Archives of dermoscopy differ from each other more, in most columns, than a landscape differs from
 them. So distance alone finds only the wildest images. The rest show in a few signs, such as hard
-edges or colours that skin lacks, which `python -m bench.outliers --fit` writes to signs.csv.
+edges or colours that skin lacks, which `python -m training.signs` writes to signs.csv.
 """
 
 from functools import cache
@@ -12,17 +12,52 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.learn.population import Population
+from gpufeat.models.alterations import BLACKENED, SWAPPED, is_altered
 from gpufeat.settings import Settings
 
 NO_LESION = "no lesion was found"
 GREY = "it has no colour, and the model was trained on colour images"
-FAR = "it is far outside the training images, and may be no dermoscopy"
+FAR = "it is far outside the training images, and may not be dermoscopy"
+BGR = "its red and blue seem to be swapped, as in OpenCV's BGR arrays; gpufeat needs RGB"
+BLACK_SKIN = "the skin around the lesion seems to be painted black, and the model needs to see it"
 
 STEPS = 6  # a sign's unit is this part of its usual range
 
 _USUAL = 0.2, 0.8  # no sign counts between these quantiles of the training images
 _WILD_SHARE = 0.3  # of the columns, each beyond the training range by more than its width
 _COLOURFUL = "color_raw_sd_a", "color_raw_sd_b"
+
+
+def refusals(
+    features: pd.DataFrame,
+    table: pd.DataFrame,
+    training: Population,
+    settings: Settings,
+    knows_grey: bool,
+) -> np.ndarray:
+    """For each row, why it gets no score, or an empty text. `features` are the model's own
+    columns, and `table` has all that is known of the same rows."""
+    medians = training.at(np.array(0.5))[:, : features.shape[1]]
+    usual = pd.DataFrame(medians, columns=features.columns)
+    reasons = np.full(len(features), "", object)
+    reasons[is_far(features, training, settings)] = FAR
+    reasons[is_altered(BLACKENED, table, usual, settings)] = BLACK_SKIN
+    reasons[(grey := is_grey(features)) & (not knows_grey)] = GREY
+    reasons[has_no_lesion(table)] = NO_LESION
+    reasons[is_altered(SWAPPED, table, usual, settings) & ~grey] = BGR  # it can hide a lesion
+    return reasons
+
+
+def has_no_lesion(table: pd.DataFrame) -> np.ndarray:
+    return np.asarray(table.reindex(columns=["qc_no_lesion"]).to_numpy(float)[:, 0] == 1)
+
+
+def as_the_model_needs(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """A table that has families which a model of these settings lacks. If the model measures no
+    lesion, it does not matter to it whether one was found."""
+    from gpufeat.features import needs_lesions
+
+    return table if needs_lesions(settings) else table.drop(columns=["qc_no_lesion", "qc_doubt"])
 
 
 def is_grey(features: pd.DataFrame) -> np.ndarray:

@@ -75,10 +75,6 @@ class Inputs:
         return FoundItems(without_missing_masks(items, settings), shard=shard, shard_of=whole)
 
 
-def items_of(given: Any, masks: Any, each_named: bool = False) -> list[Item]:
-    return found_among(given, masks, each_named=each_named).items
-
-
 def found_among(
     given: Any, masks: Any, settings: Settings | None = None, each_named: bool = False
 ) -> FoundItems:

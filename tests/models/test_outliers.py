@@ -12,7 +12,7 @@ from bench.other_pictures import other_pictures
 from gpufeat.features import column_roles
 from gpufeat.io.tables import write_table
 from gpufeat.learn.population import SHARES, Population, share_below
-from gpufeat.models import outliers
+from gpufeat.models import alterations, outliers
 from gpufeat.models.model_file import write_model_file
 from gpufeat.settings import RECIPES, Settings
 from gpufeat.synthetic import draw_lesion
@@ -76,11 +76,55 @@ def test_a_model_of_grey_images_scores_grey_images(lesions, tmp_path):
         assert each.predict(grey[22:])["score"].notna().all()
 
 
+def blackened(lesion):
+    return lesion.pixels * lesion.mask[..., None]
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_bgr_arrays_and_black_skin_get_no_score(lesions, recipe, tmp_path):
+    new = trained_on(lesions[:12], recipe)
+    altered = [lesions[20][..., ::-1], blackened(draw_lesion(21))]
+    for each in (new, as_format_1(new, tmp_path / "model")):
+        rows = each.predict([*altered, *lesions[20:22]], workers=1)
+        assert list(rows["error"][:2]) == [outliers.BGR, outliers.BLACK_SKIN]
+        assert list(rows["outlier"]) == list(rows["score"].isna()) == [True, True, False, False]
+    if recipe != "kruk2015":  # whose own columns often cannot tell
+        table = gpufeat.extract(altered[:1], recipe, workers=1)
+        assert "BGR" in new.predict(table)["error"][0]
+
+
+def test_a_model_of_bgr_arrays_scores_bgr_arrays(lesions, tmp_path):
+    swapped = [each[..., ::-1] for each in lesions[:14]]
+    new = trained_on(swapped[:12], "full", features="variegation", size=100)
+    for each in (new, as_format_1(new, tmp_path / "model")):
+        assert each.predict(swapped[12:], workers=1)["score"].notna().all()
+
+
+def test_in_a_set_of_bgr_images_the_doubtful_ones_get_no_score_either():
+    def refused(blues):
+        table = pd.DataFrame({"variegation_b_mean": blues, "variegation_r_mean": 120.0})
+        table[["variegation_r_cv", "variegation_b_cv"]] = 0.2
+        return list(alterations.is_altered("swapped", table, table[[]][:1], Settings()))
+
+    brown, greyish, blue = 70.0, 120.0, 170.0
+    assert refused([blue] * 10 + [greyish, brown]) == [True] * 11 + [False]
+    assert refused([brown] * 10 + [greyish, blue]) == [False] * 11 + [True]
+
+
+def test_images_have_the_columns_of_the_best_rules():
+    for recipe in RECIPES:
+        roles = column_roles(alterations.with_telling_families(Settings.of(recipe)))
+        row = pd.DataFrame(1.0, [0], roles["quality"] + roles["feature"])
+        for how in (alterations.SWAPPED, alterations.BLACKENED):
+            best = alterations.rules(how, recipe)[0].drop(["intercept", "limit"])
+            assert np.isfinite(alterations.terms(row, list(best.index))).all()
+
+
 def test_the_command_gives_the_reason_and_exits_with_1(lesions, tmp_path, capsys):
     trained_on(lesions[:12], "full", features="shape", size=100).save(tmp_path / "model")
     Image.new("RGB", (200, 150), "pink").save(tmp_path / "blank.png")
     printed = run("predict", tmp_path / "model", tmp_path, "-o", tmp_path / "out.csv", status=1)
-    assert "No score, because no lesion was found: 1." in printed
+    assert "1 image got no score, with this reason: no lesion was found." in printed
     assert pd.read_csv(tmp_path / "out.csv")["score"].isna().all()
 
 
