@@ -107,7 +107,7 @@ def explain(
     contributions = _in_rows(shares, answers.rows, bool(model.classes))
     if folder:
         engine = Engine(model.settings, "cpu")  # a GPU's few pictures would each need checking
-        page = explanation_page(model, explainer, answers, shares, items, engine)
+        page = explanation_page(model, answers, shares, items, engine)
         read += [table] if isinstance(table, Path) else []
         read += [Path(file.file) for item in items for file in item if isinstance(file, Source)]
         with atomic.replacing_folder(folder, FILES, read) as draft:

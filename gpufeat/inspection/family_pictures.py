@@ -17,30 +17,25 @@ _FULL_FLAME = 25  # Lab units of difference
 
 
 class Picture(NamedTuple):
-    title: str
     caption: str
     jpeg: bytes
 
 
 def lesion_picture(seen: Inspection) -> Picture:
     if seen.lesion is None:
-        return Picture("", "These families need no outline", _jpeg(seen.original))
-    return Picture("", "The lesion's outline", _jpeg(outlined(seen.original, seen.lesion)))
+        return Picture("The model measured the whole image.", _jpeg(seen.original))
+    pixels = outlined(seen.original, seen.lesion)
+    return Picture("The line is the outline that the model used.", _jpeg(pixels))
 
 
-def family_pictures(seen: Inspection, families: list[str]) -> list[Picture]:
-    """Families that look at the same thing share a picture."""
-    drawn: dict[str, tuple[Pixels, list[str]]] = {}
-    for family in families:
-        if maps := seen.structures.get(family):
-            names = (
-                f"{each.title} in {c}" for each, c in zip(maps, ("cyan", "yellow"), strict=False)
-            )
-            pixels, caption = overlay(seen.cleaned, maps), ", ".join(names)
-        else:
-            pixels, caption = _VIEWS.get(family, _cleaned)(seen)
-        drawn.setdefault(caption, (pixels, []))[1].append(family)
-    return [Picture(", ".join(names), text, _jpeg(own)) for text, (own, names) in drawn.items()]
+def family_picture(seen: Inspection, family: str) -> Picture:
+    """Families that look at the same thing have the same caption."""
+    if maps := seen.structures.get(family):
+        names = (f"{each.title} in {c}" for each, c in zip(maps, ("cyan", "yellow"), strict=False))
+        caption = f"This marks any {' and '.join(names)}."
+        return Picture(caption, _jpeg(overlay(seen.cleaned, maps)))
+    pixels, caption = _VIEWS.get(family, _cleaned)(seen)
+    return Picture(caption, _jpeg(pixels))
 
 
 def _jpeg(pixels: Pixels) -> bytes:
@@ -73,7 +68,7 @@ def _stretched(values: np.ndarray, within: Mask) -> np.ndarray:
 
 
 def _cleaned(seen: Inspection) -> tuple[Pixels, str]:
-    return seen.cleaned, "the cleaned image"
+    return seen.cleaned, "This is the image after cleaning."
 
 
 def _colours(seen: Inspection) -> tuple[Pixels, str]:
@@ -82,19 +77,18 @@ def _colours(seen: Inspection) -> tuple[Pixels, str]:
     lab[..., 0] = 15 + 70 * _stretched(lab[..., 0], _lesion(seen))
     lab[..., 1:] *= 2
     pixels = (255 * cv2.cvtColor(lab, cv2.COLOR_Lab2RGB)).clip(0, 255).astype(np.uint8)
-    return _inside(seen, pixels), "its colours, exaggerated"
+    return _inside(seen, pixels), "The colours are exaggerated here."
 
 
 def _detail(seen: Inspection) -> tuple[Pixels, str]:
     band = _stretched((_lab(seen, 1) - _lab(seen, 6))[..., :1], _lesion(seen))
-    return _inside(
-        seen, (255 * band).astype(np.uint8).repeat(3, axis=2)
-    ), "its fine detail in lightness"
+    pixels = (255 * band).astype(np.uint8).repeat(3, axis=2)
+    return _inside(seen, pixels), "This shows the fine light and dark detail alone."
 
 
 def _neighbours(seen: Inspection) -> tuple[Pixels, str]:
     levels = seen.cleaned // _GLCM_STEP * _GLCM_STEP + _GLCM_STEP // 2
-    return levels, "the eight levels of each colour, whose neighbours are counted"
+    return levels, "The texture is measured on these few shades."
 
 
 def _mirrored(seen: Inspection) -> tuple[Pixels, str]:
@@ -107,24 +101,24 @@ def _mirrored(seen: Inspection) -> tuple[Pixels, str]:
         mirror = cv2.warpAffine(lab, matrix, lab.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
         gaps.append(np.linalg.norm(lab - mirror, axis=2))
     heat = FLAME(np.mean(gaps, axis=0) / _FULL_FLAME, bytes=True)[..., :3]
-    return _inside(seen, heat), "yellow where it differs from its mirror images"
+    return _inside(seen, heat), "Yellow parts differ most from the opposite side."
 
 
 def _silhouette(seen: Inspection) -> tuple[Pixels, str]:
     pixels, lesion = np.full(seen.cleaned.shape, 245, np.uint8), _lesion(seen)
     cv2.fillConvexPoly(pixels, cv2.convexHull(cv2.findNonZero(lesion.view("u1"))), (213, 94, 0))
     pixels[lesion] = 60
-    return pixels, "its shape, with the bays of its border in orange"
+    return pixels, "Notches in the border are orange."
 
 
 def _borders(seen: Inspection) -> tuple[Pixels, str]:
     assert seen.borders is not None
-    return border_pixels(seen.borders), "the borders at three grey thresholds"
+    return border_pixels(seen.borders), "These are the borders between the shades."
 
 
 def _fire(seen: Inspection) -> tuple[Pixels, str]:
     assert seen.fires is not None
-    return fire_pixels(seen.fires[1]), "the longest fire through the darker pixels"
+    return fire_pixels(seen.fires[1]), "Colour follows the longest path through the dark areas."
 
 
 def _regions(seen: Inspection) -> tuple[Pixels, str]:
@@ -133,11 +127,11 @@ def _regions(seen: Inspection) -> tuple[Pixels, str]:
     count, regions = cv2.connectedComponents(darker)
     colours = np.random.default_rng(0).integers(30, 220, (count, 3), np.uint8)
     colours[0] = 255
-    return colours[regions], "the darker regions, at the threshold that gives most"
+    return colours[regions], "Each separate dark patch has its own colour."
 
 
 def _rings(seen: Inspection) -> tuple[Pixels, str]:
-    return _grey(seen)[..., None].repeat(3, axis=2), "the grey levels, whose rings are compared"
+    return _grey(seen)[..., None].repeat(3, axis=2), "The shading is measured in grey."
 
 
 _VIEWS: dict[str, Callable[[Inspection], tuple[Pixels, str]]] = {

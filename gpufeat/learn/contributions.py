@@ -8,6 +8,9 @@ from gpufeat.settings import FAMILY_NAMES
 
 STAND_INS = 12  # each is used in one order of the families, and in its reverse
 
+# Shares of the training images. Against the median alone, the usual absence of a structure could
+# never be a reason.
+_ORDINARY = [0.1, 0.5, 0.9]
 _INPUTS_NAMED = 10  # a further source with more, such as an embedding, is one family
 
 Families = dict[str, np.ndarray]  # for each, whether each of the selected columns is of it
@@ -15,7 +18,7 @@ Families = dict[str, np.ndarray]  # for each, whether each of the selected colum
 
 def families_of(predictor: Predictor, columns: list[str]) -> Families:
     """Each further input, such as `with_age`, is a family of its own."""
-    names = np.array([_family_of(columns[place]) for place in predictor.selected], object)
+    names = np.array([family_of(columns[place]) for place in predictor.selected], object)
     members = predictor.scorer.members[1:] if isinstance(predictor.scorer, Blend) else []
     for source in (slice(m.start, m.stop) for m in members if isinstance(m, OnColumns)):
         if len(set(names[source])) > _INPUTS_NAMED:
@@ -44,8 +47,14 @@ class Explainer:
     and so lend weight to noise.
     """
 
-    def __init__(self, predictor: Predictor, columns: list[str], training: Population) -> None:
-        self.predictor, self.families = predictor, families_of(predictor, columns)
+    def __init__(
+        self,
+        predictor: Predictor,
+        columns: list[str],
+        training: Population,
+        families: Families | None = None,
+    ) -> None:
+        self.predictor, self.families = predictor, families or families_of(predictor, columns)
         draw, count = np.random.default_rng(0), len(self.families)
         shares = np.tile((np.arange(STAND_INS)[:, None] + 0.5) / STAND_INS, len(columns))
         stand_ins = predictor.scaled(training.at(draw.permuted(shares, axis=0)))
@@ -55,7 +64,7 @@ class Explainer:
         of_column = np.argmax(list(self.families.values()), axis=0)
         self._real = self._turns[:, None, of_column] < np.arange(1, count)[:, None]
         self._starts = log_odds(predictor, self._stand_ins)
-        self._medians = predictor.scaled(np.full((1, len(columns)), np.nan))[0]
+        self._ordinary = predictor.scaled(training.at(np.c_[_ORDINARY]))
         self.base = self._starts.mean(axis=(0, 1))  # for each class
 
     def of_families(self, scaled: np.ndarray) -> np.ndarray:
@@ -68,9 +77,10 @@ class Explainer:
         return np.asarray(np.take_along_axis(changes, self._turns[..., None], 1).mean(axis=0))
 
     def of_columns(self, scaled: np.ndarray) -> np.ndarray:
-        """(selected columns, classes): what a row's log odds lose with each at its median."""
-        odds = log_odds(self.predictor, np.vstack([scaled, one_by_one(scaled, self._medians)]))
-        return np.asarray(odds[0] - odds[1:])
+        """(selected columns, classes): what a row's log odds lose with each at ordinary values."""
+        changed = np.array([one_by_one(scaled, others) for others in self._ordinary])
+        odds = log_odds(self.predictor, changed).mean(axis=0)
+        return np.asarray(log_odds(self.predictor, scaled) - odds)
 
 
 def one_by_one(row: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -78,6 +88,6 @@ def one_by_one(row: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.where(np.eye(len(row), dtype=bool), others, row)
 
 
-def _family_of(column: str) -> str:
+def family_of(column: str) -> str:
     known = (name for name in FAMILY_NAMES if column.startswith(f"{name}_"))
     return next(known, column.partition("=")[0])

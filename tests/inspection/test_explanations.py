@@ -1,3 +1,4 @@
+import re
 from itertools import permutations
 from pathlib import Path
 
@@ -9,8 +10,12 @@ from scipy.special import logit
 
 import gpufeat
 from gpufeat import GpufeatError
-from gpufeat.features import FAMILIES
-from gpufeat.inspection.family_pictures import family_pictures
+from gpufeat.features import FAMILIES, MEANINGS
+from gpufeat.features.palette import PALETTE_COLOURS
+from gpufeat.inspection.explanation_page import swatch
+from gpufeat.inspection.explanation_reasons import Reasons
+from gpufeat.inspection.explanation_terms import term_of
+from gpufeat.inspection.family_pictures import family_picture
 from gpufeat.inspection.findings import inspect_sample
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.contributions import Explainer, log_odds
@@ -32,6 +37,11 @@ def three_families(lesions, **options):
     roles = table.attrs["gpufeat"]["roles"]
     roles["feature"] = [names.get(name, name) for name in roles["feature"]]
     return table.rename(columns=names), labels
+
+
+def with_age_and_sex(labels):
+    ages = np.random.default_rng(0).integers(20, 70, len(labels))
+    return labels.assign(age=ages, sex=np.where(labels.index % 2, "male", "female"))
 
 
 def sums(why):
@@ -70,7 +80,7 @@ def test_they_are_shapley_values():
 def test_several_classes_with_further_inputs(tmp_path):
     table, labels = three_families(150)
     labels["dx"] = labels["dx"].where(table["ks_0"] > 0, "bcc")
-    labels["age"], labels["sex"] = labels.index % 50, np.where(labels.index % 2, "male", "female")
+    labels = with_age_and_sex(labels)
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 12))).add_prefix("e")
     noise["id"] = table["id"]
     options = {"multiclass": True, "extra": ["age", "sex", noise], "classifier": "logistic"}
@@ -82,12 +92,89 @@ def test_several_classes_with_further_inputs(tmp_path):
     assert list(why.contributions["class"][::7]) == list(why.scores["predicted"])
 
 
+def text_of(page):
+    """What a reader sees of each card before opening its details."""
+    cards = re.findall(r"<section>(.*?)<details>", page.read_text(), re.S)
+    return [" ".join(re.sub(r"<.*?>", "", card).split()) for card in cards]
+
+
+def clinical_study(lesions):
+    """A veil and asymmetry tell the classes apart, and two columns are twins."""
+    table, labels = study(lesions, columns=5, signal=1.5)
+    names = ["veil_share", "asymmetry_rim_l_major", "color_count_1", "veil_core", "shape_solidity"]
+    table = table.rename(columns={f"glcm_{n}": name for n, name in enumerate(names)})
+    table["veil_core"] = table["veil_share"] + 0.1 * table["veil_core"]
+    table["shape_solidity"] = -table["color_count_1"]
+    table.attrs["gpufeat"]["roles"]["feature"] = names
+    return table, labels
+
+
+def test_the_reasons_explain_the_score_that_was_given(tmp_path):
+    table, labels = clinical_study(300)
+    model = gpufeat.train(table, labels, classifier="logistic", **QUICK)
+    two = table[:2].copy()
+    two[model.columns] = np.outer([3, -2], [1, 1, 1, 1, -1])
+    why = gpufeat.explain(model, two, tmp_path)
+    high, low = text_of(tmp_path / "explain.html")
+    for card, call, way, side in (
+        (high, "flags", "raised", "large"),
+        (low, "does not flag", "lowered", "small"),
+    ):
+        assert f"The model {call} this lesion" in card and f"was {way} most by its" in card
+        assert card.count("veil") == 1 and f"amount of blue-white veil is {side}." in card
+        assert f"lightness between the sides of the lesion is {side}." in card
+        assert "log odds" not in card and not any(name in card for name in model.columns)
+    assert "notching of the border is high" in high and "notching of the border is low" in low
+    share = (table["veil_share"][labels["dx"] == "mel"] < 3).mean()
+    said = re.search(r"veil is large. It is higher than in 99% of non-melanomas and (\d+)%", high)
+    assert int(said[1]) / 100 == pytest.approx(share, abs=0.04)
+    reasons = Reasons(model).of(two[model.columns].to_numpy()[0], 1, True)
+    base = why.contributions["log_odds"][0]
+    assert base + sum(each.effect for each in reasons) == pytest.approx(sums(why).iloc[0])
+
+
+def test_every_class_and_every_clinical_input_is_shown(tmp_path):
+    table, labels = clinical_study(150)
+    labels["dx"] = labels["dx"].where(table["color_count_1"] > 0, "bcc")
+    labels = with_age_and_sex(labels)
+    options = {"multiclass": True, "extra": ["age", "sex"], "classifier": "logistic"}
+    model = gpufeat.train(table, labels, **options, **QUICK)
+    given = pd.DataFrame({"id": table["id"][:2], "age": [65, None], "sex": ["male", None]})
+    why = gpufeat.explain(model, table[:2], tmp_path, extra=given)
+    stated, blank = sorted(text_of(tmp_path / "explain.html"))
+    for name in model.classes:
+        assert f"{name}{why.scores[f'score_{name}'][0]:.3f}" in stated
+    assert "given as 65. It is higher than in" in stated
+    assert "given as male." in stated and "male. It is" not in stated
+    assert blank.count("left blank") == 2
+
+
+def test_every_column_has_plain_words_and_a_meaning_that_stands_alone():
+    for name, meaning in MEANINGS.items():
+        assert not re.search(r"[_\d{]", term_of(name).words), name
+        assert not re.search(r"\w_\w|\b(those|that line|that depth)\b(?! over)| L ", meaning), name
+    directions = {term_of(f"glcm_{c}_{angle}_contrast") for c in "rgb" for angle in (0, 45, 90)}
+    assert len(directions) == 1
+
+
+def test_a_swatch_has_the_colour_that_it_is_named_for():
+    by_name = {colour.name: colour.lab for colour in PALETTE_COLOURS.values()}
+
+    def rgb(name):
+        return bytes.fromhex(swatch(by_name[name], (76, 0, 0))[1:])
+
+    red, green, blue = rgb("dark brown")
+    assert 128 > red > green > blue
+    assert rgb("dark blue-grey")[2] > rgb("dark blue-grey")[0]
+    assert min(rgb("very light grey")) > 170 > 80 > max(rgb("very dark grey"))
+
+
 def test_a_format_1_model_and_more_images_than_a_page_holds(tmp_path, monkeypatch):
     monkeypatch.setattr("gpufeat.inspection.explanation_page.MOST_CARDS", 3)
     folder = Path(__file__).parents[1] / "models" / "format1"
     recorded = pd.read_csv(folder / "scores.csv")
     values = recorded.filter(like="glcm_").to_numpy()
-    table = table_of(values, list(recorded["id"]), features="glcm")
+    table = table_of(values, list(recorded["id"]), features="glcm", segmenter="contrast")
     why = gpufeat.explain(folder / "synthetic.model", table, tmp_path)
     np.testing.assert_allclose(sums(why), logit(recorded["score"]), atol=1e-4)
     page = (tmp_path / "explain.html").read_text()
@@ -103,10 +190,10 @@ def test_the_command(tmp_path):
     Image.fromarray(drawn[0]).save(tmp_path / "=a&'b.png")
     Image.new("RGB", (200, 150), "pink").save(tmp_path / "blank.png")
     given = "explain", tmp_path / "model", tmp_path, "-o", tmp_path / "why"
-    assert "Scored: 1." in run(*given, status=1)
+    assert "The model scored 1 of 2 images." in run(*given, status=1)
     page = (tmp_path / "why" / "explain.html").read_text()
     assert "=a&amp;&#39;b" in page and "=a&'b" not in page
-    assert page.count("<img") == 3 and "blank: no lesion was found" in page
+    assert "<img" in page and "blank: no lesion was found" in page
     rows = pd.read_csv(tmp_path / "why" / "contributions.csv")
     assert list(rows["family"]) == ["base", "shape", "variegation"] and rows["id"][0][0] != "="
     with pytest.raises(GpufeatError, match="already holds"):
@@ -115,8 +202,7 @@ def test_the_command(tmp_path):
 
 def test_every_family_has_a_picture():
     seen = inspect_sample(Engine(Settings.of(), "cpu"), Sample(draw_lesion(0).pixels))
-    pictures = family_pictures(seen, list(FAMILIES))
-    assert sorted(", ".join(each.title for each in pictures).split(", ")) == sorted(FAMILIES)
+    pictures = [family_picture(seen, family) for family in FAMILIES]
     assert len({each.jpeg for each in pictures}) > 12
 
 
