@@ -1,17 +1,12 @@
 """A model's answer for each row of a table: a score and a class, or the reason for none."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.tables import Tables, open_table
 from gpufeat.learn.decision_functions import by_class
 from gpufeat.models.outliers import NO_LESION, has_no_lesion
-
-if TYPE_CHECKING:
-    from gpufeat.models.model import Model
 
 
 def score_columns(scores: np.ndarray, calls: pd.Series, classes: list[str]) -> dict[str, Any]:
@@ -29,25 +24,27 @@ class Answers(NamedTuple):
     advice: str | None
 
 
-def answers_of(model: "Model", source: Path | pd.DataFrame, extra: Tables) -> Answers:
-    table, description = open_table(source)
-    further = model.further_inputs(table, extra)
-    values = model.values(table, description.settings, further)
-    reasons = model.why_refused(values, table)
-    reasons[table["status"] != "ok"] = ""
-    ok = (table["status"] == "ok").to_numpy() & (reasons == "")
-    scores = model.predictor(values)
-    calls = pd.Series(model.predictor.calls(scores), table.index, "Int64").where(ok)
+def answer_rows(
+    table: pd.DataFrame,
+    scores: np.ndarray,
+    calls: np.ndarray,
+    classes: list[str],
+    refusals: np.ndarray,
+    unusual_size: pd.Series,
+) -> pd.DataFrame:
+    """A row that failed, or that has a reason in `refusals`, loses its score."""
+    described = (table["status"] == "ok").to_numpy()
+    refusals = np.where(described, refusals, "")
+    ok, scores = described & (refusals == ""), scores.copy()
     scores[~ok] = np.nan
     rows = {
         "id": table["id"],
         "status": np.where(ok, "ok", "failed"),
-        **score_columns(scores, calls, model.classes),
-        "unusual_size": model.unusual_size(table),
+        **score_columns(scores, pd.Series(calls, table.index, "Int64").where(ok), classes),
+        "unusual_size": unusual_size,
         "no_lesion": has_no_lesion(table),
         "path": table["path"],
-        "error": table["error"].mask(reasons != "", reasons),
-        "outlier": (reasons != "") & (reasons != NO_LESION),
-        **({"blank_input": further.isna().any(axis=1)} if model.extra else {}),
+        "error": table["error"].mask(refusals != "", refusals),
+        "outlier": (refusals != "") & (refusals != NO_LESION),
     }
-    return Answers(pd.DataFrame(rows), table, values, model.advice(values[ok]))
+    return pd.DataFrame(rows)

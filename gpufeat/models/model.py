@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.labels.sheet import abridged
-from gpufeat.cohort.tables import Table, Tables, require_same
+from gpufeat.cohort.tables import Table, Tables, open_table, require_same
 from gpufeat.cohort.target import Target, in_words
 from gpufeat.errors import GpufeatError
 from gpufeat.io.paths import user_path
 from gpufeat.learn.decision_functions import Predictor, by_class
 from gpufeat.learn.figures import as_html
 from gpufeat.learn.population import Population
-from gpufeat.models.answers import Answers, answers_of
+from gpufeat.models.answers import Answers, answer_rows
 from gpufeat.models.inputs import table_of
 from gpufeat.models.model_file import read_model_file, write_model_file
 from gpufeat.models.outliers import refusals
@@ -167,7 +167,15 @@ class Model:
         return answers.rows
 
     def answers(self, source: Path | pd.DataFrame, extra: Tables) -> Answers:
-        return answers_of(self, source, extra)
+        table, description = open_table(source)
+        further = self.further_inputs(table, extra)
+        values = self.values(table, description.settings, further)
+        scores, refused = self.predictor(values), self.why_refused(values, table)
+        calls, unusual = self.predictor.calls(scores), self.unusual_size(table)
+        rows = answer_rows(table, scores, calls, self.classes, refused, unusual)
+        if self.extra:
+            rows["blank_input"] = further.isna().any(axis=1)
+        return Answers(rows, table, values, self.advice(values[rows["status"] == "ok"]))
 
     def refusals(self, values: np.ndarray, no_lesion: np.ndarray) -> np.ndarray:
         table = pd.DataFrame(values, columns=self.columns).assign(qc_no_lesion=no_lesion)
