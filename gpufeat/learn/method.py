@@ -41,16 +41,8 @@ class Method:
         classes: int = 2,
     ) -> Self:
         scaling, usual_select, usual_classifier = _DEFAULTS[recipe]
-        select = (select or usual_select).lower()
-        classifier = (classifier or usual_classifier).lower()
-        for flag, name, known in (
-            ("--select", select, SELECTIONS),
-            ("--classifier", classifier, tuple(CLASSIFIERS)),
-        ):
-            if name not in known:
-                raise GpufeatError(
-                    f"{option(flag)} cannot be {name!r}. Choose from {', '.join(known)}."
-                )
+        select = _chosen("--select", select, usual_select, SELECTIONS)
+        classifier = _chosen("--classifier", classifier, usual_classifier, tuple(CLASSIFIERS))
         if sensitivity is not None:
             sensitivity = checked_sensitivity(sensitivity, classes)
         if classifier == "oneclass":
@@ -82,6 +74,17 @@ class Method:
         shared = self.library == "cuML" and self.classifier == "blend"
         fitter = "cuML (its SVM) and scikit-learn" if shared else self.library
         return f"{CLASSIFIERS[self.classifier].title} with {selection}, on {fitter}"
+
+
+def _chosen(flag: str, given: object, usual: str, known: tuple[str, ...]) -> str:
+    advice = f"Choose from {', '.join(known)}."
+    if not isinstance(given, str | None):
+        raise GpufeatError(
+            f"{option(flag)} takes a name, not an object of type {type(given).__name__}. {advice}"
+        )
+    if (name := (given or usual).lower()) not in known:
+        raise GpufeatError(f"{option(flag)} cannot be {name!r}. {advice}")
+    return name
 
 
 def checked_sensitivity(sensitivity: float, classes: int) -> float:
