@@ -10,6 +10,7 @@ ScalingName = Literal["standard", "minmax", "rank"]
 
 KNOT_SHARES = np.linspace(0.005, 0.995, 34)
 ROWS_FOR_QUANTILES = 4000
+_CACHED_VALUES = 12_000
 
 
 def quantiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -51,7 +52,8 @@ class Scaling:
         varies = knots[:, 1:] > knots[:, :1]
         if name == "minmax":
             return cls(medians, knots, varies * np.r_[0.0, 1.0])
-        spread = np.where(varies, filled.std(axis=0)[:, None], np.inf)
+        spread = filled.std(axis=0)[:, None]
+        spread = np.where(varies & (spread > 0), spread, np.inf)
         return cls(medians, knots, (knots - filled.mean(axis=0)[:, None]) / spread)
 
     @classmethod
@@ -62,8 +64,18 @@ class Scaling:
         return type(self)(self.medians[columns], self.knots[columns], self.levels[columns])
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        scaled = np.empty(values.shape[::-1], np.float32)
-        for n, column in enumerate(values.T):
-            filled = np.where(np.isfinite(column), column, self.medians[n])
-            scaled[n] = np.interp(filled, self.knots[n], self.levels[n])
-        return np.ascontiguousarray(scaled.T)
+        """As `np.interp` on each column, whose search for the segment is several times slower."""
+        with np.errstate(all="ignore"):  # no value lies between tied knots
+            slopes = np.nan_to_num(np.diff(self.levels) / np.diff(self.knots))
+        knots, levels = self.knots.T.copy(), self.levels.T.copy()
+        slopes = np.vstack([slopes.T, np.zeros(len(slopes))])
+        scaled, columns = np.empty(values.shape, np.float32), np.arange(knots.shape[1])
+        step = _CACHED_VALUES // max(len(columns), 1) + 1
+        for start in range(0, len(values), step):
+            block = np.ascontiguousarray(values[start : start + step])
+            block = np.where(np.isfinite(block), block, self.medians).clip(knots[0], knots[-1])
+            passed = (block >= knots[1:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
+            at = passed * np.intp(len(columns)) + columns
+            block -= knots.take(at)
+            scaled[start : start + step] = block * slopes.take(at) + levels.take(at)
+        return scaled
