@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterGrid
 
 from gpufeat.learn.decision_functions import Blend, DecisionFunction, Linear, Projected
-from gpufeat.learn.forests import fit_boosted_trees, fit_forests
+from gpufeat.learn.forests import fit_forests
 from gpufeat.learn.libraries import Library
 from gpufeat.learn.network import fit_network
 from gpufeat.learn.svm import (
@@ -85,6 +85,8 @@ def _fit_blends(
         (line,) = _fit_logistic(scaled, labels, [penalty], library, seed, weights)
         shares = [(svm, 0.5), (line, 0.5)]
         if len(scaled) >= ROWS_FOR_BOOSTING:
+            from gpufeat.learn.boosting import fit_boosted_trees  # small tables need no Numba
+
             trees = fit_boosted_trees(scaled, labels, choice["rounds"], seed, weights)
             shares = [(svm, 0.6), (line, 0.2), (trees, 0.2)]
     sample = scaled[:: len(scaled) // 1000 + 1]

@@ -1,15 +1,15 @@
-"""Random forests and boosted trees."""
+"""Random forests."""
 
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 
-from gpufeat.learn.decision_functions import DecisionFunction, margin_classes, sigmoid
+from gpufeat.learn.decision_functions import DecisionFunction, margin_classes
 from gpufeat.learn.libraries import Library, check_export
 from gpufeat.learn.svm import Choices
 from gpufeat.learn.trees import Trees
-from gpufeat.learn.weights import Weights, class_weight, row_weights
+from gpufeat.learn.weights import Weights, class_weight
 
 _ROWS_FOR_A_TREE = 4000
 
@@ -49,35 +49,3 @@ def fit_forests(
         return Trees.from_scikit_learn(forest.fit(scaled, labels, weights))
 
     return [grow(choice) for choice in choices]
-
-
-def fit_boosted_trees(
-    scaled: np.ndarray, labels: np.ndarray, rounds: int, seed: int, weights: Weights = None
-) -> Trees:
-    """Newton boosting of trees with random cuts. Scores are proportional to the log odds.
-
-    Each tree sees a quarter of the rows, drawn by their error. scikit-learn's histogram boosting
-    scans every column of every row: it took twice as long, and did worse on another archive.
-    """
-    rate, damping = 0.1, 0.05
-    draw = np.random.default_rng(seed)
-    weights = row_weights(labels, weights)
-    trees = ExtraTreesRegressor(
-        max_leaf_nodes=20,
-        max_features=0.12,
-        min_samples_leaf=10,
-        warm_start=True,
-        random_state=seed,
-    )
-    logits = np.zeros(len(labels))
-    for count in range(1, rounds + 1):
-        chances = sigmoid(logits)
-        errors, curvature = labels - chances, chances * (1 - chances) + damping
-        need = weights * (np.abs(errors) + damping)
-        odds = np.minimum(1, need / need.mean() / 4)
-        drawn = draw.random(len(labels)) < odds
-        trees.set_params(n_estimators=count).fit(
-            scaled[drawn], (errors / curvature)[drawn], (weights * curvature / odds)[drawn]
-        )
-        logits += rate * trees.estimators_[-1].predict(scaled, check_input=False)
-    return Trees.from_scikit_learn(trees)

@@ -12,7 +12,7 @@ _WALKS_AT_ONCE = 50_000  # they stay in the cache
 _LESS_THAN, _AT_MOST = 2, 3  # Treelite's operators
 
 
-class _Tree(NamedTuple):
+class Tree(NamedTuple):
     left: np.ndarray
     right: np.ndarray
     column: np.ndarray
@@ -49,9 +49,9 @@ class Trees:
 
     @classmethod
     def from_scikit_learn(cls, forest: Any) -> Self:
-        """A regressor's values, or a classifier's shares of the classes."""
-        return cls._of(
-            _Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value[:, 0])
+        """A classifier's shares of the classes."""
+        return cls.of(
+            Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value[:, 0])
             for t in (estimator.tree_ for estimator in forest.estimators_)
         )
 
@@ -62,7 +62,7 @@ class Trees:
 
     @classmethod
     def from_treelite_fields(cls, trees: Iterable[Callable[[str], np.ndarray]]) -> Self:
-        def tree(field: Callable[[str], np.ndarray]) -> _Tree:
+        def tree(field: Callable[[str], np.ndarray]) -> Tree:
             cut, operator, value = field("threshold"), field("cmp"), field("leaf_value")
             if not np.isin(operator[field("cleft") != LEAF], [_LESS_THAN, _AT_MOST]).all():
                 raise ValueError("its trees have splits of an unknown kind")
@@ -72,12 +72,12 @@ class Trees:
                 value = vectors[end[:, None] + np.arange(-classes, 0)]
             with np.errstate(all="ignore"):  # a cut that is no number is refused later
                 cut = np.where(operator == _LESS_THAN, np.nextafter(cut, -np.inf), cut)
-            return _Tree(field("cleft"), field("cright"), field("split_index"), cut, value)
+            return Tree(field("cleft"), field("cright"), field("split_index"), cut, value)
 
-        return cls._of(map(tree, trees))
+        return cls.of(map(tree, trees))
 
     @classmethod
-    def _of(cls, each: Iterable[_Tree]) -> Self:
+    def of(cls, each: Iterable[Tree]) -> Self:
         trees = list(each)
         sizes = [len(tree.left) for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])
