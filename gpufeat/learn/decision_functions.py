@@ -2,6 +2,9 @@
 
 Two classes get one margin a row, that of the second. More get one for each class: weights and
 biases then have a last axis of classes. Names and fields are part of the model file's format.
+
+The large products have the precision of the rows. A `Predictor` scores in double precision, so
+that an image's score does not depend on its batch. Single precision serves while fitting.
 """
 
 from dataclasses import dataclass
@@ -12,6 +15,7 @@ from gpufeat.learn.scaling import Scaling
 from gpufeat.learn.trees import Trees
 
 _BLOCK = 2048  # rows scored at once
+_CACHED_ROWS = 48  # of a kernel, which stay in the cache from one pass to the next
 
 Numbers = float | np.ndarray  # one, or one for each class
 
@@ -26,11 +30,17 @@ def memberships(labels: np.ndarray) -> np.ndarray:
     return np.equal.outer(labels, margin_classes(labels))
 
 
-def squared_distances(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    distances = rows @ (-2 * centres).T
-    distances += np.square(rows).sum(axis=1)[:, None]
-    distances += np.square(centres).sum(axis=1)
-    return distances
+def gaussian_kernel(rows: np.ndarray, centres: np.ndarray, gamma: float) -> np.ndarray:
+    """exp(−gamma · |row − centre|²), as (rows, centres)."""
+    kernel = rows @ centres.T  # half the work, if they are one array
+    of_rows, of_centres = (np.vecdot(each, each) / 2 for each in (rows, centres))
+    for start in range(0, len(rows), _CACHED_ROWS):
+        block = kernel[start : start + _CACHED_ROWS]
+        block -= of_rows[start : start + _CACHED_ROWS, None]
+        block -= of_centres
+        block *= 2 * float(gamma)
+        np.exp(block, out=block)
+    return kernel
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,7 @@ class Linear:
     bias: Numbers
 
     def __call__(self, scaled: np.ndarray) -> np.ndarray:
-        return scaled @ self.weights.astype(float) + self.bias
+        return scaled @ self.weights.astype(scaled.dtype, copy=False) + self.bias
 
 
 @dataclass(frozen=True)
@@ -52,9 +62,9 @@ class Kernel:
     bias: Numbers
 
     def __call__(self, scaled: np.ndarray) -> np.ndarray:
-        centres = self.centres.astype(float)
-        blocks = np.array_split(scaled.astype(float), len(scaled) // _BLOCK + 1)
-        kernels = (np.exp(-self.gamma * squared_distances(block, centres)) for block in blocks)
+        centres = self.centres.astype(scaled.dtype, copy=False)
+        blocks = np.array_split(scaled, len(scaled) // _BLOCK + 1)
+        kernels = (gaussian_kernel(block, centres, self.gamma) for block in blocks)
         return np.concatenate([kernel @ self.weights for kernel in kernels]) + self.bias
 
 
@@ -75,7 +85,7 @@ class Projected:
     member: "DecisionFunction"
 
     def __call__(self, scaled: np.ndarray) -> np.ndarray:
-        return self.member(scaled @ self.projection.astype(float))
+        return self.member(scaled @ self.projection.astype(scaled.dtype))
 
 
 @dataclass(frozen=True)
@@ -124,7 +134,7 @@ class Predictor:
         return self.scorer(self.scaled(values)).astype(float)
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
-        return self.scaling(values[:, self.selected])
+        return self.scaling(values[:, self.selected]).astype(float)
 
     def calls(self, scores: np.ndarray) -> np.ndarray:
         if scores.ndim == 1:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky, qr, solve_triangular
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.svm import SVC, OneClassSVM
@@ -12,8 +12,8 @@ from sklearn.svm import SVC, OneClassSVM
 from gpufeat.learn.decision_functions import (
     DecisionFunction,
     Kernel,
+    gaussian_kernel,
     memberships,
-    squared_distances,
 )
 from gpufeat.learn.libraries import Library, check_export
 from gpufeat.learn.weights import Weights, class_weight, row_weights
@@ -21,6 +21,10 @@ from gpufeat.learn.weights import Weights, class_weight, row_weights
 # The exact solver is quadratic. With more rows, the solution is sought among CENTRES of them.
 EXACT_ROWS = {"scikit-learn": 4000, "cuML": 50_000}
 CENTRES = 2000
+
+# These two decide how soon the solution is found, and not what it is.
+_CURVATURE = 0.15  # of a typical row's loss, summed over the classes
+_ROWS_PER_AXIS = 20
 
 Choices = list[dict[str, Any]]
 # From margins and memberships to each margin's loss and its slope.
@@ -46,20 +50,17 @@ def fit_svms(
     sides = np.atleast_2d(memberships(labels).T).astype(int)
     if library == "cuML":
         return [_on_cuml(scaled, sides, choice, weights) for choice in choices]
-    # One matrix product gives the kernel many times faster than libsvm's own loop.
-    distances = squared_distances(scaled, scaled)
-    fitted: list[DecisionFunction] = []
-    for choice in choices:
-        gamma = _gamma(scaled, choice)
-        kernel = np.exp(-gamma * distances)
-        settings = {
-            "C": choice["C"],
-            "kernel": "precomputed",
-            "class_weight": class_weight(weights),
-        }
-        svms = [SVC(**settings).fit(kernel, side, weights) for side in sides]
-        fitted.append(_as_kernel(svms, scaled, gamma))
-    return fitted
+    fitted: dict[int, DecisionFunction] = {}
+    for relative in dict.fromkeys(choice["gamma"] for choice in choices):
+        gamma = _gamma(scaled, {"gamma": relative})
+        # One matrix product gives the kernel many times faster than libsvm's own loop.
+        kernel = gaussian_kernel(scaled, scaled, gamma).astype(float)
+        settings = {"kernel": "precomputed", "class_weight": class_weight(weights)}
+        for n, choice in enumerate(choices):
+            if choice["gamma"] == relative:
+                svms = [SVC(C=choice["C"], **settings).fit(kernel, s, weights) for s in sides]
+                fitted[n] = _as_kernel(svms, scaled, gamma)
+    return [fitted[n] for n in range(len(choices))]
 
 
 def _as_kernel(svms: list[Any], scaled: np.ndarray, gamma: float, sign: int = 1) -> Kernel:
@@ -121,30 +122,66 @@ def fit_on_centres(
     weights = row_weights(labels, weights)
     draw = np.random.default_rng(seed)
     centres = scaled[draw.choice(len(scaled), count, replace=False, p=weights / weights.sum())]
-    among = np.exp(-gamma * squared_distances(centres.astype(float), centres.astype(float)))
-    root = cholesky(among + 1e-3 * np.eye(count), lower=True).astype(np.float32)
-    features = squared_distances(scaled, centres)
-    np.exp(np.multiply(features, -gamma, out=features), out=features)
-    features = solve_triangular(root, features.T, lower=True, overwrite_b=True).T
-    mean = features.mean(axis=0, dtype=float).astype(np.float32)
-    features -= mean
+    root = _cholesky_root(centres, gamma)
+    kernel = gaussian_kernel(scaled, centres, gamma)
     members, costs = memberships(labels), choice["C"] * weights
-    shape = (count + 1, *members.shape[1:])
+    mean = (weights / weights.sum()).astype(np.float32) @ kernel
+    kernel -= mean
+    blocks = np.array_split(kernel, len(kernel) // 256 + 1)  # BLAS is faster within the cache
+    # The search runs in coordinates in which the loss is about equally curved in all directions.
+    curvature = _CURVATURE * costs.sum() / (labels.max() + 1)
+    axes, variances = _principal_axes(root - root.mean(axis=0), draw)
+    shrunk = axes * (1 - (1 + curvature * variances) ** -0.5).astype(np.float32)
+    bias_unit, shape = curvature**-0.5, (count + 1, *members.shape[1:])
+
+    def precondition(vectors: np.ndarray) -> np.ndarray:
+        return vectors - shrunk @ (axes.T @ vectors)
+
+    def solution(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        # The features are kernel · root⁻ᵀ. It costs less to whiten the weights at each step.
+        normal = precondition(flat.reshape(shape)[:-1].astype(np.float32))
+        on_centres = solve_triangular(root, normal, lower=True, trans="T", check_finite=False)
+        return normal, on_centres, bias_unit * flat.reshape(shape)[-1]
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        normal, bias = flat.reshape(shape)[:-1], flat.reshape(shape)[-1]
-        losses, slopes = loss(features @ normal.astype(np.float32) + bias, members)
+        normal, on_centres, bias = solution(flat)
+        padded = _padded(on_centres)
+        margins = np.concatenate([block @ padded for block in blocks])[:, : bias.size]
+        losses, slopes = loss(margins.reshape(members.shape).astype(float) + bias, members)
         pull = costs * slopes.T
-        gradient = normal + (pull.astype(np.float32) @ features).T
-        total = np.sum(costs @ losses) + np.vdot(normal, normal) / 2
-        return total, np.append(gradient, pull.sum(axis=-1))
+        on_kernel = (_padded(pull.T).T @ kernel)[: bias.size].T.reshape(normal.shape)
+        gradient = normal + solve_triangular(root, on_kernel, lower=True, check_finite=False)
+        total = np.sum(costs @ losses) + np.square(normal).sum(dtype=float) / 2
+        return total, np.append(precondition(gradient), bias_unit * pull.sum(axis=-1))
 
     options = {"maxiter": 200, "ftol": 1e-5}
     start = np.zeros(shape).ravel()
     found = minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
-    normal, bias = found.reshape(shape)[:-1], found.reshape(shape)[-1]
-    on_centres = solve_triangular(root, normal, lower=True, trans="T")
-    return Kernel(centres, on_centres, gamma, bias - mean @ normal)
+    on_centres, bias = (part.astype(float) for part in solution(found)[1:])
+    return Kernel(centres, on_centres, gamma, bias - mean @ on_centres)
+
+
+def _padded(vectors: np.ndarray) -> np.ndarray:
+    """As a matrix in single precision. BLAS takes a third less time for 8 columns than for 7."""
+    matrix = vectors.reshape(len(vectors), -1).astype(np.float32)
+    return matrix if vectors.ndim == 1 else np.pad(matrix, [(0, 0), (0, -matrix.shape[1] % 4)])
+
+
+def _cholesky_root(centres: np.ndarray, gamma: float) -> np.ndarray:
+    """Of the kernel among the centres. Its rows are the centres' own Nyström features."""
+    exact = centres.astype(float)  # rounded distances can make the kernel indefinite
+    among = gaussian_kernel(exact, exact, gamma).astype(np.float32)
+    among[np.diag_indices(len(among))] += 1e-3
+    return cholesky(among.T, lower=True, overwrite_a=True, check_finite=False)
+
+
+def _principal_axes(rows: np.ndarray, draw: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The leading ones of centred rows, and the variances along them (Halko et al.)."""
+    sketch = draw.standard_normal((len(rows), len(rows) // _ROWS_PER_AXIS + 1), np.float32)
+    basis = qr(rows.T @ (rows @ (rows.T @ sketch)), mode="economic")[0]
+    along = rows @ basis
+    variances, turn = np.linalg.eigh(along.T @ along / len(rows))
+    return basis @ turn, np.maximum(variances, 0)
 
 
 def fit_one_class_svms(
@@ -163,6 +200,6 @@ def fit_one_class_svms(
         rows, kept = scaled[side], None if weights is None else weights[side]
         gamma = _gamma(scaled, choice)
         svm = OneClassSVM(kernel="precomputed", nu=choice["nu"])
-        svm.fit(np.exp(-gamma * squared_distances(rows, rows)), sample_weight=kept)
+        svm.fit(gaussian_kernel(rows, rows, gamma), sample_weight=kept)
         fitted.append(_as_kernel([svm], rows, gamma, sign=2 * choice["class"] - 1))
     return fitted

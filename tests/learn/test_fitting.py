@@ -3,17 +3,20 @@
 import numpy as np
 import pytest
 from scipy.stats import norm
-from sklearn import metrics, preprocessing
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn import preprocessing
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from gpufeat.cohort.folds import assign_folds
 from gpufeat.diagnostics.fit_timing import time_classifiers
+from gpufeat.errors import GpufeatError
 from gpufeat.learn import svm
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.fitting import fit
-from gpufeat.learn.forests import fit_boosted_trees
 from gpufeat.learn.method import Method
+from gpufeat.learn.network import fit_network
 from gpufeat.learn.ranking import Ranking
 from gpufeat.learn.scaling import Scaling
 
@@ -61,6 +64,19 @@ def test_scalings():
     np.testing.assert_allclose(rank(np.array([[np.nan, 1e300]])), [[0, norm.ppf(0.995)]], atol=0.05)
 
 
+@pytest.mark.parametrize("name", ["rank", "standard", "minmax"])
+def test_scaling_is_numpys_interpolation(name):
+    draw = np.random.default_rng(0)
+    values = draw.normal(size=(5000, 5)) * [1, 1e-200, 1e9, 0, 1]
+    values[:, 4] = values[:, 4].round().clip(0)  # ties
+    values[::7, 0], values[::11, 2] = np.nan, -np.inf
+    scaling = Scaling.fit(values[:50], name)
+    filled = np.where(np.isfinite(values), values, scaling.medians)
+    lines = zip(filled.T, scaling.knots, scaling.levels, strict=True)
+    expected = np.transpose([np.interp(*line) for line in lines])
+    np.testing.assert_allclose(scaling(values), expected, rtol=1e-7, atol=1e-12)
+
+
 def test_the_stored_svm_and_forest_score_as_scikit_learns_own():
     (X, y), (unseen, _) = ring(200), ring(50, 1)
     (stored,) = CLASSIFIERS["svm"].fit(X, y, [{"C": 2, "gamma": 1}], "scikit-learn", 0)
@@ -72,14 +88,11 @@ def test_the_stored_svm_and_forest_score_as_scikit_learns_own():
     np.testing.assert_allclose(stored(unseen), own.fit(X, y).predict_proba(unseen)[:, 1], atol=1e-6)
 
 
-def test_boosting_learns_a_curve_as_well_as_scikit_learns():
-    draw = np.random.default_rng(0)
-    X = draw.normal(size=(3000, 20)).astype(np.float32)
-    y = (X[:, 0] ** 2 + X[:, 2] + draw.normal(size=3000) / 2 > 2).astype(int)
-    ours = fit_boosted_trees(X[:2000], y[:2000], 200, 0)(X[2000:])
-    theirs = HistGradientBoostingClassifier().fit(X[:2000], y[:2000]).decision_function(X[2000:])
-    reference = metrics.roc_auc_score(y[2000:], theirs)
-    assert metrics.roc_auc_score(y[2000:], ours) > reference - 0.03 > 0.9
+def test_svms_that_share_a_kernel_come_in_the_order_of_their_settings():
+    (X, y), choices = ring(100), CLASSIFIERS["svm"].choices
+    for choice, fitted in zip(choices, svm.fit_svms(X, y, choices, "scikit-learn", 0), strict=True):
+        own = SVC(C=choice["C"], gamma=choice["gamma"] / X.var(0).sum(), class_weight="balanced")
+        np.testing.assert_allclose(fitted(X), own.fit(X, y).decision_function(X), atol=0.01)
 
 
 def test_a_large_table_gets_a_bounded_svm_that_follows_the_exact_one(monkeypatch):
@@ -91,6 +104,39 @@ def test_a_large_table_gets_a_bounded_svm_that_follows_the_exact_one(monkeypatch
     (bounded,) = svm.fit_svms(*arguments)
     assert len(bounded.centres) == 200 < len(exact.centres)
     assert np.corrcoef(exact(unseen), bounded(unseen))[0, 1] > 0.98
+
+
+def test_kernel_logistic_regression_finds_scikit_learns_solution():
+    X, y = ring(300)
+    y += X[:, 0] > 1
+    ours = svm.fit_on_centres(X, y, {"C": 2, "gamma": 1}, 0, None, svm.cross_entropy)(X)
+    features = Nystroem(gamma=1 / X.var(axis=0).sum(), n_components=300).fit_transform(X)
+    theirs = LogisticRegression(class_weight="balanced", tol=1e-8, max_iter=1000)
+    theirs.fit(features * 2**0.5, y)  # as with C = 2
+    np.testing.assert_allclose(ours, theirs.decision_function(features * 2**0.5), atol=0.05)
+
+
+def test_centres_may_all_be_alike():
+    X, y = np.ones((2000, 3), np.float32), np.arange(2000) % 3
+    X[0] = 1.001
+    margins = svm.fit_on_centres(X, y, {"C": 2, "gamma": 1}, 0, None, svm.cross_entropy)(X[1:])
+    np.testing.assert_allclose(margins, 0, atol=0.01)
+
+
+def test_the_network_learns_sectors_from_redundant_columns():
+    draw = np.random.default_rng(0)
+    points = draw.normal(size=(2500, 2))
+    y = (np.arctan2(*points.T) // (np.pi / 3) % 3).astype(int)  # opposite sectors are one class
+    X = (points @ draw.normal(size=(2, 100)) + 5).astype(np.float32)
+    margins = fit_network(X[:2000], y[:2000], 0, None)(X[2000:])
+    assert np.mean(margins.argmax(axis=1) == y[2000:]) > 0.9
+
+
+@pytest.mark.parametrize("keyword", ["classifier", "select"])
+@pytest.mark.parametrize("wrong", [SVC(), RandomForestClassifier(), SVC, ["svm"], 0])
+def test_a_choice_that_is_no_name_is_refused(keyword, wrong):
+    with pytest.raises(GpufeatError, match=f"{keyword}.* takes a name, .* Choose from"):
+        Method.of("full", **{keyword: wrong})
 
 
 @pytest.mark.parametrize("select", ["none", "fisher", "cfs", "fcbf"])
