@@ -68,7 +68,7 @@ def finish(model: "Model", rows: "pd.DataFrame", advice: str | None, written: st
     scored, refused = rows[rows["status"] == "ok"], rows["no_lesion"] | rows["outlier"]
     sizes = "{:.0f} to {:.0f} pixels".format(*model.long_sides)
     remarks = {
-        "{} could not be read or described. See the `error` column of the scores.": (
+        "{} could not be read or described. The output gives the reasons.": (
             len(rows) - len(scored) - refused.sum()
         ),
         **{
@@ -76,8 +76,8 @@ def finish(model: "Model", rows: "pd.DataFrame", advice: str | None, written: st
             for why, count in rows["error"][refused].value_counts().items()
         },
         "{} had a size far outside that of the training images, whose long sides were "
-        f"{sizes}. See the `unusual_size` column.": scored["unusual_size"].sum(),
-        "{} got a score although a further input was blank. See the `blank_input` column.": sum(
+        f"{sizes}. The output marks them.": scored["unusual_size"].sum(),
+        "{} got a score although a further input was blank. The output marks them.": sum(
             scored.get("blank_input", ())
         ),
     }

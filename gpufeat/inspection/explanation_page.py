@@ -140,6 +140,7 @@ class _Card:
             "meaning": MEANINGS.get(name, name),
             "value": self._values[found.column],
             "swatch": colour and swatch(colour.lab, self._skin),
+            "skin": swatch(_BALANCED_SKIN, self._skin),
             "place": self._place(found.column, found.sign, found.is_high),
         }
 

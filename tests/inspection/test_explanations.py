@@ -26,6 +26,7 @@ from tests.cli.test_tools import run
 from tests.tables import study, table_of
 
 QUICK = {"folds": 2, "backend": "cpu", "workers": 1}
+BLUE = "color_palette_l2_a1_b1"
 
 pytestmark = pytest.mark.usefixtures("small_searches")
 
@@ -101,10 +102,10 @@ def text_of(page):
 def clinical_study(lesions):
     """A veil and asymmetry tell the classes apart, and two columns are twins."""
     table, labels = study(lesions, columns=5, signal=1.5)
-    names = ["veil_share", "asymmetry_rim_l_major", "color_count_1", "veil_core", "shape_solidity"]
+    names = ["veil_share", "asymmetry_rim_l_major", BLUE, "veil_core", "shape_solidity"]
     table = table.rename(columns={f"glcm_{n}": name for n, name in enumerate(names)})
     table["veil_core"] = table["veil_share"] + 0.1 * table["veil_core"]
-    table["shape_solidity"] = -table["color_count_1"]
+    table["shape_solidity"] = -table[BLUE]
     table.attrs["gpufeat"]["roles"]["feature"] = names
     return table, labels
 
@@ -125,6 +126,8 @@ def test_the_reasons_explain_the_score_that_was_given(tmp_path):
         assert f"lightness between the sides of the lesion is {side}." in card
         assert "log odds" not in card and not any(name in card for name in model.columns)
     assert "notching of the border is high" in high and "notching of the border is low" in low
+    assert "amount of dark blue-grey is large" in high
+    assert (tmp_path / "explain.html").read_text().count('class="swatch"') == 2
     share = (table["veil_share"][labels["dx"] == "mel"] < 3).mean()
     said = re.search(r"veil is large. It is higher than in 99% of non-melanomas and (\d+)%", high)
     assert int(said[1]) / 100 == pytest.approx(share, abs=0.04)
@@ -135,7 +138,7 @@ def test_the_reasons_explain_the_score_that_was_given(tmp_path):
 
 def test_every_class_and_every_clinical_input_is_shown(tmp_path):
     table, labels = clinical_study(150)
-    labels["dx"] = labels["dx"].where(table["color_count_1"] > 0, "bcc")
+    labels["dx"] = labels["dx"].where(table[BLUE] > 0, "bcc")
     labels = with_age_and_sex(labels)
     options = {"multiclass": True, "extra": ["age", "sex"], "classifier": "logistic"}
     model = gpufeat.train(table, labels, **options, **QUICK)
