@@ -9,7 +9,7 @@ import gpufeat
 
 ROOT = Path(gpufeat.__file__).parent
 LAYERS = """cli diagnostics inspection report study models learn cohort matching resume run features
-    prepare backends io synthetic settings jit_arrays jit errors""".split()  # noqa: SIM905
+    prepare backends io synthetic settings jit_arrays jit errors wording""".split()  # noqa: SIM905
 
 
 def imported_by(layer):

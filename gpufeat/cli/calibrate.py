@@ -25,7 +25,10 @@ def calibrate(
     ],
     sensitivity: Annotated[
         float | None,
-        typer.Option(metavar="X", help="Aim the threshold at this. Default: the model's own aim."),
+        typer.Option(
+            metavar="X",
+            help="The threshold's target sensitivity. Default: the model's own.",
+        ),
     ] = None,
     extra: FurtherInputs = None,
     patients: Patients = None,

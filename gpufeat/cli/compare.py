@@ -10,10 +10,17 @@ from gpufeat.cli.output import check_output, print_lines
 
 
 def compare(
-    first: Annotated[Path, typer.Argument(metavar="REPORT_DIR", help="From `gpufeat evaluate`.")],
-    second: Annotated[Path, typer.Argument(metavar="REPORT_DIR", help="Another, of these images.")],
+    first: Annotated[
+        Path, typer.Argument(metavar="REPORT_DIR", help="A report from `gpufeat evaluate`.")
+    ],
+    second: Annotated[
+        Path, typer.Argument(metavar="REPORT_DIR", help="A second report on the same images.")
+    ],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="CSV", help="Also write the table.")
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="CSV", help="Also write the differences to this file."
+        ),
     ] = None,
     same_images: Annotated[
         bool,
@@ -34,11 +41,12 @@ def compare(
         write_table(found, output)
     rows = found.astype(object).where(found.notna(), None).set_index("figure").to_dict("index")
     named = titles(rows)
+    others = "The first report has {:,} further images, and the second has {:,}."
     print_lines(
         [
             "Each line is the figure of {} minus that of {}, on their {images:,} common images in "
-            "{groups:,} groups. {others[0]:,} images are only in the first report, and "
-            "{others[1]:,} only in the second.".format(second, first, **found.attrs),
+            "{groups:,} groups.".format(second, first, **found.attrs),
+            *[others.format(*found.attrs["others"])] * any(found.attrs["others"]),
             *(f"  {named[name]:32}{difference_as_text(row)}" for name, row in rows.items()),
             *found.attrs.get("notes", ()),
         ]

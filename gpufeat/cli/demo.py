@@ -20,13 +20,13 @@ _NOTE = "These images were drawn by `gpufeat demo`. They are synthetic and show 
 
 def demo(
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for all it makes.")
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")
     ] = Path("gpufeat-demo"),
     backend: Backend = BackendName.auto,
     workers: Workers = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Draw synthetic lesions, and take them to a table, an audit, a report and a model."""
+    """Draw synthetic lesions, and make a table, an audit, a report and a model from them."""
     from gpufeat.synthetic.archive import write_archive
 
     check_writable(output)

@@ -20,7 +20,7 @@ def _version(*names: str) -> str | None:
 
 
 def doctor() -> None:
-    """Show what is installed, test the kernels, and say how to mend what is missing."""
+    """Show what is installed, test the kernels, and say how to install what is missing."""
     from gpufeat.backends.choice import driver_version, find_gpu, fitting_toolkit
     from gpufeat.diagnostics.self_test import self_test
     from gpufeat.run.engine import usable_cores

@@ -11,12 +11,13 @@ from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
 from gpufeat.cli.output import check_writable, echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.cohort.labels.options import LabelKeywords
+from gpufeat.wording import counted
 
 Patients = Annotated[
     str | None,
     typer.Option(
         metavar="match|new",
-        help="Whether equal ids mean the model's training patients, where that cannot be told.",
+        help="Say whether equal ids are the model's training patients, if gpufeat cannot tell.",
     ),
 ]
 
@@ -30,12 +31,14 @@ def evaluate(
     ] = Path("report"),
     model: Annotated[
         Path | None,
-        typer.Option("--model", metavar="MODEL", help="Test this model; do not cross-validate."),
+        typer.Option(
+            "--model", metavar="MODEL", help="Test this model in place of cross-validating."
+        ),
     ] = None,
     patients: Patients = None,
     scores: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Judge these scores of your own model, by image id."),
+        typer.Option(metavar="FILE", help="A file of your own model's scores, with image ids."),
     ] = None,
     threshold: Annotated[
         float | None,
@@ -46,18 +49,21 @@ def evaluate(
         str | None,
         typer.Option(
             metavar="COLUMN",
-            help="Fit on its train and validation rows and score its test rows, or use its folds.",
+            help="A column of the labels that marks train, validation and test, or numbers folds.",
         ),
     ] = None,
     leave_out: Annotated[
         str | None,
-        typer.Option(metavar="COLUMN", help="Score each of its values, or each `table`, in turn."),
+        typer.Option(
+            metavar="COLUMN",
+            help="Test on each value of this column in turn, or on each table if it is `table`.",
+        ),
     ] = None,
     select: learning.Select = None,
     classifier: learning.Classifier = None,
     sensitivity: learning.Sensitivity = None,
     compare: Annotated[
-        bool, typer.Option("--compare", help="Add every selector with the SVM and the forest.")
+        bool, typer.Option("--compare", help="Also try every selector with the SVM and the forest.")
     ] = False,
     folds: learning.Folds = 10,
     repeats: Annotated[
@@ -65,7 +71,9 @@ def evaluate(
     ] = 1,
     by: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLUMN", help="Add figures for each subgroup. May repeat."),
+        typer.Option(
+            metavar="COLUMN", help="Add figures for each value of this column. May repeat."
+        ),
     ] = None,
     seed: learning.Seed = 0,
     backend: Backend = BackendName.auto,
@@ -83,7 +91,11 @@ def evaluate(
         [*tables, *labels, *map(Path, extra or ()), *filter(None, [model, scores])],
     )
     check_writable(output)
-    cohort, frozen = learning.read_and_explain(tables, labels, label_options, extra, model, split)
+    # Where nothing is fitted there is no wait, so the summary can follow the choice of test images.
+    quiet = bool(model or scores)
+    cohort, frozen = learning.read_and_explain(
+        tables, labels, label_options, extra, model, split, quiet
+    )
     with progress_bar("Evaluating", "folds") as progress:
         result = evaluation.evaluate(
             cohort,
@@ -106,7 +118,7 @@ def evaluate(
             progress=progress,
         )
     page = write_report(result, output, overwrite)
-    metrics, said = result.metrics, cohort.summary()
+    metrics, said = result.metrics, [] if quiet else cohort.summary()
     print_lines(line for line in metrics["summary"] if line not in said)
     echo("")
     print_lines([result.heading()])
@@ -124,7 +136,7 @@ def evaluate(
 
 def _further_lines(metrics: dict[str, Any]) -> list[str]:
     from gpufeat.cohort.labels.sheet import abridged
-    from gpufeat.learn.figures import as_text, counted, difference_as_text, titles
+    from gpufeat.learn.figures import as_text, difference_as_text, titles
     from gpufeat.study.shortcuts import CLUE_TITLES
 
     lead, title = next(iter(titles(metrics["figures"]).items()))
@@ -133,8 +145,11 @@ def _further_lines(metrics: dict[str, Any]) -> list[str]:
     def add(name: str, text: str) -> None:
         lines.append(f"  {name:31} {text}")
 
-    if both := metrics.get("with_repeats"):
-        add(f"{title}, with the {both['repeats']:,} left out", as_text(both["figures"][lead]))
+    if (both := metrics.get("with_repeats")) and both["repeats"]:
+        add(
+            f"{title}, with {counted(both['repeats'], 'leaked image')}",
+            as_text(both["figures"][lead]),
+        )
     for row in metrics["classes"]:
         add(
             f"Sensitivity, {row['name']} ({row['positive']:,})",
@@ -153,8 +168,8 @@ def _further_lines(metrics: dict[str, Any]) -> list[str]:
             f", {counted(row['positive_groups'], 'positive group')}" if "positive" in row else ""
         )
         add(
-            f"{title}, {name} ({counted(row['images'], 'image')}{cases})",
-            as_text(row["figures"][lead]),
+            f"{title}, {name}",
+            f"{as_text(row['figures'][lead])}; {counted(row['images'], 'image')}{cases}",
         )
     for row in metrics.get("inputs", [])[:-1]:
         adds = f"; it adds {difference_as_text(row['adds'][lead])}" if row["adds"] else ""
@@ -172,7 +187,7 @@ def _further_lines(metrics: dict[str, Any]) -> list[str]:
     if metrics.get("overlapping"):
         ids = abridged((row["id"] for row in metrics["overlapping_images"]), 3)
         lines.append(
-            f"Left out, overlapping with the training images: {metrics['overlapping']:,} ({ids}). "
-            "The report lists them all."
+            f"The figures leave out {counted(metrics['overlapping'], 'image')} overlapping with "
+            f"the training set ({ids}). The report lists them all."
         )
     return lines

@@ -66,7 +66,7 @@ def extract(
     workers: Workers = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Describe images, one row each. The same command resumes a run or updates a table."""
+    """Compute a table of features. The same command resumes a run or updates a table."""
     from gpufeat.io.find import lists_masks
     from gpufeat.jit import compiling_seconds
     from gpufeat.run.shards import checked_shard
@@ -119,7 +119,7 @@ def extract(
                 progress=stack.enter_context(progress_bar("Extracting")),
             )
     except KeyboardInterrupt:
-        _say("Interrupted. The same command goes on from where it was.")
+        _say("Interrupted. Run the same command again to resume.")
         raise typer.Exit(130) from None
     print_summary(
         summary, output, time.perf_counter() - started, compiling_seconds() - compiled_before

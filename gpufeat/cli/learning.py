@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from gpufeat.learn.figures import Figures
     from gpufeat.models.model import Model
 
-_BY_RECIPE = "Default: the recipe's."
-
 Tables = Annotated[
     list[Path], typer.Argument(metavar="TABLE", help="Tables from `gpufeat extract`.")
 ]
@@ -26,16 +24,31 @@ Labels = Annotated[
     list[Path],
     typer.Option(metavar="FILE", help="A label file, or a folder of class folders. May repeat."),
 ]
-Select = Annotated[str | None, typer.Option(metavar="none|fisher|cfs|fcbf", help=_BY_RECIPE)]
+Select = Annotated[
+    str | None,
+    typer.Option(
+        metavar="none|fisher|cfs|fcbf", help="The feature selector. Default: the recipe's."
+    ),
+]
 Classifier = Annotated[
-    str | None, typer.Option(metavar="blend|svm|rf|oneclass|logistic", help=_BY_RECIPE)
+    str | None,
+    typer.Option(
+        metavar="blend|svm|rf|oneclass|logistic", help="The classifier. Default: the recipe's."
+    ),
 ]
 Sensitivity = Annotated[
     float | None,
-    typer.Option(metavar="X", help="Aim the threshold at this. Default: best balanced accuracy."),
+    typer.Option(
+        metavar="X",
+        help="The threshold's target sensitivity. By default it maximises balanced accuracy.",
+    ),
 ]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides the folds and the sampling.")]
-Folds = Annotated[int, typer.Option(min=2, metavar="N", help="Folds of the cross-validation.")]
+Seed = Annotated[
+    int, typer.Option(min=0, metavar="N", help="The random seed for the folds and all sampling.")
+]
+Folds = Annotated[
+    int, typer.Option(min=2, metavar="N", help="The number of cross-validation folds.")
+]
 With = Annotated[
     list[str] | None,
     typer.Option(
@@ -72,6 +85,7 @@ def read_and_explain(
     extra: Sequence[str | Path] | None = None,
     model: Path | None = None,
     split: str | None = None,
+    quiet: bool = False,
 ) -> "tuple[Cohort, Model | None]":
     from gpufeat.study.examples import study_cohort
 
@@ -80,7 +94,8 @@ def read_and_explain(
         cohort, frozen = study_cohort(
             tables, labels, options, [*map(str, extra or ())], model, split
         )
-    print_lines(cohort.summary())
+    if not quiet:
+        print_lines(cohort.summary())
     return cohort, frozen
 
 

@@ -29,13 +29,13 @@ def split(
         float | None, typer.Option(metavar="SHARE", help="The share for validation. Default: none.")
     ] = None,
     folds: Annotated[
-        int | None, typer.Option(metavar="K", help="Make K folds in place of those parts.")
+        int | None, typer.Option(metavar="K", help="Make K folds in place of --test and --valid.")
     ] = None,
     seed: learning.Seed = 0,
     overwrite: Overwrite = False,
     **label_options: Unpack[LabelKeywords],
 ) -> None:
-    """Split an archive for your own model, so that no lesion or patient is on two sides."""
+    """Split an archive for your own model, so that no lesion or patient is in two parts."""
     from gpufeat.cohort import split_file
 
     check_output(output, overwrite, [*tables, *(labels or ())])

@@ -14,6 +14,7 @@ from gpufeat.cohort.target import Target, in_words
 from gpufeat.errors import GpufeatError
 from gpufeat.io.description import Description
 from gpufeat.settings import Settings
+from gpufeat.wording import counted, listed
 
 EQUAL_ROW = "row of features"
 FAILED = "failed in extraction"
@@ -155,18 +156,22 @@ class Cohort:
         counts = self.counts()
         unused = [name for name in self.added if normalized(str(name)) not in self.extra]
         sizes = counts.get("classes") or {name: counts[name] for name in self.classes[::-1]}
-        using = f"Using {counts['images']:,} images"
+        using = f"This uses {counted(counts['images'], 'image')}"
         if sizes:
-            using += f": {', '.join(f'{n:,} {name}' for name, n in sizes.items())}"
+            using += f": {listed(f'{n:,} {name}' for name, n in sizes.items())}"
         if self.question and not self.multiclass:
-            using += f". Positive means: {in_words(self.question)}"
+            using += f". The positive class is “{in_words(self.question)}”"
+        columns = f"The groups follow {listed(self.group_columns)}. " * bool(self.group_columns)
         return [
             *self.notes,
-            *[f"Columns added to the table, which are not used: {abridged(unused)}."]
+            *[f"These columns were added to the table and are not used: {abridged(unused)}."]
             * bool(unused),
-            *(f"Left out, {reason}: {count:,}." for reason, count in self.left_out.items()),
+            *(
+                f"This leaves out {counted(count, 'image')} ({reason})."
+                for reason, count in self.left_out.items()
+            ),
             f"{using}.",
-            f"Grouping columns: {', '.join(self.group_columns) or 'none'}. {_grouping(counts)}",
+            columns + _grouping(counts),
             *(
                 f"Equal {kind} numbers in different archives are kept apart. "
                 "Name their column as a group if they mean the same in all."
@@ -188,7 +193,9 @@ def _grouping(counts: dict[str, Any]) -> str:
         for kind, n in counts["with_ids"].items()
         if n < counts["images"]
     ]
+    sentences = [f"The {counts['images']:,} images form {counted(counts['groups'], 'group')}."]
+    if shared or lacking:
+        sentences.append(f"Of the images, {listed(shared + lacking)}.")
     if not counts["with_ids"]:
-        lacking = ["none has a patient or lesion id"]
-    facts = "; ".join(shared + lacking) or "no id repeats"
-    return f"The {counts['images']:,} images form {counts['groups']:,} groups: {facts}."
+        sentences.append("No image has a patient or lesion id.")
+    return " ".join(sentences)

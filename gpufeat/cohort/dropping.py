@@ -29,8 +29,8 @@ def with_drops(cohort: Cohort) -> Cohort:
     for flag in wanted:
         if flag not in found:
             raise GpufeatError(
-                f"{option('--drop', flag)} cannot be told from these tables and labels. "
-                "`gpufeat audit` says what they lack."
+                f"{option('--drop', flag)} needs data that these tables and labels lack. "
+                "`gpufeat audit` says what is missing."
             )
         cohort = cohort.dropping(cohort.images.index.isin(found[flag].index), f"{_FLAGGED} {flag}")
     for path in (user_path(given) for given, flag in named.items() if not flag):
@@ -78,8 +78,8 @@ def _without_duplicates(cohort: Cohort) -> Cohort:
     further = cohort.images.index.isin(ranked.index[ranked["lesion"].duplicated()])
     if torn := int((ranked.groupby("lesion")["label"].nunique() > 1).sum()):
         note = (
-            f"{torn:,} repeated lesions have conflicting labels, and keep their best image's. "
-            f"{option('--drop', 'conflicting_labels')} leaves them out."
+            f"{torn:,} repeated lesions have conflicting labels, and keep that of the likeliest "
+            f"original. {option('--drop', 'conflicting_labels')} leaves them out."
         )
         cohort = replace(cohort, notes=[*cohort.notes, note])
     return cohort.dropping(further, _FURTHER)

@@ -19,6 +19,7 @@ from gpufeat.cohort.labels.vocabulary import is_missing, normalized, normalized_
 from gpufeat.cohort.tables import Tables, as_list
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.paths import user_path
+from gpufeat.wording import counted
 
 # By name: a column's categories, or None for numbers. This is what a model remembers.
 Inputs: TypeAlias = Mapping[str, list[str] | None]
@@ -58,8 +59,8 @@ def with_extra(cohort: Cohort, given: Tables, wanted: Inputs | None = None) -> C
     if wanted is None:
         refuse_label_leaks(extra, cohort)
     notes = [
-        f"Further inputs: {name} ({source.shape[1]:,} column{'s' * (source.shape[1] > 1)}; "
-        f"images with a blank: {source.isna().any(axis=1).sum():,})."
+        f"The further input {name} has {counted(source.shape[1], 'column')}, with a blank for "
+        f"{counted(source.isna().any(axis=1).sum(), 'image')}."
         for name, source in sources.items()
     ]
     shown = [*columns, *(str(one) if isinstance(one, Path) else "EXTRA" for one in tables)]

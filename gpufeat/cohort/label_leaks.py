@@ -38,7 +38,7 @@ def refuse_label_leaks(extra: pd.DataFrame, cohort: Cohort) -> None:
         reason = _by_name(str(name), column, cohort) or _by_values(column, labels, cohort)
         if reason := reason or _is_a_copy(extra[name], cohort.labels):
             raise GpufeatError(
-                f"{option('--with')} {str(name).replace(' ', '_')} gives the answer away: "
+                f"{option('--with')} {str(name).replace(' ', '_')} leaks the label: "
                 f"{reason}. Use only what is known before the diagnosis."
             )
 
@@ -73,12 +73,12 @@ def _is_a_copy(column: pd.Series, labels: np.ndarray) -> str | None:
                 and min(len(own), len(others)) > 3
                 and (own.min() > others.max() or own.max() < others.min())
             ):
-                return "its order alone tells one class from the rest"
+                return "a threshold on it separates one class from the rest"
             repeats = len(codes) >= 4 * len(np.unique(codes)) and len(own) >= 2 * len(
                 np.unique(own)
             )
             if repeats and not np.isin(own, others).any():
-                return "its value alone tells one class from the rest"
+                return "its values alone separate one class from the rest"
     return None
 
 
@@ -91,7 +91,7 @@ def _by_values(column: pd.Series, labels: np.ndarray, cohort: Cohort) -> str | N
             others = len(known) - size
             wins = ranks[known == label].sum() - size * (size + 1) / 2
             if min(size, others) >= _BEYOND_CHANCE and abs(wins / size / others - 0.5) >= 0.495:
-                return f"its order alone tells {cohort.classes[label]} from the rest"
+                return f"a threshold on it separates {cohort.classes[label]} from the rest"
         column = pd.Series(np.where(stated, "any number", "a blank"))
     codes, values = pd.factorize(column.astype(object).where(column.notna(), "a blank"))
     counts = np.zeros((len(values), len(sizes)))
@@ -104,5 +104,5 @@ def _by_values(column: pd.Series, labels: np.ndarray, cohort: Cohort) -> str | N
         )
         if own[telling].sum() > size / 3:
             value = values[np.argmax(own * telling)]
-            return f"every image with {value} there is {cohort.classes[label]}"
+            return f"every image for which it holds {value} is {cohort.classes[label]}"
     return None

@@ -24,6 +24,7 @@ from gpufeat.cohort.links import connect, label_links, own_keys, table_links
 from gpufeat.cohort.target import MELANOMA, Target, classes_target
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.path_lists import dermoscopic_and_clinical
+from gpufeat.wording import counted
 
 _OF_THE_FILE = ["split", "dropped"]  # a copy does not share these with its original
 
@@ -54,7 +55,7 @@ def with_labels(
     )
     notes = [*cohort.notes, *read.notes]
     if absent := len(set(read.rows["id"].tolist()) - ids):
-        notes.append(f"Ids in the labels that are not in the table: {absent:,}.")
+        notes.append(f"The table lacks {counted(absent, 'image')} that the labels name.")
     titles = {name: title for sheet in read.sheets for name, title in sheet.titles.items()}
     labelled = replace(
         cohort,

@@ -10,6 +10,7 @@ from gpufeat.cohort.cohort import EQUAL_ROW, Cohort
 from gpufeat.cohort.labels.vocabulary import FINGERPRINT, normalized, subject_of
 from gpufeat.cohort.links import connect, stated_links
 from gpufeat.matching.equal_rows import row_digests
+from gpufeat.wording import counted
 
 
 def with_lesions(cohort: Cohort) -> Cohort:
@@ -37,7 +38,7 @@ def with_lesions(cohort: Cohort) -> Cohort:
         by_ids = _groups(images, cohort.links).to_numpy()
         apart = (by_ids[matches["a"]] != by_ids[matches["b"]]).sum()
         notes.append(
-            f"By their fingerprints, {len(matches):,} pairs of images show one lesion."
+            f"Fingerprints found {counted(len(matches), 'pair')} of images of the same lesion."
             + f" {apart:,} of these pairs have no lesion or patient id in common." * bool(apart)
         )
     found = [stated_links(images["key"], images["row"], kind, values) for kind, values in parts]

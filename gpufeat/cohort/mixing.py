@@ -46,12 +46,12 @@ def describe_mixing(cohort: Cohort, archives: np.ndarray) -> list[str]:
         return []
     names = cohort.images.groupby(archives)["table"].unique().map(" + ".join)
     lines = [
-        f"Training weighs {len(names)} archives, each by the root of its images and with equal "
-        f"classes: {'; '.join(names)}."
+        f"Training balances the classes within each of {len(names)} archives, and weights each "
+        f"archive by the square root of its size: {'; '.join(names)}."
     ]
     if lone := list(names[cohort.images.groupby(archives)["label"].nunique() == 1]):
         lines.append(
-            f"Only one class is in {'; '.join(lone)}. No weight can keep a model from recognising "
-            "such images by their source."
+            f"There is only one class in {'; '.join(lone)}. No weighting can keep a model from "
+            "recognising such images by their source."
         )
     return lines

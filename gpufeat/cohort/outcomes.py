@@ -12,7 +12,7 @@ from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.outcome_column import NONE, OutcomeColumn
 from gpufeat.cohort.labels.reader import find_column
-from gpufeat.cohort.labels.readings import counted
+from gpufeat.cohort.labels.readings import tallied
 from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import Meaning, is_missing, meaning, normalized, usual_name
 from gpufeat.cohort.loading import read_cohort, required
@@ -98,7 +98,7 @@ def read_outcome(
     else:
         outcome = _from_texts(column, texts, options.positive)
     if outcome.values.nunique() < 2:
-        problem = f"The outcome {column.name} needs two different values, and has {counted(texts)}."
+        problem = f"The outcome {column.name} needs two different values, and has {tallied(texts)}."
         advice = [f"Name the diagnosis to compare with the others with {option('--positive')}."]
         raise GpufeatError("\n".join([problem, *cohort.summary(), *advice * diagnosed]))
     return cohort, outcome, covariates
@@ -142,7 +142,7 @@ def _from_texts(column: OutcomeColumn, texts: pd.Series, positive: tuple[str, ..
         if absent := [value for value in positive if _answer_or_name(value) not in present]:
             raise GpufeatError(
                 f"{option('--positive')} names {absent[0]!r}, which no image has as its "
-                f"{column.name}. The values are {counted(texts)}."
+                f"{column.name}. The values are {tallied(texts)}."
             )
         chosen = map_distinct(texts, _answer_or_name).isin(set(map(_answer_or_name, positive)))
         return _two_classes(column.name, texts, chosen, list(positive))

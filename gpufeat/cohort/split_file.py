@@ -15,6 +15,7 @@ from gpufeat.cohort.tables import Tables
 from gpufeat.errors import GpufeatError, option, whole_number
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import is_csv, write_table
+from gpufeat.wording import counted, listed
 
 TEST_SHARE = 0.2
 
@@ -32,7 +33,7 @@ def split(
     overwrite: bool = False,
     **label_options: Unpack[LabelKeywords],
 ) -> pd.DataFrame:
-    """Split an archive for your own model, so that no lesion or patient is on two sides.
+    """Split an archive for your own model, so that no lesion or patient is in two parts.
 
     Parameters
     ----------
@@ -48,7 +49,7 @@ def split(
     valid : float, optional
         The share that is for validation; by default none.
     folds : int, optional
-        Make so many folds in place of those parts.
+        Make this many folds in place of `test` and `valid`.
     seed : int
         Decides which groups go where.
     overwrite : bool
@@ -77,18 +78,18 @@ def split(
     cohort = read_cohort(tables, labels, LabelOptions(**label_options))
     if path and path.exists() and any(map(path.samefile, cohort.files)):
         raise GpufeatError(f"{path} is one of the inputs. Name another file.")
-    counted = usable(cohort)
-    parts = _parts(counted, shares, seed)
+    kept = usable(cohort)
+    parts = _parts(kept, shares, seed)
     images, stated = cohort.images, cohort.stated_labels()
     rows = images[["id", "path"]].assign(
         label=stated if cohort.multiclass else stated.astype("Int64"),
         group=images["group"].map("g{:06}".format),
-        split=parts.set_axis(counted.images["row"]).reindex(images.index, fill_value=""),
+        split=parts.set_axis(kept.images["row"]).reindex(images.index, fill_value=""),
         dropped=images["dropped"],
     )
     if path:
         write_table(rows, path)
-    rows.attrs["summary"] = [*counted.summary(), *_described(counted, parts, shares)]
+    rows.attrs["summary"] = [*kept.summary(), *_described(kept, parts, shares)]
     return rows
 
 
@@ -110,12 +111,12 @@ def _shares(test: float | None, valid: float | None, folds: int | None) -> dict[
     return {name: share for name, share in shares.items() if share}
 
 
-def _parts(counted: Cohort, shares: dict[str, float], seed: int) -> pd.Series:
-    if (groups := len(np.unique(counted.groups))) < len(shares):
+def _parts(kept: Cohort, shares: dict[str, float], seed: int) -> pd.Series:
+    if (groups := len(np.unique(kept.groups))) < len(shares):
         problem = f"The images form {groups:,} groups, which are too few for {len(shares)} parts."
-        raise GpufeatError("\n".join([problem, *counted.summary()]))
-    labels = counted.labels if counted.question else np.zeros(len(counted.images), int)
-    places = assign_folds(labels, counted.groups, list(shares.values()), seed)
+        raise GpufeatError("\n".join([problem, *kept.summary()]))
+    labels = kept.labels if kept.question else np.zeros(len(kept.images), int)
+    places = assign_folds(labels, kept.groups, list(shares.values()), seed)
     if empty := [name for place, name in enumerate(shares) if place not in places]:
         raise GpufeatError(
             f"The images form {groups:,} groups, which leave none for the part {empty[0]!r}. "
@@ -124,15 +125,16 @@ def _parts(counted: Cohort, shares: dict[str, float], seed: int) -> pd.Series:
     return pd.Series(np.array(list(shares), object)[places])
 
 
-def _described(counted: Cohort, parts: pd.Series, shares: dict[str, float]) -> list[str]:
+def _described(kept: Cohort, parts: pd.Series, shares: dict[str, float]) -> list[str]:
     lines = []
     for name in shares:
-        images = counted.images[parts == name]
+        images = kept.images[parts == name]
         sizes = images["label"].value_counts()
-        classes = ", ".join(f"{sizes.get(n, 0):,} {of}" for n, of in enumerate(counted.classes))
+        classes = listed(f"{sizes.get(n, 0):,} {of}" for n, of in enumerate(kept.classes))
         lines.append(
-            f"{f'Fold {name}' if name.isdigit() else name.capitalize()}: {len(images):,} images "
-            f"({len(images) / len(parts):.1%}) in {images['group'].nunique():,} groups"
+            f"{f'Fold {name}' if name.isdigit() else f'The {name} part'} has "
+            f"{counted(len(images), 'image')} ({len(images) / len(parts):.1%}) in "
+            f"{counted(images['group'].nunique(), 'group')}"
             f"{classes and ', with ' + classes}."
         )
     return lines

@@ -58,7 +58,7 @@ def random_folds(cohort: Cohort, folds: int, repeats: int, seed: int) -> Splits:
         named = abridged((f"{cohort.classes[k]} ({cases[k]})" for k in rare), 20)
         raise GpufeatError(
             f"Too few cases for {folds} folds: each class needs at least {needed} independent "
-            f"groups, unlike {named}. Merge such classes, leave them out with "
+            f"groups, but these have fewer: {named}. Merge such classes, leave them out with "
             f"{option('--where')}{advice}."
         )
     raise GpufeatError(
@@ -175,6 +175,7 @@ def _scarce(cohort: Cohort, train: np.ndarray) -> list[str]:
 def _require_classes(cohort: Cohort, train: np.ndarray, subject: str) -> None:
     if scarce := _scarce(cohort, train):
         raise GpufeatError(
-            f"{subject} need at least {_LEAST_GROUPS} independent groups of each class, unlike "
-            f"{abridged(scarce, 20)}. Add images, or narrow the study with {option('--where')}."
+            f"{subject} need at least {_LEAST_GROUPS} independent groups of each class, but "
+            f"these have fewer: {abridged(scarce, 20)}. Add images, or narrow the study with "
+            f"{option('--where')}."
         )

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.labels.reader import find_column
@@ -72,13 +73,23 @@ def _malformed(where: str, cause: str) -> GpufeatError:
     )
 
 
+def _short_texts(numbers: np.ndarray) -> dict[float, str]:
+    """With as few digits as keep them apart and their whole parts exact, and at least three."""
+    for digits in range(3, 18):
+        texts = {number: f"{number:.{digits}g}" for number in numbers}
+        if len(set(texts.values())) == len(texts) and "e+" not in "".join(texts.values()):
+            break
+    return texts
+
+
 def subgroups(details: pd.DataFrame, name: str) -> pd.Series:
     """Each row's subgroup, as an ordered category. Many different numbers go into quartiles."""
     values = typed(details[find_column(details, name, "--by")])
     if pd.api.types.is_numeric_dtype(values) and values.nunique() > _FEW_NUMBERS:
         by_quartile = values.groupby(pd.qcut(values, 4, duplicates="drop"), observed=True)
         low, high = by_quartile.transform("min"), by_quartile.transform("max")
-        names = low.map("{:g}".format) + " to " + high.map("{:g}".format)
+        shown = _short_texts(pd.concat([low, high]).dropna().unique())
+        names = low.map(shown) + " to " + high.map(shown)
     elif pd.api.types.is_float_dtype(values):
         names = values.map("{:g}".format)
     else:

@@ -35,7 +35,7 @@ def open_table(source: Path | pd.DataFrame) -> tuple[pd.DataFrame, Description]:
     table = read_table(source) if isinstance(source, Path) else source
     if lacking := set(REQUIRED_COLUMNS) - set(table):
         raise GpufeatError(
-            f"{name} is no table of features: it lacks {', '.join(sorted(lacking))}. "
+            f"{name} is not a table of features: it lacks {', '.join(sorted(lacking))}. "
             "Use one that `gpufeat extract` wrote."
         )
     if "gpufeat" not in table.attrs:
@@ -82,7 +82,7 @@ def open_tables(
             older = name if other.values_version < first.values_version else names[0]
             raise GpufeatError(
                 f"{names[0]} and {name} have the values of different releases, which a classifier "
-                f"could tell apart. Give the `gpufeat extract` command of {older} again."
+                f"could tell apart. Run the `gpufeat extract` command of {older} again."
             )
         require_same(other.settings, name, first.settings, names[0])
         features = (set(columns_of(*of, "feature")) for of in ((table, other), (tables[0], first)))
@@ -120,7 +120,7 @@ def _whole_tables(
     if len(notes) > 1:
         raise GpufeatError(
             f"The shards come from runs over different files. {' '.join(notes)} Give all shards of "
-            "each run. If the archive changed meanwhile, give their extract commands again."
+            "each run. If the archive changed meanwhile, run their extract commands again."
         )
     return wholes, notes
 

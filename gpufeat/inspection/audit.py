@@ -25,7 +25,8 @@ from gpufeat.report.audit_page import FOLDER, MEASURES, Shown, audit_page
 from gpufeat.report.pages import check_replaceable
 from gpufeat.run.fallback import with_fallback
 from gpufeat.run.runner import Job
-from gpufeat.study.audit import Audit, counted, examine
+from gpufeat.study.audit import Audit, examine
+from gpufeat.wording import counted
 
 FILES = ("audit.html", "same_lesion.csv", "flags.csv", f"{FOLDER}/*.js")
 

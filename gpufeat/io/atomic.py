@@ -22,7 +22,7 @@ def writing_to(place: Path | str) -> Iterator[None]:
             raise
         raise GpufeatError(
             f"The disk is full: {place} cannot be written ({os.strerror(error.errno)}). "
-            "Free some space, and give the same command again."
+            "Free some space, and run the same command again."
         ) from error
 
 

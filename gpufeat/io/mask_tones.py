@@ -32,7 +32,7 @@ def brighter_tone(levels: np.ndarray) -> np.ndarray:
             )
         margin = (high - low) / 10
         if np.mean((sample > low + margin) & (sample < high - margin)) > 0.5:
-            raise ImageError("most of it is neither dark nor bright, so it is no mask")
+            raise ImageError("most of it is neither dark nor bright, so it is not a mask")
     middle = (low + high) / 2
     return levels > (middle if levels.dtype.kind == "f" else int(middle))
 

@@ -87,7 +87,7 @@ def _open(path: Path) -> tuple[list[str], _Layout]:
         return lines, _layout(lines, path)
     except (UnicodeError, csv.Error) as error:
         raise GpufeatError(
-            f"{path} is no image, no container and no list of paths ({error}). "
+            f"{path} is not an image, a container or a list of paths ({error}). "
             "Save a list as UTF-8 text."
         ) from error
 
@@ -157,7 +157,7 @@ def _layout(lines: list[str], path: Path) -> _Layout:
     raise GpufeatError(
         f"{path} was read as a list of paths, but names no image that exists. Paths must be "
         "absolute, or relative to the list or the current folder, with their extensions. "
-        "If it is no list, leave it out."
+        "If it is not a list, leave it out."
     )
 
 

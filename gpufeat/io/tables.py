@@ -32,7 +32,7 @@ def is_csv(path: Path) -> bool:
     """Tell a table's format from its extension, or refuse the name."""
     extension = path.suffix.lower()
     if extension not in (".csv", ".parquet", ".pq"):
-        raise GpufeatError(f"{path} is no name for a table: end it in .parquet or .csv.")
+        raise GpufeatError(f"{path} cannot be the name of a table. End it in .parquet or .csv.")
     return extension == ".csv"
 
 

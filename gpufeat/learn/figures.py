@@ -28,10 +28,6 @@ def titles(figures: Figures) -> dict[str, str]:
     return TITLES if "sensitivity" in figures else MULTICLASS_TITLES
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def as_text(figure: Figure) -> str:
     if figure["value"] is None:
         return "undefined"

@@ -14,7 +14,7 @@ from gpufeat.io import atomic
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import write_table
 from gpufeat.learn.classifiers import CLASSIFIERS
-from gpufeat.learn.figures import TITLES, counted, titles
+from gpufeat.learn.figures import TITLES, titles
 from gpufeat.learn.method import Method
 from gpufeat.learn.selectors import FISHER_CUT
 from gpufeat.report import charts
@@ -24,6 +24,7 @@ from gpufeat.report.thumbnails import thumbnail
 from gpufeat.study.methods_text import design_sentence
 from gpufeat.study.result import Evaluation
 from gpufeat.study.shortcuts import CLUE_TITLES, WORRYING_AUC
+from gpufeat.wording import counted
 
 _CHARTS = "roc", "calibration", "confusion", "importance", "fisher"
 FILES = (

@@ -99,7 +99,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
             first = failed.iloc[0]
             raise GpufeatError(
                 f"{len(failed):,} of {len(table):,} images failed, the first at index "
-                f"{first.name} ({first['id']}): {first['error']}. Mend or remove them; "
+                f"{first.name} ({first['id']}): {first['error']}. Fix or remove them; "
                 "`gpufeat.extract` lists them all."
             )
         return table[self.get_feature_names_out()].to_numpy(float)

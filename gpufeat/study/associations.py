@@ -11,6 +11,7 @@ from gpufeat.cohort.outcomes import Outcome
 from gpufeat.errors import GpufeatError, option
 from gpufeat.features import MEANINGS
 from gpufeat.study.clustered_regression import regressions
+from gpufeat.wording import counted
 
 FALSE_DISCOVERY_RATE = 0.05
 _GROUPS_FOR_A_CURVE = 100  # with fewer, a numeric covariate gets a straight line
@@ -69,11 +70,11 @@ class Associations:
         lines = [*self.cohort.summary(), self.outcome.describe()]
         for name, column in self.covariates.items():
             kind = "a number" if column.dtype == float else f"{column.nunique():,} categories"
-            lines.append(f"Adjusting for {name} as {kind}.")
+            lines.append(f"The tests adjust for {name} as {kind}.")
         if untested := int(self.table["p"].isna().sum()):
             lines.append(
-                f"Features that are not tested, since they do not vary or too few groups have "
-                f"them: {untested:,}."
+                f"The tests leave out {counted(untested, 'feature')} with no variation or with "
+                "values in too few groups."
             )
         return lines
 

@@ -18,6 +18,7 @@ from gpufeat.errors import GpufeatError, option
 from gpufeat.io.description import Description
 from gpufeat.io.paths import absolute, user_path
 from gpufeat.study.shortcuts import CLUE_TITLES, checked_classes, shortcut_aucs
+from gpufeat.wording import counted, listed
 
 # Why a repeated lesion matters, the gravest first, by the column in which its images differ.
 CONCERNS = {
@@ -96,28 +97,20 @@ class Audit:
             f"The audit covers {counted(len(self.images), 'image')}.",
             f"It found {counted(repeated, 'repeated lesion')} in "
             f"{self.repeats['images'].sum():,} images"
-            + (f", including {_listed(concerns)}." if concerns else ".")
+            + (f", including {listed(concerns)}." if concerns else ".")
             if repeated
             else "It found no repeated lesion.",
             self.leak_sentence,
-            f"It flagged {counted(flagged, 'image')}: {_listed(flags)}."
+            f"It flagged {counted(flagged, 'image')}: {listed(flags)}."
             if flagged
             else "It flagged no image.",
-            f"Without a look at the lesion, the class can be told with an AUC of {_listed(clues)}."
+            f"Without a look at the lesion, the class can be told with an AUC of {listed(clues)}."
             * bool(clues),
         ]
         return [*filter(None, lines), *self.gaps]
 
     def __repr__(self) -> str:
         return "\n".join(self.summary)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * int(number != 1)}"
-
-
-def _listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def examine(cohort: Cohort) -> Audit:

@@ -172,7 +172,7 @@ def _files(report: str | PathLike[str]) -> tuple[pd.DataFrame, dict[str, Any]]:
         return rows.astype({name: float for name in rows if name.startswith("score")}), metrics
     except (OSError, ValueError, KeyError) as error:
         raise GpufeatError(
-            f"{folder} holds no whole report ({error}). Name a folder of `gpufeat evaluate`."
+            f"{folder} lacks a complete report ({error}). Name a folder of `gpufeat evaluate`."
         ) from error
 
 

@@ -11,6 +11,7 @@ from gpufeat.errors import GpufeatError, option
 from gpufeat.io.pseudonyms import DICOM_LINK, VARIABLE, key_id
 from gpufeat.models.model import Model
 from gpufeat.study.recognition import recognise
+from gpufeat.wording import counted
 
 PATIENTS = "match", "new"
 
@@ -63,7 +64,7 @@ def _by_fingerprint(cohort: Cohort, model: Model, whose: str) -> tuple[np.ndarra
         from gpufeat.matching.pairs import matches_any  # Numba is slow to import
 
         known = matches_any(cohort.images["fingerprint"], model.fingerprints)
-        notes.append(f"Images whose fingerprint matches a {whose} image's: {known.sum():,}.")
+        notes.append(f"Fingerprints match {counted(known.sum(), 'image')} with the {whose} set.")
     if len(model.fingerprints) == added_fingerprints(model):
         notes.append(
             "The model holds no fingerprints of its training images, so altered copies of them are "

@@ -135,7 +135,7 @@ def _require_better_than_chance(scored: Scored, cohort: Cohort) -> None:
         cause = "They may be reversed" if auc <= 1 - needed else "They may belong to other images"
         problem = (
             f"On these images the model is no better than chance: its AUC is {auc:.3f}, and chance "
-            f"alone can reach {needed:.3f} with so many cases. No threshold can mend that."
+            f"alone can reach {needed:.3f} with so many cases. No threshold can correct that."
         )
         advice = (
             f"Check the labels and {option('--positive')}. {cause}. If they are right, label more "

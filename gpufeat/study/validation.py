@@ -38,7 +38,7 @@ def as_the_model_asks(cohort: Cohort, model: Model) -> Cohort:
         )
     if conflict(model.question, cohort.target):
         raise GpufeatError(
-            "The model answers another question than these labels: it looks for "
+            "The model and these labels define the classes differently: it looks for "
             f"{in_words(model.question)}, and they state {in_words(cohort.target)}. Leave out "
             f"{option('--positive')}, {option('--label-column')} and {option('--multiclass')} "
             "to use the model's own definition of the classes."

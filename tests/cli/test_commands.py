@@ -87,7 +87,7 @@ def test_evaluate_writes_a_report_whose_command_reproduces_it(run):
     write(table, labels.assign(sex=["f", "m", "m", "m", ""] * 9))
     status, said = run(f"evaluate {LEARN} -o out --by sex --seed 3 --where \"sex != 'x'\"")
     assert status == 0
-    assert "column 'dx'; positive: mel (15); negative: nv (30)" in said
+    assert "'dx'. The positive values are mel (15). The negative values are nv (30)." in said
 
     metrics, page = json.loads(Path("out/metrics.json").read_text()), Page("out/report.html")
     for figure in metrics["figures"].values():
@@ -190,7 +190,7 @@ def test_from_images_to_a_model_and_back(run, images):
     write(table, labels.assign(label=1 - labels["label"]))
     status, said = run("evaluate table.parquet --labels labels.csv --model model -o out")
     assert status == 0
-    assert "overlapping with the training images: 12" in said
+    assert "leave out 12 images overlapping" in said
     page = Page("out/report.html")
     assert sum("image/jpeg" in source for source in page.sources) == 6
     assert re.search(r"The same file.* \(12\)00, 01, 02", page.text)

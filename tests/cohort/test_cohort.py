@@ -122,7 +122,7 @@ def test_the_file_serves_as_labels(tmp_path, parts, multiclass):
         ({"folds": 40}, "too few for 40"),
         ({"multiclass": True}, "needs `labels`"),
         ({"drop": "blurry"}, "The flags are"),
-        ({"drop": "blurred"}, "cannot be told"),
+        ({"drop": "blurred"}, "needs data that"),
     ],
 )
 def test_what_cannot_be_split(options, message):

@@ -103,6 +103,11 @@ def test_a_comma_that_may_mark_thousands_is_not_guessed():
 
 def test_many_numbers_fall_into_quartiles():
     ages = pd.DataFrame({"age": [*map(str, range(12, 0, -1)), None]})
+    for numbers, first in [
+        (np.arange(1, 13) / 700, "0.00143 to 0.00429"),
+        (np.arange(1021, 1033), "1021 to 1023"),
+    ]:
+        assert subgroups(pd.DataFrame({"x": numbers.astype(str)}), "x")[0] == first
     assert subgroups(ages, "Age").value_counts(sort=False).to_dict() == {
         "1 to 3": 3,
         "4 to 6": 3,

@@ -93,12 +93,12 @@ def test_merged_cells_that_were_saved_as_text_are_not_taken_for_unknowns():
 def test_dicom_patients_link_and_only_that_is_claimed():
     table, labels = table_with_ids("abcdef"), pd.DataFrame({"image": list("abcdef"), "dx": DX})
     assert read_dataset(table, labels).counts()["grouped_by"] == {}
-    assert "none has a patient" in read_dataset(table, labels).grouping()
+    assert "No image has a patient" in read_dataset(table, labels).grouping()
     table["patient"] = ["00ff", "00ff", None, None, "1234", "1234"]
     dataset = read_dataset(table, labels.assign(lesion_id=list("uvwxyz")))
     assert "".join(dataset.group_names()) == "aacdee"
     assert dataset.counts()["grouped_by"] == {"DICOM patient": 4}
-    assert "Grouping columns: lesion_id, DICOM's PatientID." in dataset.summary()[-1]
+    assert "The groups follow lesion_id and DICOM's PatientID." in dataset.summary()[-1]
     assert "".join(load_dataset(table, labels, not_group="PatientID")[2]) == "abcdef"
 
 

@@ -40,8 +40,10 @@ def test_the_summary_counts_the_matches():
     table, labels = printed(copies=2)
     labels["lesion_id"] = [f"L{n // 2}" if n < 20 else f"M{n}" for n in range(len(labels))]
     said = " ".join(read_dataset(table, labels).summary())
-    assert "60 pairs of images show one lesion. 50 of these pairs have no lesion" in said
-    assert "60 groups: 120 share their fingerprint; 20 share their lesion." in said
+    assert "60 pairs of images of the same lesion. 50 of these pairs have no lesion" in said
+    assert (
+        "60 groups. Of the images, 120 share their fingerprint and 20 share their lesion." in said
+    )
 
 
 def test_an_older_table_links_equal_rows_and_says_what_to_do():

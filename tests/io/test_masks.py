@@ -70,7 +70,7 @@ def test_a_real_palette_mask_is_not_inverted():
 def test_what_is_no_mask_of_this_image_fails():
     with pytest.raises(ImageError, match="48×64 pixels have another aspect"):
         decode_mask(encoded(LEVELS.T), IMAGE)
-    with pytest.raises(ImageError, match="no mask"):
+    with pytest.raises(ImageError, match="not a mask"):
         decode_mask(encoded(np.tile(np.arange(64, dtype=np.uint8) * 4, (48, 1))), IMAGE)
 
 

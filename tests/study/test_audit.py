@@ -108,7 +108,7 @@ def test_unlabelled_failed_and_copied_rows_stay_and_where_chooses():
     assert chosen.images.index.tolist() == list(range(30, 60))
     assert set(chosen.images["class"]) == {"mel", "nv"}
     assert chosen.same_lesion["id_a"].tolist() == ["img00040"]
-    with pytest.raises(GpufeatError, match="`where`: the labels have no column"):
+    with pytest.raises(GpufeatError, match=r"no column .* for `where`"):
         gpufeat.audit(table, where="age > 3")
 
 

@@ -136,7 +136,7 @@ def test_random_labels_score_at_chance(design):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"multiclass": True}, r"at least 10 independent groups, unlike df \(3\).*`folds=3`"),
+        ({"multiclass": True}, r"at least 10 independent groups, but .*: df \(3\).*`folds=3`"),
         ({"multiclass": True, "folds": 3, "classifier": "oneclass"}, "needs two classes"),
         ({"multiclass": True, "folds": 3, "sensitivity": 0.9}, "needs two classes"),
         ({"multiclass": True, "leave_out": "site"}, r"Without north.*df \(0\)"),
@@ -212,5 +212,5 @@ def test_compare_pairs_the_common_images(tmp_path):
     assert 0 < auc["low"] < expected < auc["high"] and auc["p"] < 0.01
     with pytest.raises(GpufeatError, match="label 280 images differently"):
         compare(first, evaluate(table, labels, positive="nv", folds=3, **QUICK))
-    with pytest.raises(GpufeatError, match="no whole report"):
+    with pytest.raises(GpufeatError, match="lacks a complete report"):
         compare(first, tmp_path / "absent")

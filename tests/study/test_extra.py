@@ -70,10 +70,10 @@ def test_a_table_is_joined_by_id_in_any_form(tmp_path, monkeypatch, form):
     [
         ("dx", None, "it is the label"),
         ("dx_type", lambda mel, n: np.where(n % 2, "histo", "consensus"), "with the diagnosis"),
-        ("how", lambda mel, n: np.where(mel | (n % 2), "histo", "follow_up"), "with follow up"),
-        ("code", lambda mel, n: 3 + 4 * mel, "gives the answer away"),
-        ("depth", lambda mel, n: np.where(mel, n, np.nan), "gives the answer away"),
-        ("risk", lambda mel, n: 1000 * mel + n, "its order alone"),
+        ("how", lambda mel, n: np.where(mel | (n % 2), "histo", "follow_up"), "holds follow up"),
+        ("code", lambda mel, n: 3 + 4 * mel, "leaks the label"),
+        ("depth", lambda mel, n: np.where(mel, n, np.nan), "leaks the label"),
+        ("risk", lambda mel, n: 1000 * mel + n, "a threshold on it"),
         ("age", lambda mel, n: np.where(n == 5, "old", n % 30), "also old"),
         ("lesion_id", None, "120 different texts"),
         ("case_num", lambda mel, n: n, "it is an id"),
@@ -122,7 +122,7 @@ def test_a_model_is_tested_on_its_own_question():
         theirs["dx"] == "bcc"
     )
     for other in ({"positive": "mel"}, {"multiclass": True}):
-        with pytest.raises(GpufeatError, match="another question"):
+        with pytest.raises(GpufeatError, match="define the classes differently"):
             evaluate(new, theirs, model=model, **other)
 
 
@@ -224,7 +224,7 @@ def test_a_copy_of_the_label_is_refused_however_few_the_patients(patients, copy)
     table, labels = study(120, columns=3)
     rows = np.arange(120)
     labels = labels.assign(patient_id=rows % patients, flag=copy(labels["dx"] == "mel", rows))
-    with pytest.raises(GpufeatError, match="flag gives the answer away"):
+    with pytest.raises(GpufeatError, match="flag leaks the label"):
         with_extra(read_dataset(table, labels), "flag")
 
 

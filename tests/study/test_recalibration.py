@@ -56,7 +56,7 @@ def test_the_command_leaves_out_what_was_seen_and_remembers_the_rest(model, tmp_
     model.save(tmp_path / "old")
     given = "calibrate", tmp_path / "old", tmp_path / "t.parquet", "--labels", tmp_path / "l.csv"
     printed = run(*given, "--sensitivity", 0.8, "-o", tmp_path / "new")
-    assert "training images: 1." in printed and "calibrated on 58 further" in printed
+    assert "out 1 image (sharing" in printed and "calibrated on 58 further" in printed
     result = gpufeat.evaluate(table, labels, model=tmp_path / "new")
     assert result.metrics["overlapping"] == 59 and result.method.sensitivity == 0.8
     assert "calibrated on 58 more" in result.metrics["methods"]["text"]
@@ -71,7 +71,7 @@ def test_too_few_cases_and_another_question_are_stops(model):
         gpufeat.calibrate(model, *clinic(30), sensitivity=1)
     with pytest.raises(GpufeatError, match="a share above 0"):
         gpufeat.calibrate(model, *clinic(30), sensitivity=90)
-    with pytest.raises(GpufeatError, match="another question"):
+    with pytest.raises(GpufeatError, match="define the classes differently"):
         gpufeat.calibrate(model, *clinic(60), positive="nv")
 
 

@@ -11,13 +11,13 @@ from gpufeat.cohort.labels.readings import (
     MAYBE,
     UNRECOGNISED,
     Reading,
-    counted,
     kinds_asked,
     marks_melanoma,
     read_column,
     read_hierarchy,
     read_ticks,
     spelled_out,
+    tallied,
 )
 from gpufeat.cohort.labels.sheet import Sheet, abridged
 from gpufeat.cohort.labels.sources import is_splits_file
@@ -95,7 +95,7 @@ def _merged(readings: list[Reading], options: LabelOptions) -> Reading:
             doubt = (
                 f"cannot tell whether {abridged(map(repr, one.values[strange].unique()))} in "
                 f"{one.title} (first in row {strange.idxmax()}) means melanoma. Its values are "
-                f"{counted(one.values)}. Name each positive one with {option('--positive')}, or "
+                f"{tallied(one.values)}. Name each positive one with {option('--positive')}, or "
                 f"another column with {option('--label-column')}."
             )
     columns = list(dict.fromkeys(name for one in readings for name in one.columns))

@@ -21,12 +21,12 @@ def _option(default: Any, metavar: str | None, meaning: str) -> Any:
 
 @dataclass(frozen=True)
 class LabelOptions:
-    multiclass: bool = _option(False, None, "Take the label column's own values as the classes.")
+    multiclass: bool = _option(False, None, "Make each value of the label column a class.")
     id_column: str | None = _option(
-        None, "NAME", "The column of the images' names. By default it is found."
+        None, "NAME", "The column of the images' names. By default it is detected."
     )
     label_column: str | None = _option(
-        None, "NAME", "The column of diagnoses. By default it is found."
+        None, "NAME", "The column of diagnoses. By default it is detected."
     )
     positive: tuple[str, ...] = _option(
         (), "VALUE", "A value that counts as positive. By default that is melanoma."
@@ -37,7 +37,7 @@ class LabelOptions:
     not_group: tuple[str, ...] = _option(
         (),
         "COLUMN",
-        "A column that identifies no patient or lesion. `fingerprint` stops matching by pixels.",
+        "A column that must not form groups. `fingerprint` turns off matching by pixels.",
     )
     where: str | None = _option(
         None,

@@ -17,7 +17,7 @@ NONE = ("none", "nil")  # of an outcome, these may be its lowest grade
 
 class _Values(Reading):
     def describe(self, multiclass: bool) -> str:
-        return f"the outcome in {self.title}"
+        return f"the outcome comes from {self.title}."
 
 
 @dataclass(frozen=True)

@@ -58,8 +58,9 @@ def read_labels(
         readings = _readings(sheets, images, options)
     for number, sheet in enumerate(sheets):
         reading = readings.get(number)
-        taken = reading.describe(options.multiclass) if reading else "no labels, only other columns"
-        notes.append(f"{sheet.name}: ids in {sheet.titles[sheet.id_column]!r}; {taken}.")
+        taken = reading.describe(options.multiclass) if reading else "there are no labels."
+        ids = sheet.titles[sheet.id_column]
+        notes.append(f"In {sheet.name}, the ids come from column {ids!r} and {taken}")
 
     rows, details = stacked(sheets)
     rows = rows.assign(diagnosis=None, label=np.nan)
@@ -83,7 +84,7 @@ def find_column(details: pd.DataFrame, name: str, flag: str) -> str:
     if normalized(name) not in details:
         known = abridged((column.replace(" ", "_") for column in details), COLUMNS_LISTED)
         raise GpufeatError(
-            f"{option(flag)}: the labels have no column {name!r}. They have: {known}."
+            f"The labels have no column {name!r} for {option(flag)}. They have: {known}."
         )
     return normalized(name)
 

@@ -46,13 +46,17 @@ class Reading:
         return any(map(names_a_diagnosis, self.values.unique()[:100]))
 
     def describe(self, multiclass: bool) -> str:
-        sides = {"positive": self.labels == 1, "negative": self.labels == 0}
+        """Continues a sentence about the file."""
+        sides = {"positive values": self.labels == 1, "negative values": self.labels == 0}
         if multiclass:
             sides = {"classes": self.labels.notna()}
-        if self.labels.isna().any():
-            sides["unknown"] = self.labels.isna()
-        parts = (f"{side}: {counted(self.values[rows])}" for side, rows in sides.items())
-        return f"{self.title}; {'; '.join(parts)}"
+        sides["unknown values"] = self.labels.isna()
+        found = (
+            f"The {side} are {tallied(self.values[rows])}."
+            for side, rows in sides.items()
+            if rows.any()
+        )
+        return " ".join([f"the labels come from {self.title}.", *found])
 
     def as_classes(self) -> "Reading":
         """Each value is a class, whatever it means."""
@@ -60,7 +64,7 @@ class Reading:
         return replace(self, labels=pd.Series(0.0, unknown.index).mask(unknown), doubt=None)
 
 
-def counted(values: pd.Series) -> str:
+def tallied(values: pd.Series) -> str:
     counts = values.value_counts().items()
     return abridged((f"{value or 'blank'} ({count:,})" for value, count in counts), 8) or "none"
 
@@ -144,7 +148,7 @@ def _interpret(
     if positive and suspects and not (labels == 1).any() and (answers or not other_question):
         return labels, (
             f"no value of {title} is one that {option('--positive')} names, so {suspects[0]!r} "
-            f"would not count as positive. Its values are {counted(values)}. Add theirs with "
+            f"would not count as positive. Its values are {tallied(values)}. Add theirs with "
             f"{option('--positive')}."
         )
     return labels, None

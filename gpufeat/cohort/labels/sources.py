@@ -79,7 +79,7 @@ def read_sheets(
             f"{option('--id-column')} one of: {sheets[0].list_columns()}."
         )
     unused = (name for name, sheet in found.items() if not sheet)
-    return sheets, [f"{name}: names no image of the table." for name in unused]
+    return sheets, [f"{name} names no image of the table." for name in unused]
 
 
 def _as_splits(sheet: Sheet) -> Sheet:

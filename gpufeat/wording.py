@@ -1,0 +1,13 @@
+"""Counts and lists as they stand in a sentence."""
+
+from collections.abc import Iterable
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * int(number != 1)}"
+
+
+def listed(parts: Iterable[str]) -> str:
+    """As in "a, b and c"."""
+    *others, last = list(parts) or [""]
+    return f"{', '.join(others)} and {last}" if others else last
