@@ -42,10 +42,8 @@ def page() -> str:
     shared = _shared_parameters(things.values())
     entries = [_entry(name, thing, shared.values()) for name, thing in things.items()]
     labels = [shared.pop(name) for name in _LABEL_OPTIONS]
-    return "\n".join(
-        [_HEAD, *_section("Shared parameters", shared.values()), *_section("Label options", labels)]
-        + entries
-    )
+    common = _section("Shared parameters", shared.values()) + _section("Label options", labels)
+    return "\n".join([_HEAD, *common, *entries])
 
 
 def _sections(thing: Any) -> tuple[str, dict[str, str]]:
