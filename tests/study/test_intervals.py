@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binomtest, norm
 from sklearn import metrics
 
-from bench.intervals import World, coverage, false_findings, false_findings_after_fitting
+from bench.simulations import World, coverage, false_findings, false_findings_after_fitting
 from gpufeat.learn.figures import as_text
 from gpufeat.study.metrics import Scored
 
