@@ -59,7 +59,7 @@ def cleanvision(folder, output, cores):
 
 def imagededup(folder, output, cores):
     """By pHash, its quickest good method. It is spared the import of PyTorch for its network."""
-    sys.modules["imagededup.methods.cnn"] = Mock()
+    sys.modules["imagededup.methods.cnn"] = sys.modules["imagededup.utils.models"] = Mock()
     from imagededup.methods import PHash
 
     found = PHash(verbose=False).find_duplicates(
