@@ -31,7 +31,7 @@ def noise(number):
 def test_the_printed_commands_rebuild_the_study(kind, tmp_path, monkeypatch):
     (home := tmp_path / "it's here").mkdir()
     monkeypatch.chdir(home)
-    monkeypatch.setattr("gpufeat.report.charts._svg", lambda axes: b"<svg/>")  # they take longest
+    monkeypatch.setattr("gpufeat.report.charts.as_svg", lambda axes: b"<svg/>")  # they take longest
     files = {f"p{n:02}.png": encoded(noise(n).astype(np.uint8), "PNG") for n in range(20)}
     Path("all").mkdir()
     for name, data in files.items():
