@@ -8,6 +8,7 @@ import pandas as pd
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.flags import FLAGS, find_flags
 from gpufeat.cohort.keyed import named_in
+from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.paths import user_path
 
@@ -87,7 +88,10 @@ def _without_duplicates(cohort: Cohort) -> Cohort:
 
 def _without_listed(cohort: Cohort, path: Path) -> Cohort:
     """An id drops every copy of an image, and a path drops that file alone."""
-    listed = named_in(path, cohort.images, cohort.details)
+    listed, unknown = named_in(path, cohort.images, cohort.details)
+    if unknown:
+        note = f"These entries of {path.name} name no image of the table: {abridged(unknown, 3)}."
+        cohort = replace(cohort, notes=[*cohort.notes, note])
     cohort = cohort.dropping(listed, f"{_LISTED} {path.name}")
     # Copies are no longer in conflict once those that disagreed are gone.
     images = cohort.images

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.joining import owners
-from gpufeat.cohort.labels.cells import map_distinct, read_records
+from gpufeat.cohort.labels.cells import map_distinct, read_cells, read_records
 from gpufeat.cohort.labels.sheet import Sheet, abridged, stacked
 from gpufeat.cohort.labels.sources import read_sheets
 from gpufeat.cohort.labels.vocabulary import is_missing, normalized
@@ -23,12 +23,15 @@ _ROW = "row of the source"
 
 
 def named_in(
-    source: Path | pd.DataFrame, images: pd.DataFrame, details: pd.DataFrame | None = None
-) -> pd.Series:
-    """For each row of `images`, whether `source` names it. One column of ids or paths will do."""
-    return pd.Series(
-        np.isin(np.arange(len(images)), _join(source, images, details)[1].index), images.index
-    )
+    source: Path, images: pd.DataFrame, details: pd.DataFrame | None = None
+) -> tuple[pd.Series, list[str]]:
+    """For each row of `images`, whether `source` names it; and the names that are of no image.
+    One column of ids or paths will do, and so will a list without entries."""
+    rows = [row for cells in read_cells(source).values() for row in cells.head(2).to_numpy()]
+    if len(rows) < 2 and all({"id", "path"} & set(map(normalized, row)) for row in rows):
+        return pd.Series(False, images.index), []
+    _, cells, unknown = _join(source, images, details)
+    return pd.Series(np.isin(np.arange(len(images)), cells.index), images.index), unknown
 
 
 def read_keyed(
@@ -44,13 +47,13 @@ def read_keyed(
         records = read_table(source) if large else read_records(source)
         source = source if records is None else records
     if isinstance(source, Path):
-        sheets, cells = _join(source, images, details)
+        sheets, cells, _ = _join(source, images, details)
     else:  # only the columns that may be ids go through the reader, so that numbers stay exact
         indexed = source.index.name or source.index.dtype.kind not in "iu"
         source = source.reset_index(drop=not indexed)
         names = [name for name, kind in source.dtypes.items() if kind.kind != "f"][:10]
         marks = source[names].assign(**{_ROW: [f"#{n}" for n in range(len(source))]})
-        sheets, cells = _join(marks, images, details)
+        sheets, cells, _ = _join(marks, images, details)
         cells = source.iloc[cells[_ROW].str[1:].astype(int)].set_axis(cells.index)
         cells = cells.set_axis([normalized(str(name)) for name in cells], axis=1)
     keys = {sheet.id_column for sheet in sheets}
@@ -105,8 +108,9 @@ def _plain_numbers(column: pd.Series) -> pd.Series:
 
 def _join(
     source: Path | pd.DataFrame, images: pd.DataFrame, details: pd.DataFrame | None
-) -> tuple[list[Sheet], pd.DataFrame]:
-    """The sheets, and their cells by the place in `images` of each image that a row names."""
+) -> tuple[list[Sheet], pd.DataFrame, list[str]]:
+    """The sheets; their cells by the place in `images` of each image that a row names; and the
+    names of the other rows."""
     listed = images.reset_index(drop=True)
     paths = listed["path"].astype("string").fillna("").astype(object)
     listed = listed.assign(
@@ -123,4 +127,5 @@ def _join(
     owner = owners(distinct, sheets, rows)
     named = distinct.loc[owner, ["key", "path"]].assign(row=owner.index)
     pairs = listed[["key", "path"]].reset_index().merge(named)
-    return sheets, cells.loc[pairs["row"]].set_axis(pairs["index"].to_numpy())
+    unknown = rows["name"][~rows.index.isin(owner.index)].tolist()
+    return sheets, cells.loc[pairs["row"]].set_axis(pairs["index"].to_numpy()), unknown

@@ -13,9 +13,10 @@ from gpufeat.features.family import Floats
 from gpufeat.io.deferred import Encoded, Resident
 from gpufeat.jit import NotCompiledError, without_compiling
 from gpufeat.prepare.scene import Sample
-from gpufeat.run.fallback import DeviceFault, Route
+from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.passes import PassRecord
 from gpufeat.run.rows import Row
+from gpufeat.run.runner import Route
 from gpufeat.run.sampling import RowSampler, is_irregular, kind_of
 from gpufeat.settings import Settings
 

@@ -26,10 +26,10 @@ from gpufeat.io.sources import Source
 from gpufeat.prepare.scene import Sample, Scene, prepare
 from gpufeat.run.batching import MemoryGate, batches, in_order
 from gpufeat.run.cross_check import CrossCheck, Described, DeviceBatch
-from gpufeat.run.fallback import Route
 from gpufeat.run.feeding import Feeder
 from gpufeat.run.loading import fetched, load_item
 from gpufeat.run.rows import Block, Item, Row
+from gpufeat.run.runner import Route
 from gpufeat.settings import Settings
 
 __all__ = ["Engine", "Sample"]

@@ -8,23 +8,12 @@ import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from enum import IntEnum
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from gpufeat.errors import GpufeatError, on_command_line, option
-
-if TYPE_CHECKING:
-    from gpufeat.run.runner import Job
+from gpufeat.run.runner import Job, Route
 
 T = TypeVar("T")
-
-
-class Route(IntEnum):
-    """How much of the work a GPU may do."""
-
-    CPU = 0
-    HOST_DECODING = 1  # the host decodes, scales and hashes, and the GPU counts
-    DEVICE_DECODING = 2
 
 
 class DeviceFault(GpufeatError):
@@ -48,9 +37,7 @@ def warn(message: str) -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
-def with_fallback(
-    job: "Job", attempt: Callable[["Job"], T], say: Callable[[str], None] = warn
-) -> T:
+def with_fallback(job: Job, attempt: Callable[[Job], T], say: Callable[[str], None] = warn) -> T:
     """The result of the first `attempt` that ends without a fault. Only "auto" leaves the GPU."""
     while True:
         try:

@@ -2,15 +2,23 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from gpufeat.errors import on_command_line
 from gpufeat.features import column_roles
 from gpufeat.io.description import Description
-from gpufeat.run.fallback import Route
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.settings import Settings
+
+
+class Route(IntEnum):
+    """How much of the work a GPU may do."""
+
+    CPU = 0
+    HOST_DECODING = 1  # the host decodes, scales and hashes, and the GPU counts
+    DEVICE_DECODING = 2
 
 
 @dataclass(frozen=True)

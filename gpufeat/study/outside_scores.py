@@ -25,9 +25,7 @@ def read_scores(
     (given,) = as_list(source)
     name = given.name if isinstance(given, Path) else "The table of scores"
     cells = read_keyed(given, cohort.images, cohort.details)
-    columns = {title: as_numbers(column) for title, column in cells.items()}
-    numbers = pd.DataFrame({title: one for title, one in columns.items() if one is not None})
-    scores = numbers[_columns(numbers, cohort, name)].to_numpy(float)
+    scores = np.column_stack([_numbers(cells[c], name) for c in _columns(cells, cohort, name)])
     if (lacking := ~np.isfinite(scores).all(axis=1)).any():
         raise GpufeatError(
             f"{name} has no score for {lacking.sum():,} of the {len(scores):,} images, such as "
@@ -56,8 +54,29 @@ def read_scores(
     return cohort, Scored.of(cohort.labels, cohort.groups, scores[None], calls[None]), threshold
 
 
-def _columns(numbers: pd.DataFrame, cohort: Cohort, name: str) -> list[str]:
-    columns = list(map(str, numbers))
+def _numbers(column: pd.Series, name: str) -> pd.Series:
+    if (numbers := as_numbers(column)) is None:
+        texts = column[column.notna() & pd.to_numeric(column, errors="coerce").isna()]
+        raise GpufeatError(
+            f"The column {column.name!r} of {name} must hold numbers, but it has "
+            f"{abridged(map(repr, texts.unique()), 3)}. Correct those cells."
+        )
+    return numbers
+
+
+def _holds_scores(column: pd.Series, labels: np.ndarray) -> bool:
+    """A column with a spoilt cell still does. One that repeats the labels does not."""
+    numbers = pd.to_numeric(column, errors="coerce")
+    numeric = column.dropna().astype(str).str.match(r"\W*\d").mean() > 0.5
+    return bool(numeric and not (numbers == labels).all())
+
+
+def _columns(cells: pd.DataFrame, cohort: Cohort, name: str) -> list[str]:
+    columns = [
+        str(title)
+        for title, column in cells.items()
+        if str(title).startswith("score") or _holds_scores(column, cohort.labels)
+    ]
     by_class = {usual_name(c.removeprefix(_PREFIX)): c for c in columns if c.startswith(_PREFIX)}
     found = abridged((column.replace(" ", "_") for column in columns), 20) or "none"
     if cohort.multiclass:

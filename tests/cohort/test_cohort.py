@@ -162,6 +162,15 @@ def test_a_list_drops_what_it_names(tmp_path, text):
     assert dropped(table, drop=tmp_path / "bad.csv") == table["path"][[3, 7]].tolist()
 
 
+def test_a_list_may_be_empty_and_its_strange_entries_are_named(tmp_path):
+    table, file = study(30)[0], tmp_path / "bad.csv"
+    for empty in ("", "id,path,flag,detail\n"):
+        file.write_text(empty)
+        assert dropped(table, drop=file) == []
+    file.write_text("img00003\nimg00077\nimg00004\n")
+    assert "of the table: img00077." in " ".join(gpufeat.split(table, drop=file).attrs["summary"])
+
+
 def with_copies_in_two_parts():
     table, labels = study(40)
     folders = np.where(np.arange(40) < 25, "/data/train/", "/data/test/")
@@ -274,6 +283,14 @@ def test_scores_on_any_scale_and_their_comparison(tmp_path):
         gpufeat.evaluate(table, labels, scores=scores, classifier="rf")
     with pytest.raises(GpufeatError, match="needs one column of numbers"):
         gpufeat.evaluate(table, labels, scores=scores.assign(loss=0.5))
+
+
+def test_the_labels_beside_the_scores_are_never_taken_for_them():
+    table, labels = study(30)
+    file = table[["id"]].assign(truth=1 * (labels["dx"] == "mel"), p=np.arange(30) / 30)
+    assert gpufeat.evaluate(table, labels, scores=file).predictions["score"].equals(file["p"])
+    with pytest.raises(GpufeatError, match=r"must hold numbers, but it has '0\.5 approx'"):
+        gpufeat.evaluate(table, labels, scores=file.assign(p=[*"1" * 29, "0.5 approx"]))
 
 
 def test_scores_for_each_class(tmp_path):

@@ -113,7 +113,12 @@ def test_the_groups_of_two_files_of_splits_stay_apart():
 )
 def test_one_column_names_images(tmp_path, text):
     (tmp_path / "drop.txt").write_text(text)
-    assert list(named_in(tmp_path / "drop.txt", table_with_ids(IDS))) == [True, False, True, False]
+    assert list(named_in(tmp_path / "drop.txt", table_with_ids(IDS))[0]) == [
+        True,
+        False,
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
