@@ -68,7 +68,7 @@ def find_rows(
     header = _header_row(cells.loc[top, column], filled.loc[top], recurs.loc[top])
     worded = recurs & others.map(lambda cell: any(map(str.isalpha, cell)))
     numbered = forms[~keep].str.contains("0").astype(bool) & recurs.any(axis=1)
-    keep[~keep] = (forms[~keep] != "").astype(bool) & (worded.any(axis=1) | numbered)
+    keep[~keep] = ((forms[~keep] != "") & (worded.any(axis=1) | numbered)).to_numpy(bool)
     if header is not None:
         keep &= (cells.index > header) & (cells[column] != cells.at[header, column])
     titles = _titles(pd.Series("", cells.columns) if header is None else cells.loc[header])
