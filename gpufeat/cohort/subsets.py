@@ -25,6 +25,8 @@ def typed(column: pd.Series) -> pd.Series:
     numbers = pd.to_numeric(stated.str.replace(",", "."), errors="coerce")
     if numbers.isna().any():
         return column
+    if numbers.dtype.kind == "f":  # pandas' quick parser can miss the last digit
+        numbers = stated.str.replace(",", ".").astype(float)
     commas = stated[stated.str.contains(",")]
     if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
         raise GpufeatError(

@@ -177,10 +177,6 @@ class Model:
             rows["blank_input"] = further.isna().any(axis=1)
         return Answers(rows, table, values, self.advice(values[rows["status"] == "ok"]))
 
-    def refusals(self, values: np.ndarray, no_lesion: np.ndarray) -> np.ndarray:
-        table = pd.DataFrame(values, columns=self.columns).assign(qc_no_lesion=no_lesion)
-        return self.why_refused(values, table)
-
     def why_refused(self, values: np.ndarray, table: pd.DataFrame) -> np.ndarray:
         """For each row, why it gets no score, or an empty text. `table` has the same rows, with
         their `qc_` columns and any features that the model does not read."""

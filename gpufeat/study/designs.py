@@ -82,7 +82,7 @@ def evaluate_model(model: Model, cohort: Cohort, arguments: dict[str, Any]) -> E
         "extra": list(model.extra),
     }
     values = inputs_for(model, cohort)
-    refused = model.refusals(values, cohort.images["no_lesion"].to_numpy()) != ""
+    refused = model.why_refused(values, cohort.features.join(cohort.quality)) != ""
     with threadpool_limits(1):
         relied_on = importances(model.predictor, model.columns, values)
     particular = {

@@ -82,7 +82,7 @@ def calibrate(
     if sensitivity is not None:
         method = replace(method, sensitivity=checked_sensitivity(sensitivity, len(cohort.classes)))
     cohort, _ = unseen(as_the_model_asks(cohort, model), model, patients)
-    refused = model.refusals(inputs_for(model, cohort), cohort.images["no_lesion"].to_numpy())
+    refused = model.why_refused(inputs_for(model, cohort), cohort.features.join(cohort.quality))
     cohort = cohort.without(refused != "", "getting no score from the model")
     _require_enough(cohort, method.sensitivity)
     before = scored_by(model, cohort)

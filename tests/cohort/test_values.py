@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpufeat import GpufeatError
+from gpufeat import GpufeatError, load_dataset
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.reader import read_labels
 from gpufeat.cohort.labels.vocabulary import Meaning, meaning
 from gpufeat.cohort.target import MELANOMA, conflict
+from tests.tables import study
 
 ROWS = np.arange(120)
 IDS = [f"img_{n:03}" for n in ROWS]
@@ -208,3 +209,9 @@ def test_a_stored_question_in_words_that_were_not_known_still_fits():
     found = read({"wynik": either("czerniak", "znamię")}, positive=["czerniak"])
     assert found.question == MELANOMA
     assert not conflict({"column": "wynik", "positive": ["czerniak"]}, found.question)
+
+
+def test_childrens_ages_are_no_serial_numbers():
+    table, labels = study(100)
+    labels = labels.drop(columns="lesion_id").assign(age=np.arange(100) % 50)
+    assert load_dataset(table, labels)[2].nunique() == 100

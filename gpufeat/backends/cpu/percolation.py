@@ -103,7 +103,7 @@ def _burn(fuel: Words, sparks: Counts, width: int) -> np.int64:
                 steps = 0
                 while union(lanes(now ^ start, MARGIN, TILE, 1)) & INNER:
                     start, steps = _spread(start, window), steps + 1
-                duration = max(duration, 1 + (turn - 1) * MARGIN + steps if steps else 0)
+                duration = max(duration, (1 + (turn - 1) * MARGIN + steps) * (steps > 0))
         for slot in range(burning):
             store(burnt, active[slot] * TILE, load(updates, slot * TILE, TILE))
     return duration

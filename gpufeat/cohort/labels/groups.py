@@ -23,6 +23,7 @@ from gpufeat.errors import GpufeatError, option
 
 _SAMPLE = 200  # distinct values
 _MANY_BLANKS = 0.1
+_AGE = r"\b([aâ]ge|alter|edad|idade|et[aà]|years?)\b"
 _DATE = (
     r"(\d{4}|\d\d?)[-/. ]+(\d\d?|[^\W\d]{3,9})[-/. ]+(\d{4}|\d\d?)(\D.*)?|.*\d:\d\d.*|4\d{4}"
     r"|(19|20)\d\d(-?[01]\d([0-3]\d)?|\W?Q\d)?|([^\W\d]{3,9} (\d\d?,? )?|\d\d?[/.])(19|20)\d\d"
@@ -68,7 +69,10 @@ def identifies(title: str, column: pd.Series) -> bool:
     if not has_id_word(title) and mostly(f"{_DATE}|{_MEASUREMENT}"):
         return False
     if mostly(r"-?\d{1,4}([.,]0*)?"):
-        return variety > 1.5 if has_id_word(title) else variety > 3 and _are_serial(counts)
+        if has_id_word(title):
+            return variety > 1.5
+        # Children's ages count from the start too, and only the header tells them apart.
+        return variety > 3 and not re.search(_AGE, plain) and _are_serial(counts)
     if mostly(r"(\S+ ){0,2}\S*\d\d\S*( \S+)?"):
         return variety > 0.75
     capitals = np.mean([value.istitle() or value.isupper() for value in values]) > 0.7
