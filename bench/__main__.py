@@ -16,24 +16,10 @@ TOPICS = {
     "gpu": "Everything that is measured on a GPU",
     "jpeg": "The JPEG kernels against the library, pixel by pixel",
 }
-# Scripts that have not moved into their topic yet.
-SCRIPTS = {
-    "accuracy scorecard": "scorecard",
-    "accuracy structures": "derm7pt",
-    "segmentation dice": "segmentation",
-    "segmentation doubt": "doubt",
-    "segmentation hair": "hair",
-    "speed segmenters": "segmentation_time",
-    "matching lesions": "matching",
-    "matching copies": "copies",
-}
 
 
 def main() -> int | None:
     topic = "".join(sys.argv[1:2])
-    if script := SCRIPTS.get(" ".join(sys.argv[1:3])):
-        del sys.argv[1:3]
-        return import_module(f"bench.{script}").main()
     if topic not in TOPICS:
         print(__doc__, "", *(f"  {name:14}{about}" for name, about in TOPICS.items()), sep="\n")
         return 0 if topic in ("", "-h", "--help") else 2

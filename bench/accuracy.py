@@ -1,34 +1,151 @@
 """Melanoma figures within archives and across them, and how steady the values are."""
 
-from collections.abc import Iterator
+import json
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 import cv2
 import numpy as np
 import pandas as pd
 import simplejpeg
 import typer
+from sklearn.metrics import roc_auc_score
 
 import gpufeat
 from bench.console import heads, row, show, trials
+from bench.derm7pt import CRITERIA, STRUCTURES, cases, derm7pt_table
 from bench.inputs import pixels_of, sample
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.folds import assign_folds
 from gpufeat.cohort.loading import read_dataset
 from gpufeat.cohort.splits import leaving_out
 from gpufeat.features import FAMILIES
+from gpufeat.io.tables import read_table
 from gpufeat.learn.classifiers import CLASSIFIERS
+from gpufeat.learn.figures import TITLES, Figures, as_text
 from gpufeat.learn.ranking import mean_auc
 from gpufeat.learn.scaling import Scaling
 from gpufeat.learn.weights import archive_weights
 from gpufeat.models.model import Model
+from gpufeat.resume.table_file import extract_to_file
+from gpufeat.settings import Settings
 from gpufeat.study.examples import Examples
 from gpufeat.study.recalibration import recalibrated
 from gpufeat.study.validation import inputs_for, unseen
 
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR")]
+Archive = Annotated[tuple[Path, Path] | None, typer.Option(metavar="IMAGES LABELS")]
+
+NAMES = {
+    "ham": "HAM10000",
+    "derm7pt": "Derm7pt",
+    "isic": "ISIC sample",
+    "acral": "Acral",
+    "milk": "MILK10k",
+    "ph2": "PH2",
+}
+DEVELOPMENT = ("ham", "derm7pt", "isic", "acral", "milk")
+RECIPES = {
+    "kruk2015": Settings.of("kruk2015", size=0),
+    "jaworek2016": Settings.of("jaworek2016"),
+}
+SHOWN = ("auc", "sensitivity", "specificity", "specificity_at_95_sensitivity")
 SENSITIVITY, SETS = 0.9, 100
 SIZES = 1, 5, 20, 50, 200
+
+
+class Row(NamedTuple):
+    title: str
+    work: Callable[[], Figures]
+
+
+def milk_labels(ground_truth: Path, metadata: Path) -> pd.DataFrame:
+    images = pd.read_csv(metadata).query("image_type == 'dermoscopic'")[["isic_id", "lesion_id"]]
+    rows = images.merge(pd.read_csv(ground_truth)[["lesion_id", "MEL"]])
+    return rows.rename(columns={"MEL": "melanoma"}).astype({"melanoma": int})
+
+
+class Studies:
+    def __init__(
+        self, folder: Path, release: Path, archives: dict[str, Any], final: bool, full: Settings
+    ) -> None:
+        """An archive is its images, and then its labels."""
+        self.folder, self.final, self.release = folder, final, release
+        self.cases = cases(self.release)
+        self.development = self.cases[self.cases["split"].isin(["train", "valid"])]
+        diagnoses = np.where(self.development["Melanoma"], "melanoma", "benign")
+        labels = self.development[["image"]].assign(diagnosis=diagnoses)
+        self.archives = archives | {"derm7pt": [None, labels]}
+        self.recipes = RECIPES | {"full": full}
+        self.model = cache(self._model)
+
+    def table(self, name: str, recipe: str = "full") -> Path:
+        if name == "derm7pt":
+            return derm7pt_table(self.release, self.folder, self.recipes["full"])
+        path = self.folder / (f"{name}.parquet" if recipe == "full" else f"{name}_{recipe}.parquet")
+        if not path.exists():
+            extract_to_file([self.archives[name][0]], path, self.recipes[recipe])
+        return path
+
+    def labels(self, name: str) -> list[Any]:
+        return list(self.archives[name][1:])
+
+    def _model(self, name: str, recipe: str) -> gpufeat.Model:
+        return gpufeat.train(self.table(name, recipe), self.labels(name))
+
+    @cached_property
+    def together(self) -> Cohort:
+        tables = [self.table(name) for name in DEVELOPMENT]
+        labels = [file for name in DEVELOPMENT for file in self.labels(name)]
+        return read_dataset(tables, labels)
+
+    @cached_property
+    def left_out(self) -> dict[str, Figures]:
+        found = gpufeat.evaluate(self.together, leave_out="table").metrics
+        each = {NAMES[Path(fold["name"]).stem]: fold["figures"] for fold in found["folds"]}
+        return each | {"Mean": found["figures"]}
+
+    def pair(self, home: str, other: str, recipe: str = "full") -> Row:
+        def work() -> Figures:
+            model = self.model(home, recipe)
+            if other == home:
+                return model.about["figures"]
+            table, labels = self.table(other, recipe), self.labels(other)
+            return gpufeat.evaluate(table, labels, model=model).metrics["figures"]
+
+        title = NAMES[home] if other == home else f"{NAMES[home]} → {NAMES[other]}"
+        return Row(title if recipe == "full" else f"`{recipe}`, {title}", work)
+
+    def in_derm7pt(self, question: str) -> Figures:
+        rows = self.cases if self.final else self.development.replace({"split": {"valid": "test"}})
+        labels = rows[["image", "split"]].assign(label=rows[question])
+        return gpufeat.evaluate(self.table("derm7pt"), labels, split="split").metrics["figures"]
+
+    def sections(self) -> Iterator[tuple[str, list[Row]]]:
+        names = [*DEVELOPMENT, "ph2"] if self.final else DEVELOPMENT
+        yield "Within one archive", [self.pair(name, name) for name in names]
+        yield (
+            f"Derm7pt's {'test' if self.final else 'valid'} part",
+            [Row(name, partial(self.in_derm7pt, name)) for name in ("Melanoma", *CRITERIA)],
+        )
+        pairs = [("ham", other) for other in names[1:]] + [(home, "ham") for home in names[1:]]
+        yield "From one archive to another", [self.pair(*pair) for pair in pairs]
+        yield (
+            "Left out of the five development sets",
+            [
+                Row(title, partial(lambda title: self.left_out[title], title))
+                for title in (*(NAMES[name] for name in DEVELOPMENT), "Mean")
+            ],
+        )
+        if self.final:
+            papers = ("kruk2015", "jaworek2016")
+            yield (
+                "The papers' recipes",
+                [self.pair("ph2", other, paper) for paper in papers for other in ("ph2", "isic")],
+            )
 
 
 class LeftOut:
@@ -67,6 +184,74 @@ def contributions(cohort: Cohort) -> None:
     for change in np.unique(changes):
         names = np.array(list(FAMILIES))[changes == change]
         row(", ".join(f"`{name}`" for name in names), f"{change:+.3f}")
+
+
+def scorecard(
+    output: Output,
+    derm7pt: Annotated[Path, typer.Option(metavar="RELEASE")],
+    acral: Annotated[Path, typer.Option(metavar="FOLDER")],
+    ham: Archive,
+    isic: Archive,
+    milk: Annotated[tuple[Path, Path, Path], typer.Option(metavar="IMAGES GROUND_TRUTH METADATA")],
+    ph2: Archive = None,
+    final: bool = False,
+    segmenter: str | None = None,
+    only: Annotated[str, typer.Option(help="The sections whose heading has these words.")] = "",
+) -> None:
+    """The defaults' accuracy within archives and across them: the tables of docs/accuracy.md.
+
+    Only --final scores the test sets. Without it Derm7pt's valid part stands in for its test part.
+    The tables in DIR are used as they are, and so are the figures in its scorecard.json: remove the
+    first after the features change, and the second after any change.
+    """
+    if final and not ph2:
+        sys.exit("--final needs --ph2.")
+    archives = {"ham": ham, "isic": isic, "ph2": ph2, "milk": [milk[0], milk_labels(*milk[1:])]}
+    archives["acral"] = [acral, *sorted(acral.glob("*/metadata.csv"))]
+    studies = Studies(output, derm7pt, archives, final, Settings.of(segmenter=segmenter))
+    file = output / "scorecard.json"
+    saved = json.loads(file.read_text()) if file.exists() else {}
+    for heading, rows in studies.sections():
+        if only not in heading:
+            continue
+        heads(heading, *(TITLES[name] for name in SHOWN))
+        found = saved.setdefault(heading, {})
+        for title, work in rows:
+            if title not in found:
+                found[title] = work()
+                file.write_text(json.dumps(saved, indent=2))
+            auc, *others = (found[title][name] for name in SHOWN)
+            row(title, as_text(auc), *(f"{figure['value']:.3f}" for figure in others))
+        if found.keys() >= CRITERIA.keys():
+            mean = np.mean([found[name]["auc"]["value"] for name in CRITERIA])
+            row("The seven criteria, mean", f"{mean:.3f}", "", "", "")
+    if only in "Family left out":
+        contributions(studies.together)
+
+
+def structures(release: Path, output: Output, artefacts: Path | None = None) -> None:
+    """How single columns agree with what people marked in Derm7pt. Nothing is fitted.
+
+    The structures are judged on the train and valid parts alone. A table in DIR is used as it is.
+    --artefacts takes atlas_bias.csv, the labels of Bissoto et al. 2020.
+    """
+
+    def agreement(rows: pd.DataFrame, column: str, label: str, where: str = "") -> None:
+        auc = roc_auc_score(rows[label], rows[column].fillna(0))
+        row(f"`{column}`", label + where, f"{rows[label].sum()} of {len(rows)}", f"{auc:.2f}")
+
+    table = read_table(derm7pt_table(release, output))
+    rows = cases(release).join(table.set_index(table["id"].str.lower()), on="image")
+    heads("Column", "Label", "Images", "AUC")
+    for column, label in STRUCTURES.items():
+        agreement(rows[rows["split"] != "test"], column, label)
+    if artefacts:
+        marks = pd.read_csv(artefacts, sep=";")[["image", "hair", "ruler", "dark_corner"]]
+        rows = rows.merge(marks, on="image")
+        agreement(rows, "qc_frame", "dark_corner")
+        agreement(rows, "qc_hair", "hair")
+        agreement(rows[rows["ruler"] == 0], "qc_hair", "hair", ", without rulers")
+        agreement(rows[rows["split"] == "test"], "qc_hair", "hair", ", in the test part")
 
 
 def mixing(
@@ -148,4 +333,4 @@ def steadiness(folder: Path, count: int = 200) -> None:
         row(f"`{name}`", *(f"{shift.median():.2f}" for shift in shifts))
 
 
-main = trials(mixing, calibration, steadiness)
+main = trials(scorecard, structures, mixing, calibration, steadiness)

@@ -1,17 +1,9 @@
-"""How single columns agree with what people marked in Derm7pt. Nothing is fitted.
+"""Derm7pt's release: its questions, its split and its table."""
 
-python -m bench.derm7pt -o DIR RELEASE [--artefacts atlas_bias.csv]
-
-The structures are judged on the train and valid parts alone. A table in DIR is used as it is.
-"""
-
-import argparse
 from pathlib import Path
 
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
-from gpufeat.io.tables import read_table
 from gpufeat.resume.table_file import extract_to_file
 from gpufeat.settings import Settings
 
@@ -65,33 +57,3 @@ def derm7pt_table(release: Path, folder: Path, settings: Settings | None = None)
         images = [files[str(release / "images" / name).lower()] for name in names]
         extract_to_file(images, path, settings or Settings.of())
     return path
-
-
-def agreement(rows: pd.DataFrame, column: str, label: str) -> str:
-    auc = roc_auc_score(rows[label], rows[column].fillna(0))
-    return f"| `{column}` | {label} | {rows[label].sum()} of {len(rows)} | {auc:.2f} |"
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("release", type=Path)
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--artefacts", type=Path, help="the labels of Bissoto et al. 2020")
-    options = parser.parse_args()
-    table = read_table(derm7pt_table(options.release, options.output))
-    rows = cases(options.release).join(table.set_index(table["id"].str.lower()), on="image")
-
-    print("| Column | Label | Images | AUC |\n|---|---|---|---|")
-    for column, label in STRUCTURES.items():
-        print(agreement(rows[rows["split"] != "test"], column, label))
-    if options.artefacts:
-        marks = pd.read_csv(options.artefacts, sep=";")[["image", "hair", "ruler", "dark_corner"]]
-        rows = rows.merge(marks, on="image")
-        print(agreement(rows, "qc_frame", "dark_corner"))
-        print(agreement(rows, "qc_hair", "hair"))
-        print(agreement(rows[rows["ruler"] == 0], "qc_hair", "hair"), "without rulers")
-        print(agreement(rows[rows["split"] == "test"], "qc_hair", "hair"), "in the test part")
-
-
-if __name__ == "__main__":
-    main()

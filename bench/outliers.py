@@ -1,14 +1,13 @@
 """What gets no score: altered images and other pictures should, and other archives should not.
 
-python -m bench.outliers -o DIR --ham IMAGES --milk IMAGES --derm7pt LIST --acral IMAGES
+python -m bench outliers -o DIR --ham IMAGES --milk IMAGES --derm7pt LIST --acral IMAGES
                          --isic IMAGES --ph2 IMAGES [--most N]
 """
-
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
+from bench.console import heads, row
 from bench.outlier_tables import ARCHIVES, Tables, parser_of, tables_of
 from gpufeat.features import column_roles
 from gpufeat.learn.population import Population
@@ -38,28 +37,29 @@ def measure(tables: Tables, recipe: str) -> None:
     other = tables("other")
     kinds = other["id"].str.rsplit("_", n=1).str[0]
     counted = (f"{kind} ({n})" for kind, n in kinds.value_counts(sort=False).items())
-    _heads(
+    heads(
         f"`{recipe}`: dermoscopy called far outside, and others without a score",
-        [*ARCHIVES.values(), *counted],
+        *ARCHIVES.values(),
+        *counted,
     )
     for home in HOMES:
         for size in sorted({min(SMALL, len(tables(home))), len(tables(home))}):
             training = population(tables(home).sample(size, random_state=0))
             lost = [reasons(tables(name), training) == outliers.FAR for name in ARCHIVES]
             found = pd.Series(reasons(other, training) != "").groupby(kinds.to_numpy(), sort=False)
-            _row(f"{ARCHIVES[home]}, {size:,}", [*(f"{e.mean():.1%}" for e in lost), *found.sum()])
+            row(f"{ARCHIVES[home]}, {size:,}", *(f"{e.mean():.1%}" for e in lost), *found.sum())
 
     training = population(tables("derm7pt"))
-    _heads(f"`{recipe}`, trained on Derm7pt", ARCHIVES.values())
+    heads(f"`{recipe}`, trained on Derm7pt", *ARCHIVES.values())
     for how, reason in {SWAPPED: outliers.BGR, BLACKENED: outliers.BLACK_SKIN}.items():
         for given, from_images in {"images": True, "tables": False}.items():
             true, altered = (
                 [reasons(tables(name + ending), training, from_images) for name in ARCHIVES]
                 for ending in ("", f"_{how}")
             )
-            _row(f"True {given} called {how}", (f"{(e == reason).mean():.1%}" for e in true))
+            row(f"True {given} called {how}", *(f"{(e == reason).mean():.1%}" for e in true))
             shares = (f"{(e == reason).mean():.0%} ({(e != '').mean():.0%})" for e in altered)
-            _row(f"{how.title()} {given} called so (without a score)", shares)
+            row(f"{how.title()} {given} called so (without a score)", *shares)
             if how == SWAPPED:
                 alone = (
                     np.concatenate(
@@ -70,24 +70,9 @@ def measure(tables: Tables, recipe: str) -> None:
                     )
                     for rows in (tables(f"{name}_{how}") for name in ARCHIVES)
                 )
-                _row(f"The same, {FEW} at a time", (f"{(e == reason).mean():.0%}" for e in alone))
-
-
-def _heads(title: str, heads: Iterable[str]) -> None:
-    heads = list(heads)
-    print()
-    _row(title, heads)
-    _row("---", ["---"] * len(heads))
-
-
-def _row(title: str, cells: Iterable[object]) -> None:
-    print("|", title, "|", *(f"{cell} |" for cell in cells))
+                row(f"The same, {FEW} at a time", *(f"{(e == reason).mean():.0%}" for e in alone))
 
 
 def main() -> None:
     for recipe, tables in tables_of(parser_of(__doc__).parse_args()).items():
         measure(tables, recipe)
-
-
-if __name__ == "__main__":
-    main()

@@ -6,19 +6,24 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pyarrow.parquet as pq
 
 from bench.console import Passed, heads, row, scratch, trials
 from bench.inputs import copy_sample, pixels_of, sample
 from bench.timing import COSTS, ROOT, Cost, command, in_turns, seconds
+from gpufeat.backends.cpu.backend import CpuBackend
 from gpufeat.diagnostics.timing import images_per_second
+from gpufeat.prepare.frame import find_frames
+from gpufeat.prepare.scene import prepare, segment
 from gpufeat.run.engine import Engine, Sample
-from gpufeat.settings import RECIPES, Settings
+from gpufeat.settings import RECIPES, SEGMENTERS, Settings
 from tests import baseline, patterns
 
 THE_81 = {"recipe": "kruk2015", "clean": False}
 STEADY_SECONDS = 0.7
+BATCH = 8  # the engine's batches hold so many images of 600×450
 
 
 def ours_ms(images: list[np.ndarray], workers: int = 1, **settings: object) -> float:
@@ -86,6 +91,22 @@ def recipes(folders: list[Path], each: int = 8) -> None:
     heads("Time against a real image", "The 81 alone", "`full`")
     for name, image in contents.items():
         row(name, *(f"{ours_ms([image], **settings) / ms:.1f}×" for settings, ms in usual))
+
+
+def segmenters(images: Path, count: int = 64, rounds: int = 15) -> None:
+    """Each segmenter's time on one core, from an image's thumbnail to its soft mask."""
+    samples, backend = list(map(Sample, pixels_of(sample(images, count)))), CpuBackend()
+    took, threads = dict.fromkeys(SEGMENTERS, 0.0), cv2.getNumThreads()
+    cv2.setNumThreads(0)
+    for start in range(0, len(samples), BATCH):
+        scene = prepare(backend, Settings.of(), samples[start : start + BATCH], with_lesions=False)
+        fields = find_frames(backend, scene.thumbnails, scene.rgb.layout.sizes).fields
+        for name in SEGMENTERS:
+            took[name] += seconds(partial(segment, backend, name, scene.thumbnails, fields), rounds)
+    cv2.setNumThreads(threads)
+    heads("Segmenter", "ms an image")
+    for name, total in took.items():
+        row(name, f"{1e3 * total / len(samples):.2f}")
 
 
 def _side_by_side(title: str, checkout: Path, rounds: int, run: Callable[..., Cost]) -> None:
@@ -163,4 +184,4 @@ def evaluate(
         row(name, f"{before:.4f}", f"{after:.4f}", f"{after - before:+.4f}")
 
 
-main = trials(descriptors, recipes, extract, first_run, evaluate)
+main = trials(descriptors, recipes, segmenters, extract, first_run, evaluate)

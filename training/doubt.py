@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from bench.doubt import WRONG, observe
-from bench.segmentation import cluttered_case, part_of, plain_case
+from bench.segmentation import WRONG, cluttered_case, observe, part_of, plain_case
 
 
 def main() -> None:

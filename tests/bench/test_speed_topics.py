@@ -10,6 +10,7 @@ import gpufeat
 from bench import commands, peer_programs, timing
 from bench.inputs import jpegs, made_up_study
 from gpufeat.io.tables import write_table
+from gpufeat.settings import SEGMENTERS
 from tests import baseline
 from tests.patterns import noise
 
@@ -56,6 +57,11 @@ def test_recipes(bench, images):
     rows = bench("speed", "recipes", images, "--each", 1)
     assert rows["`full`"] == ["1000.0", "1.00×", "1.00×"]
     assert rows["thick spiral"] == ["1.0×", "1.0×"]
+
+
+def test_segmenters(bench, images):
+    rows = bench("speed", "segmenters", images, "--count", 1, "--rounds", 1)
+    assert list(rows)[1:] == list(SEGMENTERS)
 
 
 def test_checkouts_take_turns_and_first_runs_get_their_own_caches(bench, launched, images):

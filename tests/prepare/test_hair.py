@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from bench.hair import errors_under_hair, smooth_and_clean
+from bench.segmentation import errors_under_hair, smooth_and_clean
 from gpufeat.synthetic import draw_lesion
 
 SKIN, PIGMENT, HAIR = (220, 180, 165), (110, 70, 50), (50, 35, 30)
