@@ -105,7 +105,7 @@ def _best_cut(
         varied, cut = True, np.uint16(low + luck[turn % len(luck), 1] * (high - low))
         left_rows = left_weight = left_pull = 0
         for n in range(len(rows)):
-            goes_left = -np.int64(cells[n] <= cut)  # all bits set
+            goes_left = -int(cells[n] <= cut)  # all bits set
             left_rows -= goes_left
             left_weight += weights[n] & goes_left
             left_pull += pulls[n] & goes_left
