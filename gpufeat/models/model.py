@@ -84,8 +84,9 @@ class Model:
         if self.calibration:
             needs += f" It was calibrated on {self.calibration.images:,} further images."
         if self.classes:
-            return f"It names {in_words(self.question)}.{needs}"
-        return f"Positive means: {in_words(self.question)}. Threshold: {self.threshold:.3f}.{needs}"
+            return f"The model classifies an image as {in_words(self.question)}.{needs}"
+        positive = f"The model's positive class is “{in_words(self.question)}”"
+        return f"{positive}, and its threshold is {self.threshold:.3f}.{needs}"
 
     @property
     def classes(self) -> list[str]:

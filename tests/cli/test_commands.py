@@ -138,7 +138,7 @@ def test_a_study_with_further_inputs_from_its_report_to_its_model(run):
     assert run(f"train {plain} --folds 3 --with age --multiclass -o model")[0] == 0
     assert "input age" in run("predict model table.parquet -o scores.csv")[1]
     status, said = run("predict model table.parquet --with labels.csv -o scores.csv")
-    assert (status, "It names one of mel, nv. It also takes age." in said) == (0, True)
+    assert (status, "an image as one of mel, nv. It also takes age." in said) == (0, True)
 
 
 def test_a_report_is_replaced_whole_and_never_over_an_input(run, monkeypatch):

@@ -108,7 +108,7 @@ def test_a_model_remembers_its_inputs_and_asks_for_them(model):
 
 def test_models_and_results_display_as_html(model):
     result = evaluate(*study(prefix="<b>"), **QUICK)
-    assert "Positive means: melanoma" in model._repr_html_()
+    assert "positive class is “melanoma”" in model._repr_html_()
     assert f"{result.metrics['figures']['auc']['value']:.3f}" in result._repr_html_()
 
 
@@ -117,7 +117,7 @@ def test_a_model_is_tested_on_its_own_question():
     for frame in (labels, theirs):
         frame["dx"] = frame["dx"].replace({"mel": "bcc"}).mask(frame.index % 10 == 0, "mel")
     model = train(table, labels, positive="bcc", **QUICK)
-    assert "Positive means: basal cell carcinoma" in repr(model)
+    assert "positive class is “basal cell carcinoma”" in repr(model)
     assert list(evaluate(new, theirs, model=model).predictions["label"]) == list(
         theirs["dx"] == "bcc"
     )
