@@ -54,18 +54,18 @@ def demo(tmp_path_factory):
 
 @pytest.fixture
 def follow(demo, tmp_path, monkeypatch):
-    """Follow a task's page in a fresh copy of the demo's folder. Gives its Python variables."""
+    """Follow a task's page in a copy of the demo's folder. Gives its variables and output."""
     monkeypatch.chdir(shutil.copytree(demo, tmp_path / "demo"))
 
     def follow(task):
-        names = {}
+        names = {"printed": []}
         for language, code in blocks(DOCS / "tasks" / f"{task}.md"):
             assert language in ("sh", "python", "sh not-run")
             if language == "python" and ("import torch" not in code or find_spec("torch")):
                 names |= run_python(code, tmp_path)
             for program, *words in map(shlex.split, lines(code) if language == "sh" else ()):
                 assert program == "gpufeat"
-                run(*(name for word in words for name in expanded(word)))
+                names["printed"].append(run(*(name for word in words for name in expanded(word))))
         return names
 
     return follow
@@ -97,7 +97,9 @@ def test_split(follow):
 
 
 def test_judge(follow):
-    scores = follow("judge")["scores"].set_index("id")["score"]
+    names = follow("judge")
+    assert re.findall(r"This uses (\d+)|leaked", names["printed"][1]) == ["48"]
+    scores = names["scores"].set_index("id")["score"]
     judged = pd.read_csv("mine/predictions.csv", index_col="id")["score"]
     assert judged.to_dict() == pytest.approx(scores.to_dict(), abs=1e-5)
 
