@@ -59,8 +59,8 @@ def with_extra(cohort: Cohort, given: Tables, wanted: Inputs | None = None) -> C
     if wanted is None:
         refuse_label_leaks(extra, cohort)
     notes = [
-        f"The further input {name} has {counted(source.shape[1], 'column')}, with a blank for "
-        f"{counted(source.isna().any(axis=1).sum(), 'image')}."
+        f"The further inputs include {counted(source.shape[1], 'column')} ({name}), with a blank "
+        f"for {counted(source.isna().any(axis=1).sum(), 'image')}."
         for name, source in sources.items()
     ]
     shown = [*columns, *(str(one) if isinstance(one, Path) else "EXTRA" for one in tables)]
