@@ -1,24 +1,15 @@
-"""Whole archives: kills, growth of time and memory, the largest files and a large audit."""
+"""The largest files, and the audit of a large archive."""
 
-import subprocess
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pandas as pd
 
 from bench.console import Passed, heads, row, scratch, trials
 from bench.inputs import jpegs, made_up_fingerprints, write_files
-from bench.timing import COSTS, Cost, command, seconds
+from bench.timing import COSTS, command, seconds
 from gpufeat.io.tables import read_table, write_table
-from gpufeat.settings import MAX_PIXELS
 
-SMALL = 64  # pixels wide
 DRAWN = "document.querySelector('.tile') && !document.querySelector('.frame:empty')"
 STEPS = {
     "Opening the gallery": "gallery",
@@ -29,86 +20,14 @@ STEPS = {
 }
 
 
-def _extract(images: Path, options: list[str] | None) -> Cost:
-    """To a table beside the folder."""
-    return command("extract", images, "-o", images.with_suffix(".parquet"), *options or [])
-
-
-@contextmanager
-def _warmed_up(options: list[str] | None) -> Iterator[Path]:
-    with scratch() as work:
-        _extract(write_files(work / "first", jpegs(2, SMALL)), options)
-        yield work
-
-
-def kills(options: Passed = None, count: int = 20_000, times: int = 20) -> None:
-    """Each kill falls at a random moment: a quarter during start-up, the rest among the rows."""
-
-    def saved() -> int:
-        return checkpoint.stat().st_size if checkpoint.exists() else 0
-
-    with _warmed_up(options) as work:
-        images, rng = write_files(work / "images", jpegs(count, SMALL)), np.random.default_rng(0)
-        whole, idle = (_extract(images, options).seconds for _ in range(2))
-        table, checkpoint = work / "images.parquet", work / "images.parquet.checkpoint"
-        expected = read_table(table)
-        table.unlink()
-        words = [sys.executable, "-m", "gpufeat", "extract", images, "-o", table, *(options or [])]
-        for kill in range(1, times + 1):
-            before, process = saved(), subprocess.Popen(words, stdout=subprocess.DEVNULL)
-            if rng.random() < 0.25:
-                time.sleep(rng.uniform(0, idle))
-            else:
-                while saved() == before and process.poll() is None:
-                    time.sleep(0.005)
-                time.sleep(rng.uniform(0, max(whole - idle, 0) / times / 2))
-            process.kill()
-            if process.wait() != -9 or table.exists():
-                sys.exit(f"The run ended before kill {kill}: give a larger --count.")
-            print(f"Kill {kill}: the checkpoint has {saved():,} bytes.")
-        _extract(images, options)
-        if not read_table(table).equals(expected):
-            sys.exit("The tables differ.")
-    print(f"After {times} kills the {count:,} rows equal those of an undisturbed run.")
-
-
-def growth(options: Passed = None, count: int = 100_000) -> None:
-    """A folder grows tenfold, and then by one image."""
-    files, few = jpegs(count + 1, SMALL), count // 10
-    heads("Images", "New", *COSTS)
-    with _warmed_up(options) as work:
-        for total, new in ((few, few), (few, 0), (count, count - few), (count, 0), (count + 1, 1)):
-            images = write_files(work / "images", islice(files, new))
-            row(total, new, *_extract(images, options).cells())
-
-
 def large(options: Passed = None, count: int = 64, width: int = 5656) -> None:
-    """JPEG and BMP files, by default of 24 megapixels."""
+    """Time and peak memory on JPEG files, by default of 24 megapixels."""
     heads("Files", *COSTS)
-    with _warmed_up(options) as work:
-        (jpeg,) = write_files(work / "one", jpegs(1, width)).iterdir()
-        cv2.imwrite(str(bmp := jpeg.with_suffix(".bmp")), cv2.imread(str(jpeg)))
-        for file in (jpeg, bmp):
-            data = file.read_bytes()
-            files = ((f"{n}{file.suffix}", data + b"%d" % n) for n in range(count))
-            folder = write_files(work / file.suffix[1:], files)
-            row(f"{count} {file.suffix}", *_extract(folder, options).cells())
-
-
-def white(options: Passed = None, pixels: int = MAX_PIXELS) -> None:
-    """Every sum is at its largest on the largest white image, all lesion. Only sizes may differ."""
     with scratch() as work:
-        (images := work / "white").mkdir()
-        for name, side in (("large", int(pixels**0.5)), ("small", 512)):
-            for file in (f"{name}.png", f"{name}_mask.png"):
-                cv2.imwrite(str(images / file), np.full((side, side), 255, np.uint8))
-        _extract(images, [*(options or []), "--size=0", f"--masks={images}"])
-        table = read_table(work / "white.parquet").set_index("id")
-    values = table.loc[["large", "small"], table.attrs["gpufeat"]["roles"]["feature"]].astype(float)
-    heads(f"Differing, of {values.shape[1]} columns", f"{pixels / 1e6:.1f} MP", "512×512")
-    for name, (big, small) in values.items():
-        if not np.isclose(big, small, equal_nan=True):
-            row(name, f"{big:.9g}", f"{small:.9g}")
+        for name, files in {"warm": jpegs(1, 64), "large": jpegs(count, width)}.items():
+            words = write_files(work / name, files), "-o", work / f"{name}.parquet"
+            cost = command("extract", *words, *options or [])
+    row(count, *cost.cells())
 
 
 def audit(
@@ -153,4 +72,4 @@ def _browse(file: Path, browser: str) -> None:
             row(step, f"{show(view):.2f}")
 
 
-main = trials(kills, growth, large, white, audit)
+main = trials(large, audit)

@@ -1,6 +1,7 @@
 """The topics that time things run, and notice wrong results. No time is judged here."""
 
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -77,7 +78,7 @@ def test_evaluations_are_compared(bench, like, tmp_path):
     write_table(table, tmp_path / "t.parquet")
     labels.to_csv(tmp_path / "l.csv", index=False)
     files = tmp_path / "t.parquet", tmp_path / "l.csv"
-    rows = bench("speed", "evaluate", ".", *files, "--rows", 120, "--folds", 2)
+    rows = bench("speed", "evaluate", ".", *files, "--rows", 120, "--folds", 2, "--workers", 1)
     assert "`evaluate`, 120 rows" in rows
     assert rows["auc"][2] == "+0.0000"
 
@@ -113,6 +114,7 @@ def test_every_job_on_images(bench, monkeypatch):
 
 def test_every_job_on_tables(bench, launched, monkeypatch):
     monkeypatch.setattr(commands, "TRAINED_ON", 200)
+    monkeypatch.setattr(gpufeat, "evaluate", partial(gpufeat.evaluate, workers=1))
     words = "commands", "tables", "--features", "glcm"
     rows = bench(*words, "--count", 160, "--way", "python")
     assert len(rows) == 17
@@ -123,22 +125,10 @@ def test_every_job_on_tables(bench, launched, monkeypatch):
     assert "--with=age" in launched[1][0]
 
 
-def test_kills(bench):
-    bench("archives", "kills", "--count", 600, "--times", 1, "--workers", 1, *CHEAP)
-    assert "After 1 kills the 600 rows equal" in bench.text
-
-
-def test_growth_and_large_files(bench):
-    rows = bench("archives", "growth", "--count", 20, *CHEAP)
-    assert {total: cells[0] for total, cells in rows.items()}.items() > {("21", "1"), ("2", "0")}
+def test_large_files(bench, launched):
     rows = bench("archives", "large", "--count", 2, "--width", 200, *CHEAP)
-    assert list(rows) == ["Files", "2 .jpg", "2 .bmp"]
-
-
-def test_white_images_differ_only_in_sizes(bench):
-    rows = bench("archives", "white", "--pixels", 400**2, "--features", "glcm,shape")
-    assert rows["shape_area"] == [str(400**2), str(512**2)]
-    assert not any(name.startswith("glcm") for name in rows)
+    assert list(rows) == ["Files", "2"]
+    assert launched[-1][0][-4:] == list(map(str, CHEAP))
 
 
 def test_a_large_audit(bench, images, tmp_path):
