@@ -1,4 +1,4 @@
-"""The fingerprint: the pattern of light and dark within four ellipses. See docs/matching.md.
+"""The fingerprint: the light and dark within four ellipses. See docs/reference/matching.md.
 
 Each ellipse is drawn by the picture itself and mapped to a disc, which undoes zoom, stretch and
 shift. `dataset/matching.py` undoes turning and mirroring.

@@ -1,4 +1,4 @@
-"""Which images show one lesion, by their fingerprints. See docs/matching.md."""
+"""Which images show one lesion, by their fingerprints. See docs/reference/matching.md."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor

@@ -1,7 +1,7 @@
 """Hair removal after DullRazor: dark ridges that run long or alone are filled from their sides.
 
 Lengths are in pixels of an image whose long side is 600. Larger images take longer strides.
-Depths are in levels of `_LOG_GRAY`. docs/cleaning.md gives the reasons and the figures.
+Depths are in levels of `_LOG_GRAY`. docs/reference/cleaning.md gives the reasons and the figures.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The geometry of finished masks: host code that both backends share. See docs/features.md.
+"""The geometry of finished masks, which both backends share. See docs/reference/features.md.
 
 Everything but `Outlines.area` describes a mask's largest region, with its holes filled.
 """

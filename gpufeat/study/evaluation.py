@@ -114,7 +114,8 @@ def evaluate(
     """
     seed = whole_number(seed, "--seed", 0, 2**31 - 1)
     folds, repeats = whole_number(folds, "--folds", 2), whole_number(repeats, "--repeats", 1)
-    fitting = select or classifier or sensitivity or compare or leave_out
+    # An unfitted forest, given by mistake, has no truth value.
+    fitting = select is not None or classifier is not None or sensitivity or compare or leave_out
     folded = (folds, repeats) != (10, 1)
     _check_design(model is not None, bool(fitting), split, leave_out, folded)
     if scores is not None and (fitting or folded or model is not None or as_list(extra)):
