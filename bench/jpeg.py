@@ -34,7 +34,6 @@ def compare(files: Sequence[Source], backend: Any, size: int = 600) -> Counter[s
     """How many files each decoder has the last word on, and on how many the two differ."""
     settings = Settings.of(size=size)
     feeder = Feeder(settings, backend)
-    feeder.check.admits = lambda jpeg, file: True  # every file is compared here
     counts: Counter[str] = Counter()
     for items in _batches(files):
         fed = feeder(items)

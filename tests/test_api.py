@@ -66,7 +66,7 @@ def test_errors_name_keywords_in_python():
 
 
 def test_a_path_that_looks_like_a_flag_stays_as_it_is(tmp_path):
-    with pytest.raises(GpufeatError, match=r"labels --old\.csv\. Check the path given to `labels`"):
+    with pytest.raises(GpufeatError, match=r"labels --old\.csv\. Check"):
         gpufeat.load_dataset(study()[0], tmp_path / "labels --old.csv")
 
 

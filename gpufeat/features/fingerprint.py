@@ -1,7 +1,7 @@
 """The fingerprint: the light and dark within four ellipses. See docs/reference/matching.md.
 
 Each ellipse is drawn by the picture itself and mapped to a disc, which undoes zoom, stretch and
-shift. `dataset/matching.py` undoes turning and mirroring.
+shift. `matching/alignment.py` undoes turning and mirroring.
 """
 
 import numpy as np

@@ -11,28 +11,18 @@ import charset_normalizer
 
 SAMPLE = 100_000  # characters
 
-# How much more garbled than the others each may look, and still be taken. The library's own ranking
-# often prefers a code page to valid UTF-8 that has few accents.
-_ENCODINGS = {
-    "utf_8": 200,
-    "utf_16": 100,
-    "cp1252": 0.5,
-    "cp1250": 0,
-    "cp1251": 0,
-    "cp932": 0,
-    "gb18030": 0,
-}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;|,"  # the comma is last: it also appears in decimals and in prose
 
 
 def decode(data: bytes) -> tuple[str, str]:
     """The text and its encoding."""
-    readings = charset_normalizer.from_bytes(data, cp_isolation=[*_ENCODINGS], threshold=math.inf)
-    texts = {name: reading for reading in readings for name in reading.could_be_from_charset}
-    best = min(texts, key=lambda name: texts[name].chaos - _ENCODINGS[name], default=None)
-    if best is None or "\0" in str(texts[best]):
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    # Its own ranking often prefers Windows-1252 to valid UTF-8 that has few accents.
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if text is None or "\0" in str(text):
         raise UnicodeError("it is not text")
-    return str(texts[best]), best
+    return str(text), text.encoding
 
 
 def find_separator(text: str) -> str | None:

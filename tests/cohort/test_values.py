@@ -199,9 +199,15 @@ def test_row_order_changes_nothing(order):
         ("cp932", "悪性黒色腫", "母斑"),
     ],
 )
-def test_the_code_pages_of_other_scripts(tmp_path, encoding, yes, no):
+def test_other_scripts_are_read_in_unicode_and_their_code_pages_are_not_guessed(
+    tmp_path, encoding, yes, no
+):
     path = tmp_path / "labels.csv"
-    pd.DataFrame({"id": IDS, "dx": either(yes, no)}).to_csv(path, index=False, encoding=encoding)
+    rows = pd.DataFrame({"id": IDS, "dx": either(yes, no)})
+    rows.to_csv(path, index=False, encoding=encoding)
+    with pytest.raises(GpufeatError, match=r"as CSV \(UTF-8\)"):
+        read_labels([path], set(IDS), LabelOptions())
+    rows.to_csv(path, index=False)
     assert list(read_labels([path], set(IDS), LabelOptions()).rows["label"]) == list(MELANOMAS)
 
 

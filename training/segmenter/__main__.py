@@ -1,4 +1,4 @@
-"""Train the segmentation network on public sets, and write its weights: docs/segmentation.md."""
+"""Train the segmentation network on public sets, and write its weights."""
 
 import argparse
 import time

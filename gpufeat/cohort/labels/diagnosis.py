@@ -98,6 +98,8 @@ def _merged(readings: list[Reading], options: LabelOptions) -> Reading:
                 f"{tallied(one.values)}. Name each positive one with {option('--positive')}, or "
                 f"another column with {option('--label-column')}."
             )
+            if not all(map(str.isascii, one.values[strange].unique())):
+                doubt += " If their letters look wrong, save the file as CSV (UTF-8) or xlsx."
     columns = list(dict.fromkeys(name for one in readings for name in one.columns))
     return Reading(", then ".join(titles), columns, values, labels.where(labels >= 0), doubt)
 
@@ -124,7 +126,9 @@ def _differ(one: Reading, other: Reading) -> pd.Series:
         strange = (other.labels == UNRECOGNISED) & (one.labels >= 0)
         values = other.values[strange]
         both = one.labels[strange].groupby(values).transform("nunique") > 1
-        differs[strange] = both & ~map_distinct(values, mentions_melanoma).astype(bool)
+        differs[strange] = both.to_numpy(bool) & ~map_distinct(values, mentions_melanoma).to_numpy(
+            bool
+        )
     return differs
 
 
