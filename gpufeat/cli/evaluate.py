@@ -137,7 +137,7 @@ def evaluate(
 def _further_lines(metrics: dict[str, Any]) -> list[str]:
     from gpufeat.cohort.labels.sheet import abridged
     from gpufeat.learn.figures import as_text, difference_as_text, titles
-    from gpufeat.study.shortcuts import CLUE_TITLES
+    from gpufeat.study.shortcuts import CLUE_TITLES, WORRYING_AUC
 
     lead, title = next(iter(titles(metrics["figures"]).items()))
     lines = []
@@ -184,6 +184,11 @@ def _further_lines(metrics: dict[str, Any]) -> list[str]:
     for name, auc in metrics["shortcuts"].items():
         if auc is not None:
             add(f"AUC, {CLUE_TITLES[name].lower()} alone", f"{auc:.3f}")
+    if any((auc or 0) >= WORRYING_AUC for auc in metrics["shortcuts"].values()):
+        lines.append(
+            "The classes can be told apart without looking at the lesion, as the rows marked "
+            "“alone” show. A model may learn that shortcut."
+        )
     if metrics.get("overlapping"):
         ids = abridged((row["id"] for row in metrics["overlapping_images"]), 3)
         lines.append(
