@@ -14,7 +14,7 @@ DRAWN = "document.querySelector('.tile') && !document.querySelector('.frame:empt
 STEPS = {
     "Opening the gallery": "gallery",
     "Sorting": "gallery?sort=qc_hair&all=1",
-    "Filtering": "gallery?sort=oddness&class=positive",
+    "Filtering": "gallery?sort=oddness&class=melanoma",
     "Searching": "gallery?text=777",
     "Repeated lesions": "repeats",
 }
