@@ -82,20 +82,24 @@ def evaluate(
     **label_options: Unpack[LabelKeywords],
 ) -> None:
     """Cross-validate on labelled tables, or test a model or its scores, and write a report."""
-    from gpufeat.report.evaluation import check_folder, write_report
-    from gpufeat.study import evaluation
+    from gpufeat.study.fit_processes import starting_early
 
-    check_folder(
-        output,
-        overwrite,
-        [*tables, *labels, *map(Path, extra or ()), *filter(None, [model, scores])],
-    )
-    check_writable(output)
-    # Where nothing is fitted there is no wait, so the summary can follow the choice of test images.
-    quiet = bool(model or scores)
-    cohort, frozen = learning.read_and_explain(
-        tables, labels, label_options, extra, model, split, quiet
-    )
+    fits = 0 if model or scores or split or leave_out else folds * repeats
+    with starting_early(tables, workers, fits):
+        from gpufeat.report.evaluation import check_folder, write_report
+        from gpufeat.study import evaluation
+
+        check_folder(
+            output,
+            overwrite,
+            [*tables, *labels, *map(Path, extra or ()), *filter(None, [model, scores])],
+        )
+        check_writable(output)
+        # Where nothing is fitted, the summary can wait for the choice of test images.
+        quiet = bool(model or scores)
+        cohort, frozen = learning.read_and_explain(
+            tables, labels, label_options, extra, model, split, quiet
+        )
     with progress_bar("Evaluating", "folds") as progress:
         result = evaluation.evaluate(
             cohort,

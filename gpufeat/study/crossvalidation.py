@@ -1,9 +1,6 @@
 """Running the splits: each row is scored by a predictor that learned nothing from its group."""
 
-import signal
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
@@ -16,6 +13,7 @@ from gpufeat.cohort.splits import Splits
 from gpufeat.errors import whole_number
 from gpufeat.learn.method import Method
 from gpufeat.study.examples import Examples
+from gpufeat.study.fit_processes import interrupts_held
 from gpufeat.study.importances import Importances, importances
 from gpufeat.study.metrics import Scored
 from gpufeat.study.pooling import parts_to_average
@@ -64,7 +62,7 @@ def cross_validate(
     pool = Parallel(
         _processes(methods, splits.folds, examples.labels.max() + 1, workers), return_as="generator"
     )
-    with _interrupts_held():
+    with interrupts_held():
         outcomes = pool(
             delayed(_one_fold)(
                 examples,
@@ -105,19 +103,6 @@ def _gathered(
     )
     measured = [fold.importances for fold in folds if fold.importances]
     return CrossValidation(whole, alone, selected, [fold.tuned for fold in folds], measured)
-
-
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """Processes started within this leave Ctrl-C to their parent, and print no traceback."""
-    if sys.platform == "win32":
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _processes(methods: list[Method], splits: np.ndarray, classes: int, workers: int | None) -> int:

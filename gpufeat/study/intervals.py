@@ -2,7 +2,7 @@
 
 Resampling cannot imagine an error that it has not seen. So a figure is treated as a share of so
 many independent trials, and gets Clopper and Pearson's interval; its spread between groups only
-decides how many trials it is worth. `bench/intervals.py` measures the coverage.
+decides how many trials it is worth. `bench/simulations.py` measures the coverage.
 """
 
 from collections.abc import Sequence
