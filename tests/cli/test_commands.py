@@ -26,7 +26,7 @@ import gpufeat
 from gpufeat.cli import main
 from gpufeat.io.tables import write_table
 from gpufeat.report.thumbnails import thumbnail
-from gpufeat.study.crossvalidation import _interrupts_held
+from gpufeat.study.fit_processes import interrupts_held
 from tests.tables import study
 
 LEARN = "table.parquet --labels labels.csv --folds 3 --backend cpu --workers 1"
@@ -279,7 +279,7 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signal masks")
 def test_fitting_processes_leave_ctrl_c_to_their_parent():
     interrupted = "import os, signal; os.kill(os.getpid(), signal.SIGINT)"
-    with _interrupts_held():
+    with interrupts_held():
         child = subprocess.run([sys.executable, "-c", interrupted], capture_output=True)
     assert (child.returncode, child.stderr) == (0, b"")
     assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])

@@ -163,7 +163,7 @@ def test_the_next_steps_run_as_they_are_shown(page, study, tmp_path, monkeypatch
     for _, *words in commands:
         quick = ["--classifier", "logistic"] * (words[0] == "evaluate")
         said = run(*words, *quick)
-    assert "training images: 10" in said
+    assert "10 images (test images that share a group" in said
     reasons = pd.read_csv("clean-splits.csv")["dropped"].value_counts()
     assert reasons[f"listed in {SAVED_LIST}"] == 10 and reasons["flagged conflicting_labels"] == 2
 
