@@ -30,6 +30,7 @@ from gpufeat.cli.split import split
 from gpufeat.cli.train import train
 from gpufeat.errors import GpufeatError, command_line
 from gpufeat.io.atomic import writing_to
+from gpufeat.run.malloc import reuse_freed_memory
 
 _INTERRUPTED = 130
 
@@ -90,6 +91,7 @@ app.command()(bench)
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):  # Windows pipes in cp1252, which lacks Greek and ≥
         sys.stdout.reconfigure(errors="backslashreplace")
+    reuse_freed_memory()
     atexit.register(gc.freeze)  # Python's last collections would take a quarter of a second
     try:
         with writing_to("the output"):

@@ -91,9 +91,7 @@ def extract(
     try:
         with ExitStack() as stack:
             from gpufeat.resume.table_file import extract_to_file
-            from gpufeat.run.malloc import reuse_freed_memory
 
-            reuse_freed_memory()
             stack.enter_context(compile_notice())
             client = None
             if scheduler:

@@ -194,6 +194,8 @@ def _grouping(counts: dict[str, Any]) -> str:
         if n < counts["images"]
     ]
     sentences = [f"The {counts['images']:,} images form {counted(counts['groups'], 'group')}."]
+    if counts["images"] < 2:
+        sentences = []
     if shared or lacking:
         sentences.append(f"Of the images, {listed(shared + lacking)}.")
     if not counts["with_ids"]:

@@ -180,5 +180,5 @@ def test_external_validation_leaves_out_what_overlaps(model):
     assert list(result.predictions["predicted"]) == list(own["predicted"])
     expected = roc_auc_score(labels["dx"][4:] == "mel", own["score"])
     assert result.metrics["figures"]["auc"]["value"] == pytest.approx(expected)
-    with pytest.raises(GpufeatError, match="leaves out 90 images .sharing an id"):
+    with pytest.raises(GpufeatError, match=r"leaves out 90 images \(sharing an id"):
         evaluate(*study(), model=model)
