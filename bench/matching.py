@@ -1,4 +1,4 @@
-"""Repeated lesions and altered copies: the tables of docs/matching.md."""
+"""Repeated lesions and altered copies: the tables of docs/reference/matching.md."""
 
 import resource
 import zlib

@@ -1,4 +1,4 @@
-"""Outlines against experts' masks, and hair removal: docs/segmentation.md and docs/cleaning.md."""
+"""Outlines against experts' masks, and hair removal."""
 
 import sys
 from collections.abc import Callable, Iterator

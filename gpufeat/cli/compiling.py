@@ -10,6 +10,6 @@ def compile_notice() -> AbstractContextManager[Any]:
     from gpufeat.jit import on_first_compilation
 
     message = (
-        "Compiling for this machine. Only the first run waits for it, for about half a minute."
+        "Compiling for this machine. Only the first run waits for it, for up to half a minute."
     )
     return on_first_compilation(lambda: echo(message, err=True))

@@ -81,6 +81,11 @@ def test_charts_are_files_and_stale_ones_go(tmp_path):
     assert {path.stem for path in tmp_path.glob("figures/*")} == {"roc", "mine"}
 
 
+# Firefox cannot be told to emulate printing, so the rules for it are switched on.
+AS_PRINTED = """for (const rule of document.styleSheets[0].cssRules)
+    if (rule.media?.mediaText == "print") rule.media.mediaText = "all";"""
+
+
 def test_printing_on_a4_loses_no_column_and_no_bar(tmp_path):
     table, labels = study(120)
     labels = labels.assign(
@@ -93,9 +98,9 @@ def test_printing_on_a4_loses_no_column_and_no_bar(tmp_path):
     ]
     with system_browser() as browser:
         page = browser.new_page(viewport={"width": A4_WIDTH, "height": 1000})
-        page.emulate_media(media="print")
         for number, result in enumerate(results):
             page.goto(write_report(result, tmp_path / str(number)).as_uri())
+            page.evaluate(AS_PRINTED)
             edges = page.eval_on_selector_all(
                 "td, th, img, pre, .bar", "all => all.map(e => e.getBoundingClientRect().right)"
             )
