@@ -8,7 +8,7 @@ import typer
 from gpufeat.cli import learning
 from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Overwrite
-from gpufeat.cli.output import check_writable, print_lines
+from gpufeat.cli.output import print_lines
 from gpufeat.cohort.labels.options import LabelKeywords
 
 
@@ -43,7 +43,6 @@ def associate(
     """Test each feature against an outcome, such as a diagnosis, a score or a thickness."""
     from gpufeat.report import associations
 
-    check_writable(output)
     with compile_notice():
         rows = associations.associate(
             tables,

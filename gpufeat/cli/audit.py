@@ -8,7 +8,7 @@ import typer
 from gpufeat.cli import learning
 from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
-from gpufeat.cli.output import check_writable, print_lines
+from gpufeat.cli.output import print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.cohort.labels.options import LabelKeywords
 
@@ -38,7 +38,6 @@ def audit(
     """Show what is in an archive and what is wrong with it, in pages that open from disk."""
     from gpufeat.inspection import audit as report
 
-    check_writable(output)
     with compile_notice(), progress_bar("Drawing") as progress:
         found = report.audit(
             tables,

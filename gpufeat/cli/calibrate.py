@@ -8,7 +8,7 @@ import typer
 from gpufeat.cli import learning
 from gpufeat.cli.evaluate import Patients
 from gpufeat.cli.options import Overwrite
-from gpufeat.cli.output import check_output, print_lines
+from gpufeat.cli.output import print_lines
 from gpufeat.cli.predict import FurtherInputs, ModelFile
 from gpufeat.cohort.labels.options import LabelKeywords
 
@@ -36,15 +36,16 @@ def calibrate(
     **label_options: Unpack[LabelKeywords],
 ) -> None:
     """Refit a model's calibration and threshold on another clinic's labelled images."""
+    from gpufeat.io.outputs import check_file
     from gpufeat.learn.figures import as_text, titles
     from gpufeat.models.model import NOTICE
     from gpufeat.study import recalibration
     from gpufeat.study.training import id_hider
 
-    check_output(output, overwrite, [model, *tables, *labels, *(extra or ())])
+    check_file(output, overwrite, [model, *tables, *labels, *(extra or ())])
     cohort, frozen = learning.read_and_explain(tables, labels, label_options, extra, model)
     assert frozen
-    check_output(output, overwrite, cohort.files)  # some were found beside the labels
+    check_file(output, overwrite, cohort.files)  # some were found beside the labels
     calibrated = recalibration.calibrate(frozen, cohort, sensitivity=sensitivity, patients=patients)
     calibrated.save(output)
 

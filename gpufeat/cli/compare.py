@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gpufeat.cli.options import Overwrite
-from gpufeat.cli.output import check_output, print_lines
+from gpufeat.cli.output import print_lines
 
 
 def compare(
@@ -29,13 +29,14 @@ def compare(
     overwrite: Overwrite = False,
 ) -> None:
     """Subtract the first report's figures from the second's, on their common images."""
+    from gpufeat.io.outputs import check_file
     from gpufeat.io.tables import is_csv, write_table
     from gpufeat.learn.figures import difference_as_text, titles
     from gpufeat.study import comparison
 
     if output:
         is_csv(output)  # a wrong name is said before the work
-        check_output(output, overwrite, [first / "predictions.csv", second / "predictions.csv"])
+        check_file(output, overwrite, [first / "predictions.csv", second / "predictions.csv"])
     found = comparison.compare(first, second, same_images=same_images)
     if output:
         write_table(found, output)

@@ -10,7 +10,7 @@ from gpufeat.cli.evaluate import evaluate
 from gpufeat.cli.extract import extract
 from gpufeat.cli.inspect import inspect
 from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
-from gpufeat.cli.output import check_writable, echo
+from gpufeat.cli.output import echo
 from gpufeat.cli.train import train
 from gpufeat.errors import GpufeatError
 
@@ -27,6 +27,7 @@ def demo(
     overwrite: Overwrite = False,
 ) -> None:
     """Draw synthetic lesions, and make a table, an audit, a report and a model from them."""
+    from gpufeat.io.outputs import check_writable
     from gpufeat.synthetic.archive import write_archive
 
     check_writable(output)

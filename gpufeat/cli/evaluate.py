@@ -8,7 +8,7 @@ import typer
 
 from gpufeat.cli import learning
 from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
-from gpufeat.cli.output import check_writable, echo, print_lines
+from gpufeat.cli.output import echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.cohort.labels.options import LabelKeywords
 from gpufeat.wording import counted
@@ -86,15 +86,16 @@ def evaluate(
 
     fits = 0 if model or scores or split or leave_out else folds * repeats
     with starting_early(tables, workers, fits):
-        from gpufeat.report.evaluation import check_folder, write_report
+        from gpufeat.io.outputs import check_folder
+        from gpufeat.report.evaluation import FILES, write_report
         from gpufeat.study import evaluation
 
         check_folder(
             output,
+            FILES,
             overwrite,
             [*tables, *labels, *map(Path, extra or ()), *filter(None, [model, scores])],
         )
-        check_writable(output)
         # Where nothing is fitted, the summary can wait for the choice of test images.
         quiet = bool(model or scores)
         cohort, frozen = learning.read_and_explain(

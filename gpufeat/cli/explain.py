@@ -7,7 +7,6 @@ import typer
 
 from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite, Workers
-from gpufeat.cli.output import check_writable
 from gpufeat.cli.predict import FurtherInputs, Inputs, ModelFile, finish
 from gpufeat.cli.progress import progress_bar
 
@@ -32,11 +31,10 @@ def explain(
 ) -> None:
     """Show why a model gave each image its score. For research, not for diagnosis."""
     from gpufeat.inspection import explanation
+    from gpufeat.io.outputs import check_folder
     from gpufeat.models.model import load_model
-    from gpufeat.report.pages import check_replaceable
 
-    check_replaceable(output, explanation.FILES, overwrite, [model, *inputs, *(extra or ())])
-    check_writable(output)
+    check_folder(output, explanation.FILES, overwrite, [model, *inputs, *(extra or ())])
     loaded = load_model(model)
     with compile_notice(), progress_bar("Explaining") as progress:
         why = explanation.explain(

@@ -22,7 +22,7 @@ from gpufeat.cli.options import (
     Size,
     Workers,
 )
-from gpufeat.cli.output import check_writable, echo, print_lines
+from gpufeat.cli.output import echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.settings import Settings
 
@@ -68,6 +68,7 @@ def extract(
 ) -> None:
     """Compute a table of features. The same command resumes a run or updates a table."""
     from gpufeat.io.find import lists_masks
+    from gpufeat.io.outputs import check_writable
     from gpufeat.jit import compiling_seconds
     from gpufeat.run.shards import checked_shard
 
@@ -83,10 +84,8 @@ def extract(
         segmenter=segmenter,
         segment_missing=segment_missing,
     )
-    check_writable(output.parent)
-    for flag, folder in {"--save-masks": save_masks, "--save-cleaned": save_cleaned}.items():
-        if folder:
-            check_writable(folder, flag)
+    for folder in filter(None, [save_masks, save_cleaned]):
+        check_writable(folder)
     started, compiled_before = time.perf_counter(), compiling_seconds()
     try:
         with ExitStack() as stack:

@@ -19,7 +19,7 @@ from gpufeat.cli.options import (
     SegmentMissing,
     Size,
 )
-from gpufeat.cli.output import check_writable, echo, print_lines
+from gpufeat.cli.output import echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.settings import Settings
 
@@ -60,7 +60,6 @@ def inspect(
         segmenter=segmenter,
         segment_missing=segment_missing,
     )
-    check_writable(output if output.is_dir() else output.parent)
 
     from gpufeat.inspection.files import write_inspections
     from gpufeat.run.engine import Engine

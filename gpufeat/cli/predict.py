@@ -7,7 +7,7 @@ import typer
 
 from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite, Workers
-from gpufeat.cli.output import check_output, print_lines
+from gpufeat.cli.output import print_lines
 from gpufeat.cli.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -45,12 +45,13 @@ def predict(
     overwrite: Overwrite = False,
 ) -> None:
     """Score images, or a table of features, with a model. For research, not for diagnosis."""
+    from gpufeat.io.outputs import check_file
     from gpufeat.io.tables import is_csv, write_table
     from gpufeat.models.inputs import table_of
     from gpufeat.models.model import load_model
 
     is_csv(output)  # a wrong name is said before the work
-    check_output(output, overwrite, [model, *inputs, *(extra or ())])
+    check_file(output, overwrite, [model, *inputs, *(extra or ())])
     loaded = load_model(model)
     with compile_notice(), progress_bar("Extracting") as progress:
         table, _ = table_of(

@@ -8,7 +8,7 @@ import typer
 from gpufeat.cli import learning
 from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Overwrite
-from gpufeat.cli.output import check_output, print_lines
+from gpufeat.cli.output import print_lines
 from gpufeat.cohort.labels.options import LabelKeywords
 
 
@@ -38,7 +38,6 @@ def split(
     """Split an archive for your own model, so that no lesion or patient is in two parts."""
     from gpufeat.cohort import split_file
 
-    check_output(output, overwrite, [*tables, *(labels or ())])
     with compile_notice():
         rows = split_file.split(
             tables,

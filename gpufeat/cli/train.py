@@ -7,7 +7,7 @@ import typer
 
 from gpufeat.cli import learning
 from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
-from gpufeat.cli.output import check_output, echo, print_lines
+from gpufeat.cli.output import echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.cohort.labels.options import LabelKeywords
 
@@ -31,13 +31,14 @@ def train(
     **label_options: Unpack[LabelKeywords],
 ) -> None:
     """Train a model on labelled tables. For research, not for diagnosis."""
+    from gpufeat.io.outputs import check_file
     from gpufeat.learn.method import Method
     from gpufeat.models.model import NOTICE
     from gpufeat.study import training
 
-    check_output(output, overwrite, [*tables, *labels, *map(Path, extra or ())])
+    check_file(output, overwrite, [*tables, *labels, *map(Path, extra or ())])
     cohort, _ = learning.read_and_explain(tables, labels, label_options, extra)
-    check_output(output, overwrite, cohort.files)  # some were found beside the labels
+    check_file(output, overwrite, cohort.files)  # some were found beside the labels
     with progress_bar("Training", "folds") as progress:
         model = training.train(
             cohort,

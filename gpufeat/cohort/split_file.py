@@ -13,6 +13,7 @@ from gpufeat.cohort.loading import read_cohort, usable
 from gpufeat.cohort.subsets import MAX_SUBGROUPS
 from gpufeat.cohort.tables import Tables
 from gpufeat.errors import GpufeatError, option, whole_number
+from gpufeat.io.outputs import check_file
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import is_csv, write_table
 from gpufeat.wording import counted, listed
@@ -73,11 +74,10 @@ def split(
     path = None if output is None else user_path(output)
     if path:
         is_csv(path)  # a wrong name is said before the work
-        if path.exists() and not overwrite:
-            raise GpufeatError(f"{path} exists. Name another file, or use {option('--overwrite')}.")
+        check_file(path, overwrite)
     cohort = read_cohort(tables, labels, LabelOptions(**label_options))
-    if path and path.exists() and any(map(path.samefile, cohort.files)):
-        raise GpufeatError(f"{path} is one of the inputs. Name another file.")
+    if path:
+        check_file(path, overwrite, cohort.files)
     kept = usable(cohort)
     parts = _parts(kept, shares, seed)
     images, stated = cohort.images, cohort.stated_labels()

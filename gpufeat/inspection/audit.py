@@ -19,10 +19,10 @@ from gpufeat.cohort.tables import Tables, as_list
 from gpufeat.errors import GpufeatError, option, whole_number
 from gpufeat.inspection.audit_pictures import draw_pictures, write_pictures
 from gpufeat.io import atomic
+from gpufeat.io.outputs import check_folder
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import read_notes, write_table
 from gpufeat.report.audit_page import FOLDER, MEASURES, Shown, audit_page
-from gpufeat.report.pages import check_replaceable
 from gpufeat.run.fallback import with_fallback
 from gpufeat.run.runner import Job
 from gpufeat.study.audit import Audit, examine
@@ -97,7 +97,7 @@ def audit(
     if place and not place.exists():
         raise GpufeatError(f"There is no folder of masks at {place}. Check {option('--masks')}.")
     if folder:
-        check_replaceable(folder, FILES, overwrite, _paths([*tables, *(labels or ())]))
+        check_folder(folder, FILES, overwrite, _paths([*tables, *(labels or ())]))
     cohort = read_cohort(tables, labels, LabelOptions(**label_options))
     found = examine(cohort)
     images, settings = found.images, found.description.settings

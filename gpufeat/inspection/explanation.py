@@ -12,13 +12,13 @@ from threadpoolctl import threadpool_limits
 from gpufeat.cohort.tables import Table, Tables, as_list
 from gpufeat.inspection.explanation_page import explanation_page
 from gpufeat.io import atomic
+from gpufeat.io.outputs import check_folder
 from gpufeat.io.paths import user_path
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import write_table
 from gpufeat.learn.contributions import Explainer
 from gpufeat.models.inputs import table_of
 from gpufeat.models.model import Answers, Model, as_model
-from gpufeat.report.pages import check_replaceable
 from gpufeat.run.arguments import Images
 from gpufeat.run.engine import Engine, worker_count
 from gpufeat.run.extract import Progress
@@ -98,7 +98,7 @@ def explain(
     folder = None if output is None else user_path(output)
     read = [user_path(one) for one in (model, *as_list(extra)) if isinstance(one, str | PathLike)]
     if folder:
-        check_replaceable(folder, FILES, overwrite, read)
+        check_folder(folder, FILES, overwrite, read)
     model = as_model(model)
     table, items = table_of(model, inputs, masks, extra, backend, workers, progress=progress)
     answers = model.answers(table, extra)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from gpufeat.errors import GpufeatError, option
+from gpufeat.errors import GpufeatError
 from gpufeat.inspection.findings import inspect_sample
 from gpufeat.inspection.sheet import draw_sheet
-from gpufeat.io.atomic import replacing
+from gpufeat.io.atomic import check_replaceable, replacing
+from gpufeat.io.outputs import check_file
 from gpufeat.io.sources import Source
 from gpufeat.run.engine import Engine
 from gpufeat.run.items import find_items
@@ -39,7 +40,10 @@ def write_inspections(
     found = find_items(inputs, masks, engine.settings)
     items = found.items
     targets = _targets(items, output)
-    _refuse_to_lose(list(targets), items, overwrite)
+    read = [Path(file.file) for item in items for file in item if isinstance(file, Source)]
+    check_replaceable(targets, read)
+    for target in targets:
+        check_file(target, overwrite)
     written = Written([], [], found.notice)
     done = 0
     for target, group in targets.items():
@@ -80,19 +84,6 @@ def _targets(items: list[Item], output: Path) -> dict[Path, list[Item]]:
         taken.add(name.casefold())
         targets[output / f"{name}_inspection.png"] = [item]
     return targets
-
-
-def _refuse_to_lose(targets: list[Path], items: list[Item], overwrite: bool) -> None:
-    read = {
-        Path(file.file).resolve() for item in items for file in item if isinstance(file, Source)
-    }
-    for target in targets:
-        if target.resolve() in read:
-            raise GpufeatError(f"{target} is one of the inputs. Give -o another name.")
-        if target.exists() and not overwrite:
-            raise GpufeatError(
-                f"{target} exists. Give -o another name, or add {option('--overwrite')}."
-            )
 
 
 def _headings(row: Row, engine: Engine, has_mask: bool) -> tuple[str, str]:

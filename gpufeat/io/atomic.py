@@ -47,7 +47,7 @@ def check_folder(folder: Path, owned: Collection[str], inputs: Iterable[Path] = 
     """Refuse now what `replacing_folder` would refuse after the work."""
     if folder.exists() and not folder.is_dir():
         raise GpufeatError(f"{folder} is a file. Name a folder to write to.")
-    _check_replaceable(_matching(folder, owned), inputs)
+    check_replaceable(_matching(folder, owned), inputs)
 
 
 @contextmanager
@@ -75,7 +75,7 @@ def replacing_folder(
 
         moves = {new: folder / new.relative_to(draft) for new in draft.rglob("*") if new.is_file()}
         replaced = _matching(folder, owned) | set(filter(os.path.lexists, moves.values()))
-        _check_replaceable(replaced, inputs)
+        check_replaceable(replaced, inputs)
         for new, path in moves.items():
             _sync(new)
             _keep_mode(new, path)
@@ -93,13 +93,19 @@ def _matching(folder: Path, globs: Collection[str]) -> set[Path]:
     return {path for pattern in globs for path in folder.glob(pattern)}
 
 
-def _check_replaceable(paths: Collection[Path], inputs: Iterable[Path]) -> None:
-    existing = [path for path in inputs if path.exists()]
-    for path in paths:
+def check_replaceable(paths: Collection[Path], inputs: Iterable[Path]) -> None:
+    there = [path for path in paths if path.exists()]
+    existing = {_identity(path) for path in inputs if path.exists()} if there else ()
+    for path in there:
         if path.is_dir():
             raise GpufeatError(f"{path} is a folder, where a file must go. Write somewhere else.")
-        if path.exists() and any(map(path.samefile, existing)):
-            raise GpufeatError(f"{path} is an input, and would be replaced. Write somewhere else.")
+        if _identity(path) in existing:
+            raise GpufeatError(f"{path} is one of the inputs. Write somewhere else.")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 def _sync(path: Path) -> None:

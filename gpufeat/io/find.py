@@ -46,14 +46,13 @@ def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = N
     images: list[Source] = []
     passed_over: Counter[str] = Counter()
     listed_masks: dict[Source, str] = {}
-    seen: set[str] = set()
     masks_root = absolute(masks) if masks else None
     named = list(_with_lists_read(paths))
     parallel = any(is_url(path) for path, _ in named)
     located = storage.map_requests(_one_file, [path for path, _ in named], parallel)
     for (path, mask), file in zip(named, located, strict=True):
         apart = masks_root if masks_root and not _is_within(path, masks_root) else None
-        for source in [file] if file else expand(path, passed_over, seen):
+        for source in [file] if file else expand(path, passed_over):
             in_masks = apart and _is_within(source.file, apart)
             if reason := MASKS if in_masks else by_name(source, path):
                 passed_over[reason] += 1
@@ -79,9 +78,9 @@ def lists_masks(inputs: Iterable[object]) -> bool:
     )
 
 
-def expand(path: str, passed_over: Counter[str], seen: set[str]) -> Iterator[Source]:
+def expand(path: str, passed_over: Counter[str]) -> Iterator[Source]:
     if is_folder(path):
-        yield from walk_folder(path, passed_over, seen)
+        yield from walk_folder(path, passed_over)
     elif is_hidden(os.path.basename(path)):
         passed_over[HIDDEN] += 1
     elif is_container(path):

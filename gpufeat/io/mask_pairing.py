@@ -35,7 +35,7 @@ def pair_masks(
         raise GpufeatError(f"There is no folder of masks at {place}. Check {option('--masks')}.")
     taken = set(others)
     suffixed, plain = defaultdict(list), defaultdict(list)
-    for mask in expand(place, Counter(), set()):
+    for mask in expand(place, Counter()):
         if mask.problem and mask.file == place:
             raise GpufeatError(f"The masks in {place} cannot be used: {mask.problem}.")
         if mask not in taken:

@@ -63,13 +63,15 @@ def is_folder(path: str) -> bool:
     return False
 
 
-def walk_folder(folder: str, passed_over: Counter[str], seen: set[str]) -> Iterator[Source]:
-    """Links are followed, but no folder is entered twice. `seen` holds those entered."""
-    if (real := folder if is_url(folder) else os.path.realpath(folder)) in seen:
-        return
-    seen.add(real)
+def walk_folder(
+    folder: str, passed_over: Counter[str], above: frozenset[str] = frozenset()
+) -> Iterator[Source]:
+    """Links are followed, unless they lead back to a folder `above`. A folder that is linked from
+    both `train/` and `test/` must be listed under both, or that leak would go unseen."""
     if is_url(folder):
         yield from _walk_bucket(folder, passed_over)
+        return
+    if (real := os.path.realpath(folder)) in above:
         return
     try:
         with os.scandir(folder) as listing:
@@ -82,7 +84,7 @@ def walk_folder(folder: str, passed_over: Counter[str], seen: set[str]) -> Itera
         if is_hidden(entry.name):
             passed_over[HIDDEN] += 1
         elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
-            yield from walk_folder(entry.path, passed_over, seen)
+            yield from walk_folder(entry.path, passed_over, above | {real})
         elif is_container(entry.name):
             yield from walk_container(entry.path, passed_over)
         elif holds_image(source := Source.of_file(entry.path)):
@@ -191,6 +193,6 @@ def _listing(file: str) -> _Listing:
         raise
     except Exception as error:  # the libraries have no one error for a damaged file
         what = f"the rest of the {container.name}" if members else f"the {container.name}"
-        doubt = "" if isinstance(error, UnsupportedError) else "; is it whole?"
-        return _Listing(members, f"{what} {cannot_read(error)}{doubt}")
+        damaged = "" if isinstance(error, UnsupportedError) else " is damaged or incomplete, and"
+        return _Listing(members, " ".join(f"{what}{damaged} {cannot_read(error)}".split()))
     return _Listing(members, None)

@@ -20,11 +20,12 @@ from gpufeat.cohort.outcomes import read_outcome
 from gpufeat.cohort.tables import Tables
 from gpufeat.features import FAMILIES, MEANINGS
 from gpufeat.io import atomic
+from gpufeat.io.outputs import check_folder
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import write_table
 from gpufeat.models.model import NOTICE
 from gpufeat.report.association_charts import effects_chart, feature_chart
-from gpufeat.report.pages import check_replaceable, render
+from gpufeat.report.pages import render
 from gpufeat.report.thumbnails import thumbnail
 from gpufeat.study.associations import Associations, find_associations
 
@@ -83,7 +84,7 @@ def associate(
     levels = tuple(levels[0].split(",")) if len(levels) == 1 else levels
     folder = None if output is None else user_path(output)
     if folder:
-        check_replaceable(folder, FILES, overwrite, ())
+        check_folder(folder, FILES, overwrite)
     column = OutcomeColumn(str(outcome), levels)
     result = find_associations(*read_outcome(tables, labels, column, as_names(adjust), options))
     rows = result.table.reset_index()

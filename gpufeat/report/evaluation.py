@@ -1,7 +1,6 @@
 """An evaluation's files: report.html, metrics.json, predictions.csv, charts and image lists."""
 
 import json
-from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import pandas as pd
 from gpufeat.cohort.target import in_words
 from gpufeat.features import FAMILIES, MEANINGS
 from gpufeat.io import atomic
+from gpufeat.io.outputs import check_folder
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import write_table
 from gpufeat.learn.classifiers import CLASSIFIERS
@@ -19,7 +19,7 @@ from gpufeat.learn.method import Method
 from gpufeat.learn.selectors import FISHER_CUT
 from gpufeat.report import charts
 from gpufeat.report.commands import LISTS, commands, rebuilds
-from gpufeat.report.pages import check_replaceable, render
+from gpufeat.report.pages import render
 from gpufeat.report.thumbnails import thumbnail
 from gpufeat.study.methods_text import design_sentence
 from gpufeat.study.result import Evaluation
@@ -34,10 +34,6 @@ FILES = (
     LISTS,
     *(f"figures/{name}.svg" for name in _CHARTS),
 )
-
-
-def check_folder(folder: Path, overwrite: bool, inputs: Iterable[Path]) -> None:
-    check_replaceable(folder, FILES, overwrite, inputs)
 
 
 def write_report(
@@ -68,7 +64,7 @@ def write_report(
     """
     folder, metrics = user_path(folder), evaluation.metrics
     inputs = [Path(file["path"]) for file in metrics["files"]]
-    check_folder(folder, overwrite, inputs)
+    check_folder(folder, FILES, overwrite, inputs)
     drawn, tables = _charts(metrics), rebuilds(metrics)
     texts = {
         "report.html": _page(metrics, drawn, commands(metrics, tables, folder.absolute())),

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from gpufeat.errors import GpufeatError, option
 from gpufeat.features import column_roles, needs_lesions
 from gpufeat.io.atomic import remove_partials, writing_to
+from gpufeat.io.outputs import check_file
 from gpufeat.io.paths import absolute, user_path
 from gpufeat.io.saved_masks import saved_label
 from gpufeat.io.tables import PART_ROWS, is_csv, read_parts, write_parts
@@ -77,9 +78,9 @@ def extract_to_file(
     """
     output, warn = Path(absolute(user_path(output))), warn or say
     is_csv(output)
-    if output.is_dir():
-        raise GpufeatError(f"{output} is a folder. Name a file for the table.")
     given, saved = Inputs.of(inputs, masks), SavedFolders.of(save_masks, save_cleaned)
+    # Whether an earlier table may be replaced is for `PreviousRuns` to say.
+    check_file(output, True, (Path(absolute(path)) for path in given.paths))
     if keep_segmenter:
         settings = _with_stored_segmenter(settings, output, say)
     if settings.given_masks and not needs_lesions(settings):

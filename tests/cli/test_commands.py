@@ -147,7 +147,7 @@ def test_a_report_is_replaced_whole_and_never_over_an_input(run, monkeypatch):
     assert run(f"{line} --labels labels.csv")[0] == 0
     before = contents()
     status, said = run(f"{line} --labels predictions.csv")
-    assert (status, "is an input" in said) == (2, True)
+    assert (status, "is one of the inputs" in said) == (2, True)
 
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")

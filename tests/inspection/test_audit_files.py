@@ -175,7 +175,7 @@ def test_the_folder_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
     gpufeat.audit(table[:2], output=out, overwrite=True)
     assert set(contents()) == set(before) - {out / "audit_pictures" / "1.js"}
     write_table(table, out / "flags.csv")
-    with pytest.raises(GpufeatError, match="is an input"):
+    with pytest.raises(GpufeatError, match="is one of the inputs"):
         gpufeat.audit(out / "flags.csv", output=out, overwrite=True)
 
 

@@ -61,10 +61,10 @@ def test_a_failed_first_report_leaves_no_folder(tmp_path):
 def test_no_input_is_replaced(tmp_path):
     write(folder := tmp_path / "report", OLD | USERS)
     (link := tmp_path / "labels.json").symlink_to(folder / "metrics.json")
-    with pytest.raises(GpufeatError, match=r"metrics\.json is an input"):
+    with pytest.raises(GpufeatError, match=r"metrics\.json is one of the inputs"):
         check_folder(folder, OWNED, [link])
     with (
-        pytest.raises(GpufeatError, match=r"notes\.txt is an input"),
+        pytest.raises(GpufeatError, match=r"notes\.txt is one of the inputs"),
         replacing_folder(folder, OWNED, [folder / "notes.txt"]) as draft,
     ):
         write(draft, NEW | {"notes.txt": b"new"})

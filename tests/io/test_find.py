@@ -130,3 +130,13 @@ def test_a_list_relative_to_the_current_folder(listed, tmp_path, monkeypatch):
 def test_unclear_lists_are_refused(listed, text, cause):
     with pytest.raises(GpufeatError, match=cause):
         listed(text)
+
+
+def test_a_folder_that_is_linked_twice_is_listed_under_each_link(tmp_path):
+    put(tmp_path / "store" / "a.png", PNG)
+    for part in ("test", "train"):
+        (tmp_path / "data" / part).mkdir(parents=True)
+        (tmp_path / "data" / part / "nevus").symlink_to(tmp_path / "store")
+    (tmp_path / "store" / "back").symlink_to(tmp_path / "data")
+    found = find_images([tmp_path / "data"])
+    assert names(found, tmp_path / "data") == ["test/nevus/a.png", "train/nevus/a.png"]

@@ -5,6 +5,7 @@ import pytest
 
 import gpufeat
 from gpufeat.errors import GpufeatError
+from tests.container_files import jpegs, write_parquet
 from tests.image_files import fill, picture, spot
 from tests.resume.test_releases import stop
 from tests.run.test_extract import QUICK
@@ -35,3 +36,16 @@ def test_arrays_resume_by_their_content(tmp_path):
     table = gpufeat.extract(images, masks=masks, overwrite=True, **options)
     assert totals[-1] == 2
     pd.testing.assert_frame_equal(table, gpufeat.extract(images, masks=masks, **IN_PYTHON))
+
+
+@pytest.mark.parametrize(
+    ("given", "output"), [("in/a.parquet",) * 2, ("in", "in/a.parquet"), ("list.csv",) * 2]
+)
+def test_a_table_never_replaces_its_input(tmp_path, given, output):
+    (tmp_path / "in").mkdir()
+    write_parquet(tmp_path / "in" / "a.parquet", jpegs(2))
+    (tmp_path / "list.csv").write_text("in/a.parquet\n")
+    before = (tmp_path / output).read_bytes()
+    with pytest.raises(GpufeatError, match="Write somewhere else"):
+        gpufeat.extract(tmp_path / given, output=tmp_path / output, overwrite=True, **QUICK)
+    assert (tmp_path / output).read_bytes() == before

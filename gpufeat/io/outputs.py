@@ -1,0 +1,46 @@
+"""The checks on where results go. They come before the work, so that none of it is wasted."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from gpufeat.errors import GpufeatError, option
+from gpufeat.io import atomic
+from gpufeat.io.containers import is_container
+from gpufeat.io.walk import walk_container
+
+
+def check_file(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Neither an input nor a container of images is ever replaced. A table and a Hugging Face
+    archive have the same extension, and the archive may be an input through its folder."""
+    atomic.check_replaceable([path], inputs)
+    if path.exists():
+        sources = walk_container(str(path), Counter()) if is_container(path.name) else ()
+        if any(source.member is not None for source in sources):
+            raise GpufeatError(f"{path} holds images, which would be lost. Write somewhere else.")
+        if not overwrite:
+            raise GpufeatError(f"{path} exists. Name another file, or use {option('--overwrite')}.")
+    check_writable(path.parent)
+
+
+def check_folder(
+    folder: Path, owned: Collection[str], overwrite: bool, inputs: Iterable[Path] = ()
+) -> None:
+    """`owned` are the globs of the files that will be written."""
+    atomic.check_folder(folder, owned, inputs)
+    if not overwrite and (there := [name for name in owned if any(folder.glob(name))]):
+        raise GpufeatError(
+            f"{folder} already holds {', '.join(there)}. Name another folder, or use "
+            f"{option('--overwrite')}."
+        )
+    check_writable(folder)
+
+
+def check_writable(folder: Path) -> None:
+    existing = next(
+        path for path in (folder, *folder.absolute().parents) if os.access(path, os.F_OK)
+    )
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        cause = "it is read-only for you" if existing.is_dir() else "it is a file"
+        raise GpufeatError(f"Cannot write in {existing}: {cause}. Name another place.")
