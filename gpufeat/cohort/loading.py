@@ -10,14 +10,14 @@ import pandas as pd
 from gpufeat.cohort.cohort import FAILED, Cohort
 from gpufeat.cohort.dropping import best_first, with_drops
 from gpufeat.cohort.joining import originals
-from gpufeat.cohort.labelling import with_folder_split, with_labels
+from gpufeat.cohort.labelling import with_labels
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions, takes_label_options
 from gpufeat.cohort.labels.outcome_column import OutcomeColumn
 from gpufeat.cohort.labels.vocabulary import DICOM_PATIENT, FINGERPRINT, normalized
 from gpufeat.cohort.lesions import with_lesions
 from gpufeat.cohort.links import DICOM_LINK, connect, own_keys, table_links
-from gpufeat.cohort.splits import stated
+from gpufeat.cohort.splits import stated, with_path_split
 from gpufeat.cohort.subsets import satisfying
 from gpufeat.cohort.tables import Tables, as_list, columns_of, open_tables
 from gpufeat.cohort.target import Target, classes_target
@@ -43,7 +43,7 @@ def read_cohort(
     sources = [] if labels is None else as_list(labels)
     cohort = _from_tables(as_list(tables), options)
     cohort = with_labels(cohort, sources, target, outcome) if sources else _unlabelled(cohort)
-    cohort = with_lesions(with_folder_split(cohort))
+    cohort = with_lesions(with_path_split(cohort))
     if (cohort.links["kind"] == DICOM_LINK).any():
         cohort = replace(cohort, group_columns=[*cohort.group_columns, f"DICOM's {DICOM_PATIENT}"])
     chosen = satisfying(cohort.attributes(), options.where) if options.where else True
@@ -76,13 +76,8 @@ def usable(cohort: Cohort) -> Cohort:
     return counted
 
 
-def read_dataset(
-    tables: Tables,
-    labels: Tables,
-    question: Target | None = None,
-    **label_options: Unpack[LabelKeywords],
-) -> Cohort:
-    return usable(read_cohort(tables, required(labels), LabelOptions(**label_options), question))
+def read_dataset(tables: Tables, labels: Tables, **label_options: Unpack[LabelKeywords]) -> Cohort:
+    return usable(read_cohort(tables, required(labels), LabelOptions(**label_options)))
 
 
 def required(labels: Tables | None) -> list[Path | pd.DataFrame]:

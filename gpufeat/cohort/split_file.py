@@ -12,6 +12,7 @@ from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions, takes_lab
 from gpufeat.cohort.loading import read_cohort, usable
 from gpufeat.cohort.subsets import MAX_SUBGROUPS
 from gpufeat.cohort.tables import Tables
+from gpufeat.cohort.target import MELANOMA, in_words
 from gpufeat.errors import GpufeatError, option, whole_number
 from gpufeat.io.outputs import check_file
 from gpufeat.io.paths import user_path
@@ -87,9 +88,18 @@ def split(
         split=parts.set_axis(kept.images["row"]).reindex(images.index, fill_value=""),
         dropped=images["dropped"],
     )
+    # A file that two tables list gets one row, or the dropped one would drop it when read back.
+    files = images.sort_values("dropped", kind="stable")[["id", "path", "hash"]]
+    rows = rows[~files.duplicated().sort_index()].reset_index(drop=True)
     if path:
         write_table(rows, path)
     rows.attrs["summary"] = [*kept.summary(), *_described(kept, parts, shares)]
+    if kept.question and not kept.multiclass and kept.target != MELANOMA:
+        rows.attrs["summary"].append(
+            f"The file does not record that its label 1 means “{in_words(kept.target)}”. When you "
+            f"give it to {option('--labels')}, repeat {option('--positive')}, or 1 will be taken "
+            "for melanoma."
+        )
     return rows
 
 

@@ -1,10 +1,11 @@
 """A study is a set of splits: which rows each fit learns from, and which it scores."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from gpufeat.cohort.archives import shared_folders
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.folds import assign_folds, groups_by_class
 from gpufeat.cohort.labels.cells import map_distinct
@@ -68,6 +69,32 @@ def random_folds(cohort: Cohort, folds: int, repeats: int, seed: int) -> Splits:
     )
 
 
+def with_path_split(cohort: Cohort) -> Cohort:
+    """Folders and containers such as `train/` and `test-00000.parquet` give the column `split`.
+
+    A label file that states a split has the last word: a blank there means neither side.
+    """
+    images, details = cohort.images, cohort.details
+    folders = map_distinct(images["path"], lambda path: path.replace("\\", "/").rpartition("/")[0])
+    shared = shared_folders(folders.unique()).count("/")
+
+    def part(folder: str) -> str | None:
+        for name in reversed(folder.split("/")[shared:]):
+            if len(named := set(map(split_part, normalized(name).split())) - {None}) == 1:
+                return named.pop()
+        return None
+
+    parts = map_distinct(folders, part)
+    if parts.nunique() < 2:
+        return cohort
+    own = details.get("split", parts)
+    stating = images[own.notna()]
+    has_own = images["sheet"].isin(stating["sheet"].dropna()) | (
+        images["sheet"].isna() & images["table"].isin(stating["table"])
+    )
+    return replace(cohort, details=details.assign(split=own.where(has_own, parts)))
+
+
 def split_parts(cohort: Cohort, column: str) -> pd.Series:
     """`train`, `valid` or `test` for each image; None where the column is blank."""
     values = stated(cohort, column, "--split")
@@ -82,6 +109,11 @@ def split_parts(cohort: Cohort, column: str) -> pd.Series:
 
 
 def only_test(cohort: Cohort, column: str) -> Cohort:
+    if numbers_folds(cohort, column):
+        raise GpufeatError(
+            f"The column {column} numbers folds, and a model is tested on one set of images. "
+            f"Choose its fold with {option('--where')} in place of {option('--split')}."
+        )
     others = (split_parts(cohort, column) != "test").to_numpy()
     return cohort.without(others, f"not test images in {column}")
 
@@ -96,6 +128,14 @@ def numbers_folds(cohort: Cohort, column: str) -> bool:
 def repeating_training(parts: pd.Series, units: pd.Series) -> pd.Series:
     """The test images whose unit, a lesion or a group, has a training or validation image."""
     return (parts == "test") & units.isin(units[parts.isin(["train", "valid"])])
+
+
+def seen_in_training(cohort: Cohort, column: str) -> pd.Series:
+    """The test images, or those of folds, whose group is also on the training side of a column."""
+    values, groups = stated(cohort, column, "--split"), cohort.images["group"]
+    if numbers_folds(cohort, column):
+        return values.groupby(groups).transform("nunique") > 1
+    return repeating_training(map_distinct(values.fillna(""), split_part), groups)
 
 
 def stated_split(cohort: Cohort, column: str) -> tuple[Cohort, Splits]:

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.archives import components
+from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.sheet import abridged
+from gpufeat.cohort.labels.vocabulary import usual_name
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.paths import user_path
@@ -56,10 +58,8 @@ def compare(
     >>> list(gpufeat.compare(line, forest))
     ['figure', 'difference', 'low', 'high', 'p']
     """
-    tables, metrics = zip(*map(_read, (first, second)), strict=True)
-    columns = [[name for name in table if name.startswith("score")] for table in tables]
-    if columns[0] != columns[1]:
-        raise GpufeatError("The two reports have different classes, so their figures do not pair.")
+    read, metrics = zip(*map(_read, (first, second)), strict=True)
+    tables, columns = _with_common_classes(*read)
     images = [table[table["repeat"] == 0] for table in tables]
     common = images[0].index.intersection(images[1].index)
     one, other = (rows.loc[common] for rows in images)
@@ -84,7 +84,7 @@ def compare(
     ]
     # A study whose scores can be pooled is judged in the other's parts, to compare like with like.
     parts = [own[n] if own[n] is not None else own[1 - n] for n in (0, 1)]
-    before, after = (_scored(tables[n], common, columns[0], groups, parts[n]) for n in (0, 1))
+    before, after = (_scored(tables[n], common, columns, groups, parts[n]) for n in (0, 1))
     crossed = any(table["fold"].any() for table in tables)
     found = (
         pd.DataFrame(after.less(before, crossed), dtype=float).T.rename_axis("figure").reset_index()
@@ -94,6 +94,30 @@ def compare(
     if parts[0] is not None:
         found.attrs["notes"] = [_SITES_AVERAGED if any(by_site) else FOLDS_AVERAGED]
     return found
+
+
+def _with_common_classes(*tables: pd.DataFrame) -> tuple[list[pd.DataFrame], list[str]]:
+    """With classes as numbers; and the columns of scores. One model may spell a class differently
+    from the other, or know a class that no image has."""
+    if sum("score" in table for table in tables) == 1:
+        raise GpufeatError(
+            f"Only one of the reports was made with {option('--multiclass')}, so their figures do "
+            "not pair. Compare studies that define their classes alike."
+        )
+    places: dict[str, int] = {}
+
+    def place(name: str) -> int:
+        return places.setdefault(usual_name(name.lstrip("'")), len(places))  # a CSV's guard
+
+    numbered = []
+    for rows in tables:
+        if own := {c: place(c.removeprefix("score_")) for c in rows if c.startswith("score_")}:
+            rows = rows.rename(columns={name: f"score_{n}" for name, n in own.items()})
+            rows = rows.assign(**{c: map_distinct(rows[c], place) for c in ("label", "predicted")})
+        rows = rows.assign(predicted=pd.to_numeric(rows["predicted"]).fillna(NO_CALL))
+        numbered.append(rows.astype({"label": int, "predicted": int}))
+    columns = [f"score_{n}" for n in places.values()] or ["score"]
+    return [rows.assign(**{c: 0.0 for c in columns if c not in rows}) for rows in numbered], columns
 
 
 def _require_same_files(counters: pd.Index, first: dict[str, Any], second: dict[str, Any]) -> None:
@@ -141,18 +165,12 @@ def _parts(
 
 
 def _read(report: Evaluation | str | PathLike[str]) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Its predictions by image, with classes as numbers, and its metrics."""
+    """Its predictions by image, and its metrics."""
     if isinstance(report, Evaluation):
         rows, metrics = report.predictions, report.metrics
     else:
         rows, metrics = _files(report)
-    if classes := [name.removeprefix("score_") for name in rows if name.startswith("score_")]:
-        places = {name.lstrip("'"): place for place, name in enumerate(classes)}  # a CSV's guard
-        rows = rows.assign(
-            **{n: rows[n].str.lstrip("'").map(places) for n in ("label", "predicted")}
-        )
-    rows = rows.assign(predicted=pd.to_numeric(rows["predicted"]).fillna(NO_CALL))
-    rows = rows.astype(dict.fromkeys(("label", "predicted", "repeat", "fold"), int))
+    rows = rows.astype({"repeat": int, "fold": int})
     key = rows["id"].map(canonical_id)
     if "path" in rows:
         namesakes = pd.concat([key, rows["repeat"]], axis=1).duplicated(keep=False)

@@ -21,6 +21,16 @@ def cautions(metrics: dict[str, Any]) -> list[str]:
             "it has seen any of these lesions or patients, the figures are too high. To check, "
             "include its training images in the tables and name their split column with --split."
         )
+        if metrics["threshold"] is None and not metrics["classes"]:
+            lines.append(
+                "The scores are not between 0 and 1, so sensitivity, specificity and accuracy need "
+                "--threshold."
+            )
+    if (metrics["figures"]["auc"]["high"] or 1) < 0.5:
+        lines.append(
+            "The AUC is clearly below the 0.5 that guessing gives. Check whether the labels or the "
+            "scores are reversed."
+        )
     if count := metrics.get("unusual_size"):
         least, most = metrics["model"]["long_sides"]
         lines.append(

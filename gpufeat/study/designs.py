@@ -5,7 +5,6 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from gpufeat.cohort.cohort import Cohort
@@ -114,9 +113,7 @@ def evaluate_scores(
     particular: dict[str, Any] = {"threshold": threshold, "selected": {}}
     assigned = folds.folds[0] if folds else np.zeros(len(cohort.labels), int)
     if column:
-        # A group in two folds was in the training images of each.
-        divided = pd.Series(assigned).groupby(cohort.groups).transform("nunique") > 1
-        leaked = (divided if folds else cohort.images["repeats_training"]).to_numpy()
+        leaked = cohort.images["repeats_training"].to_numpy()
         parts = parts_to_average(cohort.labels, cohort.groups, assigned[None], False)
         particular["with_repeats"] = {
             "images": len(leaked),

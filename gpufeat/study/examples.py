@@ -9,12 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.extra import encode, inputs_of, with_extra
-from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelOptions
-from gpufeat.cohort.labels.vocabulary import split_part
 from gpufeat.cohort.loading import read_cohort, required, usable
 from gpufeat.cohort.mixing import mixed_archives
-from gpufeat.cohort.splits import repeating_training, stated
+from gpufeat.cohort.splits import seen_in_training
 from gpufeat.cohort.tables import Tables
 from gpufeat.io.paths import user_path
 from gpufeat.learn.fitting import Fitted, fit
@@ -42,8 +40,7 @@ def study_cohort(
     cohort = read_cohort(tables, required(labels), options, target, split)
     if split:
         # Files that do not count here may well have trained an outside model.
-        parts = map_distinct(stated(cohort, split, "--split").fillna(""), split_part)
-        leaked = repeating_training(parts, cohort.images["group"])
+        leaked = seen_in_training(cohort, split)
         cohort = replace(cohort, images=cohort.images.assign(repeats_training=leaked))
     cohort = usable(cohort)
     cohort = cohort.take(cohort.images["rank"].to_numpy().argsort())

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
 
 import gpufeat
 from gpufeat import GpufeatError
@@ -244,62 +243,37 @@ def test_shards_evaluate_exactly_as_the_whole_table(tmp_path):
         gpufeat.split([*files[:2], shards_of(table, tmp_path, 3, "b")[2]])
 
 
-def test_outside_scores_with_and_without_repeated_lesions(tmp_path):
+def test_the_old_folders_add_nothing_to_a_split_that_is_read_back():
     table, labels = with_copies_in_two_parts()
-    truth = (labels["dx"] == "mel").to_numpy()
-    scores = np.random.default_rng(0).random(40)
-    scores[:5] = truth[:5]  # what was trained on is known by heart
-    test = np.r_[:5, 25:40]
-    file = tmp_path / "scores.csv"
-    pd.DataFrame({"image": table["id"][test], "p": scores[test]}).to_csv(file, index=False)
-    result = gpufeat.evaluate(table, labels, scores=file, split="split")
-    both, figures = result.metrics["with_repeats"], result.metrics["figures"]
-    assert (both["images"], both["repeats"]) == (20, 5)
-    assert both["figures"]["auc"]["value"] == pytest.approx(
-        roc_auc_score(truth[test], scores[test])
-    )
-    assert figures["auc"]["value"] == pytest.approx(roc_auc_score(truth[25:], scores[25:]))
-    assert figures["accuracy"]["value"] == pytest.approx(((scores >= 0.5) == truth)[25:].mean())
-    assert result.predictions["score"].tolist() == pytest.approx(scores[25:], abs=0)
-    assert "With and without" in gpufeat.write_report(result, tmp_path / "report").read_text()
-    with pytest.raises(GpufeatError, match="no score for 20 of the 40"):
-        gpufeat.evaluate(table, labels, scores=file)
+    rows = gpufeat.split(table, labels, test=0.5)
+    found = gpufeat.audit(table, rows)
+    assert found.leaks == {"test": (rows["split"] == "test").sum(), "lesion": 0, "group": 0}
 
 
-def test_scores_on_any_scale_and_their_comparison(tmp_path):
-    table, labels = study(90)
-    scores = pd.DataFrame({"id": table["id"], "logit": 10 * table["glcm_0"]})
-    result = gpufeat.evaluate(table, labels, scores=scores)
-    auc = roc_auc_score(labels["dx"] == "mel", scores["logit"])
-    assert result.metrics["figures"]["auc"]["value"] == pytest.approx(auc)
-    assert result.metrics["figures"]["sensitivity"]["value"] is None
-    gpufeat.write_report(result, tmp_path)
-    ours = gpufeat.evaluate(table, labels, folds=3, **QUICK)
-    found = gpufeat.compare(tmp_path, ours).set_index("figure")["difference"]
-    assert found["auc"] == pytest.approx(ours.metrics["figures"]["auc"]["value"] - auc)
-    cut = gpufeat.evaluate(table, labels, scores=scores, threshold=6).metrics["figures"]
-    assert cut["sensitivity"]["value"] == (scores["logit"][labels["dx"] == "mel"] >= 6).mean()
-    with pytest.raises(GpufeatError, match="nothing is fitted"):
-        gpufeat.evaluate(table, labels, scores=scores, classifier="rf")
-    with pytest.raises(GpufeatError, match="needs one column of numbers"):
-        gpufeat.evaluate(table, labels, scores=scores.assign(loss=0.5))
+@pytest.mark.parametrize("name", ["{}-00000-of-00001.parquet", "{}.tar", "ISIC-2017_{}ing_Data"])
+def test_the_names_of_containers_and_folders_give_the_split(name):
+    table, labels = with_copies_in_two_parts()
+    for part in ("train", "test"):
+        table["path"] = table["path"].str.replace(f"/{part}/", f"/{name.format(part)}/")
+    assert gpufeat.audit(table, labels).leaks == {"test": 20, "lesion": 5, "group": 5}
 
 
-def test_the_labels_beside_the_scores_are_never_taken_for_them():
+def test_a_file_that_two_tables_list_survives_the_split_file():
     table, labels = study(30)
-    file = table[["id"]].assign(truth=1 * (labels["dx"] == "mel"), p=np.arange(30) / 30)
-    assert gpufeat.evaluate(table, labels, scores=file).predictions["score"].equals(file["p"])
-    with pytest.raises(GpufeatError, match=r"must hold numbers, but it has '0\.5 approx'"):
-        gpufeat.evaluate(table, labels, scores=file.assign(p=[*"1" * 29, "0.5 approx"]))
+    rows = gpufeat.split([table[:10], table], labels)
+    assert sorted(rows["id"]) == list(table["id"])
+    assert len(gpufeat.load_dataset(table, rows)[0]) == 30
 
 
-def test_scores_for_each_class(tmp_path):
-    table, labels = study(90)
-    labels["dx"] = ["nv", "mel", "bcc"] * 30
-    chances = np.random.default_rng(0).dirichlet([1, 1, 1], 90)
-    scores = pd.DataFrame(chances, columns=["score_NV", "score_melanoma", "score_bcc"])
-    result = gpufeat.evaluate(table, labels, scores=scores.assign(id=table["id"]), multiclass=True)
-    expected = roc_auc_score(np.arange(90) % 3, chances, multi_class="ovr")
-    assert result.metrics["figures"]["auc"]["value"] == pytest.approx(expected)
-    assert result.predictions["score_mel"].tolist() == chances[:, 1].tolist()
-    assert gpufeat.write_report(result, tmp_path).exists()
+def test_a_split_for_another_class_says_how_to_read_it_back():
+    table, labels = study(30)
+    assert "does not record" not in " ".join(gpufeat.split(table, labels).attrs["summary"])
+    rows = gpufeat.split(table, labels, positive="nv")
+    assert "label 1 means “nevus”" in rows.attrs["summary"][-1]
+    assert gpufeat.load_dataset(table, rows, positive="nv")[1].sum() == 20
+
+
+def test_folders_give_the_split_where_one_of_two_label_files_has_none():
+    table, labels = with_copies_in_two_parts()
+    both = [labels[:25].assign(split="train"), labels[25:]]
+    assert gpufeat.audit(table[:40], both).leaks["test"] == 15

@@ -8,15 +8,17 @@ import pytest
 
 from gpufeat import GpufeatError
 from gpufeat.cohort.keyed import read_keyed
-from gpufeat.cohort.loading import read_dataset
+from gpufeat.cohort.labels.options import LabelOptions
+from gpufeat.cohort.loading import read_cohort, usable
 from gpufeat.cohort.target import MELANOMA, conflict
 from tests.tables import table_with_ids
 
 
-def read(text, **options):
+def read(text, question=None, **options):
     labels = pd.read_csv(io.StringIO(text), sep=";", dtype=str)
     names = [f"a{n}" for n in range(len(labels))]
-    return read_dataset(table_with_ids(names), labels.assign(image=names), **options)
+    table, labels = table_with_ids(names), labels.assign(image=names)
+    return usable(read_cohort(table, labels, LabelOptions(**options), question))
 
 
 @pytest.mark.parametrize(

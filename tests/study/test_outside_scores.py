@@ -1,0 +1,114 @@
+"""Judging the scores of a model that was trained elsewhere."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import gpufeat
+from gpufeat import GpufeatError
+from tests.cohort.test_cohort import QUICK, with_copies_in_two_parts
+from tests.tables import study
+
+
+def test_outside_scores_with_and_without_repeated_lesions(tmp_path):
+    table, labels = with_copies_in_two_parts()
+    truth = (labels["dx"] == "mel").to_numpy()
+    scores = np.random.default_rng(0).random(40)
+    scores[:5] = truth[:5]  # what was trained on is known by heart
+    test = np.r_[:5, 25:40]
+    file = tmp_path / "scores.csv"
+    pd.DataFrame({"image": table["id"][test], "p": scores[test]}).to_csv(file, index=False)
+    result = gpufeat.evaluate(table, labels, scores=file, split="split")
+    both, figures = result.metrics["with_repeats"], result.metrics["figures"]
+    assert (both["images"], both["repeats"]) == (20, 5)
+    assert both["figures"]["auc"]["value"] == pytest.approx(
+        roc_auc_score(truth[test], scores[test])
+    )
+    assert figures["auc"]["value"] == pytest.approx(roc_auc_score(truth[25:], scores[25:]))
+    assert figures["accuracy"]["value"] == pytest.approx(((scores >= 0.5) == truth)[25:].mean())
+    assert result.predictions["score"].tolist() == pytest.approx(scores[25:], abs=0)
+    assert "With and without" in gpufeat.write_report(result, tmp_path / "report").read_text()
+    with pytest.raises(GpufeatError, match="no score for 20 of the 40"):
+        gpufeat.evaluate(table, labels, scores=file)
+
+
+def test_scores_on_any_scale_and_their_comparison(tmp_path):
+    table, labels = study(90)
+    scores = pd.DataFrame({"id": table["id"], "logit": 10 * table["glcm_0"]})
+    result = gpufeat.evaluate(table, labels, scores=scores)
+    auc = roc_auc_score(labels["dx"] == "mel", scores["logit"])
+    assert result.metrics["figures"]["auc"]["value"] == pytest.approx(auc)
+    assert result.metrics["figures"]["sensitivity"]["value"] is None
+    gpufeat.write_report(result, tmp_path)
+    ours = gpufeat.evaluate(table, labels, folds=3, **QUICK)
+    found = gpufeat.compare(tmp_path, ours).set_index("figure")["difference"]
+    assert found["auc"] == pytest.approx(ours.metrics["figures"]["auc"]["value"] - auc)
+    cut = gpufeat.evaluate(table, labels, scores=scores, threshold=6).metrics["figures"]
+    assert cut["sensitivity"]["value"] == (scores["logit"][labels["dx"] == "mel"] >= 6).mean()
+    with pytest.raises(GpufeatError, match="nothing is fitted"):
+        gpufeat.evaluate(table, labels, scores=scores, classifier="rf")
+    with pytest.raises(GpufeatError, match="needs one column of numbers"):
+        gpufeat.evaluate(table, labels, scores=scores.assign(loss=0.5))
+
+
+def test_the_labels_beside_the_scores_are_never_taken_for_them():
+    table, labels = study(30)
+    file = table[["id"]].assign(truth=1 * (labels["dx"] == "mel"), p=np.arange(30) / 30)
+    assert gpufeat.evaluate(table, labels, scores=file).predictions["score"].equals(file["p"])
+    with pytest.raises(GpufeatError, match=r"must hold numbers, but it has '0\.5 approx'"):
+        gpufeat.evaluate(table, labels, scores=file.assign(p=[*"1" * 29, "0.5 approx"]))
+
+
+def test_scores_for_each_class(tmp_path):
+    table, labels = study(90)
+    labels["dx"] = ["nv", "mel", "bcc"] * 30
+    chances = np.random.default_rng(0).dirichlet([1, 1, 1], 90)
+    scores = pd.DataFrame(chances, columns=["score_NV", "score_melanoma", "score_bcc"])
+    result = gpufeat.evaluate(table, labels, scores=scores.assign(id=table["id"]), multiclass=True)
+    expected = roc_auc_score(np.arange(90) % 3, chances, multi_class="ovr")
+    assert result.metrics["figures"]["auc"]["value"] == pytest.approx(expected)
+    assert result.predictions["score_mel"].tolist() == chances[:, 1].tolist()
+    assert gpufeat.write_report(result, tmp_path).exists()
+
+
+@pytest.mark.parametrize("header", ["score_{}", "{}", "{}_prob"])
+def test_a_call_of_a_class_that_no_image_has_is_an_error(header, tmp_path):
+    table, labels = study(90)
+    labels["dx"] = ["nv", "mel", "bcc"] * 30
+    chances = np.random.default_rng(0).dirichlet([1] * 4, 90)
+    names = [header.format(name) for name in ("nevus", "MEL", "bcc", "df")]
+    scores = pd.DataFrame(chances, columns=names).assign(id=table["id"], epoch=3)
+    result = gpufeat.evaluate(table, labels, scores=scores, multiclass=True)
+    right = np.mean(chances.argmax(axis=1) == np.arange(90) % 3)
+    assert result.metrics["figures"]["balanced_accuracy"]["value"] == pytest.approx(right)
+
+    gpufeat.write_report(result, tmp_path)
+    spelt_out = labels.replace({"mel": "Melanoma"})
+    ours = gpufeat.evaluate(table, spelt_out, folds=3, multiclass=True, **QUICK)
+    found = gpufeat.compare(tmp_path, ours).set_index("figure")["difference"]
+    for name, difference in found.items():
+        before, after = (one.metrics["figures"][name]["value"] for one in (result, ours))
+        assert difference == pytest.approx(after - before)
+
+
+def test_the_scores_of_the_negative_class_are_not_taken_for_the_positive_ones():
+    table, labels = study(90, signal=3)
+    chance = 1 / (1 + np.exp(-table["glcm_0"]))
+    both = table[["id"]].assign(p_benign=1 - chance, p_melanoma=chance)
+    assert gpufeat.evaluate(table, labels, scores=both).predictions["score"].equals(chance)
+    with pytest.raises(GpufeatError, match=r"p_benign .* another class than melanoma"):
+        gpufeat.evaluate(table, labels, scores=both[["id", "p_benign"]])
+    unnamed = gpufeat.evaluate(table, labels, scores=table[["id"]].assign(output=1 - chance))
+    assert "scores are reversed" in " ".join(unnamed.metrics["cautions"])
+
+
+@pytest.mark.parametrize("subset", [{"drop": "duplicates"}, {"where": "first == 1"}])
+def test_a_lesion_in_two_folds_is_a_leak_although_only_one_of_its_images_counts(subset):
+    table, labels = study(60, copies=2)
+    fold = np.arange(120) // 2 % 4
+    fold[1:20:2] = (fold[1:20:2] + 1) % 4
+    labels = labels.assign(fold=fold, first=[1, 0] * 60)
+    scores = table[["id"]].assign(score=table["glcm_0"])
+    found = gpufeat.evaluate(table, labels, scores=scores, split="fold", **subset).metrics
+    assert (found["with_repeats"]["repeats"], found["counts"]["images"]) == (10, 50)
