@@ -7,7 +7,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * int(number != 1)}"
 
 
-def listed(parts: Iterable[str]) -> str:
+def listed(parts: Iterable[str], conjunction: str = "and") -> str:
     """As in "a, b and c"."""
     *others, last = list(parts) or [""]
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {conjunction} {last}" if others else last

@@ -1,5 +1,6 @@
 """gpufeat associate"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Unpack
 
@@ -12,7 +13,7 @@ from gpufeat.cli.output import print_lines
 from gpufeat.cohort.labels.options import LabelKeywords
 
 
-@learning.takes_label_flags
+@partial(learning.takes_label_flags, hidden=("multiclass", "label_column"))  # --outcome decides
 def associate(
     tables: learning.Tables,
     labels: learning.Labels,

@@ -127,28 +127,22 @@ def evaluate(
     print_lines(line for line in metrics["summary"] if line not in said)
     echo("")
     print_lines([result.heading()])
-    learning.print_figures(metrics["figures"])
+    learning.print_figures(metrics["figures"], _further_rows(metrics))
     print_lines(
-        [
-            *_further_lines(metrics),
-            "",
-            *metrics["conclusions"],
-            *metrics["cautions"],
-            f"Report: {page}",
-        ]
+        ["", *_overlap(metrics), *metrics["conclusions"], *metrics["cautions"], f"Report: {page}"]
     )
 
 
-def _further_lines(metrics: dict[str, Any]) -> list[str]:
-    from gpufeat.cohort.labels.sheet import abridged
+def _further_rows(metrics: dict[str, Any]) -> list[tuple[str, str]]:
     from gpufeat.learn.figures import as_text, difference_as_text, titles
-    from gpufeat.study.shortcuts import CLUE_TITLES, WORRYING_AUC
+    from gpufeat.study.conclusions import input_title
+    from gpufeat.study.shortcuts import CLUE_TITLES
 
     lead, title = next(iter(titles(metrics["figures"]).items()))
-    lines = []
+    lines: list[tuple[str, str]] = []
 
     def add(name: str, text: str) -> None:
-        lines.append(f"  {name:31} {text}")
+        lines.append((name, text))
 
     if (both := metrics.get("with_repeats")) and both["repeats"]:
         add(
@@ -177,8 +171,9 @@ def _further_lines(metrics: dict[str, Any]) -> list[str]:
             f"{as_text(row['figures'][lead])}; {counted(row['images'], 'image')}{cases}",
         )
     for row in metrics.get("inputs", [])[:-1]:
-        adds = f"; it adds {difference_as_text(row['adds'][lead])}" if row["adds"] else ""
-        add(f"{title}, {row['name']} alone", as_text(row["figures"][lead]) + adds)
+        gain = row["adds"] and f"; gain when added {difference_as_text(row['adds'][lead])}"
+        alone = as_text(row["figures"][lead])
+        add(f"{title} of {input_title(row['name'])} alone", alone + (gain or ""))
     for row in metrics.get("comparison", []):
         gap = (
             row["against_best"]
@@ -188,16 +183,17 @@ def _further_lines(metrics: dict[str, Any]) -> list[str]:
         add(f"{title}, {row['select']} + {row['classifier']}", text)
     for name, auc in metrics["shortcuts"].items():
         if auc is not None:
-            add(f"AUC, {CLUE_TITLES[name].lower()} alone", f"{auc:.3f}")
-    if any((auc or 0) >= WORRYING_AUC for auc in metrics["shortcuts"].values()):
-        lines.append(
-            "The classes can be told apart without looking at the lesion, as the rows marked "
-            "“alone” show. A model may learn that shortcut."
-        )
-    if metrics.get("overlapping"):
-        ids = abridged((row["id"] for row in metrics["overlapping_images"]), 3)
-        lines.append(
-            f"The figures leave out {counted(metrics['overlapping'], 'image')} overlapping with "
-            f"the training set ({ids}). The report lists them all."
-        )
+            add(f"AUC of {CLUE_TITLES[name].lower()} alone", f"{auc:.3f}")
     return lines
+
+
+def _overlap(metrics: dict[str, Any]) -> list[str]:
+    from gpufeat.cohort.labels.sheet import abridged
+
+    if not metrics.get("overlapping"):
+        return []
+    ids = abridged((row["id"] for row in metrics["overlapping_images"]), 3)
+    return [
+        f"The figures leave out {counted(metrics['overlapping'], 'image')} overlapping with the "
+        f"training set ({ids}). The report lists them all."
+    ]

@@ -1,6 +1,6 @@
 """The options and the output that the commands of a study share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import Field
 from inspect import Parameter
 from pathlib import Path
@@ -59,7 +59,7 @@ With = Annotated[
 ]
 
 
-def takes_label_flags(command: F) -> F:
+def takes_label_flags(command: F, hidden: Collection[str] = ()) -> F:
     """Give a command a flag for each label option, in place of its `**label_options`."""
 
     def parameter(declared: Field[Any]) -> Parameter:
@@ -68,6 +68,7 @@ def takes_label_flags(command: F) -> F:
             f"--{declared.name.replace('_', '-')}",
             metavar=declared.metadata["metavar"],
             help=declared.metadata["meaning"] + " May repeat." * repeats,
+            hidden=declared.name in hidden,
         )
         kind, default = (list[str] | None, None) if repeats else (declared.type, declared.default)
         annotation = Annotated[kind, flag]  # type: ignore[valid-type]
@@ -99,7 +100,9 @@ def read_and_explain(
     return cohort, frozen
 
 
-def print_figures(figures: "Figures") -> None:
+def print_figures(figures: "Figures", further: Sequence[tuple[str, str]] = ()) -> None:
     from gpufeat.learn.figures import as_text, titles
 
-    print_lines(f"  {title:32}{as_text(figures[name])}" for name, title in titles(figures).items())
+    rows = [(title, as_text(figures[name])) for name, title in titles(figures).items()]
+    width = max(len(title) for title, _ in [*rows, *further])
+    print_lines(f"  {title:{width}}  {text}" for title, text in [*rows, *further])

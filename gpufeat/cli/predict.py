@@ -9,6 +9,7 @@ from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite, Workers
 from gpufeat.cli.output import print_lines
 from gpufeat.cli.progress import progress_bar
+from gpufeat.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,15 +91,11 @@ def finish(model: "Model", rows: "pd.DataFrame", advice: str | None, written: st
     print_lines(
         [
             model.describe(),
-            f"The model scored {len(scored):,} of {_images(len(rows))}."
+            f"The model scored {len(scored):,} of {counted(len(rows), 'image')}."
             + (f" {calls}" if len(scored) else ""),
-            *(remark.format(_images(count)) for remark, count in remarks.items() if count),
+            *(remark.format(counted(n, "image")) for remark, n in remarks.items() if n),
             *filter(None, [advice]),
             f"{written} {NOTICE}",
         ]
     )
     raise typer.Exit(1 if len(scored) < len(rows) else 0)
-
-
-def _images(count: int) -> str:
-    return f"{count:,} image{'s' * (int(count) != 1)}"

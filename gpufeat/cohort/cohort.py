@@ -9,7 +9,7 @@ import pandas as pd
 
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.sheet import abridged
-from gpufeat.cohort.labels.vocabulary import FINGERPRINT, normalized
+from gpufeat.cohort.labels.vocabulary import FINGERPRINT, link_kind, normalized
 from gpufeat.cohort.target import Target, in_words
 from gpufeat.errors import GpufeatError
 from gpufeat.io.description import Description
@@ -161,7 +161,6 @@ class Cohort:
             using += f": {listed(f'{n:,} {name}' for name, n in sizes.items())}"
         if self.question and not self.multiclass:
             using += f". The positive class is “{in_words(self.question)}”"
-        columns = f"The groups follow {listed(self.group_columns)}. " * bool(self.group_columns)
         return [
             *self.notes,
             *[f"These columns were added to the table and are not used: {abridged(unused)}."]
@@ -171,7 +170,7 @@ class Cohort:
                 for reason, count in self.left_out.items()
             ),
             f"{using}.",
-            columns + _grouping(counts),
+            " ".join([*_group_columns(counts), _grouping(counts)]),
             *(
                 f"Equal {kind} numbers in different archives are kept apart. "
                 "Name their column as a group if they mean the same in all."
@@ -184,6 +183,17 @@ class Cohort:
         links = self.links
         numbers = links[~links["portable"] & (links["kind"] != "id")].drop_duplicates("link")
         return numbers["kind"][numbers.duplicated(["kind", "value"])].unique().tolist()
+
+
+def _group_columns(counts: dict[str, Any]) -> list[str]:
+    """A column that ties no images together is not said to form groups."""
+    unshared, titles = set(counts["with_ids"]) - set(counts["grouped_by"]), counts["group_columns"]
+    idle = [t for t in titles if (link_kind(normalized(t)) or normalized(t)) in unshared]
+    tying = [title for title in titles if title not in idle]
+    return [
+        *[f"The groups follow {listed(tying)}."] * bool(tying),
+        *[f"No two images have the same {listed(idle, 'or')}."] * bool(idle),
+    ]
 
 
 def _grouping(counts: dict[str, Any]) -> str:

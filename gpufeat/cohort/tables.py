@@ -14,6 +14,7 @@ from gpufeat.io.description import REQUIRED_COLUMNS, Description
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import is_csv, read_table, sidecar
 from gpufeat.settings import Settings
+from gpufeat.wording import counted
 
 Table: TypeAlias = str | PathLike[str] | pd.DataFrame
 Tables: TypeAlias = Table | Iterable[Table]
@@ -110,12 +111,13 @@ def _whole_tables(
     wholes, notes = list(names), []
     for (count, _), shards in runs.items():
         whole = names[min(shards)[1]]
-        whole += f" and {len(shards) - 1:,} more shards" * (len(shards) > 1)
+        whole += f" and {counted(len(shards) - 1, 'more shard')}" * (len(shards) > 1)
         for _, place in shards:
             wholes[place] = whole
         if missing := sorted(set(range(count)) - {number for number, _ in shards}):
             notes.append(
-                f"Of the {count:,} shards of {whole}, these are missing: {abridged(missing)}."
+                f"{names[min(shards)[1]]} is one of {count:,} shards, and the images of these "
+                f"shards are missing: {abridged(missing)}."
             )
     if len(notes) > 1:
         raise GpufeatError(

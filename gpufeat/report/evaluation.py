@@ -21,10 +21,11 @@ from gpufeat.report import charts
 from gpufeat.report.commands import LISTS, commands, rebuilds
 from gpufeat.report.pages import render
 from gpufeat.report.thumbnails import thumbnail
+from gpufeat.study.conclusions import input_title
 from gpufeat.study.methods_text import design_sentence
 from gpufeat.study.result import Evaluation
-from gpufeat.study.shortcuts import CLUE_TITLES, WORRYING_AUC
-from gpufeat.wording import counted
+from gpufeat.study.shortcuts import CLUE_TITLES
+from gpufeat.wording import counted, listed
 
 _CHARTS = "roc", "calibration", "confusion", "importance", "fisher"
 FILES = (
@@ -109,7 +110,8 @@ def _page(metrics: dict[str, Any], drawn: dict[str, bytes], steps: dict[str, lis
         meanings=MEANINGS,
         fisher_cut=FISHER_CUT,
         clues=CLUE_TITLES,
-        worrying_auc=WORRYING_AUC,
+        input_title=input_title,
+        listed=listed,
         classifiers=CLASSIFIERS,
         described=metrics["method"] and Method.from_dict(metrics["method"]).describe(),
         charts=drawn,

@@ -19,5 +19,5 @@ _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan
 
 
 def render(template: str, values: Mapping[str, Any], /, **further: Any) -> str:
-    """Of a file in this folder, which may include `style.css`. Every value is escaped."""
+    """Of a file in this folder, which extends `page.html`. Every value is escaped."""
     return _TEMPLATES.get_template(template).render(values, **further)

@@ -11,7 +11,7 @@ from gpufeat.cohort.outcomes import Outcome
 from gpufeat.errors import GpufeatError, option
 from gpufeat.features import MEANINGS
 from gpufeat.study.clustered_regression import regressions
-from gpufeat.wording import counted
+from gpufeat.wording import counted, listed
 
 FALSE_DISCOVERY_RATE = 0.05
 _GROUPS_FOR_A_CURVE = 100  # with fewer, a numeric covariate gets a straight line
@@ -43,7 +43,7 @@ class Associations:
     def finding(self) -> list[str]:
         """In plain sentences."""
         tested, name = int(self.table["p"].count()), self.outcome.name
-        adjusted = ", ".join(self.covariates)
+        adjusted = listed(self.covariates)
         terms = f"at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
         terms += f", adjusted for {adjusted}" * bool(adjusted)
         if self.found.empty:

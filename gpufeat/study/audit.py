@@ -17,7 +17,7 @@ from gpufeat.cohort.splits import repeating_training
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.description import Description
 from gpufeat.io.paths import absolute, user_path
-from gpufeat.study.shortcuts import CLUE_TITLES, checked_classes, shortcut_aucs
+from gpufeat.study.shortcuts import CLUE_TITLES, checked_classes, shortcut_aucs, shortcut_warnings
 from gpufeat.wording import counted, listed
 
 # Why a repeated lesion matters, the gravest first, by the column in which its images differ.
@@ -104,8 +104,9 @@ class Audit:
             f"It flagged {counted(flagged, 'image')}: {listed(flags)}."
             if flagged
             else "It flagged no image.",
-            f"Without a look at the lesion, the class can be told with an AUC of {listed(clues)}."
+            f"The checks for shortcuts, in which 0.5 is chance, give an AUC of {listed(clues)}."
             * bool(clues),
+            *shortcut_warnings(self.shortcuts, self.chance_margin),
         ]
         return [*filter(None, lines), *self.gaps]
 

@@ -3,6 +3,8 @@
 from typing import Any
 
 from gpufeat.learn.figures import as_text, difference_as_text, titles
+from gpufeat.study.shortcuts import shortcut_warnings
+from gpufeat.wording import listed
 
 
 def conclusions(metrics: dict[str, Any]) -> list[str]:
@@ -11,7 +13,7 @@ def conclusions(metrics: dict[str, Any]) -> list[str]:
 
 def cautions(metrics: dict[str, Any]) -> list[str]:
     """What a reader must know before trusting the figures."""
-    lines = list(metrics["averaging"])
+    lines = [*shortcut_warnings(metrics["shortcuts"]), *metrics["averaging"]]
     if not metrics["method"]:
         lines.append(
             "Only the images of these tables were checked for overlap. If the model was trained or "
@@ -43,6 +45,11 @@ def cautions(metrics: dict[str, Any]) -> list[str]:
             "and counted here, since leaving them out would flatter the model."
         )
     return [*lines, *filter(None, [metrics.get("advice")])]
+
+
+def input_title(name: str) -> str:
+    """A row of `inputs` as it stands in a sentence. Several columns share one row."""
+    return "the image features" if name == "features" else listed(name.split(", "))
 
 
 def _threshold(metrics: dict[str, Any]) -> list[str]:
@@ -84,8 +91,8 @@ def _gains(metrics: dict[str, Any]) -> list[str]:
         elif gain["p"] < 0.05:
             verdict = f"That is a {'gain' if gain['difference'] > 0 else 'loss'} beyond chance."
         sentences.append(
-            f"Adding {row['name']} to {base} changes the {figure} by {difference_as_text(gain)}. "
-            f"{verdict}"
+            f"Adding {input_title(row['name'])} to {base} changes the {figure} by "
+            f"{difference_as_text(gain)}. {verdict}"
         )
     return sentences
 

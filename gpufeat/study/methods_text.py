@@ -114,8 +114,9 @@ def _data(metrics: dict[str, Any]) -> list[str]:
     sentences = [f"The task was to {task}."]
     if arguments["where"]:
         sentences.append(f"The study was limited to images with {arguments['where']}.")
+    subset = "that subset" if arguments["where"] else "the subset that was split"
     if reasons := [
-        f"{reason.replace('--where', 'that subset')}: {count:,}"
+        f"{reason.replace('--where', subset)}: {count:,}"
         for reason, count in counts["left_out"].items()
         if reason != TRAINED_ON
     ]:

@@ -66,6 +66,15 @@ def shortcut_aucs(cohort: Cohort, seed: int, wanted: Collection[str]) -> dict[st
     return {name: _auc(clue, labels, fold_of, seed) for name, clue in clues.items()}
 
 
+def shortcut_warnings(aucs: dict[str, float | None], chance_margin: float = 0) -> list[str]:
+    return [
+        f"{CLUE_TITLES[name]} alone reaches an AUC of {auc:.3f}. A model may learn this shortcut "
+        "in place of the disease."
+        for name, auc in aucs.items()
+        if name != "together" and (auc or 0) >= max(WORRYING_AUC, 0.5 + chance_margin)
+    ]
+
+
 def _clues(cohort: Cohort) -> dict[str, _Clue]:
     images, quality = cohort.images, cohort.quality
     width, height = images["width"], images["height"]

@@ -283,3 +283,9 @@ def test_fitting_processes_leave_ctrl_c_to_their_parent():
         child = subprocess.run([sys.executable, "-c", interrupted], capture_output=True)
     assert (child.returncode, child.stderr) == (0, b"")
     assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
+
+
+def test_associate_shows_only_the_options_that_it_takes(run):
+    shown = run("associate --help")[1]
+    assert "--positive" in shown
+    assert not re.search("--multiclass|--label-column", shown)

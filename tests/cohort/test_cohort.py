@@ -238,7 +238,7 @@ def test_shards_evaluate_exactly_as_the_whole_table(tmp_path):
     pd.testing.assert_frame_equal(whole.predictions, parts.predictions, check_dtype=False)
     for name in ("figures", "shortcuts", "data_sha256", "archives"):
         assert whole.metrics[name] == parts.metrics[name]
-    assert "these are missing: 2." in gpufeat.split(files[:2]).attrs["summary"][0]
+    assert "these shards are missing: 2." in gpufeat.split(files[:2]).attrs["summary"][0]
     with pytest.raises(GpufeatError, match="runs over different files"):
         gpufeat.split([*files[:2], shards_of(table, tmp_path, 3, "b")[2]])
 
@@ -277,3 +277,10 @@ def test_folders_give_the_split_where_one_of_two_label_files_has_none():
     table, labels = with_copies_in_two_parts()
     both = [labels[:25].assign(split="train"), labels[25:]]
     assert gpufeat.audit(table[:40], both).leaks["test"] == 15
+
+
+def test_only_columns_that_tie_images_are_said_to_form_groups():
+    table, labels = study(15, copies=2)
+    labels["case_id"] = [f"case{n}" for n in range(30)]
+    said = " ".join(gpufeat.split(table, labels).attrs["summary"])
+    assert "The groups follow lesion_id. No two images have the same case_id." in said

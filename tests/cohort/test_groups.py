@@ -98,7 +98,7 @@ def test_dicom_patients_link_and_only_that_is_claimed():
     dataset = read_dataset(table, labels.assign(lesion_id=list("uvwxyz")))
     assert "".join(dataset.group_names()) == "aacdee"
     assert dataset.counts()["grouped_by"] == {"DICOM patient": 4}
-    assert "The groups follow lesion_id and DICOM's PatientID." in dataset.summary()[-1]
+    assert "The groups follow DICOM's PatientID." in dataset.summary()[-1]
     assert "".join(load_dataset(table, labels, not_group="PatientID")[2]) == "abcdef"
 
 
