@@ -10,6 +10,7 @@ from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
 from gpufeat.cli.output import echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.cohort.labels.options import LabelKeywords
+from gpufeat.wording import counted
 
 
 @learning.takes_label_flags
@@ -31,6 +32,7 @@ def train(
     **label_options: Unpack[LabelKeywords],
 ) -> None:
     """Train a model on labelled tables. For research, not for diagnosis."""
+    from gpufeat.cohort.labels.vocabulary import split_part
     from gpufeat.io.outputs import check_file
     from gpufeat.learn.method import Method
     from gpufeat.models.model import NOTICE
@@ -39,6 +41,11 @@ def train(
     check_file(output, overwrite, [*tables, *labels, *map(Path, extra or ())])
     cohort, _ = learning.read_and_explain(tables, labels, label_options, extra)
     check_file(output, overwrite, cohort.files)  # some were found beside the labels
+    if tests := sum(split_part(str(part)) == "test" for part in cohort.details.get("split", ())):
+        echo(
+            f"The model also learns from {counted(tests, 'image')} that the column split marks for "
+            "testing. To keep a test set, choose the training images with --where."
+        )
     with progress_bar("Training", "folds") as progress:
         model = training.train(
             cohort,

@@ -18,6 +18,7 @@ from gpufeat.wording import counted, listed
 
 EQUAL_ROW = "row of features"
 FAILED = "failed in extraction"
+LISTED = "listed in"  # a file of `--drop`
 _NO_IDS = "id", "file", FINGERPRINT, EQUAL_ROW  # links that no label file states
 _BY_ROW = "images", "features", "quality", "added", "details", "extra"
 
@@ -88,8 +89,10 @@ class Cohort:
 
     def attributes(self) -> pd.DataFrame:
         """What subsets and subgroups are chosen by. A column of the labels hides the table's."""
-        measured = self.images[["width", "height"]].join(self.quality).rename(columns=normalized)
-        return self.details.join(measured.drop(columns=self.details.columns, errors="ignore"))
+        own = (
+            self.images[["table", "width", "height"]].join(self.quality).rename(columns=normalized)
+        )
+        return self.details.join(own.drop(columns=self.details.columns, errors="ignore"))
 
     def stated_labels(self) -> pd.Series:
         """As files and callers get them: 0 or 1, or of several classes their names."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.cohort import LISTED, Cohort
 from gpufeat.cohort.flags import FLAGS, find_flags
 from gpufeat.cohort.keyed import named_in
 from gpufeat.cohort.labels.sheet import abridged
@@ -13,7 +13,8 @@ from gpufeat.errors import GpufeatError, option
 from gpufeat.io.paths import user_path
 
 DUPLICATES = "duplicates"
-_FLAGGED, _LISTED, _FURTHER = ON_REQUEST = "flagged", "listed in", "further images of a lesion"
+_FLAGGED, _FURTHER = "flagged", "further images of a lesion"
+ON_REQUEST = _FLAGGED, LISTED, _FURTHER
 # What tools put into the names of altered copies.
 ALTERED_NAME = (
     r"(?i)(?:^|[^a-z])(?:aug(?:mented|mentation)?|flip(?:ped)?|[hv]flip|rot(?:ated?)?|mirror(?:ed)?"
@@ -23,8 +24,11 @@ _FRAME_MARGIN = 0.02  # of the image; a copy with this much more frame was padde
 
 
 def with_drops(cohort: Cohort) -> Cohort:
-    """Duplicates go last, so that a lesion keeps an image that nothing else drops."""
+    """Lists go first, since they may settle a conflict of labels. Duplicates go last, so that a
+    lesion keeps an image that nothing else drops."""
     named = {given: _flag_named(given) for given in cohort.options.drop}
+    for path in (user_path(given) for given, flag in named.items() if not flag):
+        cohort = _without_listed(cohort, path)
     wanted = [flag for flag in FLAGS if flag in named.values()]
     found = find_flags(cohort)[1] if wanted else {}
     for flag in wanted:
@@ -34,8 +38,6 @@ def with_drops(cohort: Cohort) -> Cohort:
                 "`gpufeat audit` says what is missing."
             )
         cohort = cohort.dropping(cohort.images.index.isin(found[flag].index), f"{_FLAGGED} {flag}")
-    for path in (user_path(given) for given, flag in named.items() if not flag):
-        cohort = _without_listed(cohort, path)
     return _without_duplicates(cohort) if DUPLICATES in named.values() else cohort
 
 
@@ -92,10 +94,10 @@ def _without_listed(cohort: Cohort, path: Path) -> Cohort:
     if unknown:
         note = f"These entries of {path.name} name no image of the table: {abridged(unknown, 3)}."
         cohort = replace(cohort, notes=[*cohort.notes, note])
-    cohort = cohort.dropping(listed, f"{_LISTED} {path.name}")
+    cohort = cohort.dropping(listed, f"{LISTED} {path.name}")
     # Copies are no longer in conflict once those that disagreed are gone.
     images = cohort.images
-    left = images[images["conflict"].notna() & ~images["dropped"].str.startswith(_LISTED)]
+    left = images[images["conflict"].notna() & ~images["dropped"].str.startswith(LISTED)]
     kinds = left["label"].fillna(-1).groupby(left["original"]).transform("nunique")
     settled = images.index.isin(left.index[(kinds == 1) & left["label"].notna()])
     images = images.assign(conflict=images["conflict"].mask(settled, None))

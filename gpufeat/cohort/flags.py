@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.cohort import LISTED, Cohort
 
 BLANK_BLUR, BLANK_ENERGY = 0.93, 0.99
 BLURRED = 0.5  # of the median detail in an image's table
@@ -63,7 +63,7 @@ def find_flags(cohort: Cohort) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
     images = _measured(images, features)
     found = _quality_flags(images, features)
     if cohort.question:
-        found["conflicting_labels"] = _conflicts(images)
+        found["conflicting_labels"] = _conflicts(images[~images["dropped"].str.startswith(LISTED)])
     return images, {name: found[name] for name in FLAGS if name in found}
 
 

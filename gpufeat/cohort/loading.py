@@ -42,6 +42,7 @@ def read_cohort(
     """
     sources = [] if labels is None else as_list(labels)
     cohort = _from_tables(as_list(tables), options)
+    cohort = replace(cohort, files=cohort.files + [one for one in sources if isinstance(one, Path)])
     cohort = with_labels(cohort, sources, target, outcome) if sources else _unlabelled(cohort)
     cohort = with_lesions(with_path_split(cohort))
     if (cohort.links["kind"] == DICOM_LINK).any():

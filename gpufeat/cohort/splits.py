@@ -109,7 +109,7 @@ def split_parts(cohort: Cohort, column: str) -> pd.Series:
 
 
 def only_test(cohort: Cohort, column: str) -> Cohort:
-    if numbers_folds(cohort, column):
+    if "fold" in cohort.images:
         raise GpufeatError(
             f"The column {column} numbers folds, and a model is tested on one set of images. "
             f"Choose its fold with {option('--where')} in place of {option('--split')}."
@@ -130,31 +130,43 @@ def repeating_training(parts: pd.Series, units: pd.Series) -> pd.Series:
     return (parts == "test") & units.isin(units[parts.isin(["train", "valid"])])
 
 
-def seen_in_training(cohort: Cohort, column: str) -> pd.Series:
-    """The test images, or those of folds, whose group is also on the training side of a column."""
-    values, groups = stated(cohort, column, "--split"), cohort.images["group"]
+def with_outside_split(cohort: Cohort, column: str) -> Cohort:
+    """How a model that was trained elsewhere saw the files, which includes those that do not count
+    here. Adds `repeats_training`, and `fold` if the column numbers folds."""
+    images, groups = cohort.images, cohort.images["group"]
     if numbers_folds(cohort, column):
-        return values.groupby(groups).transform("nunique") > 1
-    return repeating_training(map_distinct(values.fillna(""), split_part), groups)
+        images = images.assign(fold=_fold_numbers(cohort, column))
+        leaked = images["fold"].groupby(groups).transform("nunique") > 1
+    else:
+        parts = map_distinct(stated(cohort, column, "--split").fillna(""), split_part)
+        leaked = repeating_training(parts, groups)
+    return replace(cohort, images=images.assign(repeats_training=leaked))
+
+
+def only_stated(cohort: Cohort, column: str, flag: str) -> Cohort:
+    return cohort.without(stated(cohort, column, flag).isna().to_numpy(), f"no {column} stated")
 
 
 def stated_split(cohort: Cohort, column: str) -> tuple[Cohort, Splits]:
     """The folds, or the training and test parts, that a column gives."""
-    cohort = cohort.without(
-        stated(cohort, column, "--split").isna().to_numpy(), f"no {column} stated"
-    )
+    cohort = only_stated(cohort, column, "--split")
     if not numbers_folds(cohort, column):
         return _fixed_split(cohort, column)
-    names, folds = np.unique(stated(cohort, column, "--split").astype(int), return_inverse=True)
-    if len(names) > MAX_SUBGROUPS:
-        raise GpufeatError(
-            f"{option('--split')} {column} numbers {len(names):,} folds, and the limit is "
-            f"{MAX_SUBGROUPS}. To keep many small sets whole, use {option('--group')}."
-        )
+    folds, names = _fold_numbers(cohort, column).factorize(sort=True)
     splits = Splits("cross-validation", folds[None], cohort.groups)
     for fold, name in enumerate(names):
         _require_classes(cohort, splits.train(0, fold), f"Without fold {name}, the training images")
     return cohort, splits
+
+
+def _fold_numbers(cohort: Cohort, column: str) -> pd.Series:
+    numbers = pd.to_numeric(stated(cohort, column, "--split")).astype("Int64")
+    if numbers.nunique() > MAX_SUBGROUPS:
+        raise GpufeatError(
+            f"{option('--split')} {column} numbers {numbers.nunique():,} folds, and the limit is "
+            f"{MAX_SUBGROUPS}. To keep many small sets whole, use {option('--group')}."
+        )
+    return numbers
 
 
 def _fixed_split(cohort: Cohort, column: str) -> tuple[Cohort, Splits]:
@@ -173,12 +185,9 @@ def _fixed_split(cohort: Cohort, column: str) -> tuple[Cohort, Splits]:
 
 
 def leaving_out(cohort: Cohort, column: str) -> tuple[Cohort, Splits]:
-    values = stated(cohort, column, "--leave-out")
     # An image from an unknown hospital may be from the one that is left out.
-    cohort, values = (
-        cohort.without(values.isna().to_numpy(), f"no {column} stated"),
-        values.dropna(),
-    )
+    cohort = only_stated(cohort, column, "--leave-out")
+    values = stated(cohort, column, "--leave-out")
     keys = values if _means_tables(cohort, column) else map_distinct(values, normalized_value)
     folds = pd.factorize(keys, sort=True)[0]
     names = values.groupby(folds).first().tolist()

@@ -119,8 +119,8 @@ def audit(
         if (at := place or stated.get(name))
     }
     chosen = images.loc[_most_wanted(found, pictures)]
-    table = cohort.features.join(cohort.quality)
-    table = table.assign(fingerprint=cohort.images["fingerprint"].replace("", None))
+    prints = cohort.images["fingerprint"].replace("", None)
+    table = pd.concat([cohort.features, cohort.quality, prints], axis=1)
     chosen = chosen.assign(
         table=cohort.images["table_file"][chosen.index],
         given_mask=given[chosen.index] | settings.needs_masks,

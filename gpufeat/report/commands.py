@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gpufeat.io.paths import user_path
 from gpufeat.io.tables import read_notes, read_parts
 from gpufeat.settings import VALUES_VERSION, Settings
 
@@ -49,7 +50,7 @@ def commands(metrics: dict[str, Any], tables: list[Rebuild], folder: Path) -> di
     options, settings = dict(metrics["arguments"]), Settings.from_dict(metrics["settings"])
     paths = {file["name"]: file["path"] for file in metrics["files"]}
     for name in _FILE_OPTIONS:
-        options[name] = [paths.get(value, value) for value in _listed(options.get(name))]
+        options[name] = [paths.get(str(user_path(one)), one) for one in _listed(options.get(name))]
     again = [["evaluate", *options.pop("tables"), "-o", "REPORT", *_flags(options)]]
     outputs = [f"table-{number}-again.parquet" for number in range(1, len(tables) + 1)]
     whole = [

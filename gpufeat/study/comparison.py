@@ -19,6 +19,7 @@ from gpufeat.study.metrics import NO_CALL, Scored
 from gpufeat.study.pooling import FOLDS_AVERAGED, can_pool, large_parts
 from gpufeat.study.provenance import are_counters
 from gpufeat.study.result import Evaluation
+from gpufeat.wording import counted
 
 _COLUMNS = {"id", "label", "group", "repeat", "fold", "predicted"}
 _SITES_AVERAGED = "Each figure is the mean of the sites that have enough cases of two classes."
@@ -67,14 +68,14 @@ def compare(
         _require_same_files(common[are_counters(one["id"]).to_numpy()], *metrics)
     if (differing := one["label"] != other["label"]).any():
         raise GpufeatError(
-            f"The reports label {differing.sum():,} images differently, such as "
+            f"The reports label {counted(differing.sum(), 'image')} differently, such as "
             f"{abridged(one['id'][differing], 3)}. Compare studies of one archive that "
             "define their classes alike."
         )
     if one["label"].nunique() < 2:
         raise GpufeatError(
-            f"The reports have {len(common):,} images in common, and those do not include two "
-            "classes. Compare studies of the same images."
+            f"The reports have {counted(len(common), 'image')} in common, and those do not "
+            "include two classes. Compare studies of the same images."
         )
     # Images that either study linked are not independent.
     groups = components(*(pd.factorize(rows["group"])[0] for rows in (one, other)))

@@ -5,6 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from gpufeat.cohort.cohort import Cohort
@@ -14,9 +15,8 @@ from gpufeat.cohort.mixing import describe_mixing
 from gpufeat.cohort.splits import (
     LEAKED,
     Splits,
-    numbers_folds,
+    only_stated,
     only_test,
-    stated_split,
 )
 from gpufeat.cohort.tables import Table
 from gpufeat.learn.figures import titles
@@ -25,6 +25,7 @@ from gpufeat.models.model import Model
 from gpufeat.study.crossvalidation import CrossValidation, Progress, cross_validate
 from gpufeat.study.examples import Examples
 from gpufeat.study.importances import importances, mean_importances
+from gpufeat.study.metrics import Scored
 from gpufeat.study.outside_scores import read_scores
 from gpufeat.study.pooling import parts_to_average
 from gpufeat.study.result import Evaluation
@@ -104,33 +105,35 @@ def evaluate_model(model: Model, cohort: Cohort, arguments: dict[str, Any]) -> E
 def evaluate_scores(
     source: Table, threshold: float | None, cohort: Cohort, arguments: dict[str, Any]
 ) -> Evaluation:
-    column, folds = arguments["split"], None
-    if column and numbers_folds(cohort, column):
-        cohort, folds = stated_split(cohort, column)
+    column, advice = arguments["split"], "`gpufeat split` makes a test set that repeats no lesion."
+    if "fold" in cohort.images:
+        cohort = only_stated(cohort, column, "--split")
     elif column:
         cohort = only_test(cohort, column)
+    require_both_classes(cohort, advice)
     cohort, scored, threshold = read_scores(source, cohort, threshold)
     particular: dict[str, Any] = {"threshold": threshold, "selected": {}}
-    assigned = folds.folds[0] if folds else np.zeros(len(cohort.labels), int)
     if column:
         leaked = cohort.images["repeats_training"].to_numpy()
-        parts = parts_to_average(cohort.labels, cohort.groups, assigned[None], False)
         particular["with_repeats"] = {
             "images": len(leaked),
             "repeats": int(leaked.sum()),
-            "figures": replace(scored, parts=parts).figures(),
+            "figures": _in_folds(cohort, scored)[0].figures(),
         }
-        cohort, scored, assigned = (
-            cohort.without(leaked, LEAKED),
-            scored[~leaked],
-            assigned[~leaked],
-        )
-    require_both_classes(cohort, "`gpufeat split` makes a test set that repeats no lesion.")
-    assigned = np.unique(assigned, return_inverse=True)[1][None]
-    scored = replace(scored, parts=parts_to_average(cohort.labels, cohort.groups, assigned, False))
+        cohort, scored = cohort.without(leaked, LEAKED), scored[~leaked]
+        require_both_classes(cohort, advice)
+    scored, assigned = _in_folds(cohort, scored)
     splits = Splits("evaluation of outside scores", assigned, cohort.groups)
     arguments |= {"scores": cohort.arguments["scores"], "threshold": threshold}
     return Evaluation(*summarise(cohort, None, scored, splits, arguments, particular), cohort, None)
+
+
+def _in_folds(cohort: Cohort, scored: Scored) -> tuple[Scored, np.ndarray]:
+    """Outside scores, to be averaged over their folds if those cannot be pooled; and the folds."""
+    numbers = cohort.images.get("fold", np.zeros(len(cohort.labels)))
+    folds = pd.factorize(numbers, sort=True)[0][None]
+    parts = parts_to_average(cohort.labels, cohort.groups, folds, False)
+    return replace(scored, parts=parts), folds
 
 
 def _comparison(results: dict[Method, CrossValidation], crossed: bool) -> list[dict[str, Any]]:

@@ -12,7 +12,7 @@ from gpufeat.cohort.extra import encode, inputs_of, with_extra
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.loading import read_cohort, required, usable
 from gpufeat.cohort.mixing import mixed_archives
-from gpufeat.cohort.splits import seen_in_training
+from gpufeat.cohort.splits import with_outside_split
 from gpufeat.cohort.tables import Tables
 from gpufeat.io.paths import user_path
 from gpufeat.learn.fitting import Fitted, fit
@@ -39,9 +39,7 @@ def study_cohort(
     target = frozen.question if frozen else None
     cohort = read_cohort(tables, required(labels), options, target, split)
     if split:
-        # Files that do not count here may well have trained an outside model.
-        leaked = seen_in_training(cohort, split)
-        cohort = replace(cohort, images=cohort.images.assign(repeats_training=leaked))
+        cohort = with_outside_split(cohort, split)
     cohort = usable(cohort)
     cohort = cohort.take(cohort.images["rank"].to_numpy().argsort())
     if frozen is None:

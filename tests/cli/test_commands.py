@@ -289,3 +289,11 @@ def test_associate_shows_only_the_options_that_it_takes(run):
     shown = run("associate --help")[1]
     assert "--positive" in shown
     assert not re.search("--multiclass|--label-column", shown)
+
+
+def test_training_on_test_images_is_pointed_out(run):
+    table, labels = study(60)
+    write_table(table, Path("table.parquet"))
+    labels.assign(split=["train", "train", "test"] * 20).to_csv("labels.csv", index=False)
+    assert "learns from 20 images that the column split" in run(f"train {LEARN} -o all")[1]
+    assert "learns from" not in run(f"train {LEARN} --where 'split == \"train\"' -o some")[1]

@@ -284,3 +284,13 @@ def test_only_columns_that_tie_images_are_said_to_form_groups():
     labels["case_id"] = [f"case{n}" for n in range(30)]
     said = " ".join(gpufeat.split(table, labels).attrs["summary"])
     assert "The groups follow lesion_id. No two images have the same case_id." in said
+
+
+def test_listing_the_mislabelled_image_settles_its_lesions_conflict(tmp_path):
+    table, labels = study(15, copies=2)
+    labels.loc[0, "dx"] = {"mel": "nv", "nv": "mel"}[labels["dx"][0]]
+    assert gpufeat.audit(table, labels).counts["conflicting_labels"] == 2
+    (wrong := tmp_path / "wrong.txt").write_text("img00000\n")
+    assert gpufeat.audit(table, labels, drop=wrong).counts["conflicting_labels"] == 0
+    rows = gpufeat.split(table, labels, drop=["conflicting_labels", wrong])
+    assert rows.index[rows["dropped"] != ""].tolist() == [0]

@@ -112,3 +112,20 @@ def test_a_lesion_in_two_folds_is_a_leak_although_only_one_of_its_images_counts(
     scores = table[["id"]].assign(score=table["glcm_0"])
     found = gpufeat.evaluate(table, labels, scores=scores, split="fold", **subset).metrics
     assert (found["with_repeats"]["repeats"], found["counts"]["images"]) == (10, 50)
+
+
+def test_the_scores_of_one_fold_need_nothing_of_the_others():
+    table, labels = study(90)
+    labels["fold"] = np.arange(90) % 3
+    scores = table[["id"]].assign(score=table["glcm_0"])[::3]
+    found = gpufeat.evaluate(table, labels, scores=scores, split="fold", where="fold == 0")
+    auc = roc_auc_score(labels["dx"][::3] == "mel", scores["score"])
+    assert found.metrics["figures"]["auc"]["value"] == pytest.approx(auc)
+
+
+def test_subgroups_by_table():
+    table, labels = study(90)
+    scores = table[["id"]].assign(score=table["glcm_0"])
+    found = gpufeat.evaluate([table[:30], table[30:]], labels, scores=scores, by="table").metrics
+    sizes = {row["name"]: row["images"] for row in found["subgroups"]["table"]}
+    assert sizes == {"table 1": 30, "table 2": 60}

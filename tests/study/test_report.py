@@ -15,7 +15,7 @@ from tests.browser import system_browser
 from tests.cli.test_commands import Page
 from tests.cli.test_tools import run
 from tests.container_files import pack
-from tests.image_files import encoded
+from tests.image_files import encoded, put
 from tests.tables import study
 
 QUICK = {"classifier": "logistic", "folds": 2, "backend": "cpu", "workers": 1}
@@ -65,6 +65,20 @@ def test_the_printed_commands_rebuild_the_study(kind, tmp_path, monkeypatch):
     )
     assert len(first) == (20 if kind == "shards" else 16)
     pd.testing.assert_frame_equal(first, again, check_exact=True)
+
+
+def test_the_printed_command_finds_its_inputs_however_they_were_spelt(tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.chdir(home)
+    for n in range(20):
+        put(Path("all", ["nevus", "melanoma"][n % 2], f"p{n}.png"), encoded(noise(n).astype("u1")))
+    Path("bad.txt").write_text("p0\n")
+    run("extract", *f"all {PLAIN} -o t.parquet".split())
+    run("evaluate", *shlex.split("t.parquet --labels all/ --drop ./bad.txt --folds 2 --workers 1"))
+    monkeypatch.chdir(tmp_path)
+    step = re.findall(r"^gpufeat (.*)", Page(home / "report/report.html").text, re.MULTILINE)[0]
+    run(*shlex.split(step), "--workers", 1)
+    assert len(pd.read_csv("REPORT/predictions.csv")) == 19
 
 
 def test_charts_are_files_and_stale_ones_go(tmp_path):
