@@ -1,6 +1,7 @@
 """Files of values by image, lesion or patient, which are read and joined as label files are."""
 
 import re
+from itertools import islice
 from pathlib import Path
 from unicodedata import normalize
 
@@ -9,9 +10,10 @@ import pandas as pd
 
 from gpufeat.cohort.joining import owners
 from gpufeat.cohort.labels.cells import map_distinct, read_cells, read_records
+from gpufeat.cohort.labels.id_column import RivalIds
 from gpufeat.cohort.labels.sheet import Sheet, abridged, stacked
 from gpufeat.cohort.labels.sources import read_sheets
-from gpufeat.cohort.labels.vocabulary import is_missing, normalized
+from gpufeat.cohort.labels.vocabulary import is_missing, normalized, subject_of
 from gpufeat.cohort.subsets import typed
 from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import canonical_id
@@ -51,12 +53,13 @@ def read_keyed(
     else:  # only the columns that may be ids go through the reader, so that numbers stay exact
         indexed = source.index.name or source.index.dtype.kind not in "iu"
         source = source.reset_index(drop=not indexed)
-        names = [name for name, kind in source.dtypes.items() if kind.kind != "f"][:10]
+        names = list(islice((name for name, one in source.items() if _may_be_ids(one)), 10))
         marks = source[names].assign(**{_ROW: [f"#{n}" for n in range(len(source))]})
         sheets, cells, _ = _join(marks, images, details)
         cells = source.iloc[cells[_ROW].str[1:].astype(int)].set_axis(cells.index)
         cells = cells.set_axis([normalized(str(name)) for name in cells], axis=1)
     keys = {sheet.id_column for sheet in sheets}
+    keys |= set(filter(subject_of, [] if details is None else details))  # beside the one that joins
     cells = cells.loc[:, [not (name in keys or _ROW_NUMBERS.fullmatch(name)) for name in cells]]
     if not cells.index.is_unique:
         by_image = cells.groupby(level=0)
@@ -70,6 +73,11 @@ def read_keyed(
     ids = [normalized(canonical_id(name)) for name in images["id"].iloc[sample.index]]
     kept = [[normalized(canonical_id(str(v))) for v in one] != ids for _, one in sample.items()]
     return cells.loc[:, kept].reindex(range(len(images))).set_axis(images.index)
+
+
+def _may_be_ids(column: pd.Series) -> bool:
+    """One blank turns whole numbers into floats."""
+    return column.dtype.kind != "f" or bool((column.dropna() % 1 == 0).all())
 
 
 def as_numbers(column: pd.Series) -> pd.Series | None:
@@ -121,7 +129,13 @@ def _join(
         cells = details.reset_index(drop=True).astype(object).fillna("")
         names = paths.mask(paths == "", listed["key"])
         known = [Sheet(None, "", cells, {n: n for n in cells}, "", listed["key"], names)]
-    sheets = read_sheets([source], set(listed["key"]), None, known)[0]
+    try:
+        sheets = read_sheets([source], set(listed["key"]), None, known)[0]
+    except RivalIds as rivals:  # `--id-column` is for the labels alone
+        raise GpufeatError(
+            f"{rivals.finding} Name the images in one column, with their file extension, or "
+            "head a column of patients or lesions as the labels do."
+        ) from None
     rows, cells = stacked(sheets)
     distinct = listed.drop_duplicates(["key", "path"])
     owner = owners(distinct, sheets, rows)

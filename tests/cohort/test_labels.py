@@ -135,7 +135,8 @@ def test_file_names_outweigh_plain_numbers(read):
 
 
 @pytest.mark.parametrize(
-    ("header", "ending"), [("id,image", ""), ("id,Bild", ""), ("before,after", ".jpg")]
+    ("header", "ending"),
+    [("id,image", ""), ("id,Bild", ""), ("Image 1,Image 2", ".jpg"), ("before,after", ".jpg")],
 )
 def test_two_columns_that_name_different_images_must_be_settled(read, header, ending):
     content = (

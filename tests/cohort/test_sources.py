@@ -1,5 +1,7 @@
 """Other formats than text, files of lesions or patients, and the file of `gpufeat split`."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -134,3 +136,48 @@ def test_one_column_names_images(tmp_path, text):
 def test_numbers_in_a_spreadsheets_formats(cells):
     numbers = as_numbers(pd.Series([*cells.split("|"), "n/a", None], dtype=object))
     np.testing.assert_allclose(numbers, [1234.5, -0.25, 7, np.nan, np.nan])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"exported": "today", "images": LABELS.to_dict("records")},
+        LABELS.to_dict(),
+        LABELS.to_dict("list"),
+        dict(LABELS.to_numpy()),
+        LABELS.set_index("file_name").to_dict("index"),
+    ],
+    ids=["wrapped", "pandas", "lists", "mapping", "mapping to records"],
+)
+def test_one_json_object(tmp_path, content):
+    (tmp_path / "labels.json").write_text(json.dumps(content))
+    assert labels_of(tmp_path / "labels.json") == [1, 0, 1, 0]
+
+
+def test_lesions_that_are_counted_for_each_patient_join_by_both_numbers():
+    images = pd.DataFrame({"image": IDS, "patient": [7, 7, 7, 8], "lesion": [1, 1, 2, 1]})
+    lesions = pd.DataFrame({"patient": [8, 7, 7], "lesion": [1, 2, 1], "dx": ["nv", "nv", "mel"]})
+    cohort = read_dataset(table_with_ids(IDS), [images, lesions])
+    assert list(cohort.labels) == [1, 1, 0, 0]
+    sizes = lesions.drop(columns="dx").assign(size=[3.5, 4.5, 9.5])
+    found = read_keyed(sizes, cohort.images, cohort.details)
+    assert found.to_dict("list") == {"size": [9.5, 9.5, 4.5, 3.5]}
+
+
+@pytest.mark.parametrize("header", ["Akte", "Patient ID"])
+@pytest.mark.parametrize("kind", [int, float])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_file_of_patients_joins_though_its_ages_are_also_image_numbers(header, kind, seed):
+    ids, patients = list(map(str, range(1, 61))), np.arange(60) // 2 + 1
+    files = [f"{n}.jpg" for n in ids]
+    labels = pd.DataFrame({"image": files, "dx": ["mel", "nv"] * 30, header: patients})
+    cohort = read_dataset(table_with_ids(ids), labels)
+    ages = pd.DataFrame({header: np.arange(1, 31, dtype=kind), "age": np.arange(59, 29, -1)})
+    found = read_keyed(ages.sample(frac=1, random_state=seed), cohort.images, cohort.details)
+    assert list(found["age"]) == list(60 - patients)
+
+
+def test_ages_are_not_taken_for_images_because_the_other_column_is_of_patients():
+    ages = pd.DataFrame({"patient": range(1, 31), "age": range(75, 45, -1)})
+    with pytest.raises(GpufeatError, match=r"both 'patient' and 'age'.*file extension"):
+        read_keyed(ages, table_with_ids(list(map(str, range(1, 61)))))

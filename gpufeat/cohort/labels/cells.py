@@ -16,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gpufeat.cohort.labels.vocabulary import ID_COLUMNS, normalized
 from gpufeat.errors import GpufeatError
 from gpufeat.io.containers.parquet import folder_label_columns, label_columns
 from gpufeat.io.delimited import decode, find_separator, split_rows
@@ -51,12 +52,24 @@ def read_records(path: Path) -> pd.DataFrame | None:
             text = decode(path.read_bytes())[0].strip()
             if not text.startswith("["):  # one record a line
                 text = "[" + re.sub(r"(?<=})(?=\s*[\r\n]\s*{)", ",", text) + "]"
-            return pd.json_normalize(json.loads(text))
+            records = json.loads(text)
+            return pd.json_normalize(_records_in(records[0]) if len(records) == 1 else records)
     except GpufeatError:
         raise
     except (ValueError, TypeError, OSError, NotImplementedError) as error:
         raise _unreadable(path, error) from error
     return None
+
+
+def _records_in(whole: dict[str, Any]) -> list[dict[str, Any]]:
+    """Those of a lone JSON object: a list within it, its columns, itself, or its entries by id."""
+    parts = dict(whole).values()
+    if lists := [one for one in parts if isinstance(one, list) and one and type(one[0]) is dict]:
+        return max(lists, key=len)
+    if not ID_COLUMNS.isdisjoint(map(normalized, whole)):
+        by_column = all(isinstance(one, dict | list) for one in parts)
+        return pd.DataFrame(whole).to_dict("records") if by_column else [whole]
+    return [{"id": k} | (v if isinstance(v, dict) else {"value": v}) for k, v in whole.items()]
 
 
 def _frame_cells(frame: pd.DataFrame) -> pd.DataFrame:

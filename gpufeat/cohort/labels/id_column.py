@@ -1,4 +1,4 @@
-"""Which column of a label file names the images."""
+"""Which column of a label file names the images, or their lesions or patients."""
 
 import re
 from collections import Counter
@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gpufeat.cohort.labels.cells import map_distinct
-from gpufeat.cohort.labels.vocabulary import ID_COLUMNS, is_link_column, is_number, normalized
+from gpufeat.cohort.labels.vocabulary import ID_COLUMNS, is_number, normalized, subject_of
 from gpufeat.errors import GpufeatError, option
-from gpufeat.io.ids import canonical_id
 from gpufeat.io.path_lists import dermoscopic_and_clinical
 
 HEADER_WITHIN = 100  # rows
@@ -19,25 +18,64 @@ _SAMPLE = 2000  # cells
 _OF_IMAGES = re.compile(r"image|img|photo|picture|file|path\b|isic")
 
 
-class Ids:
-    """The ids of images, lesions or patients in their `plain` form, and which a cell means."""
+class RivalIds(GpufeatError):
+    """The file may still be one of lesions or patients, whose numbers only look like images'."""
 
-    def __init__(self, ids: Set[str], plain: Callable[[str], str] = canonical_id) -> None:
-        self.all, self._plain = ids, plain
-        changed = {key: loose for key in ids if (loose := _loose(key)) != key}
-        alike = Counter(changed.values())
-        self._meant = {
-            loose: key for key, loose in changed.items() if alike[loose] == 1 and loose not in ids
-        }
+    def __init__(self, finding: str) -> None:
+        super().__init__(f"{finding} Choose one with {option('--id-column')}.")
+        self.finding = finding
 
-    def of(self, cell: str) -> str:
-        if (key := cell.lower()) in self.all:
-            return key
-        key = self._plain(cell)
-        if key in self.all or not key:
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    column: int
+    headings: list[str]  # its number, and then the cells above its first known id
+    ids: pd.Series  # canonical
+    known: pd.Series  # whether each is one of the wanted ids
+    named: int  # how many of those it names
+    numbers: bool  # it names them by bare numbers, as an age or a row's number may by chance
+
+    @property
+    def title(self) -> str:
+        words = [cell for cell in self.headings if re.fullmatch(r"\D+( \d)?", cell)]
+        return words[-1] if words else self.headings[0]
+
+    @property
+    def heads_images(self) -> bool:
+        return bool(_OF_IMAGES.search(normalized(self.title)))
+
+    @property
+    def is_headed(self) -> bool:
+        return names_ids(self.title) or self.heads_images
+
+    @property
+    def numbers_something_else(self) -> bool:
+        """Rows or patients."""
+        steps = pd.to_numeric(self.ids[self.known], errors="coerce").diff().iloc[1:]
+        counts = (steps == 1).all() and not self.is_headed
+        return self.numbers and bool(counts or subject_of(self.title))
+
+    def is_called(self, name: str) -> bool:
+        return normalized(name) in map(normalized, self.headings)
+
+
+def names_ids(cell: str) -> bool:
+    return normalized(cell) in ID_COLUMNS and not cell.endswith(":")
+
+
+def _id_matcher(wanted: Set[str], plain: Callable[[str], str]) -> Callable[[str], str]:
+    """From a cell to the id that it means. The `wanted` ids are in their `plain` form."""
+    changed = {key: loose for key in wanted if (loose := _loose(key)) != key}
+    alike = Counter(changed.values())
+    meant = {loose: key for key, loose in changed.items() if alike[loose] == 1}
+
+    def id_of(cell: str) -> str:
+        if (key := cell.lower()) in wanted or (key := plain(cell)) in wanted or not key:
             return key
         loose = _loose(key)
-        return loose if loose in self.all else self._meant.get(loose, key)
+        return loose if loose in wanted else meant.get(loose, key)
+
+    return id_of
 
 
 def _loose(key: str) -> str:
@@ -46,94 +84,50 @@ def _loose(key: str) -> str:
     return (whole.lstrip("0") or "0") if whole.isdigit() else key.replace("\N{NO-BREAK SPACE}", " ")
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    column: int
-    title: str
-    ids: pd.Series  # canonical
-    known: pd.Series  # whether each is an image of the table
-    named: int  # how many images it names
-    numbers: bool  # it names them by bare numbers, as an age or a row's number may by chance
+def id_candidates(
+    cells: pd.DataFrame, wanted: Set[str], plain: Callable[[str], str], chosen: str | None = None
+) -> list[Candidate]:
+    """The columns that name any of the `wanted` ids."""
+    id_of, top = _id_matcher(wanted, plain), cells.head(HEADER_WITHIN)
 
-    @property
-    def is_headed(self) -> bool:
-        return names_ids(self.title) or heads_images(self.title)
+    def among(columns: list[int]) -> list[Candidate]:
+        found = []
+        for column in columns:
+            ids = map_distinct(cells[column], id_of)
+            if (known := ids.map(wanted.__contains__).astype(bool)).any():
+                headings = [f"column_{cells.columns.get_loc(column) + 1}"]
+                headings += top[column][top.index < known.idxmax()].tolist()
+                numbers = all(map(is_number, cells[column][known]))
+                found.append(Candidate(column, headings, ids, known, ids[known].nunique(), numbers))
+        return found
 
-    @property
-    def numbers_something_else(self) -> bool:
-        """Rows or patients."""
-        steps = pd.to_numeric(self.ids[self.known], errors="coerce").diff().iloc[1:]
-        counts = (steps == 1).all() and not self.is_headed
-        return self.numbers and (counts or is_link_column(normalized(self.title)))
+    if not chosen and (pair := next(filter(None, map(dermoscopic_and_clinical, top.values)), None)):
+        return among([cells.columns[pair[0]]])
+    # Beside a column that is headed as ids, a sample shows which others need a look.
+    sample = cells.iloc[:: len(cells) // _SAMPLE + 1]
+    likely = [
+        column
+        for column in cells
+        if any(names_ids(cell) or (chosen and normalized(cell) == chosen) for cell in top[column])
+        or not wanted.isdisjoint(map(id_of, sample[column].unique()))
+    ]
+    found = among(likely) or among(list(cells))
+    return [one for one in found if chosen and one.is_called(chosen)] or found
 
 
-def heads_images(title: str) -> bool:
-    return bool(_OF_IMAGES.search(normalized(title)))
-
-
-def names_ids(cell: str) -> bool:
-    return normalized(cell) in ID_COLUMNS and not cell.endswith(":")
-
-
-def find_id_column(
-    name: str, cells: pd.DataFrame, images: Ids, chosen: str | None
-) -> Candidate | None:
-    top = cells.head(HEADER_WITHIN)
-    if told := _told(top, chosen):
-        found = _candidates(cells, told, images)
-    else:
-        # Beside a column that is headed as ids, a sample shows which others need a look.
-        sample = cells.iloc[:: len(cells) // _SAMPLE + 1]
-        likely = [
-            column
-            for column in cells
-            if any(map(names_ids, top[column]))
-            or not images.all.isdisjoint(map(images.of, sample[column].unique()))
-        ]
-        found = _candidates(cells, likely, images) or _candidates(cells, list(cells), images)
-    if not found:
-        return None
+def image_column(name: str, found: list[Candidate]) -> Candidate:
     best, *rivals = _credible(found)
     for rival in rivals:
         if (differs := rival.known & (rival.ids != best.ids)).any():
-            raise GpufeatError(
+            raise RivalIds(
                 f"In {name}, both {best.title!r} and {rival.title!r} name images of the table, "
-                f"and in row {differs.idxmax()} different ones. Choose one with "
-                f"{option('--id-column')}."
+                f"and in row {differs.idxmax()} different ones."
             )
     return best
 
 
-def _told(top: pd.DataFrame, chosen: str | None) -> list[int]:
-    """The user's choice, else the dermoscopic one of two columns of photographs."""
-    if chosen:
-        headings = {c: {f"column {n}", *map(normalized, top[c])} for n, c in enumerate(top, 1)}
-        if columns := [column for column in top if normalized(chosen) in headings[column]]:
-            return columns
-    for row in top.to_numpy():
-        if pair := dermoscopic_and_clinical(row):
-            return [top.columns[pair[0]]]
-    return []
-
-
-def _candidates(cells: pd.DataFrame, columns: list[int], images: Ids) -> list[Candidate]:
-    found = []
-    for column in columns:
-        ids = map_distinct(cells[column], images.of)
-        known = ids.map(images.all.__contains__).astype(bool)
-        if known.any():
-            numbers = all(map(is_number, cells[column][known]))
-            above = cells[column][cells.index < known.idxmax()].head(HEADER_WITHIN)
-            words = [cell for cell in above if cell and not re.search(r"\d", cell)]
-            title = words[-1] if words else f"column_{cells.columns.get_loc(column) + 1}"
-            found.append(Candidate(column, title, ids, known, ids[known].nunique(), numbers))
-    return found
-
-
 def _credible(found: list[Candidate]) -> list[Candidate]:
-    """Those that may be the ids, the likeliest first."""
-    if len(found) == 1:
-        return found
+    """Those that may be the images' ids, the likeliest first."""
     found = sorted(found, key=lambda one: (one.named, one.is_headed), reverse=True)
     most = found[0]
     # Ages and grades repeat. A column of ids does not, even if few of them are in the table.
@@ -143,4 +137,5 @@ def _credible(found: list[Candidate]) -> list[Candidate]:
     if spelled := [one for one in many if not one.numbers]:
         return spelled
     kept = [one for one in found if one in many or one.is_headed or not one.numbers]
-    return [one for one in kept if not one.numbers_something_else] or kept
+    left = [one for one in kept if not one.numbers_something_else]
+    return left if any(one.is_headed or one.named >= 0.9 * most.named for one in left) else kept

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpufeat.cohort.labels.id_column import HEADER_WITHIN, Ids, find_id_column, names_ids
+from gpufeat.cohort.labels.id_column import HEADER_WITHIN, Candidate, names_ids
 from gpufeat.cohort.labels.vocabulary import normalized
 
 COLUMNS_LISTED = 40  # in a message
@@ -22,6 +22,7 @@ class Sheet:
     id_column: str  # it names images, or their lesions or patients
     ids: pd.Series  # of each row's images, canonical. A lesion's row number recurs for each
     names: pd.Series  # the same ids as they are written
+    remarks: tuple[str, ...] = ()  # the lines above and below the table, such as a legend
 
     def list_columns(self) -> str:
         return abridged(self.titles.values(), COLUMNS_LISTED)
@@ -50,12 +51,8 @@ def shapes(cells: pd.Series) -> pd.Series:
     return cells.astype("string[pyarrow]").str.replace(r"[0-9a-f]{16,}|\d+", "0", regex=True)
 
 
-def find_rows(
-    path: Path | None, name: str, cells: pd.DataFrame, wanted: Ids, id_column: str | None
-) -> Sheet | None:
-    """The table within `cells`, or None if it names none of the `wanted` ids."""
-    if (found := find_id_column(name, cells, wanted, id_column)) is None:
-        return None
+def find_rows(path: Path | None, name: str, cells: pd.DataFrame, found: Candidate) -> Sheet:
+    """The table within `cells` whose ids were `found`."""
     column, forms = found.column, shapes(found.ids)
     keep = forms.isin(forms[found.known].unique()).astype(bool)
     # Titles, legends and totals have little in common with the rows. Their place plays no part.
@@ -74,7 +71,8 @@ def find_rows(
     titles = _titles(pd.Series("", cells.columns) if header is None else cells.loc[header])
     rows = cells[keep].set_axis(list(titles), axis=1)
     id_column = rows.columns[cells.columns.get_loc(column)]
-    return Sheet(path, name, rows, titles, id_column, found.ids[keep], rows[id_column])
+    remarks = tuple(" ".join(row).strip() for row in cells[~keep & (cells.index != header)].values)
+    return Sheet(path, name, rows, titles, id_column, found.ids[keep], rows[id_column], remarks)
 
 
 def _header_row(ids: pd.Series, filled: pd.DataFrame, recurs: pd.DataFrame) -> int | None:
