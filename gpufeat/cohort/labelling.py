@@ -38,9 +38,7 @@ def with_labels(
     images, options = cohort.images, _asking(cohort.options, target)
     ids, original = set(images["key"].tolist()), images["original"]
     usual = tuple(map(usual_name, options.positive))
-    read = read_labels(
-        sources, ids, replace(options, positive=usual, single_source=not sources[1:]), outcome
-    )
+    read = read_labels(sources, ids, replace(options, positive=usual), outcome)
     owner = owners(images, read.sheets, read.rows)
 
     details = joined_details(read.details, owner, images.index)

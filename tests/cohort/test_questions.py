@@ -43,7 +43,7 @@ def test_classes_that_are_numbered_by_the_alphabet_are_not_inverted():
     text = "label;class_name\n0;melanoma\n1;nevus"
     with pytest.raises(GpufeatError, match=r"'class_name' and column 'label' .* disagree"):
         read(text)
-    with pytest.raises(GpufeatError, match="melanomas of column 'class_name' are all negative"):
+    with pytest.raises(GpufeatError, match=r"'0' in column 'label' would be negative.*class_name"):
         read(text, label_column="label")
     assert list(read(text, positive=0).labels) == [1, 0]
 
@@ -111,7 +111,7 @@ def test_a_target_that_means_any_cancer_is_not_melanoma(name, yes, no):
     if yes == "malignant":
         assert list(read(text).labels) == [1, 0, 0]
     else:
-        with pytest.raises(GpufeatError, match="any cancer, as column 'iddx_3' shows"):
+        with pytest.raises(GpufeatError, match=r"'iddx_3' and column 'target'.*`label_column`"):
             read(text)
     assert list(read(text, label_column="iddx_3").labels) == [1, 0, 0]
     assert read(text, label_column=name).question["positive"] == ["malignant"]
@@ -119,7 +119,7 @@ def test_a_target_that_means_any_cancer_is_not_melanoma(name, yes, no):
 
 
 def test_ticks_for_a_carcinoma_show_the_same():
-    with pytest.raises(GpufeatError, match="any cancer, as column 'BCC' shows"):
+    with pytest.raises(GpufeatError, match="'target' and ticks under BCC could both be"):
         read("target;BCC\n1;0\n1;1\n0;0")
 
 

@@ -43,21 +43,29 @@ def links(**columns):
             Meaning.MELANOMA,
             "Malignes Melanom|Mélanome de Dubreuilh|melanoom|Меланома|Μελάνωμα|恶性黑色素瘤|C43.5"
             "|8742/2|Melanoma su nevo|Skin, arm: melanoma in situ, margins free"
-            "|non-invasive melanoma",
+            "|non-invasive melanoma|Nodular MM|M87433|Margins negative. Melanoma in situ"
+            "|Melanoma, 0.8 mm, no lymphovascular invasion, margins not involved"
+            "|Melanoma. Ulceration: absent.",
         ),
         (
             Meaning.BENIGN,
             "Nävuszellnävus|nævus|Невус|queratosis|D22.5|8720/0|hidradenoma|kein Melanom"
             "|Compound nevus. No evidence of melanoma.|not malignant melanoma|痣"
-            "|keratosis; no dysplasia or malignancy",
+            "|keratosis; no dysplasia or malignancy|Histiozytom|Hemanjiom|eccrine poroma",
         ),
         (Meaning.OTHER_CANCER, "Basaliom|karsinom|cutaneous lymphoma|C44.519|基底细胞癌"),
-        (Meaning.MISSING, "awaiting histology|ausstehend|not biopsied"),
+        (
+            Meaning.MISSING,
+            "awaiting histology|ausstehend|not biopsied|keine Histologie|Non-diagnostic|D48.5"
+            "|Neoplasm of uncertain behavior of skin",
+        ),
         (
             Meaning.UNRECOGNISED,
             "Melanomverdacht|sospecha de melanoma|melenoma|lentigo meligna|malignant blue nevus"
             "|nevus, cannot exclude melanoma|previous BCC|melanocytoma|no ulceration|黑色素瘤疑似"
-            "|Hutchinson's melanotic freckle|MIS in naevus|melanosarcoma|恶性雀斑样痣",
+            "|Hutchinson's melanotic freckle|MIS in naevus|melanosarcoma|恶性雀斑样痣|nelanoma"
+            "|Nevus: no; Melanoma: yes|negative biopsy|no diagnostic abnormality|symptom|syndrome"
+            "|melanoma, or a non-pigmented tumour",
         ),
     ],
 )
@@ -84,6 +92,38 @@ def test_nor_against_a_histology_that_is_ticked(header, guess, yes, no):
     with pytest.raises(GpufeatError, match="could both be the label"):
         read(columns)
     assert labels(columns, label_column=header) == list(MELANOMAS)
+
+
+@pytest.mark.parametrize(("yes", "no"), [(1, [2, 3]), ("M", "B"), ("positive", "negative")])
+def test_nor_against_a_histology_in_codes(yes, no):
+    guess = np.where(MELANOMAS | (ROWS % 12 == 4), "melanoma", "nevus")
+    columns = {"Referral": guess, "Histology result": either(yes, no)}
+    with pytest.raises(GpufeatError, match="'Referral' and column 'Histology result' could both"):
+        read(columns)
+    found = labels(columns, label_column="Histology result", positive=[str(yes).lower()])
+    assert found == list(MELANOMAS)
+
+
+def test_a_strange_diagnosis_is_not_left_out_because_its_row_is_malignant():
+    kind = np.where(MELANOMAS | (ROWS % 4 == 2), "malignant", "benign")
+    subtype = np.where(ROWS % 4 == 2, "BCC", either(["SSM", "NM"], ["SK", "CN"]))
+    with pytest.raises(GpufeatError, match="whether 'NM' in column 'subtype'"):
+        read({"category": kind, "subtype": subtype})
+
+
+@pytest.mark.parametrize("place", [0, 121])
+def test_a_legend_beside_the_table_explains_its_codes(tmp_path, place):
+    codes = either(2, [1, 3])
+    lines = ["photo;Sex;Diagnosis", *(f"{IDS[n]};{1 + n % 2};{codes[n]}" for n in ROWS)]
+    lines.insert(place, "Sex: 1 = male, 2 = female\nDiagnosis: 1 = nevus, 2 = melanoma, 3 = BCC")
+    (tmp_path / "labels.csv").write_text("\n".join(lines))
+    found = read_labels([tmp_path / "labels.csv"], set(IDS), LabelOptions())
+    assert list(found.rows["label"]) == list(MELANOMAS)
+
+
+@pytest.mark.parametrize("header", ["is_mel", "isMelanoma", "y_true", "true label"])
+def test_a_usual_header_may_be_qualified(header):
+    assert labels({header: either(1, 0), "y_pred": ROWS % 2}) == list(MELANOMAS)
 
 
 def test_an_unrecognised_code_is_not_negative_against_its_row():
@@ -113,6 +153,7 @@ def test_an_unrecognised_cancer_is_malignant_if_its_row_says_so():
         {"url": [f"https://example.org/{'melanoma' if n % 3 else 'nevus'}/{n}" for n in ROWS]},
         {"melanoma_ulcerated": either([0, 1], 0), "melanoma suspected": ROWS % 2},
         {"label": either(4, [0, 1, 2])},
+        {"histology done": np.where(MELANOMAS | (ROWS % 12 == 4), "yes", "no")},
         {"code": [f"C{n:02}" for n in PATIENTS]},
     ],
     ids=lambda columns: next(iter(columns)),
@@ -146,12 +187,37 @@ def test_ticks_signs_and_explained_codes(header, yes, no):
         ("Akte", PATIENTS + 1),
         ("Dossier", DRAW.choice(3000, 60, replace=False)[PATIENTS]),
         ("record_id", 20 + ROWS // 5),
+        ("ID", ROWS // 10),
+        ("Akte", [f"K{n}" for n in ROWS // 10]),
+        ("Akte", PATIENTS + 2001),
+        ("Akte", PATIENTS + 40001),
         ("Chart #", [f"12-03-{n:02}" for n in PATIENTS]),
         ("Nom", [f"{'ABCDEFGH'[n % 8]}a {'ABCDEFGH'[n // 8]}o" for n in PATIENTS]),
     ],
 )
 def test_recurring_codes_are_groups(header, values):
     assert links(**{header: values}) == [header.casefold().strip(" #").replace("_", " ")]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        137 + PATIENTS,
+        [f"{n % 5:02}-{n:02}" for n in PATIENTS],
+        [f"{n}{'ABC'[n % 3]}" for n in PATIENTS],
+        ["abcdefgh"[n % 8] + "stuvwxyz"[n // 8] for n in PATIENTS],
+    ],
+)
+@pytest.mark.parametrize("order", [ROWS, np.random.default_rng(1).permutation(120)])
+def test_values_whose_rows_agree_in_an_attribute_are_groups(values, order):
+    sex = np.random.default_rng(2).choice(["f", "m"], 60)[PATIENTS]
+    assert links(Akte=np.array(values)[order], sex=sex[order]) == ["akte"]
+    assert links(Akte=np.array(values)[order], sex=np.resize(["f", "f", "m"], 120)[order]) == []
+
+
+def test_a_measurement_is_no_group_for_having_bins():
+    weight = 55 + np.random.default_rng(3).integers(0, 60, 120)
+    assert links(weight=weight, band=weight // 10, pounds=weight * 2.2) == []
 
 
 def test_attributes_are_no_groups():

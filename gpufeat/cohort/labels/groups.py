@@ -12,9 +12,9 @@ from gpufeat.cohort.labels.sheet import Sheet
 from gpufeat.cohort.labels.vocabulary import (
     SUBFOLDER,
     has_id_word,
-    is_link_column,
     is_missing,
     is_yes_or_no,
+    link_kind,
     names_a_diagnosis,
     normalized,
     subject_of,
@@ -23,15 +23,17 @@ from gpufeat.errors import GpufeatError, option
 
 _SAMPLE = 200  # distinct values
 _MANY_BLANKS = 0.1
+_BEYOND_CHANCE = 1e-6
 _AGE = r"\b([aâ]ge|alter|edad|idade|et[aà]|years?)\b"
-_DATE = (
-    r"(\d{4}|\d\d?)[-/. ]+(\d\d?|[^\W\d]{3,9})[-/. ]+(\d{4}|\d\d?)(\D.*)?|.*\d:\d\d.*|4\d{4}"
-    r"|(19|20)\d\d(-?[01]\d([0-3]\d)?|\W?Q\d)?|([^\W\d]{3,9} (\d\d?,? )?|\d\d?[/.])(19|20)\d\d"
+_DATE_OR_DECIMAL = (
+    r"(\d{4}|\d\d?)[-/. ]+(\d\d?|[^\W\d]{3,9})[-/. ]+(\d{4}|\d\d?)(\D.*)?|.*\d:\d\d.*"
+    r"|(19|20)\d\d(-?[01]\d([0-3]\d)?|\W?Q\d)|([^\W\d]{3,9} (\d\d?,? )?|\d\d?[/.])(19|20)\d\d"
+    r"|\W*\d*[.,]\d+(?<![.,]0)(e-?\d+)?"
 )
-_MEASUREMENT = (  # a decimal; or a number with a unit, in a range or in a size
-    r"\W*\d*[.,]\d+(?<![.,]0)(e-?\d+)?|\W*\d{1,3}([.,]\d+)?[^\d.,]+(\d\d?([.,]\d+)?\D*)?"
-    r"|\d+ ?[x×] ?\d+\D*"
-)
+_SMALL_NUMBER = r"(-?\d{1,4}|4\d{4})([.,]0*)?"  # a spreadsheet counts today's dates in the 40,000s
+_SIZE = r"\W*\d{1,3}([.,]\d+)?[^\d.,]+(\d\d?([.,]\d+)?\D*)?|\d+ ?[x×] ?\d+\D*"  # or a range
+_CODE = r"(\S+ ){0,2}\S*\d\d\S*( \S+)?"
+_NAME = r"(\w+[-,.' ]+){1,3}\w+\.?|[A-Z]{2,3}"
 
 
 def link_values(column: pd.Series) -> pd.Series:
@@ -49,14 +51,15 @@ def _is_initials(value: str) -> bool:
     return bool(re.fullmatch(r"([^\W\d] ?){2,3}", value))
 
 
-def identifies(title: str, column: pd.Series) -> bool:
-    """Whether it holds ids. The less its values look like ids, the more of them it must have."""
+def identifies(title: str, column: pd.Series, rows: pd.DataFrame) -> bool:
+    """Whether a column of `rows` holds ids. The less its values look like ids, the more of them it
+    must have."""
     subject, plain = subject_of(title), normalized(title)
-    if subject == "patient" or (is_link_column(plain) and plain not in ("lesion", "case")):
+    if subject == "patient" or (link_kind(plain) and plain not in ("lesion", "case")):
         return True
     counts = column.value_counts()
     counts = counts.drop([value for value in counts.index[:10] if is_missing(value)])
-    values = counts.index[:: len(counts) // _SAMPLE + 1].tolist()
+    values = sorted(counts.index)[:: len(counts) // _SAMPLE + 1]
     if is_yes_or_no(values) or np.mean(list(map(names_a_diagnosis, values))) > 0.8:
         return False
     variety = len(counts) / math.sqrt(counts.sum()) * (counts.max() <= max(3, 0.3 * counts.sum()))
@@ -64,19 +67,22 @@ def identifies(title: str, column: pd.Series) -> bool:
     def mostly(pattern: str) -> bool:
         return bool(np.mean([bool(re.fullmatch(pattern, value)) for value in values]) > 0.7)
 
-    if subject:
+    if subject or plain == "id":
         return variety > 0.75 or mostly(r"\D+\d+|\d{4,}")
-    if not has_id_word(title) and mostly(f"{_DATE}|{_MEASUREMENT}"):
+    numbered, prefix = has_id_word(title), re.escape(values[0].rstrip("0123456789"))
+    if not numbered and mostly(_DATE_OR_DECIMAL):
         return False
-    if mostly(r"-?\d{1,4}([.,]0*)?"):
-        if has_id_word(title):
-            return variety > 1.5
-        # Children's ages count from the start too, and only the header tells them apart.
-        return variety > 3 and not re.search(_AGE, plain) and _are_serial(counts)
-    if mostly(r"(\S+ ){0,2}\S*\d\d\S*( \S+)?"):
+    if mostly(_SMALL_NUMBER):
+        looks = variety > 1.5 if numbered else variety > 3 and _are_serial(counts)
+    elif mostly(rf"{_CODE}|{prefix}\d") and (numbered or not mostly(_SIZE)):
         return variety > 0.75
-    capitals = np.mean([value.istitle() or value.isupper() for value in values]) > 0.7
-    return variety > 3 and capitals and mostly(r"(\w+[-,.' ]+){1,3}\w+\.?|[A-Z]{2,3}")  # names
+    else:
+        capitals = np.mean([value.istitle() or value.isupper() for value in values]) > 0.7
+        looks = variety > 3 and capitals and mostly(_NAME)
+    if re.search(_AGE, plain) and not numbered:  # children's ages count from the start too
+        return False
+    many = variety > (1.5 if mostly(r".*\d.*") else 3) and counts.max() <= 0.1 * counts.sum()
+    return bool(looks or (many and _has_attributes(column[column.isin(values)], rows)))
 
 
 def _are_serial(counts: pd.Series) -> bool:
@@ -84,7 +90,23 @@ def _are_serial(counts: pd.Series) -> bool:
     numbers = np.unique(pd.to_numeric(counts.index.str.replace(",", "."), errors="coerce").dropna())
     gaps = np.diff(numbers).astype(int)
     apart = np.median(gaps) >= 3 * np.gcd.reduce(gaps) and len(counts) < 0.8 * counts.sum()
-    return bool(apart or (numbers[0] % 100 <= 1 and np.mean(gaps == 1) > 0.9))
+    days = 40_000 <= numbers[0] < 50_000
+    return bool((apart and not days) or (numbers[0] % 100 <= 1 and np.mean(gaps == 1) > 0.9))
+
+
+def _has_attributes(ids: pd.Series, rows: pd.DataFrame) -> bool:
+    """Whether rows with one value agree in another column far beyond chance, as a patient's do in
+    age and sex. A column that only bins or renames the values does not count."""
+    ids = ids.sort_values(key=lambda values: values.str.zfill(20))
+    repeats = (ids == ids.shift()).to_numpy()[1:]
+    for _, other in rows.loc[ids.index].items():
+        codes = other.factorize(use_na_sentinel=False)[0]
+        same = codes[1:] == codes[:-1]
+        chance = ((np.bincount(codes) / len(codes)) ** 2).sum() ** repeats.sum()
+        scattered = (~same).sum() > codes.max() + 2
+        if chance < _BEYOND_CHANCE and scattered and same[repeats].mean() > 0.95:
+            return True
+    return False
 
 
 def link_columns(
@@ -103,7 +125,8 @@ def link_columns(
         size, first = column.nunique(), column.head(100).str
         # Record numbers that recur nowhere in this file may recur among a model's patients.
         lasting = has_id_word(titles[name]) and first.fullmatch(r"\D{0,3}\d{6,}").all()
-        if not (subject or lasting or size < len(column)) or not identifies(titles[name], column):
+        recurs = subject or lasting or size < len(column)
+        if not recurs or not identifies(titles[name], column, details):
             continue
         if subject == "patient" or (subject and first.len().max() > 3):
             found.append(name)

@@ -49,7 +49,6 @@ class LabelOptions:
         "FLAG|FILE",
         "Images to leave out: a flag of the audit, `duplicates`, or a file of ids or paths.",
     )
-    single_source: bool = True  # among several files, one may hold only ages or the like
 
     def __post_init__(self) -> None:
         for declared in DECLARED:
@@ -68,7 +67,7 @@ class LabelOptions:
         return values | lists | {"multiclass": bool(self.multiclass)}
 
 
-DECLARED = [one for one in fields(LabelOptions) if one.metadata]
+DECLARED = fields(LabelOptions)
 
 
 class LabelKeywords(TypedDict, total=False):

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from gpufeat.cohort.labels.candidates import holds_diagnoses
 from gpufeat.cohort.labels.cells import map_distinct
-from gpufeat.cohort.labels.diagnosis import holds_diagnoses, read_diagnoses
+from gpufeat.cohort.labels.diagnosis import read_diagnoses
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.readings import Reading, spelled_out
 from gpufeat.cohort.labels.sheet import Sheet
@@ -38,9 +39,7 @@ class OutcomeColumn:
                 f"{option('--outcome')}: the labels have no column {self.name!r}. {known}."
             )
         options = replace(options, label_column=name)
-        if self.order or not any(
-            holds_diagnoses(spelled_out(sheet, name, [])) for sheet in having.values()
-        ):
+        if self.order or not any(holds_diagnoses(spelled_out(s, name)) for s in having.values()):
             values = {number: self._values(sheet, name) for number, sheet in having.items()}
             return values, replace(options, multiclass=True, positive=())
         readings = {number: read_diagnoses(sheet, options) for number, sheet in having.items()}
@@ -50,7 +49,7 @@ class OutcomeColumn:
         return readings, options
 
     def _values(self, sheet: Sheet, name: str) -> Reading:
-        answers = spelled_out(sheet, name, [])
+        answers = spelled_out(sheet, name)
         values = answers if is_yes_or_no(answers.unique()) and not self.order else sheet.rows[name]
         grades = {*NONE, *map(usual_name, self.order)} - {""}
         signs = ("-", "−") if (values == "+").any() else ()

@@ -1,26 +1,22 @@
 """Several label files as one list of rows, with an account of what was understood."""
 
-from collections.abc import Iterable, Set
-from dataclasses import dataclass, replace
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from gpufeat.cohort.labels.candidates import NoLabelColumn
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.companions import has_links, lesion_file
-from gpufeat.cohort.labels.diagnosis import (
-    NoLabelColumn,
-    read_diagnoses,
-    read_split_labels,
-    target_of,
-)
+from gpufeat.cohort.labels.diagnosis import read_diagnoses, target_of
 from gpufeat.cohort.labels.groups import check_filled, link_columns
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.outcome_column import OutcomeColumn
 from gpufeat.cohort.labels.readings import Reading
 from gpufeat.cohort.labels.sheet import COLUMNS_LISTED, Sheet, abridged, stacked
-from gpufeat.cohort.labels.sources import is_splits_file, read_sheets
+from gpufeat.cohort.labels.sources import read_sheets
 from gpufeat.cohort.labels.vocabulary import DICOM_PATIENT, FINGERPRINT, normalized, usual_name
 from gpufeat.cohort.target import Target, common_target
 from gpufeat.errors import GpufeatError, option
@@ -40,7 +36,7 @@ class Labels:
 
 
 def read_labels(
-    sources: Iterable[Path | pd.DataFrame],
+    sources: Sequence[Path | pd.DataFrame],
     images: Set[str],
     options: LabelOptions,
     outcome: OutcomeColumn | None = None,
@@ -50,12 +46,11 @@ def read_labels(
     for sheet in list(sheets):
         if path := lesion_file(sheet, sheets, images, required=not options.group):
             sheets += read_sheets([path], images, None)[0]
-    if len({sheet.path for sheet in sheets}) > 1:
-        options = replace(options, single_source=False)
     if outcome:
         readings, options = outcome.read(sheets, options)
     else:
-        readings = _readings(sheets, images, options)
+        alone = len(sources) == len({sheet.path for sheet in sheets}) == 1
+        readings = _readings(sheets, images, options, alone)
     for number, sheet in enumerate(sheets):
         reading = readings.get(number)
         taken = reading.describe(options.multiclass) if reading else "there are no labels."
@@ -89,13 +84,14 @@ def find_column(details: pd.DataFrame, name: str, flag: str) -> str:
     return normalized(name)
 
 
-def _readings(sheets: list[Sheet], images: Set[str], options: LabelOptions) -> dict[int, Reading]:
+def _readings(
+    sheets: list[Sheet], images: Set[str], options: LabelOptions, alone: bool
+) -> dict[int, Reading]:
     """By the sheet's number. A file of ages or lesion ids describes what another file labels."""
     readings, problems = {}, {}
     for number, sheet in enumerate(sheets):
-        own = is_splits_file(sheet.rows) and not options.label_column
         try:
-            reading = (read_split_labels if own else read_diagnoses)(sheet, options)
+            reading = read_diagnoses(sheet, options, alone)
         except NoLabelColumn as error:
             problems[number] = str(error)
             continue
@@ -107,9 +103,8 @@ def _readings(sheets: list[Sheet], images: Set[str], options: LabelOptions) -> d
         labelled = set().union(*(sheets[n].ids for n in readings if n not in problems))
         sheet = sheets[number]
         may_lack_some = has_links(sheet) and number not in readings
-        if labelled.isdisjoint(sheet.ids) or (
-            not may_lack_some and (images & set(sheet.ids)) - labelled
-        ):
+        lacking = set() if may_lack_some else (images & set(sheet.ids)) - labelled
+        if lacking or labelled.isdisjoint(sheet.ids):
             raise GpufeatError(problem)
     return readings
 
@@ -133,7 +128,7 @@ def _link_columns(
         )
     found: list[str] = []
     for sheet in sheets:
-        if is_splits_file(sheet.rows):
+        if sheet.is_splits:
             found += {"group"} - set(spared)
         else:
             found += link_columns(sheet, details, labels, [*labelling, *chosen, *spared])

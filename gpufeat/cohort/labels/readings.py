@@ -45,6 +45,9 @@ class Reading:
     def has_words(self) -> bool:
         return any(map(names_a_diagnosis, self.values.unique()[:100]))
 
+    def values_of(self, label: float) -> list[str]:
+        return self.values[self.labels == label].unique().tolist()
+
     def describe(self, multiclass: bool) -> str:
         """Continues a sentence about the file."""
         sides = {"positive values": self.labels == 1, "negative values": self.labels == 0}
@@ -82,16 +85,19 @@ def marks_melanoma(name: str) -> bool:
     return (named or heads_any_label(name)) and not heads_the_negative_class(name)
 
 
-def spelled_out(sheet: Sheet, name: str, positive: Sequence[str], alone: bool = True) -> pd.Series:
-    """The cells, with the codes that a header explains, and a no for what ticks leave."""
-    values, title = sheet.rows[name], sheet.titles[name]
+def spelled_out(
+    sheet: Sheet, name: str, positive: Sequence[str] = (), alone: bool = True
+) -> pd.Series:
+    """The cells, with the codes that a header or legend explains, and a no for what ticks leave."""
+    values = sheet.rows[name]
+    about = (line for line in sheet.remarks if normalized(re.split(r"\d", line)[0]) == name)
+    title = next(filter(_LEGEND.search, about), sheet.titles[name])
     if name == "clinical diagnosis" and sheet.ids.head(100).str.fullmatch(r"imd\d+").any():
         title = _PH2_LEGEND
     legend = {code: text.strip() for code, text in _LEGEND.findall(title)}
     if len(legend) > 1 and not legend.keys() & positive:
         return map_distinct(values, lambda value: legend.get(normalized(value), value))
-    cells = set(values.head(1000).unique())
-    cells = set(values.unique()) if len(cells) < 10 else cells
+    cells = set(values.unique()[:20])  # answers are few
     if {"O", "N"} <= cells <= {"O", "N", ""} or {"S", "N"} <= cells <= {"S", "N", ""}:  # oui, sí
         return values.mask(values.isin(["O", "S"]), "yes")
     marks = {cell for cell in cells if re.fullmatch(f"[+{TICKS}]\ufe0f?", cell)}
@@ -99,6 +105,10 @@ def spelled_out(sheet: Sheet, name: str, positive: Sequence[str], alone: bool = 
     if alone and cells - {""} and cells - {""} <= (marks or {"x", "X"}):
         noes = {""}
     return values.mask(values.isin(noes), "no") if noes else values
+
+
+def is_answers(sheet: Sheet, name: str) -> bool:
+    return is_yes_or_no(spelled_out(sheet, name).unique())
 
 
 def read_column(sheet: Sheet, name: str, options: LabelOptions) -> Reading:
@@ -157,7 +167,7 @@ def _interpret(
 def read_ticks(sheet: Sheet, names: list[str], options: LabelOptions) -> Reading:
     positive, multiclass = options.positive, options.multiclass
     melanoma = [name for name in names if meaning(name) is Meaning.MELANOMA]
-    cells = {name: spelled_out(sheet, name, [], alone=len(names) == 1) for name in names}
+    cells = {name: spelled_out(sheet, name, alone=len(names) == 1) for name in names}
     ticked, crossed = (
         pd.DataFrame(
             {n: c.isin([v for v in c.unique() if meaning(v) is kind]) for n, c in cells.items()}

@@ -11,6 +11,7 @@ from gpufeat.cohort.labels.id_column import HEADER_WITHIN, Candidate, names_ids
 from gpufeat.cohort.labels.vocabulary import normalized
 
 COLUMNS_LISTED = 40  # in a message
+SPLITS_COLUMNS = ["id", "path", "label", "group", "split", "dropped"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Sheet:
     ids: pd.Series  # of each row's images, canonical. A lesion's row number recurs for each
     names: pd.Series  # the same ids as they are written
     remarks: tuple[str, ...] = ()  # the lines above and below the table, such as a legend
+
+    @property
+    def is_splits(self) -> bool:
+        """Whether it is the file that `gpufeat split` writes."""
+        return list(self.titles)[: len(SPLITS_COLUMNS)] == SPLITS_COLUMNS
 
     def list_columns(self) -> str:
         return abridged(self.titles.values(), COLUMNS_LISTED)
@@ -71,7 +77,8 @@ def find_rows(path: Path | None, name: str, cells: pd.DataFrame, found: Candidat
     titles = _titles(pd.Series("", cells.columns) if header is None else cells.loc[header])
     rows = cells[keep].set_axis(list(titles), axis=1)
     id_column = rows.columns[cells.columns.get_loc(column)]
-    remarks = tuple(" ".join(row).strip() for row in cells[~keep & (cells.index != header)].values)
+    beside = cells[~keep & (cells.index != header)].head(HEADER_WITHIN)
+    remarks = tuple(" ".join(row).strip() for row in beside.to_numpy())
     return Sheet(path, name, rows, titles, id_column, found.ids[keep], rows[id_column], remarks)
 
 

@@ -13,16 +13,10 @@ from gpufeat.cohort.labels.companions import namesake, with_split
 from gpufeat.cohort.labels.folders import read_folder
 from gpufeat.cohort.labels.groups import identifies, link_values
 from gpufeat.cohort.labels.id_column import RivalIds, id_candidates, image_column
-from gpufeat.cohort.labels.sheet import Sheet, abridged, find_rows, shapes
+from gpufeat.cohort.labels.sheet import SPLITS_COLUMNS, Sheet, abridged, find_rows, shapes
 from gpufeat.cohort.labels.vocabulary import normalized, subject_of
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.ids import canonical_id
-
-SPLITS_COLUMNS = ["id", "path", "label", "group", "split", "dropped"]
-
-
-def is_splits_file(header: Iterable[str]) -> bool:
-    return list(header)[: len(SPLITS_COLUMNS)] == SPLITS_COLUMNS
 
 
 def read_sheets(
@@ -84,7 +78,7 @@ def _by_images(
     path: Path | None, name: str, cells: pd.DataFrame, images: Set[str], chosen: str
 ) -> tuple[Sheet | RivalIds | None, bool]:
     """The rows that name images, and whether they surely do. Patient 7 is not image 7."""
-    own = is_splits_file(cells.head(1).to_numpy().ravel())
+    own = cells.head(1).to_numpy().ravel().tolist()[: len(SPLITS_COLUMNS)] == SPLITS_COLUMNS
     if not (found := id_candidates(cells, images, canonical_id, "id" if own else chosen)):
         return None, False
     try:
@@ -92,7 +86,7 @@ def _by_images(
     except RivalIds as rivals:
         return rivals, not all(one.numbers for one in found)
     sheet = find_rows(path, name, cells, column)
-    if is_splits_file(sheet.rows):
+    if sheet.is_splits:
         return _as_splits(sheet), True
     return sheet, column.heads_images or not column.numbers
 
@@ -114,7 +108,8 @@ def _through(bridge: Sheet, path: Path | None, name: str, cells: pd.DataFrame) -
     joins = []
     for key, title in bridge.titles.items():
         column = bridge.rows[key][bridge.rows[key] != ""]
-        if key == bridge.id_column or key.startswith("column ") or not identifies(title, column):
+        named = key != bridge.id_column and not key.startswith("column ")
+        if not named or not identifies(title, column, bridge.rows):
             continue
         keys, subject = link_values(column), subject_of(title)
         for one in id_candidates(cells, set(keys), normalized, key):

@@ -98,9 +98,12 @@ _RESPELLED = {
 }
 
 
+def _unaccented(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+
+
 def _folded(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text)
-    text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    text = _unaccented(text)
     for spelling, plain in _RESPELLED.items():
         text = text.replace(spelling, plain)
     return text.translate(_LATIN)
@@ -117,12 +120,18 @@ _WHOLE = {
 }
 _SYNONYMS = {one: name for name, ones in _TERMS["synonyms"].items() for one in _phrases(ones)}
 _CODES = {Meaning(kind): re.compile(pattern) for kind, pattern in _TERMS["codes"].items()}
+# "Unknown" and its like also count within a phrase that names no diagnosis.
+_TERMS["words"]["awaited"] += "".join(
+    f", {value}" for value, kind in _WHOLE.items() if kind is Meaning.MISSING and len(value) > 6
+)
 _WORDS = {kind: _any_of(terms) for kind, terms in _TERMS["words"].items()}
+_PATTERNS = {kind: words.pattern for kind, words in _WORDS.items()}
 _RULED_OUT = re.compile(
     "{denial}(( {filler})* ({finding}|({malignant} )?{melanoma}|{malignant})( or\\b)?)"
-    "((?<= or) ({melanoma}|{malignant}|{finding})( or\\b)?)*".format_map(
-        {kind: words.pattern for kind, words in _WORDS.items()}
-    )
+    "((?<= or) ({melanoma}|{malignant}|{finding})( or\\b)?)*".format_map(_PATTERNS)
+)
+_NO_RESULT = re.compile(  # but "negative biopsy" and "no diagnostic abnormality" are results
+    r"{awaited}|(?!neg){denial}( \w+)? {examination}((?<!ic)(?<!ical)|$)".format_map(_PATTERNS)
 )
 # These qualify a melanoma, though they have the words of a doubt or of another diagnosis.
 _QUALIFIERS = re.compile(
@@ -131,7 +140,10 @@ _QUALIFIERS = re.compile(
     r"|nevus associated|margins? (are )?(free|negative|not)|(free|negative) margins?"
 )
 # Medical names of tumours and inflammations, unless they could be a misspelt melanoma.
-_ANOTHER_DISEASE = re.compile(r"\b(?!m\w?l|m[ea]n|diagnos|prognos)\w{4,}(oma|itis|osis)\b")
+_ANOTHER_DISEASE = re.compile(
+    r"\b(?!m\w?l|m[ea]n|\w*lano|\w*gnos|si[mn])(\w{3,}oma|\w{5,}ome?|\w{4,}(iti|osi)s)\b"
+)
+_SNOMED = re.compile(r"^(m-?\d{4})(?=\d\b)")  # it writes ICD-O's 8743/3 as M87433
 _EITHER_KIND = re.compile(r"(?i)(melanoma\s*\([^)]*\w) or ")
 
 
@@ -146,28 +158,22 @@ def link_kind(name: str) -> str | None:
     return found and (found["person"] or found["other"])
 
 
-def is_link_column(name: str) -> bool:
-    return link_kind(name) is not None
-
-
 def is_person_column(name: str) -> bool:
     return link_kind(name) not in (None, "lesion", "case")
 
 
 def subject_of(title: str) -> str | None:
     """`patient` or `lesion`, if a header names one and no attribute of it, as `Pat.-Nr.` does."""
-    name = _words(title)
-    found = _SUBJECT.fullmatch(re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name)))
+    found = _SUBJECT.fullmatch(_unaccented(_words(title)))
     if is_person_column(normalized(title)) or (found and found["patient"]):
         return "patient"
-    return "lesion" if found or is_link_column(normalized(title)) else None
+    return "lesion" if found or link_kind(normalized(title)) else None
 
 
 def has_id_word(title: str) -> bool:
     """`Hospital No` and `Chart #` do. `No. of naevi` is a count."""
-    return title.endswith("#") or bool(
-        re.search(rf"\b{_ID_WORD}$|\b(id|no|nr)\b(?! of)", _words(title))
-    )
+    word = re.search(rf"\b{_ID_WORD}$|\b(id|no|nr)\b(?! of)", _words(title))
+    return bool(word) or title.endswith("#")
 
 
 def _words(title: str) -> str:
@@ -190,20 +196,26 @@ def meaning(value: str) -> Meaning:
         return Meaning.YES if sign[1] else Meaning.NO
     if text in _WHOLE:
         return _WHOLE[text]
+    if _WHOLE.get(_without("subtype", text)) is Meaning.MELANOMA:  # as in "nodular MM"
+        return Meaning.MELANOMA
     for kind, codes in _CODES.items():
-        if codes.match(value.strip().casefold()):
+        if codes.match(_SNOMED.sub(r"\1/", value.strip().casefold())):
             return kind
-    if not re.search(r"[^\W\d]{2}|[^\x00-\x7f]", text):
-        return Meaning.UNRECOGNISED
-    text = _folded(normalized(_EITHER_KIND.sub(r"\1 ", value)))
-    stated = _RULED_OUT.sub("", text)
+    worded = re.search(r"[^\W\d]{2}|[^\x00-\x7f]", text)
+    return _meaning_of_words(value) if worded else Meaning.UNRECOGNISED
+
+
+def _meaning_of_words(value: str) -> Meaning:
+    """A denial ends with its clause. Doubts, and diagnoses of two kinds, are left unrecognised."""
+    parts = re.split(r"[,;\n]|\.\s", _EITHER_KIND.sub(r"\1 ", value))
+    clauses = [clause for part in parts if (clause := _folded(normalized(part)))]
+    text = " ".join(clauses)
+    stated = " ".join(_RULED_OUT.sub("", one) for one in clauses if not _denies_a_finding(one))
     rest = _QUALIFIERS.sub("", stated)
     melanoma = _has("melanoma", stated)
-    if _has("awaited", text) and not any(
-        _has(k, text) for k in ("melanoma", "benign", "other cancer")
-    ):
+    if _NO_RESULT.search(text) and not _has_diagnosis(text):
         return Meaning.MISSING
-    if "?" in rest or _has("doubt", rest) or _has("denial", rest) or _has("elsewhere", rest):
+    if "?" in rest or any(_has(kind, rest) for kind in ("doubt", "denial", "absent", "elsewhere")):
         return Meaning.UNRECOGNISED
     if melanoma or mentions_melanoma(stated):
         mixed = any(_has(kind, rest) for kind in ("resemblance", "benign", "other cancer"))
@@ -212,7 +224,7 @@ def meaning(value: str) -> Meaning:
         either = _has("resemblance", rest) and _has("benign", rest)
         return Meaning.UNRECOGNISED if either else Meaning.OTHER_CANCER
     if _has("malignant", stated) or re.search("malign|[恶悪惡]性", stated):
-        bare = _WORDS["malignant"].fullmatch(_WORDS["filler"].sub("", stated).strip())
+        bare = _WORDS["malignant"].fullmatch(_without("filler", stated))
         return Meaning.MALIGNANT if bare else Meaning.UNRECOGNISED
     denied = not stated.strip() and not _has("finding", text)
     benign = denied or _has("benign", stated) or _ANOTHER_DISEASE.search(stated)
@@ -221,6 +233,22 @@ def meaning(value: str) -> Meaning:
 
 def _has(kind: str, folded: str) -> bool:
     return bool(_WORDS[kind].search(folded))
+
+
+def _without(kind: str, folded: str) -> str:
+    return _WORDS[kind].sub("", folded).strip()
+
+
+def _has_diagnosis(folded: str) -> bool:
+    named = _has("benign", folded) or _has("other cancer", folded) or mentions_melanoma(folded)
+    return named or bool(_ANOTHER_DISEASE.search(folded))
+
+
+def _denies_a_finding(clause: str) -> bool:
+    """As "margins not involved" does, which leaves the diagnosis as it is."""
+    denies = _has("finding", clause) and (_has("denial", clause) or _has("absent", clause))
+    says_more = any(_has(kind, clause) for kind in ("malignant", "doubt", "resemblance"))
+    return denies and not says_more and not _has_diagnosis(clause)
 
 
 def mentions_melanoma(value: str) -> bool:
@@ -245,11 +273,17 @@ def is_yes_or_no(values: Iterable[str]) -> bool:
     return all(meaning(value) in (Meaning.YES, Meaning.NO, Meaning.MISSING) for value in values)
 
 
+def heads_the_label(title: str) -> bool:
+    """As `label`, `true_label` and `isMel` do. A header that recurs ends in # and its place."""
+    name = re.sub(r"\b(is|true)\b", "", _words(title.split("#")[0])).strip()
+    return name in LABEL_COLUMNS | MALIGNANCY_COLUMNS
+
+
 def heads_a_class(title: str) -> bool:
     """`Melanoma (in situ)` does. `Melanoma (clinical)` may contradict another column."""
     if meaning(title) is Meaning.MELANOMA:
-        rest = _WORDS["melanoma"].sub("", _folded(normalized(title)))
-        return not re.sub(r"\b(mel|mm)\b", "", _WORDS["subtype"].sub("", rest)).strip()
+        rest = _without("subtype", _without("melanoma", _folded(normalized(title))))
+        return rest in ("", "mel", "mm")
     return normalized(title) == "unk" or meaning(title) in (Meaning.OTHER_CANCER, Meaning.BENIGN)
 
 
@@ -265,9 +299,8 @@ def heads_the_negative_class(name: str) -> bool:
     """Whether a yes under this plain name may well mean that there is no melanoma."""
     words = name.removeprefix("is").split() if name != "benign malignant" else []
     negation = r"\b(not|non|no|without) ?(mel|malig|cancer)|\b0 (mel|malig)|free|negative|control"
-    return Meaning.BENIGN in map(meaning, [*words, " ".join(words)]) or bool(
-        re.search(negation, name)
-    )
+    benign = Meaning.BENIGN in map(meaning, [*words, " ".join(words)])
+    return benign or bool(re.search(negation, name))
 
 
 def names_a_diagnosis(value: str) -> bool:
