@@ -82,7 +82,9 @@ def _may_be_ids(column: pd.Series) -> bool:
 
 def as_numbers(column: pd.Series) -> pd.Series | None:
     """Floats, with NaN for blanks. None if the column holds text."""
-    values = column if column.dtype.kind in "fiub" else typed(_plain_numbers(column))
+    values = (
+        column if column.dtype.kind in "fiub" else typed(_plain_numbers(column).rename(column.name))
+    )
     if values.dtype.kind not in "fiub":
         return None
     return values.astype("Float64").astype(float).replace([np.inf, -np.inf], np.nan)

@@ -181,3 +181,15 @@ def test_ages_are_not_taken_for_images_because_the_other_column_is_of_patients()
     ages = pd.DataFrame({"patient": range(1, 31), "age": range(75, 45, -1)})
     with pytest.raises(GpufeatError, match=r"both 'patient' and 'age'.*file extension"):
         read_keyed(ages, table_with_ids(list(map(str, range(1, 61)))))
+
+
+def test_an_ambiguous_comma_is_reported_with_its_column():
+    with pytest.raises(GpufeatError, match="'income'"):
+        as_numbers(pd.Series(["34,153", "7,200"], dtype=object, name="income"))
+
+
+def test_a_file_of_patients_does_not_join_by_a_number_of_something_else():
+    images = pd.DataFrame({"image": IDS, "lesion_id": [1, 2, 3, 4], "patient": [2, 2, 1, 1]})
+    cohort = read_dataset(table_with_ids(IDS), images.assign(dx=["mel", "nv"] * 2))
+    ages = pd.DataFrame({"Patient ID": [1, 2, 3, 4], "age": [10, 20, 30, 40]})
+    assert list(read_keyed(ages, cohort.images, cohort.details)["age"]) == [20, 20, 10, 10]

@@ -12,7 +12,7 @@ from gpufeat.cohort.labels.cells import read_cells
 from gpufeat.cohort.labels.companions import namesake, with_split
 from gpufeat.cohort.labels.folders import read_folder
 from gpufeat.cohort.labels.groups import identifies, link_values
-from gpufeat.cohort.labels.id_column import RivalIds, id_candidates, image_column
+from gpufeat.cohort.labels.id_column import Candidate, RivalIds, id_candidates, image_column
 from gpufeat.cohort.labels.sheet import SPLITS_COLUMNS, Sheet, abridged, find_rows, shapes
 from gpufeat.cohort.labels.vocabulary import normalized, subject_of
 from gpufeat.errors import GpufeatError, option
@@ -103,8 +103,8 @@ def _distinct_ids(sheet: object) -> int:
     return sheet.rows[sheet.id_column].nunique() if isinstance(sheet, Sheet) else 0
 
 
-def _through(bridge: Sheet, path: Path | None, name: str, cells: pd.DataFrame) -> Sheet | None:
-    """The rows that name lesions or patients of `bridge`, each with the images of that one."""
+def _shared_key(bridge: Sheet, cells: pd.DataFrame) -> tuple[Candidate, pd.Series] | None:
+    """The column of `cells` that names lesions or patients of `bridge`, and their ids there."""
     joins = []
     for key, title in bridge.titles.items():
         column = bridge.rows[key][bridge.rows[key] != ""]
@@ -116,10 +116,16 @@ def _through(bridge: Sheet, path: Path | None, name: str, cells: pd.DataFrame) -
             own, short = subject_of(one.title), one.ids[one.known].str.fullmatch(r"\d{1,4}")
             agrees = one.is_called(key) or bool(own and own == subject)
             if agrees or (own and not subject) or not short.all():  # short numbers match by chance
-                joins.append(((agrees, one.named), one, keys))
-    if not joins:
+                joins.append((agrees, one.named, one, keys))
+    # Lesions outnumber their patients, and tell more.
+    return max(joins, key=lambda join: join[:2])[2:] if joins else None
+
+
+def _through(bridge: Sheet, path: Path | None, name: str, cells: pd.DataFrame) -> Sheet | None:
+    """The rows that name lesions or patients of `bridge`, each with the images of that one."""
+    if not (shared := _shared_key(bridge, cells)):
         return None
-    _, found, keys = max(joins, key=lambda join: join[0])  # lesions outnumber their patients
+    found, keys = shared
     sheet = find_rows(path, name, cells, found)
     if _names_other_images(sheet, bridge):
         return None
