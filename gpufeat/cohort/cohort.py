@@ -100,9 +100,12 @@ class Cohort:
         return labels.map(dict(enumerate(self.classes))) if self.multiclass else labels
 
     def group_names(self) -> pd.Series:
-        """Each image's group, by the id of its first image."""
-        ranked = self.images[["rank", "group", "id"]].sort_values("rank")
-        return ranked.groupby("group")["id"].transform("first").sort_index()
+        """Each image's group, by the id of its first image. Groups that would have one name are
+        numbered, as when every class folder has a 1.jpg."""
+        firsts = self.images[["rank", "group", "id"]].sort_values("rank").drop_duplicates("group")
+        names, earlier = firsts["id"], firsts.groupby("id").cumcount()
+        names = names.mask(earlier > 0, names + (earlier + 1).map(" #{}".format).astype(object))
+        return self.images["group"].map(names.set_axis(firsts["group"])).rename("id")
 
     def dropping(self, rows: pd.Series | np.ndarray, reason: str | pd.Series) -> Self:
         """The rows stay, but do not count. A row keeps its first reason."""

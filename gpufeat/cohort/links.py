@@ -6,6 +6,7 @@ import pandas as pd
 
 from gpufeat.cohort.archives import archives_of, components
 from gpufeat.cohort.cohort import EQUAL_ROW
+from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.groups import link_values
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.reader import Labels
@@ -21,6 +22,7 @@ from gpufeat.cohort.labels.vocabulary import (
 from gpufeat.io.pseudonyms import DICOM_LINK, keys_of, pseudonym, require_own_key
 
 CONTENT_KINDS = "file", FINGERPRINT, EQUAL_ROW
+SPLIT_LINK = "group"  # those of `gpufeat split` mean nothing outside their file
 _MANY_DIGITS = r"\d{6}"  # two archives are unlikely to give out the same number of this length
 
 
@@ -29,7 +31,10 @@ def own_keys(images: pd.DataFrame, labels: Labels | None) -> pd.Series:
     is made their own, so that it does not tie them."""
     distinct = images.drop_duplicates("original")["key"]
     clashing = images[images["key"].isin(set(filter(is_number, distinct[distinct.duplicated()])))]
-    by_folder = not labels or any(sheet.path and sheet.path.is_dir() for sheet in labels.sheets)
+    # A file of `gpufeat split` states the groups itself, and may have been made from class folders.
+    by_folder = not labels or any(
+        sheet.is_splits or (sheet.path and sheet.path.is_dir()) for sheet in labels.sheets
+    )
     places = clashing["table"]
     if by_folder:
         places = places + "/" + clashing["path"].map(os.path.dirname).astype(object)
@@ -110,7 +115,11 @@ def connect(parts: list[pd.DataFrame]) -> pd.DataFrame:
     stated = pd.concat([part for part in parts if len(part)], ignore_index=True)
     keys = stated["key"].factorize()[0]
     # A record number names one patient, whatever each archive calls its column.
-    named = stated.assign(kind=stated["kind"].mask(are_record_numbers(stated), ""))
+    records = are_record_numbers(stated)
+    named = stated.assign(
+        kind=stated["kind"].mask(records, ""),
+        value=stated["value"].mask(records, unspaced(stated["value"][records])),
+    )
     link = named.groupby(["kind", "value", "scope"], sort=False).ngroup().to_numpy()
     local = _are_short_numbers(stated["value"]) & are_subjects(stated)
     local |= (stated["kind"] == "id") & are_numbers(stated["value"])
@@ -129,8 +138,13 @@ def are_subjects(links: pd.DataFrame) -> pd.Series:
 def are_record_numbers(links: pd.DataFrame) -> pd.Series:
     """The long ids that a label file gives to anything but a lesion."""
     kinds = [kind for kind in links["kind"].unique() if subject_of(kind) != "lesion"]
-    stated = are_subjects(links) & links["kind"].isin(set(kinds) - {DICOM_LINK})
+    stated = are_subjects(links) & links["kind"].isin(set(kinds) - {DICOM_LINK, SPLIT_LINK})
     return stated & have_many_digits(links["value"].where(stated, ""))
+
+
+def unspaced(numbers: pd.Series) -> pd.Series:
+    """One clinic writes 410-0057 or 410 0057 where another writes 4100057."""
+    return map_distinct(numbers, lambda number: normalized(number.replace(" ", "")))
 
 
 def have_many_digits(values: pd.Series) -> pd.Series:

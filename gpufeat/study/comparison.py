@@ -60,7 +60,7 @@ def compare(
     ['figure', 'difference', 'low', 'high', 'p']
     """
     read, metrics = zip(*map(_read, (first, second)), strict=True)
-    tables, columns = _with_common_classes(*read)
+    tables, columns = _with_common_classes(*_by_image(*read))
     images = [table[table["repeat"] == 0] for table in tables]
     common = images[0].index.intersection(images[1].index)
     one, other = (rows.loc[common] for rows in images)
@@ -95,6 +95,23 @@ def compare(
     if parts[0] is not None:
         found.attrs["notes"] = [_SITES_AVERAGED if any(by_site) else FOLDS_AVERAGED]
     return found
+
+
+def _by_image(*tables: pd.DataFrame) -> list[pd.DataFrame]:
+    """Indexed by id, or by path where an id may stand for several images."""
+    keys = [rows["id"].map(canonical_id) for rows in tables]
+    doubtful = [
+        pd.concat([key, rows["repeat"]], axis=1).duplicated(keep=False)
+        for key, rows in zip(keys, tables, strict=True)
+    ]
+    paths = [set(rows.get("path", ())) - {""} for rows in tables]
+    if set.intersection(*paths):
+        shared = pd.concat([key[own] for key, own in zip(keys, doubtful, strict=True)])
+        doubtful = [key.isin(shared) | are_counters(key) for key in keys]
+    return [
+        rows.set_axis((key.mask(own, rows["path"]) if "path" in rows else key).rename(None))
+        for rows, key, own in zip(tables, keys, doubtful, strict=True)
+    ]
 
 
 def _with_common_classes(*tables: pd.DataFrame) -> tuple[list[pd.DataFrame], list[str]]:
@@ -166,20 +183,9 @@ def _parts(
 
 
 def _read(report: Evaluation | str | PathLike[str]) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Its predictions by image, and its metrics."""
+    """Its predictions and its metrics."""
     if isinstance(report, Evaluation):
-        rows, metrics = report.predictions, report.metrics
-    else:
-        rows, metrics = _files(report)
-    rows = rows.astype({"repeat": int, "fold": int})
-    key = rows["id"].map(canonical_id)
-    if "path" in rows:
-        namesakes = pd.concat([key, rows["repeat"]], axis=1).duplicated(keep=False)
-        key = key.mask(namesakes, rows["path"])
-    return rows.set_axis(key.rename(None)), metrics
-
-
-def _files(report: str | PathLike[str]) -> tuple[pd.DataFrame, dict[str, Any]]:
+        return report.predictions, report.metrics
     folder = user_path(report)
     folder = folder.parent if folder.is_file() else folder
     try:
@@ -188,7 +194,8 @@ def _files(report: str | PathLike[str]) -> tuple[pd.DataFrame, dict[str, Any]]:
         repeats = metrics["arguments"].get("repeats") or 1
         if len(rows) != repeats * metrics["counts"]["images"] or _COLUMNS - set(rows):
             raise ValueError("its predictions.csv has been changed")
-        return rows.astype({name: float for name in rows if name.startswith("score")}), metrics
+        scores = {name: float for name in rows if name.startswith("score")}
+        return rows.astype({"repeat": int, "fold": int, **scores}), metrics
     except (OSError, ValueError, KeyError) as error:
         raise GpufeatError(
             f"{folder} lacks a complete report ({error}). Name a folder of `gpufeat evaluate`."

@@ -6,7 +6,7 @@ import pandas as pd
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import link_kind, normalized, subject_of
-from gpufeat.cohort.links import CONTENT_KINDS, are_subjects, have_many_digits
+from gpufeat.cohort.links import CONTENT_KINDS, SPLIT_LINK, are_subjects, have_many_digits
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.pseudonyms import DICOM_LINK, VARIABLE, key_id
 from gpufeat.models.model import Model
@@ -81,12 +81,12 @@ def _limits(links: pd.DataFrame, model: Model) -> list[str]:
             "The model was made with another private key, so the ids of its training images could "
             "not be compared with these."
         )
-    if not are_subjects(links).any():
+    if set(links["kind"][are_subjects(links)]) <= {SPLIT_LINK}:
         notes.append(
             "These labels have no patient or lesion ids, so other lesions of the model's training "
             "patients cannot be recognised."
         )
-    elif all(traces.kinds == [] for traces in model.seen):
+    elif all(t.kinds is not None and set(t.kinds) <= {SPLIT_LINK} for t in model.seen):
         notes.append(
             "The model was trained without patient or lesion ids, so other lesions of its training "
             "patients cannot be recognised."

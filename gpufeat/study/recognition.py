@@ -5,7 +5,13 @@ import pandas as pd
 import xxhash
 
 from gpufeat.cohort.labels.vocabulary import subject_of
-from gpufeat.cohort.links import CONTENT_KINDS, are_numbers, are_record_numbers, are_subjects
+from gpufeat.cohort.links import (
+    CONTENT_KINDS,
+    are_numbers,
+    are_record_numbers,
+    are_subjects,
+    unspaced,
+)
 from gpufeat.io.formats.patients import patient_hash
 from gpufeat.io.pseudonyms import DICOM_LINK, key_id, keys_of, link_hashes
 from gpufeat.models.traces import Traces
@@ -50,9 +56,12 @@ def recognise(links: pd.DataFrame, seen: list[Traces]) -> pd.DataFrame:
 def _spellings(links: pd.DataFrame, kinds: list[str]) -> pd.DataFrame:
     """The links, and again as an archive with these kinds of column might have stated them.
 
-    A record number is also spelled as DICOM's PatientID, so that no column's name matters.
+    A record number is also spelled as DICOM's PatientID, with and without its spaces, so that
+    neither its column's name nor its punctuation matters.
     """
     records = links[are_record_numbers(links)]
+    spaced = records[records["value"].str.contains(" ")]
+    records = pd.concat([records, spaced.assign(value=unspaced(spaced["value"]))])
     parts = [links, records.assign(kind=DICOM_LINK, value=records["value"].map(patient_hash))]
     stated = links[are_subjects(links) & (links["kind"] != DICOM_LINK)]
     for kind, rows in stated.groupby("kind"):

@@ -88,7 +88,12 @@ def _predictions(cohort: Cohort, scored: Scored, splits: Splits) -> pd.DataFrame
     )
     if splits.names:
         predictions["site"] = np.array(splits.names, object)[folds.ravel()]
-    if images["id"].map(canonical_id).duplicated().any():
+    # An image's namesake may be among the training images here, and be scored in another report.
+    named = cohort.links[(cohort.links["kind"] == "id") & (cohort.links["row"] >= 0)]
+    if (
+        images["id"].map(canonical_id).duplicated().any()
+        or named.drop_duplicates("key")["value"].duplicated().any()
+    ):
         predictions["path"] = np.tile(images["path"], len(folds))
     # In the tables' order, or for shards in that of the whole table.
     places = images["rank" if (images["table"] != images["table_file"]).any() else "row"]

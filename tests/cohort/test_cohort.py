@@ -294,3 +294,17 @@ def test_listing_the_mislabelled_image_settles_its_lesions_conflict(tmp_path):
     assert gpufeat.audit(table, labels, drop=wrong).counts["conflicting_labels"] == 0
     rows = gpufeat.split(table, labels, drop=["conflicting_labels", wrong])
     assert rows.index[rows["dropped"] != ""].tolist() == [0]
+
+
+def test_class_folders_that_each_count_from_1_keep_their_groups():
+    table, _ = study(40)
+    table["id"] = [str(n % 20 + 1) for n in range(40)]
+    table["path"] = [f"/data/{['nv', 'mel'][n // 20]}/{n % 20 + 1}.jpg" for n in range(40)]
+    rows = gpufeat.split(table, test=0.5).assign(label=np.arange(40) // 20)
+    assert gpufeat.load_dataset(table, rows)[2].nunique() == 40
+    found = gpufeat.evaluate(table, rows, split="split", **QUICK)
+    assert found.predictions["group"].nunique() == 20
+    others = gpufeat.split(table, rows, test=0.4, seed=1)
+    common = (rows["split"] == "test") & (others["split"] == "test")
+    again = gpufeat.evaluate(table, others, split="split", **QUICK)
+    assert gpufeat.compare(found, again).attrs["images"] == common.sum()

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import xxhash
 
-from gpufeat import GpufeatError, calibrate, evaluate, load_dataset, load_model, train
+from gpufeat import GpufeatError, calibrate, evaluate, load_dataset, load_model, split, train
 from gpufeat.io.fingerprints import from_texts
 from gpufeat.io.formats.patients import patient_hash
 from gpufeat.io.pseudonyms import VARIABLE, pseudonym
@@ -120,3 +120,23 @@ def test_dicom_patients_link_under_one_key_and_never_under_two(monkeypatch):
         load_dataset(*zip(theirs, ours, strict=True))
     older = theirs[0].assign(patient=[patient_hash(LONG + n // 2) for n in range(60)])
     assert load_dataset([older, ours[0]], pd.concat([theirs[1], ours[1]]))[2].nunique() == 55
+
+
+@pytest.mark.parametrize("spaced", [0, 1])
+def test_a_record_number_is_the_same_with_and_without_punctuation(spaced):
+    clinics = [clinic("a", "MRN", LONG), clinic("b", "Hospital No", LONG + 25)]
+    labels = clinics[spaced][1]
+    labels[labels.columns[-1]] = [f"{n // 10**4}-{n % 10**4:04}" for n in labels.iloc[:, -1]]
+    assert left_out(train(*clinics[0], **QUICK), clinics[1]) == 10
+    assert load_dataset(*zip(*clinics, strict=True))[2].nunique() == 55
+
+
+def test_the_groups_of_a_split_file_are_not_taken_for_patient_ids():
+    def warned(trained, tested):
+        summary = evaluate(*tested, model=train(*trained, **QUICK)).metrics["summary"]
+        return "patients cannot be recognised" in " ".join(summary)
+
+    first, later = clinic("a", "MRN", LONG), clinic("b", "MRN", LONG + 25)
+    assert warned((first[0], split(*first)), later)
+    assert warned(first, (later[0], split(*later)))
+    assert not warned(first, later)
