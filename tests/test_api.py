@@ -124,12 +124,19 @@ def test_predict_gives_a_row_for_each_file_that_is_named(tmp_path):
 
 
 def test_decoding_neither_changes_nor_meets_pillows_limits(tmp_path, monkeypatch):
-    path = put(tmp_path / "a.tif", encoded(picture(0, (900, 900)), "TIFF"))
+    path = put(tmp_path / "a.png", encoded(picture(0, (900, 900)), "PNG"))
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 600_000)
     monkeypatch.setattr(Image.core, "set_block_size", None)
     with warnings.catch_warnings(action="error"):
         assert gpufeat.extract(path, **QUICK)["status"].item() == "ok"
     assert Image.MAX_IMAGE_PIXELS == 600_000
+
+
+def test_a_tiff_beyond_pillows_limit_is_not_called_corrupt(tmp_path, monkeypatch):
+    path = put(tmp_path / "a.tif", encoded(picture(0, (1200, 1200)), "TIFF"))
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 600_000)
+    row = gpufeat.extract(path, **QUICK).iloc[0]
+    assert row["status"] == "ok" or "more pixels than Pillow reads in a TIFF" in row["error"]
 
 
 def test_features_prints_on_a_windows_pipe():

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
+from PIL.Image import DecompressionBombError
 
 from gpufeat.io.formats.dicom import open_dicom
 from gpufeat.io.formats.heif import open_avif, open_heic
@@ -41,6 +42,10 @@ def decoder_errors(data: Bytes) -> Iterator[str]:
         yield kind
     except ImageError:
         raise
+    except DecompressionBombError as error:  # Pillow 13 checks the headers of TIFF and WebP files
+        raise ImageError(
+            f"it has more pixels than Pillow reads in a {kind} file; save it as PNG, or smaller"
+        ) from error
     except Exception as error:
         if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
             raise ImageError("not enough memory to decode it; try fewer workers") from error
