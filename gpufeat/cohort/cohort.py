@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from gpufeat.cohort.input_names import InputNames
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import FINGERPRINT, link_kind, normalized
@@ -55,7 +56,7 @@ class Cohort:
     label_columns: list[str]  # those of `details` that the label was read from
     group_columns: list[str]  # as the files spell them
     notes: list[str]  # what was understood of the label files
-    arguments: dict[str, list[str]]  # the inputs' names, by the option that gave them
+    inputs: InputNames
     files: list[Path]  # all that it was read from
     pairs: pd.DataFrame = field(default_factory=pd.DataFrame)  # see `with_lesions`
     left_out: dict[str, int] = field(default_factory=dict)  # rows that are gone, by reason

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.input_names import names_of
 from gpufeat.cohort.keyed import as_numbers, read_keyed
 from gpufeat.cohort.label_leaks import refuse_label_leaks
 from gpufeat.cohort.labels.cells import map_distinct
@@ -63,13 +64,12 @@ def with_extra(cohort: Cohort, given: Tables, wanted: Inputs | None = None) -> C
         f"for {counted(source.isna().any(axis=1).sum(), 'image')}."
         for name, source in sources.items()
     ]
-    shown = [*columns, *(str(one) if isinstance(one, Path) else "EXTRA" for one in tables)]
     return replace(
         cohort,
         extra=extra,
         extra_sources={name: list(source) for name, source in sources.items()},
         notes=[*cohort.notes, *notes],
-        arguments=cohort.arguments | {"with": shown},
+        inputs=replace(cohort.inputs, extra=[*columns, *names_of(tables, "EXTRA")]),
         files=[*cohort.files, *(one for one in tables if isinstance(one, Path))],
     )
 

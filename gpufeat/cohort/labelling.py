@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpufeat.cohort.archives import shared_folders
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.joining import agreed_labels, joined_details, owners, shared_by_copies
 from gpufeat.cohort.labels.cells import map_distinct
@@ -17,7 +16,6 @@ from gpufeat.cohort.labels.vocabulary import (
     SOURCE_COLUMNS,
     is_missing,
     normalized,
-    split_part,
     usual_name,
 )
 from gpufeat.cohort.links import connect, label_links, own_keys, table_links
@@ -75,8 +73,6 @@ def with_labels(
         label_columns=read.label_columns,
         group_columns=[titles[name] for name in read.link_columns],
         notes=notes,
-        arguments=cohort.arguments
-        | {"labels": [str(one) if isinstance(one, Path) else "LABELS" for one in sources]},
         files=[*cohort.files, *(sheet.path for sheet in read.sheets if sheet.path)],
     )
 
@@ -107,22 +103,6 @@ def _asking(options: LabelOptions, target: Target | None) -> LabelOptions:
     if options.multiclass or target["column"] not in (None, normalized(column or "")):
         return options
     return replace(options, label_column=column, positive=tuple(target["positive"]))
-
-
-def with_folder_split(cohort: Cohort) -> Cohort:
-    """Folders such as `train/` and `test/` give the column `split`, where the labels have none."""
-    images, details = cohort.images, cohort.details
-    folders = map_distinct(images["path"], lambda path: path.replace("\\", "/").rpartition("/")[0])
-    shared = shared_folders(folders.unique()).count("/")
-
-    def part(folder: str) -> str | None:
-        return next(filter(None, map(split_part, folder.split("/")[shared:][::-1])), None)
-
-    parts = map_distinct(folders, part)
-    if parts.nunique() < 2:
-        return cohort
-    stated = details.get("split", parts)
-    return replace(cohort, details=details.assign(split=stated.where(stated.notna(), parts)))
 
 
 def _clinical_photographs(images: pd.DataFrame, details: pd.DataFrame, read: Labels) -> pd.Series:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gpufeat.cohort.cohort import FAILED, Cohort
 from gpufeat.cohort.dropping import best_first, with_drops
+from gpufeat.cohort.input_names import InputNames, names_of
 from gpufeat.cohort.joining import originals
 from gpufeat.cohort.labelling import with_labels
 from gpufeat.cohort.labels.cells import map_distinct
@@ -41,8 +42,7 @@ def read_cohort(
     once, or once for each value of the column `split`. An `outcome` takes the diagnosis's place.
     """
     sources = [] if labels is None else as_list(labels)
-    cohort = _from_tables(as_list(tables), options)
-    cohort = replace(cohort, files=cohort.files + [one for one in sources if isinstance(one, Path)])
+    cohort = _from_tables(as_list(tables), sources, options)
     cohort = with_labels(cohort, sources, target, outcome) if sources else _unlabelled(cohort)
     cohort = with_lesions(with_path_split(cohort))
     if (cohort.links["kind"] == DICOM_LINK).any():
@@ -149,7 +149,9 @@ def identities(table: pd.DataFrame, own_columns: list[str]) -> pd.DataFrame:
     )
 
 
-def _from_tables(sources: list[Path | pd.DataFrame], options: LabelOptions) -> Cohort:
+def _from_tables(
+    sources: list[Path | pd.DataFrame], labels: list[Path | pd.DataFrame], options: LabelOptions
+) -> Cohort:
     table, description, origins, notes = open_tables(sources)
     if not len(table):
         raise GpufeatError("The tables have no rows. Name one that holds images.")
@@ -184,8 +186,8 @@ def _from_tables(sources: list[Path | pd.DataFrame], options: LabelOptions) -> C
         label_columns=[],
         group_columns=[],
         notes=notes,
-        arguments={"tables": [str(one) if isinstance(one, Path) else "TABLE" for one in sources]},
-        files=[one for one in sources if isinstance(one, Path)],
+        inputs=InputNames(names_of(sources, "TABLE"), names_of(labels, "LABELS")),
+        files=[one for one in (*sources, *labels) if isinstance(one, Path)],
     )
 
 

@@ -240,11 +240,11 @@ def _arguments(cohort: Cohort) -> list[str]:
         return absolute(name) if exists(user_path(name)) else name
 
     options = {
-        "labels": list(map(placed, cohort.arguments.get("labels", []))),
+        "labels": list(map(placed, cohort.inputs.labels)),
         **cohort.options.as_flags(),
         "drop": [placed(name, Path.is_file) for name in cohort.options.drop],  # or it is a flag
     }
-    words = list(map(placed, cohort.arguments["tables"]))
+    words = list(map(placed, cohort.inputs.tables))
     for name, given in options.items():
         for value in filter(None, given if isinstance(given, list) else [given]):
             words += [f"--{name}"] if value is True else [f"--{name}", value]

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.extra import require_learnable
+from gpufeat.cohort.input_names import names_of
 from gpufeat.cohort.loading import require_both_classes
 from gpufeat.cohort.mixing import describe_mixing
 from gpufeat.cohort.splits import (
@@ -18,7 +19,7 @@ from gpufeat.cohort.splits import (
     only_stated,
     only_test,
 )
-from gpufeat.cohort.tables import Table
+from gpufeat.cohort.tables import Table, as_list
 from gpufeat.learn.figures import titles
 from gpufeat.learn.method import Method
 from gpufeat.models.model import Model
@@ -124,7 +125,7 @@ def evaluate_scores(
         require_both_classes(cohort, advice)
     scored, assigned = _in_folds(cohort, scored)
     splits = Splits("evaluation of outside scores", assigned, cohort.groups)
-    arguments |= {"scores": cohort.arguments["scores"], "threshold": threshold}
+    arguments |= {"scores": names_of(as_list(source), "SCORES"), "threshold": threshold}
     return Evaluation(*summarise(cohort, None, scored, splits, arguments, particular), cohort, None)
 
 

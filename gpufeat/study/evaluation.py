@@ -131,7 +131,7 @@ def evaluate(
     options = LabelOptions(**label_options)
     cohort, frozen = study_cohort(tables, labels, options, extra, model, split)
     arguments: dict[str, Any] = {
-        **cohort.arguments,
+        **cohort.inputs.as_flags(),
         **cohort.options.as_flags(),
         "by": list(as_names(by)),
         "seed": seed,

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.extra import encode, inputs_of, with_extra
+from gpufeat.cohort.input_names import names_of
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.loading import read_cohort, required, usable
 from gpufeat.cohort.mixing import mixed_archives
@@ -45,8 +46,8 @@ def study_cohort(
     if frozen is None:
         return with_extra(cohort, extra), None
     file = [user_path(model)] if isinstance(model, str | PathLike) else []
-    names = cohort.arguments | {"model": [*map(str, file)] or ["MODEL"]}
-    cohort = replace(cohort, arguments=names, files=[*cohort.files, *file])
+    inputs = replace(cohort.inputs, model=names_of(file or [model], "MODEL"))
+    cohort = replace(cohort, inputs=inputs, files=[*cohort.files, *file])
     return with_extra(as_the_model_asks(cohort, frozen), extra, frozen.extra), frozen
 
 

@@ -57,12 +57,8 @@ def read_scores(
         elif not np.isfinite(threshold := float(threshold)):
             raise GpufeatError(f"{option('--threshold')} must be a number; got {threshold}.")
         calls = np.full(len(scores), NO_CALL) if threshold is None else 1 * (scores >= threshold)
-    files = [given] if isinstance(given, Path) else []
-    cohort = replace(
-        cohort,
-        arguments=cohort.arguments | {"scores": [*map(str, files)] or ["SCORES"]},
-        files=[*cohort.files, *files],
-    )
+    if isinstance(given, Path):
+        cohort = replace(cohort, files=[*cohort.files, given])
     return cohort, Scored.of(cohort.labels, cohort.groups, scores[None], calls[None]), threshold
 
 

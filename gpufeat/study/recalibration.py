@@ -100,7 +100,7 @@ def calibrate(
         calibration=Population.of(values, cohort.labels),
     )
     record = {
-        "tables": [Path(name).name for name in cohort.arguments["tables"]],
+        "tables": [Path(name).name for name in cohort.inputs.tables],
         "where": cohort.options.where and hide_ids(cohort.options.where),
         "data_sha256": data_hash(cohort),
         "counts": counts_of(cohort),
