@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -43,7 +44,9 @@ def owners(images: pd.DataFrame, sheets: Sequence[Sheet], rows: pd.DataFrame) ->
         namesakes[image.key].append(image)
     coverage = _coverage(images, rows[rows["sheet"].isin(unsure["sheet"])])
 
-    fitting, by_name = {}, {}
+    fitting: dict[int, list[int]] = {}
+    by_name: dict[int, list[int]] = {}
+    if_moved: dict[int, list[int]] = {}
     for row in unsure.itertuples():
         near = [one for one in namesakes[row.id] if not homes or one.table in homes[row.sheet]]
         fits = [one for one in near if one.path == row.name]
@@ -57,16 +60,17 @@ def owners(images: pd.DataFrame, sheets: Sequence[Sheet], rows: pd.DataFrame) ->
                 f"files have that name: {abridged(one.path for one in fits)}. In the labels, write "
                 "enough of each path to tell them apart, or extract only one of them."
             )
-        elif near and len({one.original for one in namesakes[row.id]}) == 1:
-            by_name[row.Index] = [one.Index for one in near]
-    # Where no path of a sheet fits, the images were moved or converted, and the names decide.
+        elif near:
+            depths = [_folders_in_common(row.name, one.path) for one in near]
+            closest = [one for one, depth in zip(near, depths, strict=True) if depth == max(depths)]
+            if len({one.original for one in namesakes[row.id]}) == 1:
+                (if_moved if is_number(row.id) else by_name)[row.Index] = [o.Index for o in closest]
+            elif max(depths) and len({one.original for one in closest}) == 1:
+                if_moved[row.Index] = [one.Index for one in closest]
+    # Where no path of a sheet fits, the images were moved or converted, and the paths' ends decide.
     placed = set(rows["sheet"][list(fitting)])
-    moved = {
-        row: files
-        for row, files in by_name.items()
-        if rows.at[row, "sheet"] not in placed or not is_number(rows.at[row, "id"])
-    }
-    decided = pd.Series(fitting | moved, dtype=object).explode().astype(int)
+    moved = {row: files for row, files in if_moved.items() if rows.at[row, "sheet"] not in placed}
+    decided = pd.Series(fitting | by_name | moved, dtype=object).explode().astype(int)
     sure = owner.drop(unsure.index).dropna().astype(int)
     return pd.concat([sure, decided]).sort_index(kind="stable") if len(decided) else sure
 
@@ -81,12 +85,18 @@ def _coverage(images: pd.DataFrame, rows: pd.DataFrame) -> dict[tuple[int, str],
     }
 
 
+def _steps(path: str) -> list[str]:
+    return [step for step in path.replace("\\", "/").casefold().split("/") if step.strip(".")]
+
+
+def _folders_in_common(name: str, path: str) -> int:
+    """Counted from the file upwards."""
+    return sum(takewhile(bool, map(str.__eq__, _steps(name)[-2::-1], _steps(path)[-2::-1])))
+
+
 def _same_file(name: str, path: str) -> bool:
     """Whether the folders and the extension that a label gives, if any, are those of `path`."""
-    (*named, file), (*real, real_file) = (
-        [part for part in text.replace("\\", "/").casefold().split("/") if part.strip(".")]
-        for text in (name, path)
-    )
+    (*named, file), (*real, real_file) = _steps(name), _steps(path)
     if has_image_extension(file) and file.rpartition(".")[2] != real_file.rpartition(".")[2]:
         return False
     return all(ours == theirs for ours, theirs in zip(named[::-1], real[::-1], strict=False))
@@ -114,8 +124,8 @@ def agreed_labels(
     for yes, no in zip(*ends, strict=True):
         sides = ("positive", "negative") if labels.question else (yes.diagnosis, no.diagnosis)
         conflicts.append(
-            f"{yes.name} is {sides[0]} in row {yes.line} of {labels.sheets[yes.sheet].name} and "
-            f"{sides[1]} in row {no.line} of {labels.sheets[no.sheet].name} ({no.name})"
+            f"{yes.name} is {sides[0]} in {labels.sheets[yes.sheet].place(yes.line)} and "
+            f"{sides[1]} in {labels.sheets[no.sheet].place(no.line)} ({no.name})"
         )
     return own, original.map(pd.Series(conflicts, np.unique(image[torn]), dtype=object))
 

@@ -32,9 +32,7 @@ def own_keys(images: pd.DataFrame, labels: Labels | None) -> pd.Series:
     distinct = images.drop_duplicates("original")["key"]
     clashing = images[images["key"].isin(set(filter(is_number, distinct[distinct.duplicated()])))]
     # A file of `gpufeat split` states the groups itself, and may have been made from class folders.
-    by_folder = not labels or any(
-        sheet.is_splits or (sheet.path and sheet.path.is_dir()) for sheet in labels.sheets
-    )
+    by_folder = not labels or any(sheet.is_splits or sheet.is_folder for sheet in labels.sheets)
     places = clashing["table"]
     if by_folder:
         places = places + "/" + clashing["path"].map(os.path.dirname).astype(object)

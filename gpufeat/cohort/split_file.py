@@ -9,6 +9,7 @@ import pandas as pd
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.folds import assign_folds
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions, takes_label_options
+from gpufeat.cohort.labels.sheet import SPLITS_TARGET
 from gpufeat.cohort.loading import read_cohort, usable
 from gpufeat.cohort.subsets import MAX_SUBGROUPS
 from gpufeat.cohort.tables import Tables
@@ -62,7 +63,8 @@ def split(
     pandas.DataFrame
         A row for every file, with `id`, `path`, `label`, `group`, `split` and `dropped`. `split`
         is "train", "valid", "test" or a fold's number from 0, as text. It is empty where `dropped`
-        gives a reason. `attrs["summary"]` says what was understood and done.
+        gives a reason. If the label 1 is not melanoma, a column `positive` says what it is.
+        `attrs["summary"]` says what was understood and done.
 
     Examples
     --------
@@ -88,18 +90,14 @@ def split(
         split=parts.set_axis(kept.images["row"]).reindex(images.index, fill_value=""),
         dropped=images["dropped"],
     )
+    if kept.question and not kept.multiclass and kept.target != MELANOMA:
+        rows[SPLITS_TARGET] = in_words(kept.target)
     # A file that two tables list gets one row, or the dropped one would drop it when read back.
     files = images.sort_values("dropped", kind="stable")[["id", "path", "hash"]]
     rows = rows[~files.duplicated().sort_index()].reset_index(drop=True)
     if path:
         write_table(rows, path)
     rows.attrs["summary"] = [*kept.summary(), *_described(kept, parts, shares)]
-    if kept.question and not kept.multiclass and kept.target != MELANOMA:
-        rows.attrs["summary"].append(
-            f"The file does not record that its label 1 means “{in_words(kept.target)}”. When you "
-            f"give it to {option('--labels')}, repeat {option('--positive')}, or 1 will be taken "
-            "for melanoma."
-        )
     return rows
 
 

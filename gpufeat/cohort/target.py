@@ -30,6 +30,12 @@ def in_words(question: Target) -> str:
     return f"{question['column']} is {values}" if question["column"] else values
 
 
+def from_words(text: str) -> Target:
+    """The reverse of `in_words`, for two classes."""
+    column, _, values = text.rpartition(" is ")
+    return {"column": column or None, "positive": values.split(" or ")}
+
+
 def conflict(one: Target, other: Target) -> bool:
     """Whether they are known to differ. An archive's own codes may stand for any diagnosis."""
     one, other = _in_any_column(one), _in_any_column(other)

@@ -10,6 +10,7 @@ from gpufeat.io.images import check_array, on_host
 
 _CUDA_DEVICES = (2, 13)  # DLPack's numbers for device and managed memory
 _MOST_CHANNELS = 4
+_BYTES: Any = bytes | bytearray | memoryview | np.void  # h5py gives the last
 
 
 def is_array(thing: Any) -> bool:
@@ -18,7 +19,7 @@ def is_array(thing: Any) -> bool:
 
 
 def is_one_file(thing: Any) -> bool:
-    return isinstance(thing, bytes | bytearray | memoryview | Image.Image) or hasattr(thing, "read")
+    return isinstance(thing, _BYTES | Image.Image) or hasattr(thing, "read")
 
 
 def from_tensor(thing: Any, role: str) -> Any:
@@ -55,7 +56,7 @@ def taken(thing: Any, role: str, name: str) -> Any:
         return thing
     if hasattr(thing, "read"):
         thing = _content(thing, name)
-    if isinstance(thing, bytes | bytearray | memoryview):
+    if isinstance(thing, _BYTES):
         return bytes(thing)
     array = from_tensor(thing, "image")
     if not is_array(array):
@@ -64,6 +65,8 @@ def taken(thing: Any, role: str, name: str) -> Any:
             "a PIL image, an array or a tensor."
         )
     array = array if role == "image" and array.dtype == np.uint8 else on_host(array)
+    if len(array.shape) == 1 and array.dtype == np.uint8:  # as `np.fromfile` reads a file
+        return on_host(array).tobytes()
     check_array(array, name, any_numbers=role == "mask")
     return array
 

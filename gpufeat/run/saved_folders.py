@@ -18,6 +18,7 @@ from gpufeat.run.loading import as_file, file_of, on_readers
 from gpufeat.run.rows import Item
 from gpufeat.run.runner import Job
 from gpufeat.settings import Settings
+from gpufeat.wording import counted
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def labels_at_targets(items: Iterable[Item], overwrite: bool) -> Callable[[str],
     labels = dict(zip(targets, on_readers(saved_label, targets), strict=True))
     if not overwrite and (theirs := [path for path in targets if labels[path] == ""]):
         raise GpufeatError(
-            f"Saving would replace {len(theirs):,} files that were made or edited elsewhere, "
+            f"Saving would replace {counted(len(theirs), 'file')} made or edited elsewhere, "
             f"such as {theirs[0]}. Name another folder, or add {option('--overwrite')}."
         )
     return labels.__getitem__

@@ -1,5 +1,7 @@
 """Every command sees the same files, classes and groups."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ import gpufeat
 from gpufeat import GpufeatError
 from gpufeat.cohort.labels.options import DECLARED, LabelKeywords
 from gpufeat.io.tables import write_table
+from tests.image_files import picture, put
 from tests.tables import study, table_of
 
 QUICK = {"classifier": "logistic", "workers": 1}
@@ -265,12 +268,61 @@ def test_a_file_that_two_tables_list_survives_the_split_file():
     assert len(gpufeat.load_dataset(table, rows)[0]) == 30
 
 
-def test_a_split_for_another_class_says_how_to_read_it_back():
+def test_a_split_for_another_class_is_read_back_as_that_class():
     table, labels = study(30)
-    assert "does not record" not in " ".join(gpufeat.split(table, labels).attrs["summary"])
+    assert "positive" not in gpufeat.split(table, labels)
     rows = gpufeat.split(table, labels, positive="nv")
-    assert "label 1 means “nevus”" in rows.attrs["summary"][-1]
-    assert gpufeat.load_dataset(table, rows, positive="nv")[1].sum() == 20
+    assert set(rows["positive"]) == {"nevus"}
+    for positive in (None, "nv"):
+        model = gpufeat.train(table, rows, positive=positive, folds=3, **QUICK)
+        assert model.question == {"column": None, "positive": ["nevus"]}
+    assert gpufeat.load_dataset(table, rows)[1].sum() == 20
+    with pytest.raises(GpufeatError, match="1 means “nevus”, and not “melanoma”"):
+        gpufeat.load_dataset(table, rows, positive="melanoma")
+
+
+def test_a_split_for_another_column_is_read_back_as_that_column():
+    table, labels = study(30)
+    labels["ulcerated"] = ["yes", "no"] * 15
+    rows = gpufeat.split(table, labels, label_column="ulcerated")
+    model = gpufeat.train(table, rows, folds=3, **QUICK)
+    assert model.question == {"column": "ulcerated", "positive": ["yes"]}
+
+
+@pytest.mark.parametrize("numbered", [False, True])
+def test_a_split_file_serves_an_archive_that_was_moved(numbered):
+    table, labels = with_copies_in_two_parts()
+    if numbered:  # different images share each name
+        table, labels = table[:40].copy(), None
+        table["id"] = [str(n % 20) for n in range(40)]
+        table["path"] = [f"/data/{'ab'[n // 20]}/{n % 20}.jpg" for n in range(40)]
+    rows = gpufeat.split(table, labels, drop="duplicates")
+    moved = table.assign(path=table["path"].str.replace("/data/", "/disk/copy/"))
+    assert set(moved["path"]).isdisjoint(table["path"])
+    rows["label"] = rows["label"].fillna(pd.Series(np.arange(len(rows)) % 3 % 2))
+    before, after = (gpufeat.load_dataset(one, rows) for one in (table, moved))
+    assert len(after[0]) == 40 and list(after[1]) == list(before[1])
+
+
+def test_a_reports_predictions_serve_as_scores(tmp_path):
+    table, labels = study(30, copies=2)
+    table["hash"] = table["hash"].to_numpy()[np.arange(60) // 2 * 2]
+    found = gpufeat.evaluate(table, labels.drop(columns="lesion_id"), folds=3, **QUICK)
+    assert set(found.predictions["group"]) <= set(table["id"])
+    found.predictions.to_csv(scores := tmp_path / "predictions.csv", index=False)
+    again = gpufeat.evaluate(table, labels, scores=scores)
+    assert list(again.predictions["score"]) == pytest.approx(list(found.predictions["score"]))
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_class_folders_may_be_packed(tmp_path, kind):
+    for number in range(6):
+        name = f"archive/{['melanoma', 'nevus'][number > 1]}/{number % 4}.png"
+        put(tmp_path / "images" / name, picture(number))
+    packed = shutil.make_archive(tmp_path / "packed", kind, tmp_path / "images")
+    table = gpufeat.extract(packed, features="ks", size=64)
+    rows = gpufeat.split(table, packed, test=0.5, not_group="fingerprint")
+    assert list(rows["label"]) == ["/melanoma/" in path for path in rows["path"]]
 
 
 def test_folders_give_the_split_where_one_of_two_label_files_has_none():

@@ -34,7 +34,8 @@ def test_every_kind_gives_the_files_features(tmp_path):
     (written := io.BytesIO()).write(data)  # and left at its end
     expected = gpufeat.extract(path, **QUICK)
     with path.open("rb") as file:
-        files = [data, bytearray(data), memoryview(data), written, file, path]
+        in_numpy = np.void(data), np.fromfile(path, np.uint8)
+        files = [data, bytearray(data), memoryview(data), *in_numpy, written, file, path]
         kinds = [
             *files,
             Image.open(io.BytesIO(data)),

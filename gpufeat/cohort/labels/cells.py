@@ -21,6 +21,8 @@ from gpufeat.errors import GpufeatError
 from gpufeat.io.containers.parquet import folder_label_columns, label_columns
 from gpufeat.io.delimited import decode, find_separator, split_rows
 
+PARQUET = (".parquet", ".pq")
+
 _MERGED = re.compile(rb"""mergeCell [^>]*ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 
 
@@ -41,7 +43,7 @@ def read_cells(path: Path | pd.DataFrame) -> dict[str, pd.DataFrame]:
 def read_records(path: Path) -> pd.DataFrame | None:
     """A Parquet, JSON or JSON Lines file. None for any other."""
     try:
-        if path.suffix.lower() in (".parquet", ".pq"):
+        if path.suffix.lower() in PARQUET:
             if (beside_images := label_columns(path)) is not None:
                 return beside_images
             flat = (f for f in pq.read_schema(path) if not pa.types.is_nested(f.type))

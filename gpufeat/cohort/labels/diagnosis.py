@@ -19,7 +19,7 @@ from gpufeat.cohort.labels.readings import (
     read_column,
     tallied,
 )
-from gpufeat.cohort.labels.sheet import Sheet, abridged
+from gpufeat.cohort.labels.sheet import SPLITS_TARGET, Sheet, abridged
 from gpufeat.cohort.labels.vocabulary import (
     LABEL_COLUMNS,
     MALIGNANCY_COLUMNS,
@@ -32,7 +32,7 @@ from gpufeat.cohort.labels.vocabulary import (
     normalized,
     usual_name,
 )
-from gpufeat.cohort.target import MELANOMA, Target
+from gpufeat.cohort.target import MELANOMA, Target, conflict, from_words, in_words
 from gpufeat.errors import GpufeatError, option
 
 _OF_HISTOLOGY = re.compile(r"\bh?isto(?!r)|path?o|truth")
@@ -192,11 +192,27 @@ def _includes_other_cancers(reading: Reading, others: list[Reading]) -> bool:
     return any((reading.labels[rows] == 1).mean() > 0.5 for rows in cancers)
 
 
+def _target_of_splits(sheet: Sheet, asked: set[str]) -> Target | None:
+    """What the file records, or else the diagnoses that were asked for."""
+    named: Target | None = None
+    if asked and all(map(names_a_diagnosis, asked)):
+        named = {"column": None, "positive": sorted(asked)}
+    if SPLITS_TARGET not in sheet.rows:
+        return named
+    recorded = from_words(sheet.rows[SPLITS_TARGET].max())
+    if named and conflict(recorded, named):
+        raise GpufeatError(
+            f"In {sheet.name}, the label 1 means “{in_words(recorded)}”, and not "
+            f"“{in_words(named)}”. Drop {option('--positive')}, or make the split again with it."
+        )
+    return recorded
+
+
 def target_of(sheet: Sheet, reading: Reading, options: LabelOptions) -> Target:
     name, values, asked = reading.columns[0], reading.values.unique(), set(options.positive)
     named = set(filter(names_a_diagnosis, asked))
-    if sheet.is_splits and asked and asked == named:
-        return {"column": None, "positive": sorted(asked)}
+    if sheet.is_splits and name == "label" and (stated := _target_of_splits(sheet, asked)):
+        return stated
     if is_yes_or_no(value for value in values if normalized(value) != "-1"):
         negative = heads_the_negative_class(name)
         if Meaning.NO in map(meaning, reading.values_of(1)):

@@ -49,6 +49,10 @@ class Candidate:
         return names_ids(self.title) or self.heads_images
 
     @property
+    def heads_groups(self) -> bool:
+        return not self.is_headed and bool(subject_of(self.title) or self.is_called("group"))
+
+    @property
     def numbers_something_else(self) -> bool:
         """Rows or patients."""
         steps = pd.to_numeric(self.ids[self.known], errors="coerce").diff().iloc[1:]
@@ -135,7 +139,8 @@ def _credible(found: list[Candidate]) -> list[Candidate]:
     found = [one for one in found if one.is_headed or one.ids.nunique() >= distinct]
     many = [one for one in found if 2 * one.named >= most.named]
     if spelled := [one for one in many if not one.numbers]:
-        return spelled
+        # A lesion or group may be named after one of its images.
+        return [one for one in spelled if not one.heads_groups] or spelled
     kept = [one for one in found if one in many or one.is_headed or not one.numbers]
     left = [one for one in kept if not one.numbers_something_else]
     return left if any(one.is_headed or one.named >= 0.9 * most.named for one in left) else kept

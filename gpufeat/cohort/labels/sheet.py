@@ -12,6 +12,7 @@ from gpufeat.cohort.labels.vocabulary import normalized
 
 COLUMNS_LISTED = 40  # in a message
 SPLITS_COLUMNS = ["id", "path", "label", "group", "split", "dropped"]
+SPLITS_TARGET = "positive"  # a last column, where the label 1 does not mean melanoma
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,14 @@ class Sheet:
     def is_splits(self) -> bool:
         """Whether it is the file that `gpufeat split` writes."""
         return list(self.titles)[: len(SPLITS_COLUMNS)] == SPLITS_COLUMNS
+
+    @property
+    def is_folder(self) -> bool:
+        """Whether its rows are the files of a folder or container."""
+        return self.name.endswith("/")
+
+    def place(self, line: int) -> str:
+        return self.name if self.is_folder else f"row {line} of {self.name}"
 
     def list_columns(self) -> str:
         return abridged(self.titles.values(), COLUMNS_LISTED)

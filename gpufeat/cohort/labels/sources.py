@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 from xxhash import xxh32_hexdigest
 
-from gpufeat.cohort.labels.cells import read_cells
+from gpufeat.cohort.labels.cells import PARQUET, read_cells
 from gpufeat.cohort.labels.companions import namesake, with_split
 from gpufeat.cohort.labels.folders import read_folder
 from gpufeat.cohort.labels.groups import identifies, link_values
@@ -16,6 +16,7 @@ from gpufeat.cohort.labels.id_column import Candidate, RivalIds, id_candidates, 
 from gpufeat.cohort.labels.sheet import SPLITS_COLUMNS, Sheet, abridged, find_rows, shapes
 from gpufeat.cohort.labels.vocabulary import normalized, subject_of
 from gpufeat.errors import GpufeatError, option
+from gpufeat.io.containers import is_container
 from gpufeat.io.ids import canonical_id
 
 
@@ -32,8 +33,9 @@ def read_sheets(
     example, chosen, bridges = "", normalized(id_column or ""), list(known)
     for number, source in enumerate(sources, 1):
         path = source if isinstance(source, Path) else None
-        contents = read_cells(source)
-        if path and path.is_dir() and not contents:
+        packed = path and is_container(path.name) and path.suffix.lower() not in PARQUET
+        contents = {} if packed else read_cells(source)
+        if path and not contents:
             found[f"{path}/"] = read_folder(path, images)
         for name, cells in contents.items():
             name = str(path or f"{name} {number}") if name in found else name
