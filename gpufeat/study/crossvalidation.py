@@ -13,8 +13,8 @@ from gpufeat.cohort.splits import Splits
 from gpufeat.errors import whole_number
 from gpufeat.learn.method import Method
 from gpufeat.study.examples import Examples
-from gpufeat.study.fit_processes import interrupts_held
 from gpufeat.study.importances import Importances, importances
+from gpufeat.study.interrupts import interrupts_held
 from gpufeat.study.metrics import Scored
 from gpufeat.study.pooling import parts_to_average
 

@@ -1,7 +1,5 @@
 """Starting the processes that fit folds. This module imports little, so that they start early."""
 
-import signal
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -9,20 +7,9 @@ from pathlib import Path
 
 from joblib import Parallel, cpu_count, delayed
 
+from gpufeat.study.interrupts import interrupts_held
+
 _LARGE_TABLES = 4_000_000  # bytes, or about 1,000 rows, whose folds are sure to get processes
-
-
-@contextmanager
-def interrupts_held() -> Iterator[None]:
-    """Processes started within this leave Ctrl-C to their parent, and print no traceback."""
-    if sys.platform == "win32":
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager

@@ -26,7 +26,7 @@ import gpufeat
 from gpufeat.cli import main
 from gpufeat.io.tables import write_table
 from gpufeat.report.thumbnails import thumbnail
-from gpufeat.study.fit_processes import interrupts_held
+from gpufeat.study.interrupts import interrupts_held
 from tests.tables import study
 
 LEARN = "table.parquet --labels labels.csv --folds 3 --backend cpu --workers 1"
