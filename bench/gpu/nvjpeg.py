@@ -108,12 +108,15 @@ def _plain_jpegs(ours, paths, folder):
     shapes = {}
     for n, path in enumerate(paths):
         (image,) = ours.load([path])
+        if not isinstance(image, Encoded):
+            continue
+        (copy := folder / f"{n}.jpg").write_bytes(image.buffer[image.start : image.stop])
+        (image,) = ours.load([copy])  # outside its DICOM file, a frame follows its own EXIF tag
         if not isinstance(image, Encoded) or image.orientation != 1:
             continue
         with ours.backend.lane():
             ours.backend.upload([image])
         if not image.irregular:
-            (copy := folder / f"{n}.jpg").write_bytes(image.buffer[image.start : image.stop])
             shapes[copy] = image.shape[:2]
     assert shapes, "the kernels took no file"
     return shapes
