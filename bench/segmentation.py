@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 from bench.clutter import cluttered
 from bench.console import heads, row, trials
 from bench.inputs import pixels_of
+from bench.segmentation_sets import ham10000_parts, isic_parts, sorted_items
 from gpufeat.backends.cpu.backend import CpuBackend
 from gpufeat.cohort.flags import DOUBTFUL
 from gpufeat.io.find import find_images
@@ -25,8 +26,6 @@ from gpufeat.run.loading import load_item
 from gpufeat.run.rows import Item
 from gpufeat.settings import Settings
 from gpufeat.synthetic import draw_hair
-from training.segmenter.examples import sorted_items
-from training.segmenter.parts import ham10000_parts, isic_parts
 
 Mask = NDArray[np.bool_]
 Case = tuple[Mask | None, Sample | None]

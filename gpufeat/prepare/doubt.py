@@ -17,7 +17,7 @@ from gpufeat.prepare.skin import GRID, SIDE, eliminate
 
 # The log odds of a Dice under 0.5, by logistic regression as in `training/doubt.py`: a constant,
 # then the weights of the separation, the share of the centre, the solidity and the expected error.
-NETWORK_WEIGHTS = (0.03, 0.02, 0.31, -8.97, 14.5)
+NETWORK_WEIGHTS = (0.01, 0.35, -0.18, -10.06, 15.57)
 OTHER_WEIGHTS = (5.48, -1.2, -4.43, -4.04)  # for outlines that come with no expected error
 GRAIN = 4.0  # squared levels that any skin varies by
 

@@ -121,22 +121,15 @@ def test_plain_or_overexposed_skin_is_no_padding(name):
     assert not frame_of(scene_of(NO_PADDING[name])).any()
 
 
-# The network takes a plain half disc at the edge for a sticker, so its disc lies further in.
-@pytest.mark.parametrize(
-    ("recipe", "segmenter", "inset"),
-    [("full", "contrast", 0), ("jaworek2016", None, 0), ("full", "network", 90)],
-)
+@both_segmenters
 @pytest.mark.parametrize("name", ["made square", "wide, all round", "turned whole"])
-def test_an_outline_on_the_frame_is_on_the_edge(name, recipe, segmenter, inset):
-    cut_disc, settings = (
-        np.hypot(X - 200, Y - 300 + inset) < 130,
-        Settings.of(recipe, segmenter=segmenter),
-    )
-    samples = [Sample(padded(COPIES[name], photo(each), each)[0]) for each in (LESION, cut_disc)]
-    shares = prepare(ops, settings, samples, with_lesions=True).lesions.outlines.edge_share
-    angle = np.arccos(inset / 130)
-    chord, arc = np.sin(angle), np.pi - angle
-    assert shares == pytest.approx([0, chord / (chord + arc)], abs=0.1)
+def test_an_outline_on_the_frame_is_on_the_edge(name, recipe):
+    half_disc = np.hypot(X - 200, Y - 300) < 130
+    shares = [
+        scene_of(padded(COPIES[name], photo(lesion), lesion)[0], recipe).lesions.outlines.edge_share
+        for lesion in (LESION, half_disc)
+    ]
+    assert np.ravel(shares) == pytest.approx([0, 2 / (2 + np.pi)], abs=0.1)
 
 
 @both_segmenters

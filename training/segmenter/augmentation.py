@@ -7,15 +7,14 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.prepare.field import Fields
-from gpufeat.prepare.network_input import SIDE
 from training.segmenter import clutter
-from training.segmenter.clutter import Mask, Picture, halved, noise
+from training.segmenter.clutter import Mask, Picture, noise
 from training.segmenter.examples import Examples
 
-View = NDArray[np.bool_]  # (SIDE, SIDE): the field of view
+View = NDArray[np.bool_]  # (THUMBNAIL, THUMBNAIL): the field of view
 
 # Shares of all pictures. The rest are real ones, turned and zoomed.
-MOVED, DRAWN, BLANK = 0.17, 0.05, 0.035
+MOVED, DRAWN, BLANK = 0.15, 0.05, 0.04
 UNALTERED = 0.35  # of those real ones: only mirrored and toned, so that their framing is learned
 OFF_CENTRE = 0.17  # of altered and moved lesions: anywhere in the picture, or cut by its edge
 CLUTTER = (
@@ -27,7 +26,7 @@ CLUTTER = (
 )
 LARGEST_MOVED, LARGEST_ERASED = 0.4, 0.14  # shares of the image that such a lesion may cover
 
-_Y, _X = np.meshgrid(*[np.linspace(-1, 1, SIDE, dtype=np.float32)] * 2, indexing="ij")
+_Y, _X = np.meshgrid(*[np.linspace(-1, 1, THUMBNAIL, dtype=np.float32)] * 2, indexing="ij")
 _BOWL = _X * _X + _Y * _Y
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -38,7 +37,7 @@ class Augmenter:
     ) -> None:
         """`whole_lesions` marks the examples whose outlines leave nothing but skin outside."""
         self.examples, self.rng = examples, np.random.default_rng(seed)
-        self.views = Fields(examples.fields).at(slice(None, None, 2))
+        self.views = Fields(examples.fields).at(slice(None))
         masks = examples.masks
         areas = masks.mean(axis=(1, 2)) / 255
         edges = masks[:, [1, -2]].any(axis=(1, 2)) | masks[:, :, [1, -2]].any(axis=(1, 2))
@@ -49,11 +48,8 @@ class Augmenter:
         self._skins = [_erased(examples.pixels[row], masks[row]) for row in erasable]
 
     def batch(self, count: int) -> tuple[NDArray[np.uint8], NDArray[np.bool_], NDArray[np.uint8]]:
-        """The two arguments of `network_input`, and the masks."""
-        pictures, views, masks = map(
-            np.stack, zip(*(self._one() for _ in range(count)), strict=True)
-        )
-        return np.ascontiguousarray(np.moveaxis(pictures, -1, 0)), views, masks
+        """(count, T, T, 3) pictures, their fields of view, and the masks."""
+        return tuple(map(np.stack, zip(*(self._one() for _ in range(count)), strict=True)))
 
     def _one(self) -> tuple[NDArray[np.uint8], View, Mask]:
         rng, kind = self.rng, self.rng.random()
@@ -62,17 +58,17 @@ class Augmenter:
         if composed:
             is_drawn = MOVED <= kind < MOVED + DRAWN
             picture = self._skin(is_plain=rng.random() < (0.5 if is_drawn else 0.1))
-            view = np.ones((SIDE, SIDE), bool)
+            view = np.ones((THUMBNAIL, THUMBNAIL), bool)
             mask = np.zeros((THUMBNAIL, THUMBNAIL), np.uint8)
             if kind < MOVED + DRAWN:
                 area = np.exp(rng.uniform(np.log(0.004), np.log(0.2)))
-                anywhere = not is_drawn and rng.random() < OFF_CENTRE
-                place = rng.uniform(-0.45, 0.45, 2) if anywhere else rng.normal(0, 0.07, 2)
+                anywhere = rng.random() < OFF_CENTRE * (1 + is_drawn)
+                place = rng.uniform(-0.5, 0.5, 2) if anywhere else rng.normal(0, 0.07, 2)
                 lay = self._lay_drawn if is_drawn else self._lay_lesion
                 mask = lay(picture, area, place)
             elif rng.random() < 0.15:  # no skin at all, from black to white
                 picture = np.full_like(picture, 260 * rng.random() ** 2)
-                picture += rng.uniform(0, 1.5) * rng.standard_normal(picture.shape, np.float32)
+                picture += rng.uniform(0, 3) * rng.standard_normal(picture.shape, np.float32)
                 altered = False
         else:
             picture, view, mask = self._real(altered)
@@ -100,28 +96,28 @@ class Augmenter:
         linear = _linear(zoom, angle, rng.normal(0, 0.1 if altered else 0.03))
         border = cv2.BORDER_REFLECT
         return (
-            _warped(pixels, linear, shift, SIDE, border).astype(np.float32),
-            _warped(view.view(np.uint8), linear, shift, SIDE, border).view(bool),
-            _warped(mask, linear, shift, THUMBNAIL, border),
+            _warped(pixels, linear, shift, border).astype(np.float32),
+            _warped(view.view(np.uint8), linear, shift, border).view(bool),
+            _warped(mask, linear, shift, border),
         )
 
     def _skin(self, is_plain: bool) -> Picture:
         rng = self.rng
         skin = self._skins[rng.integers(len(self._skins))]
         if is_plain:  # as smooth as a drawing
-            grain = rng.uniform(0, 2) * rng.standard_normal(skin.shape, np.float32)
-            return skin[rng.integers(SIDE), rng.integers(SIDE)] + grain
+            grain = rng.uniform(0, 4) * rng.standard_normal(skin.shape, np.float32)
+            return skin[rng.integers(THUMBNAIL), rng.integers(THUMBNAIL)] + grain
         linear = _linear(np.exp(rng.uniform(-0.4, 0.4)), rng.uniform(0, 360), 0)
-        return _warped(skin, linear, rng.normal(0, 0.15, 2), SIDE, cv2.BORDER_REFLECT)
+        return _warped(skin, linear, rng.normal(0, 0.15, 2), cv2.BORDER_REFLECT)
 
     def _lay_lesion(self, picture: Picture, area: float, place: NDArray) -> Mask:
         """Tint the picture as some real lesion tints its own skin."""
         rng, row = self.rng, self._pick(self._movable)
-        source, mask = halved(self.examples.pixels[row]), self.examples.masks[row]
-        near = cv2.dilate(halved(mask), _SQUARE, iterations=4)
-        ring = cv2.subtract(cv2.dilate(near, _SQUARE, iterations=2), near)
+        source, mask = self.examples.pixels[row], self.examples.masks[row]
+        near = cv2.dilate(mask, _SQUARE, iterations=8)
+        ring = cv2.subtract(cv2.dilate(near, _SQUARE, iterations=4), near)
         skin = np.float32(cv2.mean(source, ring)[:3]) + 1
-        strength = cv2.blur(near, (7, 7)).astype(np.float32) * (rng.uniform(0.5, 1.15) / 255)
+        strength = cv2.blur(near, (13, 13)).astype(np.float32) * (rng.uniform(0.5, 1.15) / 255)
         tint = np.log((source + np.float32(1)) / skin) * strength[..., None]
         if rng.random() < 0.08:  # blue or grey, as of deep pigment, and still no ink
             tint = tint[..., 1:2] * np.float32([rng.uniform(1, 1.4), 1, rng.uniform(0.4, 0.9)])
@@ -130,8 +126,8 @@ class Augmenter:
         left, top, width, height = cv2.boundingRect(mask)
         shift = place - linear @ (np.array([left + width / 2, top + height / 2]) / THUMBNAIL - 0.5)
         tint = cv2.GaussianBlur(tint, (0, 0), 0.35 / zoom)
-        picture *= np.exp(_warped(tint, linear, shift, SIDE, cv2.BORDER_CONSTANT))
-        return _warped(mask, linear, shift, THUMBNAIL, cv2.BORDER_CONSTANT)
+        picture *= np.exp(_warped(tint, linear, shift, cv2.BORDER_CONSTANT))
+        return _warped(mask, linear, shift, cv2.BORDER_CONSTANT)
 
     def _lay_drawn(self, picture: Picture, area: float, place: NDArray) -> Mask:
         """A plain blob with a known border, of any pigment's colour."""
@@ -143,7 +139,7 @@ class Augmenter:
         border = 0.5 + place + radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
         mask = np.zeros((THUMBNAIL, THUMBNAIL), np.uint8)
         cv2.fillPoly(mask, [(THUMBNAIL * border).astype(np.int32)], 255)
-        depth = cv2.GaussianBlur(halved(mask) / np.float32(255), (0, 0), rng.uniform(0.2, 1.2))
+        depth = cv2.GaussianBlur(mask / np.float32(255), (0, 0), rng.uniform(0.4, 2.4))
         depth *= np.exp(rng.uniform(-2, 0.6) + rng.uniform(0, 0.25) * noise(rng, 12))
         absorption = np.float32([rng.uniform(-0.05, 1.8), 1, rng.uniform(0.2, 1.8)])
         picture *= np.exp(-depth[..., None] * absorption)
@@ -172,7 +168,7 @@ def _vignette(picture: Picture, view: View, mask: Mask, rng: Generator) -> None:
     rim, softness = rng.uniform(0.95, 1.25), rng.uniform(0.03, 0.25)
     lit = np.clip((rim - radius) / softness + 0.5, 0, 1)
     picture *= (1 - rng.uniform(0.5, 1) * (1 - lit))[..., None]
-    mask *= cv2.resize(radius, mask.shape) < rim
+    mask *= radius < rim
     if rng.random() < 0.7:
         view &= radius < rim - 0.05
 
@@ -195,20 +191,20 @@ def _toned(picture: Picture, rng: Generator, strength: float) -> NDArray[np.uint
 
 def _erased(pixels: NDArray[np.uint8], mask: Mask) -> Picture:
     """The skin alone: the lesion's place is filled with the texture of the corners."""
-    picture = halved(pixels) + np.float32(1)
-    hole = cv2.blur(cv2.dilate(halved(mask), _SQUARE, iterations=6), (5, 5)) / np.float32(255)
+    picture = pixels + np.float32(1)
+    hole = cv2.blur(cv2.dilate(mask, _SQUARE, iterations=12), (9, 9)) / np.float32(255)
     known = np.repeat(1 - hole[..., None], 3, axis=2)
-    smooth = cv2.GaussianBlur(picture * known, (0, 0), 10) / cv2.GaussianBlur(known, (0, 0), 10)
-    grain = known * np.clip(picture / cv2.GaussianBlur(picture, (0, 0), 2) - 1, -0.04, 0.04)
-    return known * picture + (1 - known) * smooth * (1 + np.roll(grain, SIDE // 2, (0, 1)))
+    smooth = cv2.GaussianBlur(picture * known, (0, 0), 20) / cv2.GaussianBlur(known, (0, 0), 20)
+    grain = known * np.clip(picture / cv2.GaussianBlur(picture, (0, 0), 4) - 1, -0.04, 0.04)
+    return known * picture + (1 - known) * smooth * (1 + np.roll(grain, THUMBNAIL // 2, (0, 1)))
 
 
 def _linear(zoom: float, degrees: float, stretch: float) -> NDArray[np.float64]:
     return np.exp([[stretch], [-stretch]]) * cv2.getRotationMatrix2D((0, 0), degrees, zoom)[:, :2]
 
 
-def _warped(image: NDArray, linear: NDArray, shift: NDArray, side: int, border: int) -> NDArray:
+def _warped(image: NDArray, linear: NDArray, shift: NDArray, border: int) -> NDArray:
     """About the centre. The shift is a share of the side."""
-    scaled = linear * side / len(image)
-    offset = (side - 1) / 2 + side * shift - scaled.sum(axis=1) * (len(image) - 1) / 2
-    return cv2.warpAffine(image, np.column_stack([scaled, offset]), (side, side), borderMode=border)
+    offset = (1 - linear.sum(axis=1)) * (THUMBNAIL - 1) / 2 + THUMBNAIL * shift
+    move = np.column_stack([linear, offset])
+    return cv2.warpAffine(image, move, (THUMBNAIL, THUMBNAIL), borderMode=border)

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bench.segmentation_sets import sorted_items
 from gpufeat.backends.cpu.backend import CpuBackend
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.prepare.doubt import doubts
 from gpufeat.prepare.frame import find_frames
 from gpufeat.prepare.scene import Sample, prepare
-from gpufeat.run.items import find_items
 from gpufeat.run.loading import load_item
 from gpufeat.run.rows import Item
 from gpufeat.settings import Settings
@@ -31,11 +31,6 @@ class Examples(NamedTuple):
 
     def take(self, rows: NDArray) -> "Examples":
         return Examples(*(column[rows] for column in self))
-
-
-def sorted_items(images: Sequence[Path], masks: Path | None = None) -> list[Item]:
-    items = find_items(list(images), masks and masks.absolute()).items
-    return sorted(items, key=lambda item: item.image.id)
 
 
 def derm7pt_training_images(release: Path) -> list[Path]:

@@ -5,15 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from gpufeat.prepare.network_input import CELLS, network_input
+from gpufeat.prepare.network_input import CELLS
 from training.segmenter.augmentation import Augmenter
-from training.segmenter.model import UNet
 
 BATCH = 32
-MUON_RATE, ADAM_RATE, WEIGHT_DECAY = 0.012, 0.004, 0.03
 WARM_UP = 50  # steps
 REPORTS = 10
 
@@ -32,12 +30,10 @@ def loss_of(logits: Tensor, truth: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, truth) + 1 - dice.mean()
 
 
-def fit(augmenter: Augmenter, steps: int, report: Callable[[int, UNet], None]) -> UNet:
-    model = UNet()
-    optimisers = (
-        torch.optim.Muon(model.kernels, MUON_RATE, WEIGHT_DECAY),
-        torch.optim.Adam([*model.norms.parameters(), model.bias], ADAM_RATE),
-    )
+def fit(
+    model: nn.Module, augmenter: Augmenter, steps: int, report: Callable[[nn.Module, int], None]
+) -> None:
+    optimisers = model.optimisers()
 
     def share_of_rate(step: int) -> float:
         return min((step + 1) / WARM_UP, 1, 1.25 * (1 - step / steps))
@@ -46,12 +42,11 @@ def fit(augmenter: Augmenter, steps: int, report: Callable[[int, UNet], None]) -
     for step in range(1, steps + 1):
         pictures, views, masks = augmenter.batch(BATCH)
         with torch.autocast("cpu", torch.bfloat16):
-            logits = model.train()(network_input(pictures, views))
+            logits = model.train()(pictures, views)
         loss_of(logits, by_cells(masks)).backward()
         for optimiser, schedule in zip(optimisers, schedules, strict=True):
             optimiser.step()
             optimiser.zero_grad()
             schedule.step()
         if step % (steps // REPORTS) == 0:
-            report(step, model.eval())
-    return model
+            report(model, step)

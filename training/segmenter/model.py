@@ -2,13 +2,14 @@
 
 from itertools import pairwise
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gpufeat.prepare.network_input import CHANNELS
+from gpufeat.prepare.network_input import CHANNELS, SIDE, network_input
 
 # Each 3×3 convolution's channels and stride, and the earlier layer whose output is added to its
 # enlarged input. The last layer's channels are the logits of a cell's 4×4 thumbnail pixels.
@@ -17,8 +18,15 @@ LAYERS = (
     *((64, 2, -1), (64, 1, -1), (64, 1, -1), (64, 1, -1)),
     *((48, 1, 4), (32, 1, -1), (32, 1, 2), (32, 1, -1), (16, 1, 0), (16, 1, -1)),
 )
+MUON_RATE, ADAM_RATE, WEIGHT_DECAY = 0.012, 0.004, 0.03
 INPUT_UNIT, LOGIT_UNIT = 1 / 32, 1 / 16  # what one integer step stands for
 UNCLIPPED = 0.9999  # the share of a layer's outputs that must fit in a byte
+
+
+def cells_of(pictures: NDArray[np.uint8], views: NDArray[np.bool_]) -> NDArray[np.int8]:
+    """The network's input, from (n, T, T, 3) thumbnails and their fields of view."""
+    halved = [cv2.resize(each, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for each in pictures]
+    return network_input(np.moveaxis(halved, -1, 0).copy(), views[:, ::2, ::2].copy())
 
 
 class UNet(nn.Module):
@@ -49,9 +57,15 @@ class UNet(nn.Module):
             outputs.append(features)
         return outputs
 
-    def forward(self, cells: NDArray[np.int8]) -> Tensor:
+    def forward(self, pictures: NDArray[np.uint8], views: NDArray[np.bool_]) -> Tensor:
         """(n, CELLS, CELLS, 16) logits."""
-        return self.outputs(cells)[-1].permute(0, 2, 3, 1)
+        return self.outputs(cells_of(pictures, views))[-1].permute(0, 2, 3, 1)
+
+    def optimisers(self) -> list[torch.optim.Optimizer]:
+        return [
+            torch.optim.Muon(self.kernels, MUON_RATE, WEIGHT_DECAY),
+            torch.optim.Adam([*self.norms.parameters(), self.bias], ADAM_RATE),
+        ]
 
 
 @torch.no_grad()
