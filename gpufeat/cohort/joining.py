@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,11 +62,11 @@ def owners(images: pd.DataFrame, sheets: Sequence[Sheet], rows: pd.DataFrame) ->
                 "enough of each path to tell them apart, or extract only one of them."
             )
         elif near:
-            depths = [_folders_in_common(row.name, one.path) for one in near]
-            closest = [one for one, depth in zip(near, depths, strict=True) if depth == max(depths)]
-            if len({one.original for one in namesakes[row.id]}) == 1:
-                (if_moved if is_number(row.id) else by_name)[row.Index] = [o.Index for o in closest]
-            elif max(depths) and len({one.original for one in closest}) == 1:
+            depth, closest = _closest(row.name, near)
+            is_one_image = len({one.original for one in namesakes[row.id]}) == 1
+            if is_one_image and not is_number(row.id):
+                by_name[row.Index] = [one.Index for one in closest]
+            elif is_one_image or (depth and len({one.original for one in closest}) == 1):
                 if_moved[row.Index] = [one.Index for one in closest]
     # Where no path of a sheet fits, the images were moved or converted, and the paths' ends decide.
     placed = set(rows["sheet"][list(fitting)])
@@ -89,9 +90,13 @@ def _steps(path: str) -> list[str]:
     return [step for step in path.replace("\\", "/").casefold().split("/") if step.strip(".")]
 
 
-def _folders_in_common(name: str, path: str) -> int:
-    """Counted from the file upwards."""
-    return sum(takewhile(bool, map(str.__eq__, _steps(name)[-2::-1], _steps(path)[-2::-1])))
+def _closest(name: str, images: list[Any]) -> tuple[int, list[Any]]:
+    """The most folders that a path shares with `name`, from the file upwards, and its images."""
+    folders, by_depth = _steps(name)[-2::-1], defaultdict(list)
+    for image in images:
+        equal = map(str.__eq__, folders, _steps(image.path)[-2::-1])
+        by_depth[sum(takewhile(bool, equal))].append(image)
+    return max(by_depth.items())
 
 
 def _same_file(name: str, path: str) -> bool:

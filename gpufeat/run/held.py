@@ -64,9 +64,9 @@ def taken(thing: Any, role: str, name: str) -> Any:
             f"{name} is of type {type(thing).__name__}. Pass a path, a file's bytes, an open file, "
             "a PIL image, an array or a tensor."
         )
-    array = array if role == "image" and array.dtype == np.uint8 else on_host(array)
     if len(array.shape) == 1 and array.dtype == np.uint8:  # as `np.fromfile` reads a file
         return on_host(array).tobytes()
+    array = array if role == "image" and array.dtype == np.uint8 else on_host(array)
     check_array(array, name, any_numbers=role == "mask")
     return array
 

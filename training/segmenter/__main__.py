@@ -82,15 +82,16 @@ def augmenter_of(sets: dict[str, Examples], diagnoses: pd.Series, seed: int) -> 
 def relabelled(examples: Examples, has_masks: bool, teacher: Teacher) -> Examples:
     """With the teacher's chances, averaged with any outline that can be trusted. The images that
     have neither such an outline nor a clear one of the teacher's are left out."""
-    masks, usable = np.empty_like(examples.masks), has_masks | (examples.doubts < SURE)
+    trusted = has_masks | (examples.doubts < SURE)
+    masks, clear = np.empty_like(examples.masks), np.empty_like(trusted)
     for start in range(0, len(masks), CHUNK):
         rows = slice(start, start + CHUNK)
-        chances, trusted = teacher.chances(examples.pixels[rows]), usable[rows].copy()
+        chances, both = teacher.chances(examples.pixels[rows]), trusted[rows]
         inside = chances > 0.5
-        usable[rows] |= 2 * (chances * inside).sum((1, 2)) > CLEAR * (chances + inside).sum((1, 2))
-        chances[trusted] = (chances[trusted] + examples.masks[rows][trusted] / 255) / 2
+        clear[rows] = 2 * (chances * inside).sum((1, 2)) > CLEAR * (chances + inside).sum((1, 2))
+        chances[both] = (chances[both] + examples.masks[rows][both] / 255) / 2
         masks[rows] = np.rint(255 * chances) * (chances >= FAINT)
-    return examples._replace(masks=masks).take(usable)
+    return examples._replace(masks=masks).take(trusted | clear)
 
 
 @torch.no_grad()
