@@ -45,8 +45,9 @@ def saved(image, quality):
     return cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 1)
 
 
-def scene_of(pixels, recipe="full", backend=ops):
-    return prepare(backend, Settings.of(recipe), [Sample(pixels)], with_lesions=True)
+def scene_of(pixels, recipe="full", backend=ops, segmenter=None):
+    settings = Settings.of(recipe, segmenter=segmenter)
+    return prepare(backend, settings, [Sample(pixels)], with_lesions=True)
 
 
 def frame_of(scene):
@@ -121,14 +122,15 @@ def test_plain_or_overexposed_skin_is_no_padding(name):
     assert not frame_of(scene_of(NO_PADDING[name])).any()
 
 
-@both_segmenters
+@pytest.mark.parametrize(
+    ("recipe", "segmenter"), [("full", "network"), ("full", "contrast"), ("jaworek2016", None)]
+)
 @pytest.mark.parametrize("name", ["made square", "wide, all round", "turned whole"])
-def test_an_outline_on_the_frame_is_on_the_edge(name, recipe):
+def test_an_outline_on_the_frame_is_on_the_edge(name, recipe, segmenter):
     half_disc = np.hypot(X - 200, Y - 300) < 130
-    shares = [
-        scene_of(padded(COPIES[name], photo(lesion), lesion)[0], recipe).lesions.outlines.edge_share
-        for lesion in (LESION, half_disc)
-    ]
+    copies = (padded(COPIES[name], photo(lesion), lesion)[0] for lesion in (LESION, half_disc))
+    scenes = (scene_of(copy, recipe, segmenter=segmenter) for copy in copies)
+    shares = [scene.lesions.outlines.edge_share for scene in scenes]
     assert np.ravel(shares) == pytest.approx([0, 2 / (2 + np.pi)], abs=0.1)
 
 
