@@ -188,7 +188,7 @@ def _further_rows(metrics: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _overlap(metrics: dict[str, Any]) -> list[str]:
-    from gpufeat.cohort.labels.sheet import abridged
+    from gpufeat.wording import abridged
 
     if not metrics.get("overlapping"):
         return []

@@ -9,13 +9,12 @@ import pandas as pd
 
 from gpufeat.cohort.input_names import InputNames
 from gpufeat.cohort.labels.options import LabelOptions
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import FINGERPRINT, link_kind, normalized
 from gpufeat.cohort.target import Target, in_words
 from gpufeat.errors import GpufeatError
 from gpufeat.io.description import Description
 from gpufeat.settings import Settings
-from gpufeat.wording import counted, listed
+from gpufeat.wording import abridged, counted, listed
 
 EQUAL_ROW = "row of features"
 FAILED = "failed in extraction"

@@ -8,9 +8,9 @@ import pandas as pd
 from gpufeat.cohort.cohort import LISTED, Cohort
 from gpufeat.cohort.flags import FLAGS, find_flags
 from gpufeat.cohort.keyed import named_in
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.paths import user_path
+from gpufeat.wording import abridged
 
 DUPLICATES = "duplicates"
 _FLAGGED, _FURTHER = "flagged", "further images of a lesion"

@@ -15,12 +15,12 @@ from gpufeat.cohort.input_names import names_of
 from gpufeat.cohort.keyed import as_numbers, read_keyed
 from gpufeat.cohort.label_leaks import refuse_label_leaks
 from gpufeat.cohort.labels.cells import map_distinct
-from gpufeat.cohort.labels.sheet import COLUMNS_LISTED, abridged
+from gpufeat.cohort.labels.sheet import COLUMNS_LISTED
 from gpufeat.cohort.labels.vocabulary import is_missing, normalized, normalized_value
 from gpufeat.cohort.tables import Tables, as_list
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.paths import user_path
-from gpufeat.wording import counted
+from gpufeat.wording import abridged, counted
 
 # By name: a column's categories, or None for numbers. This is what a model remembers.
 Inputs: TypeAlias = Mapping[str, list[str] | None]

@@ -11,10 +11,11 @@ import pandas as pd
 from gpufeat.cohort.archives import home_tables
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.reader import Labels
-from gpufeat.cohort.labels.sheet import Sheet, abridged
+from gpufeat.cohort.labels.sheet import Sheet
 from gpufeat.cohort.labels.vocabulary import is_number
 from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import has_image_extension
+from gpufeat.wording import abridged
 
 
 def originals(images: pd.DataFrame) -> pd.Series:

@@ -11,13 +11,14 @@ import pandas as pd
 from gpufeat.cohort.joining import owners
 from gpufeat.cohort.labels.cells import map_distinct, read_cells, read_records
 from gpufeat.cohort.labels.id_column import RivalIds
-from gpufeat.cohort.labels.sheet import Sheet, abridged, stacked
+from gpufeat.cohort.labels.sheet import Sheet, stacked
 from gpufeat.cohort.labels.sources import read_sheets
 from gpufeat.cohort.labels.vocabulary import is_missing, normalized, subject_of
 from gpufeat.cohort.subsets import typed
 from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.tables import read_table
+from gpufeat.wording import abridged
 
 _BYTES_AS_TEXT = 20e6  # a larger CSV is an embedding, whose cells must not become strings
 _ROW_NUMBERS = re.compile(r"unnamed \d+|column 1|index|")
@@ -94,10 +95,10 @@ def _plain_numbers(column: pd.Series) -> pd.Series:
     """Without a spreadsheet's formats: thousands, per cent, and other ways to write a minus."""
     stated = map_distinct(column.dropna().astype(str), lambda cell: normalize("NFKC", cell))
     stated = stated[~map_distinct(stated, is_missing).astype(bool)].astype(str)
-    if stated.empty or not stated.head(20).str.fullmatch(r"[-+−(]?[\d\s.,'\u2019eE+-]+%?\)?").all():
+    if stated.empty or not stated.head(20).str.fullmatch(r"[-+−(]?[\d\s.,'’eE+-]+%?\)?").all():
         return column
     text = stated.str.replace(r"^−(.*)|^\((.*)\)$|^([^-]*\d)-$", r"-\1\2\3", regex=True)
-    for thousands, point in ((" '\u2019", ".,"), (",", "."), (".", ",")):
+    for thousands, point in ((" '’", ".,"), (",", "."), (".", ",")):
         grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([{point}]\d+)?")
         others = text[~grouped].str.fullmatch(rf"-?\d{{1,3}}([{point}]\d+)?").all()
         if grouped.any() and others:

@@ -11,7 +11,6 @@ from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.outcome_column import OutcomeColumn
 from gpufeat.cohort.labels.reader import Labels, read_labels
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import (
     SOURCE_COLUMNS,
     is_missing,
@@ -22,7 +21,7 @@ from gpufeat.cohort.links import connect, label_links, own_keys, table_links
 from gpufeat.cohort.target import MELANOMA, Target, classes_target
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.path_lists import dermoscopic_and_clinical
-from gpufeat.wording import counted
+from gpufeat.wording import abridged, counted
 
 _OF_THE_FILE = ["split", "dropped"]  # a copy does not share these with its original
 

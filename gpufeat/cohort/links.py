@@ -79,7 +79,7 @@ def label_links(
     )
     archive = archive.astype(str)
     absent = rows["id"].drop(first.index)
-    absent = absent.mask(are_numbers(absent), absent + " of " + archive[absent.index])
+    absent = absent.mask(are_numbers(absent), absent.str.cat(archive[absent.index], sep=" of "))
     row_keys = pd.concat([keys[first].set_axis(first.index), absent])
     parts = [stated_links(absent, -1, "id", rows["id"][absent.index], absent)]
     stated = {column: link_values(labels.details[column]) for column in labels.link_columns}

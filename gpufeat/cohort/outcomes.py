@@ -13,12 +13,12 @@ from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.outcome_column import NONE, OutcomeColumn
 from gpufeat.cohort.labels.reader import find_column
 from gpufeat.cohort.labels.readings import tallied
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import Meaning, is_missing, meaning, normalized, usual_name
 from gpufeat.cohort.loading import read_cohort, required
 from gpufeat.cohort.quantities import in_order, is_quantity
 from gpufeat.cohort.tables import Tables
 from gpufeat.errors import GpufeatError, option
+from gpufeat.wording import abridged
 
 MAX_LEVELS = 12  # more different numbers are continuous
 # Words whose order is certain, from low to high. Those between two commas are equal.

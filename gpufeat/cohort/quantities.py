@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.subsets import typed
 from gpufeat.errors import GpufeatError, option
+from gpufeat.wording import abridged
 
 _NUMBER = r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?"
 _QUANTITY = re.compile(

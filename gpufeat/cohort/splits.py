@@ -10,10 +10,10 @@ from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.folds import assign_folds, groups_by_class
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.reader import find_column
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import is_missing, normalized, normalized_value, split_part
 from gpufeat.cohort.subsets import MAX_SUBGROUPS
 from gpufeat.errors import GpufeatError, option
+from gpufeat.wording import abridged
 
 NEVER_SCORED = -1
 LEAKED = "test images that share a group with training images"

@@ -8,13 +8,12 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.description import REQUIRED_COLUMNS, Description
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import is_csv, read_table, sidecar
 from gpufeat.settings import Settings
-from gpufeat.wording import counted
+from gpufeat.wording import abridged, counted
 
 Table: TypeAlias = str | PathLike[str] | pd.DataFrame
 Tables: TypeAlias = Table | Iterable[Table]

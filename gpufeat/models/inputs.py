@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.tables import Table, Tables, as_list
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.paths import user_path
@@ -15,6 +14,7 @@ from gpufeat.io.tables import column_names
 from gpufeat.models.alterations import with_telling_families
 from gpufeat.models.outliers import as_the_model_needs
 from gpufeat.settings import Settings
+from gpufeat.wording import abridged
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.tables import Table, Tables, open_table, require_same
 from gpufeat.cohort.target import Target, in_words
 from gpufeat.errors import GpufeatError
@@ -24,6 +23,7 @@ from gpufeat.models.outliers import refusals
 from gpufeat.models.traces import Traces
 from gpufeat.models.upgrades import upgraded
 from gpufeat.settings import Settings
+from gpufeat.wording import abridged
 
 if TYPE_CHECKING:
     from distributed import Client

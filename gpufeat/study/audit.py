@@ -11,14 +11,13 @@ from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.dropping import ON_REQUEST
 from gpufeat.cohort.flags import FLAGS, LEAST_FOR_ODD, find_flags
 from gpufeat.cohort.labels.cells import map_distinct
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import FINGERPRINT, split_part, usual_name
 from gpufeat.cohort.splits import repeating_training
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.description import Description
 from gpufeat.io.paths import absolute, user_path
 from gpufeat.study.shortcuts import CLUE_TITLES, checked_classes, shortcut_aucs, shortcut_warnings
-from gpufeat.wording import counted, listed
+from gpufeat.wording import abridged, counted, listed
 
 # Why a repeated lesion matters, the gravest first, by the column in which its images differ.
 CONCERNS = {

@@ -10,7 +10,6 @@ import pandas as pd
 
 from gpufeat.cohort.archives import components
 from gpufeat.cohort.labels.cells import map_distinct
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import usual_name
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.ids import canonical_id
@@ -19,7 +18,7 @@ from gpufeat.study.metrics import NO_CALL, Scored
 from gpufeat.study.pooling import FOLDS_AVERAGED, can_pool, large_parts
 from gpufeat.study.provenance import are_counters
 from gpufeat.study.result import Evaluation
-from gpufeat.wording import counted
+from gpufeat.wording import abridged, counted
 
 _COLUMNS = {"id", "label", "group", "repeat", "fold", "predicted"}
 _SITES_AVERAGED = "Each figure is the mean of the sites that have enough cases of two classes."

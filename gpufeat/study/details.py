@@ -7,14 +7,13 @@ import pandas as pd
 from sklearn.metrics import roc_curve
 
 from gpufeat.cohort.cohort import Cohort
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.splits import Splits
 from gpufeat.cohort.subsets import subgroups
 from gpufeat.learn.scaling import fill_undefined
 from gpufeat.learn.selectors import best_fisher_scores
 from gpufeat.study.metrics import Scored
 from gpufeat.study.pooling import FOLDS_AVERAGED, NO_PART
-from gpufeat.wording import counted
+from gpufeat.wording import abridged, counted
 
 _CURVE_POINTS = 500
 _ERRORS_SHOWN = 6  # of each kind

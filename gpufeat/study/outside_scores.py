@@ -9,12 +9,12 @@ import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.keyed import as_numbers, read_keyed
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import Meaning, meaning, names_a_diagnosis, usual_name
 from gpufeat.cohort.tables import Table, as_list
 from gpufeat.cohort.target import in_words
 from gpufeat.errors import GpufeatError, option
 from gpufeat.study.metrics import NO_CALL, Scored, are_chances
+from gpufeat.wording import abridged
 
 _SCORE = "scores?|p|prob|probs|proba|probability|pred|prediction|logits?|confidence"
 _TITLE = re.compile(rf"((?:{_SCORE}) )?(.*?)( (?:{_SCORE}))?", re.DOTALL)

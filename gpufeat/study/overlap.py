@@ -4,14 +4,13 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import link_kind, normalized, subject_of
 from gpufeat.cohort.links import CONTENT_KINDS, SPLIT_LINK, are_subjects, have_many_digits
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.pseudonyms import DICOM_LINK, VARIABLE, key_id
 from gpufeat.models.model import Model
 from gpufeat.study.recognition import recognise
-from gpufeat.wording import counted
+from gpufeat.wording import abridged, counted
 
 PATIENTS = "match", "new"
 

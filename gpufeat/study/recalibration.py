@@ -13,7 +13,6 @@ from gpufeat.cohort.labels.options import (
     LabelOptions,
     takes_label_options,
 )
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.tables import Tables
 from gpufeat.errors import GpufeatError, option
 from gpufeat.learn import calibration
@@ -28,6 +27,7 @@ from gpufeat.study.overlap import added_fingerprints
 from gpufeat.study.provenance import data_hash
 from gpufeat.study.training import counts_of, id_hider, memory_of
 from gpufeat.study.validation import as_the_model_asks, inputs_for, scored_by, unseen
+from gpufeat.wording import abridged
 
 LEAST_GROUPS = 5  # of each class
 _BEYOND_CHANCE = 1.645  # standard errors: a one-sided test at 5%

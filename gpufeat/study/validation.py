@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
-from gpufeat.cohort.labels.sheet import abridged
 from gpufeat.cohort.labels.vocabulary import usual_name
 from gpufeat.cohort.loading import require_both_classes
 from gpufeat.cohort.tables import require_same
@@ -15,6 +14,7 @@ from gpufeat.errors import GpufeatError, option
 from gpufeat.models.model import Model
 from gpufeat.study.metrics import Scored
 from gpufeat.study.overlap import overlap
+from gpufeat.wording import abridged
 
 
 def as_the_model_asks(cohort: Cohort, model: Model) -> Cohort:

@@ -19,7 +19,7 @@ from gpufeat.cohort.labels.readings import (
     read_column,
     tallied,
 )
-from gpufeat.cohort.labels.sheet import SPLITS_TARGET, Sheet, abridged
+from gpufeat.cohort.labels.sheet import SPLITS_TARGET, Sheet
 from gpufeat.cohort.labels.vocabulary import (
     LABEL_COLUMNS,
     MALIGNANCY_COLUMNS,
@@ -34,6 +34,7 @@ from gpufeat.cohort.labels.vocabulary import (
 )
 from gpufeat.cohort.target import MELANOMA, Target, conflict, from_words, in_words
 from gpufeat.errors import GpufeatError, option
+from gpufeat.wording import abridged
 
 _OF_HISTOLOGY = re.compile(r"\bh?isto(?!r)|path?o|truth")
 _OF_DIAGNOSES = re.compile(rf"{_OF_HISTOLOGY.pattern}|diagnos|\bdx\b|label")

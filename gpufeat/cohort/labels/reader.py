@@ -15,11 +15,12 @@ from gpufeat.cohort.labels.groups import check_filled, link_columns
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.outcome_column import OutcomeColumn
 from gpufeat.cohort.labels.readings import Reading
-from gpufeat.cohort.labels.sheet import COLUMNS_LISTED, Sheet, abridged, stacked
+from gpufeat.cohort.labels.sheet import COLUMNS_LISTED, Sheet, stacked
 from gpufeat.cohort.labels.sources import read_sheets
 from gpufeat.cohort.labels.vocabulary import DICOM_PATIENT, FINGERPRINT, normalized, usual_name
 from gpufeat.cohort.target import Target, common_target
 from gpufeat.errors import GpufeatError, option
+from gpufeat.wording import abridged
 
 
 @dataclass(frozen=True)

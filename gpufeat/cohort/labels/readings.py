@@ -9,7 +9,7 @@ import pandas as pd
 
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelOptions
-from gpufeat.cohort.labels.sheet import Sheet, abridged
+from gpufeat.cohort.labels.sheet import Sheet
 from gpufeat.cohort.labels.vocabulary import (
     TICKS,
     Meaning,
@@ -24,6 +24,7 @@ from gpufeat.cohort.labels.vocabulary import (
 )
 from gpufeat.cohort.target import heads_any_label, is_melanoma_itself
 from gpufeat.errors import GpufeatError, option
+from gpufeat.wording import abridged
 
 # What a cell can say besides 1 and 0. Of the cells of one row, the highest counts.
 MAYBE, UNRECOGNISED = -1.0, -2.0

@@ -1,7 +1,7 @@
 """Finding the ids, the header and the rows among a label file's cells."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from gpufeat.cohort.labels.id_column import HEADER_WITHIN, Candidate, names_ids
 from gpufeat.cohort.labels.vocabulary import normalized
+from gpufeat.wording import abridged
 
 COLUMNS_LISTED = 40  # in a message
 SPLITS_COLUMNS = ["id", "path", "label", "group", "split", "dropped"]
@@ -41,13 +42,6 @@ class Sheet:
 
     def list_columns(self) -> str:
         return abridged(self.titles.values(), COLUMNS_LISTED)
-
-
-def abridged(items: Iterable[object], limit: int = 5) -> str:
-    """The first few of a list, for a message."""
-    listed = list(map(str, items))
-    more = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
-    return ", ".join(listed[:limit]) + more
 
 
 def stacked(sheets: Sequence[Sheet]) -> tuple[pd.DataFrame, pd.DataFrame]:

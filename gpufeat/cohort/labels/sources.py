@@ -13,11 +13,12 @@ from gpufeat.cohort.labels.companions import namesake, with_split
 from gpufeat.cohort.labels.folders import read_folder
 from gpufeat.cohort.labels.groups import identifies, link_values
 from gpufeat.cohort.labels.id_column import Candidate, RivalIds, id_candidates, image_column
-from gpufeat.cohort.labels.sheet import SPLITS_COLUMNS, Sheet, abridged, find_rows, shapes
+from gpufeat.cohort.labels.sheet import SPLITS_COLUMNS, Sheet, find_rows, shapes
 from gpufeat.cohort.labels.vocabulary import normalized, subject_of
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.containers import is_container
 from gpufeat.io.ids import canonical_id
+from gpufeat.wording import abridged
 
 
 def read_sheets(
