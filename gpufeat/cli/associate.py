@@ -42,10 +42,10 @@ def associate(
     **label_options: Unpack[LabelKeywords],
 ) -> None:
     """Test each feature against an outcome, such as a diagnosis, a score or a thickness."""
-    from gpufeat.report import associations
+    from gpufeat.association.associate import PAGE, TABLE, associate
 
     with compile_notice():
-        rows = associations.associate(
+        rows = associate(
             tables,
             labels,
             outcome,
@@ -55,5 +55,5 @@ def associate(
             overwrite=overwrite,
             **label_options,
         )
-    files = f"Table: {output / associations.TABLE}", f"Page: {output / associations.PAGE}"
+    files = f"Table: {output / TABLE}", f"Page: {output / PAGE}"
     print_lines([*rows.attrs["summary"], *files])

@@ -4,8 +4,8 @@ import pytest
 import statsmodels.api as sm
 from scipy import linalg, stats
 
-from gpufeat.study.associations import predictor, scored
-from gpufeat.study.clustered_regression import Design, regressions
+from gpufeat.association.clustered_regression import Design, regressions
+from gpufeat.association.effects import predictor, scored
 
 
 def unadjusted(responses, outcome, groups):

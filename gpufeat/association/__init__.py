@@ -1,0 +1,1 @@
+"""`gpufeat.associate`: each feature is tested against an outcome."""
