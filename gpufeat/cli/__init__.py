@@ -28,6 +28,7 @@ from gpufeat.cli.output import echo
 from gpufeat.cli.predict import predict
 from gpufeat.cli.split import split
 from gpufeat.cli.train import train
+from gpufeat.cohort.questions import OpenQuestions
 from gpufeat.errors import GpufeatError, command_line
 from gpufeat.io.atomic import writing_to
 from gpufeat.run.malloc import reuse_freed_memory
@@ -38,12 +39,16 @@ _INTERRUPTED = 130
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         with command_line():
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            except OpenQuestions as stop:
+                raise GpufeatError(stop.with_command(ctx.meta["arguments"])) from None
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         # An unset shell variable would be read as the current folder.
         if any(word == "" and before != "--where" for before, word in pairwise(args)):
             raise GpufeatError('An argument is empty. For the current folder, write ".".')
+        ctx.meta["arguments"] = list(args)
         return super().parse_args(ctx, args)
 
 

@@ -7,7 +7,8 @@ import inspect
 import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeAlias, TypedDict, TypeVar
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar, Unpack
 
 from gpufeat.errors import GpufeatError, option
 
@@ -21,6 +22,8 @@ def _option(default: Any, metavar: str | None, meaning: str) -> Any:
 
 @dataclass(frozen=True)
 class LabelOptions:
+    """`LabelKeywords` in their plain forms: tuples of text, and paths as text."""
+
     multiclass: bool = _option(False, None, "Make each value of the label column a class.")
     id_column: str | None = _option(
         None, "NAME", "The column of the images' names. By default it is detected."
@@ -30,6 +33,12 @@ class LabelOptions:
     )
     positive: tuple[str, ...] = _option(
         (), "VALUE", "A value that counts as positive. By default that is melanoma."
+    )
+    classes: str | None = _option(
+        None,
+        "FILE",
+        "A file that gives each value of the label column a class. It is written "
+        "for you if it does not exist.",
     )
     group: tuple[str, ...] = _option(
         (), "COLUMN", "A further column of the labels whose equal values stay in one fold."
@@ -49,11 +58,20 @@ class LabelOptions:
         "FLAG|FILE",
         "Images to leave out: a flag of the audit, `duplicates`, or a file of ids or paths.",
     )
+    decisions: str | None = _option(
+        None, "FILE", "A file of what you overruled: images to drop, classes, and pairs."
+    )
+
+    if TYPE_CHECKING:
+
+        def __init__(self, **keywords: Unpack["LabelKeywords"]) -> None: ...
 
     def __post_init__(self) -> None:
         for declared in DECLARED:
             if declared.default == ():
                 object.__setattr__(self, declared.name, as_names(getattr(self, declared.name)))
+            elif isinstance(given := getattr(self, declared.name), PathLike):
+                object.__setattr__(self, declared.name, fspath(given))
         if self.multiclass and self.positive:
             raise GpufeatError(
                 f"With {option('--multiclass')} each value is a class. "
@@ -71,16 +89,43 @@ DECLARED = fields(LabelOptions)
 
 
 class LabelKeywords(TypedDict, total=False):
-    """What editors and type checkers see of the options."""
+    """The options that say how labels are read and which images count.
+
+    Attributes
+    ----------
+    multiclass : bool
+        Make each value of the label column a class.
+    id_column : str
+        The column of the images' names. By default it is detected.
+    label_column : str
+        The column of diagnoses. By default it is detected.
+    positive : str, int or list of them
+        The values that count as positive. By default that is melanoma.
+    classes : path
+        A file that gives each value of the label column a class. If it does not exist, it is
+        written with the answers that are known, and the call stops.
+    group : str or list of str
+        Further columns whose equal values stay in one fold.
+    not_group : str or list of str
+        Columns that must not form groups. "fingerprint" turns off matching by pixels.
+    where : str
+        A subset such as "age < 50", by the columns of the labels, `width`, `height` or `qc_*`.
+    drop : str, path or list of them
+        Images to leave out: flags of the audit, "duplicates", or files of ids or paths.
+    decisions : path
+        A file of what you overruled: images to drop, classes, and pairs.
+    """
 
     multiclass: bool
     id_column: str | None
     label_column: str | None
-    positive: Any
-    group: Any
-    not_group: Any
+    positive: str | int | Iterable[str | int] | None
+    classes: str | PathLike[str] | None
+    group: Names | None
+    not_group: Names | None
     where: str | None
-    drop: Any
+    drop: str | PathLike[str] | Iterable[str | PathLike[str]] | None
+    decisions: str | PathLike[str] | None
 
 
 def as_names(given: Any) -> tuple[str, ...]:
