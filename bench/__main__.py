@@ -7,7 +7,6 @@ TOPICS = {
     "speed": "The CPU backend against the baseline, and against another checkout",
     "peers": "gpufeat against mahotas, CleanVision and imagededup",
     "commands": "Every command, on the command line and in Python, as its input grows",
-    "archives": "The largest files, and the audit of a large archive",
     "accuracy": "Melanoma figures within archives and across them",
     "segmentation": "Outlines against experts' masks, and hair removal",
     "matching": "Repeated lesions and altered copies",

@@ -6,7 +6,7 @@ A command's time includes Python's start. A call is timed in this process, after
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from enum import StrEnum
 from functools import partial
 from itertools import cycle, islice
@@ -116,17 +116,8 @@ def _folders(inputs: Path | None, counts: list[int]) -> Iterator[tuple[int, Path
             yield count, folder, work
 
 
-def _dask(stack: ExitStack, images: Path, settings: dict[str, Any]) -> Any:
-    from distributed import Client
-
-    local = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None}
-    client = stack.enter_context(Client(**local))
-    gpufeat.extract([file.path for file in sample(images, 8)], client=client, **settings)
-    return client
-
-
 def _image_jobs(
-    images: Path, count: int, model: Callable[[], Path], settings: dict[str, Any], stack: ExitStack
+    images: Path, count: int, model: Callable[[], Path], settings: dict[str, Any]
 ) -> dict[str, Job]:
     def files() -> list[Path]:
         return sorted(images.iterdir())
@@ -150,8 +141,6 @@ def _image_jobs(
         "audit": Job("audit", table, backend="cpu"),
         "predict": Job("predict", model, images, backend="cpu"),
         "explain": Job("explain", model, images, backend="cpu"),
-        # Last, since Dask changes the environment that later commands would inherit.
-        "dask": extract(images, client=partial(_dask, stack, images, settings), way=Way.python),
     }
 
 
@@ -175,10 +164,9 @@ def images(
         model = _begin("Images", (inputs or home).absolute(), settings)[1]
         for number, folder, work in _folders(inputs, count):
             write = partial(write_files, files=jpegs(number, width, source))
-            with ExitStack() as stack:
-                files, on_cpu = _once(folder / "images", write)(), settings | {"backend": "cpu"}
-                jobs = _image_jobs(files, number, model, on_cpu, stack)
-                _time(jobs, number, only or [], way, work)
+            files = _once(folder / "images", write)()
+            jobs = _image_jobs(files, number, model, settings | {"backend": "cpu"})
+            _time(jobs, number, only or [], way, work)
 
 
 def _write_study(like: Any, rows: int, path: Path) -> None:

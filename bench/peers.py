@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.console import heads, row, scratch, trials
-from bench.inputs import DISTINCT, copy_sample, pixels_of, sample
-from bench.speed import THE_81, ours_ms
+from bench.inputs import copy_sample
 from bench.timing import COSTS, Cost, FailedError, command, in_turns, process
 from gpufeat.io.tables import read_table
 from gpufeat.run.engine import usable_cores
@@ -72,10 +71,6 @@ def cooccurrences(images: Path, python: Path = HERE, count: int = 2000, rounds: 
         theirs = np.loadtxt(work / "mahotas", ndmin=2)
         if not np.allclose(ours, theirs[:, :-1], 1e-8, 1e-11):
             sys.exit("mahotas gives other values, so the times cannot be compared.")
-        ms = ours_ms(list(pixels_of(sample(files, DISTINCT), 0)), features="glcm", **THE_81)
-    heads("Decoded images, one core", "mahotas", "gpufeat", "Ratio")
-    peer_ms = 1e3 * np.median(theirs[:, -1])
-    row("ms an image", f"{peer_ms:.2f}", f"{ms:.2f}", f"{peer_ms / ms:.1f}×")
 
 
 def audit(images: Path, python: Path = HERE, count: int = 1000, rounds: int = 1) -> None:

@@ -173,45 +173,20 @@ def by_associate(features: pd.DataFrame, outcome: np.ndarray, groups: np.ndarray
     return table["p"].dropna().to_numpy()
 
 
-def by_statsmodels(features: pd.DataFrame, outcome: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    import statsmodels.api as sm
-
-    design, found = sm.add_constant(predictor(outcome)), []
-    for values in features.to_numpy().T:
-        rows = np.isfinite(values)
-        if rows.sum() > 2 and all(np.ptp(one[rows]) for one in (values, design[:, 1], groups)):
-            model = sm.OLS(values[rows], design[rows])
-            fit = model.fit(cov_type="cluster", cov_kwds={"groups": groups[rows]}, use_t=True)
-            found.append(fit.pvalues[1])
-    return np.array(found)
-
-
-def associations(
-    table: Path,
-    labels: Path,
-    runs: int = 200,
-    baseline_runs: int = 20,
-    only: str = "",
-    seed: int = 0,
-) -> None:
+def associations(table: Path, labels: Path, runs: int = 200, only: str = "", seed: int = 0) -> None:
     """How often `associate` finds anything in an outcome that is random.
 
     The table and labels are HAM10000's. Every scenario keeps the real features and draws a new
-    outcome for each run; --only takes a part of their names. The baseline is statsmodels' usual
-    cluster-robust test of the same normal scores. It is slow, so it gets fewer runs.
+    outcome for each run; --only takes a part of their names.
     """
     features, _, lesions = gpufeat.load_dataset(table, labels)
     draw = np.random.default_rng(seed)
-    heads("Scenario", "`associate`: any q < 0.05", "p < 0.05", "The usual test", "p < 0.05")
+    heads("Scenario", "`associate`: any q < 0.05", "p < 0.05")
     for name, scenario in scenarios(features, pd.factorize(lesions)[0], draw):
         if only in name:
-            cells = []
-            for test, count in ((by_associate, runs), (by_statsmodels, baseline_runs)):
-                results = [test(*scenario()) for _ in range(count)]
-                finding = sum((false_discovery_control(p) < 0.05).any() for p in results)
-                small = f"{np.mean(np.concatenate(results) < 0.05):.1%}" if count else ""
-                cells += [f"{finding} of {count}", small]
-            row(name, *cells)
+            results = [by_associate(*scenario()) for _ in range(runs)]
+            finding = sum((false_discovery_control(p) < 0.05).any() for p in results)
+            row(name, f"{finding} of {runs}", f"{np.mean(np.concatenate(results) < 0.05):.1%}")
 
 
 main = trials(intervals, associations)

@@ -8,7 +8,9 @@ from bench import peers, speed, timing
 from bench.inputs import jpegs, write_files
 from gpufeat.diagnostics.timing import describe_all
 from gpufeat.errors import GpufeatError
+from gpufeat.io.tables import write_table
 from tests.cli.test_tools import run
+from tests.tables import study
 
 
 @pytest.fixture
@@ -56,3 +58,15 @@ def _once_a_second(engine, samples, seconds):
 @pytest.fixture(scope="session")
 def images(tmp_path_factory):
     return write_files(tmp_path_factory.mktemp("images"), jpegs(8, 200))
+
+
+@pytest.fixture
+def archives(tmp_path):
+    """Two tables, each followed by its labels."""
+    files = []
+    for seed, name in enumerate(("north", "south")):
+        table, labels = study(180, signal=2, seed=seed, prefix=name)
+        files += [tmp_path / f"{name}.parquet", tmp_path / f"{name}.csv"]
+        write_table(table, files[-2])
+        labels.to_csv(files[-1], index=False)
+    return files

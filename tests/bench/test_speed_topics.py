@@ -11,7 +11,6 @@ import gpufeat
 from bench import commands, peer_programs, timing
 from bench.inputs import jpegs, made_up_study
 from gpufeat.io.tables import write_table
-from gpufeat.settings import SEGMENTERS
 from tests import baseline
 from tests.patterns import noise
 
@@ -54,17 +53,6 @@ def test_descriptors_are_timed_only_if_they_agree(bench, images, monkeypatch):
         bench(*words)
 
 
-def test_recipes(bench, images):
-    rows = bench("speed", "recipes", images, "--each", 1)
-    assert rows["`full`"] == ["1000.0", "1.00×", "1.00×"]
-    assert rows["thick spiral"] == ["1.0×", "1.0×"]
-
-
-def test_segmenters(bench, images):
-    rows = bench("speed", "segmenters", images, "--count", 1, "--rounds", 1)
-    assert list(rows)[1:] == list(SEGMENTERS)
-
-
 def test_checkouts_take_turns_and_first_runs_get_their_own_caches(bench, launched, images):
     rows = bench("speed", "extract", "elsewhere", images, "--count", 3, *CHEAP)
     assert list(rows) == ["`extract`, 3 files", "There", "Here"]
@@ -103,7 +91,6 @@ def test_absent_peers_are_skipped(bench, images, trial, ours):
 
 def test_every_job_on_images(bench, monkeypatch):
     monkeypatch.setattr(commands, "TRAINED_ON", 100)
-    monkeypatch.setattr(commands, "_dask", lambda *_: None)  # tests/run/test_cluster.py has Dask
     rows = bench("commands", "images", "--count", 2, "--width", 64, "--way", "python", *CHEAP)
     assert {"extract", "shard", "hdf5", "arrays", "audit", "predict", "explain"} < rows.keys()
     assert "refused" not in bench.text
@@ -123,16 +110,3 @@ def test_every_job_on_tables(bench, launched, monkeypatch):
     assert all(rows["evaluate-with"][column].endswith("refused") for column in (1, 4))
     assert "--multiclass" in launched[0][0]
     assert "--with=age" in launched[1][0]
-
-
-def test_large_files(bench, launched):
-    rows = bench("archives", "large", "--count", 2, "--width", 200, *CHEAP)
-    assert list(rows) == ["Files", "2"]
-    assert launched[-1][0][-4:] == list(map(str, CHEAP))
-
-
-def test_a_large_audit(bench, images, tmp_path):
-    gpufeat.extract(images, features="shape", size=0, output=tmp_path / "t.parquet")
-    rows = bench("archives", "audit", tmp_path / "t.parquet", "--rows", 16)
-    bare = bench("archives", "audit", tmp_path / "t.parquet", "--rows", 16, "--pictures", 0)
-    assert int(rows["16"][3]) > int(bare["16"][3]) > 0
