@@ -12,10 +12,10 @@ from scipy.stats import false_discovery_control
 
 import gpufeat
 from bench.console import heads, row, show, trials
+from gpufeat.association.clustered_regression import regressions
+from gpufeat.association.effects import predictor, scored
 from gpufeat.cohort.folds import assign_folds
 from gpufeat.learn.figures import TITLES
-from gpufeat.study.associations import predictor, scored
-from gpufeat.study.clustered_regression import regressions
 from gpufeat.study.metrics import Scored
 
 Scenario = tuple[pd.DataFrame, np.ndarray, np.ndarray]  # the features' scores, outcome and groups

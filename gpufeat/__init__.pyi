@@ -1,3 +1,4 @@
+from .association.associate import associate as associate
 from .cohort.labels.options import LabelKeywords as LabelKeywords
 from .cohort.loading import load_dataset as load_dataset
 from .cohort.split_file import split as split
@@ -10,12 +11,11 @@ from .learn.selectors import FCBFSelector as FCBFSelector
 from .learn.selectors import FisherSelector as FisherSelector
 from .models.model import Model as Model
 from .models.model import load_model as load_model
-from .report.associations import associate as associate
 from .report.evaluation import write_report as write_report
 from .resume.extract import extract as extract
+from .run.preprocess import Preprocessed as Preprocessed
 from .run.preprocess import preprocess as preprocess
 from .run.transformer import FeatureExtractor as FeatureExtractor
-from .study.associations import Associations as Associations
 from .study.audit import Audit as Audit
 from .study.comparison import compare as compare
 from .study.evaluation import evaluate as evaluate

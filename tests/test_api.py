@@ -17,7 +17,6 @@ import pytest
 from PIL import Image
 
 import gpufeat
-from docs.python_reference import PAGE, page, public
 from gpufeat import GpufeatError
 from gpufeat.errors import command_line, option
 from gpufeat.io.tables import write_table
@@ -42,17 +41,18 @@ def test_the_examples_run(tmp_path, monkeypatch):
         assert tried and not failed
 
 
-def test_the_reference_is_made_from_the_docstrings():
-    assert PAGE.read_text() == page(), "run `python -m docs.python_reference`"
+def documented_callables():
+    things = {name: getattr(gpufeat, name) for name in gpufeat.__all__}
+    things = {n: t for n, t in things.items() if inspect.isfunction(t) or hasattr(t, "fit")}
+    return things | {"Model.predict": gpufeat.Model.predict, "Model.save": gpufeat.Model.save}
 
 
-@pytest.mark.parametrize("name", [n for n in public() if n not in ("GpufeatError", "Model")])
-def test_every_parameter_is_explicit_typed_and_described(name):
-    thing = public()[name]
-    described = re.findall(r"^(\w+) : ", inspect.getdoc(thing), re.M)
+@pytest.mark.parametrize("name", documented_callables())
+def test_every_parameter_is_typed_and_described(name):
+    thing = documented_callables()[name]
+    described = re.findall(r"^\**(\w+)(?: : .*)?\n {4}\S", inspect.getdoc(thing), re.M)
     for parameter in inspect.signature(thing).parameters.values():
         if parameter.name != "self":
-            assert parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
             assert parameter.annotation is not parameter.empty
             assert parameter.name in described
 

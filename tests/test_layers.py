@@ -8,8 +8,8 @@ import pytest
 import gpufeat
 
 ROOT = Path(gpufeat.__file__).parent
-LAYERS = """cli diagnostics inspection report study models learn cohort matching resume run features
-    prepare backends io synthetic settings jit_arrays jit errors wording""".split()  # noqa: SIM905
+LAYERS = """cli diagnostics association inspection report study models learn cohort matching resume
+    run features prepare backends io synthetic settings jit_arrays jit errors wording""".split()  # noqa: SIM905
 
 
 def imported_by(layer):

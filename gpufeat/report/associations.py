@@ -1,3 +1,0 @@
-"""Moved to gpufeat.association."""
-
-from gpufeat.association.associate import associate as associate

@@ -1,3 +1,0 @@
-"""Moved to gpufeat.association."""
-
-from gpufeat.association.clustered_regression import regressions as regressions
