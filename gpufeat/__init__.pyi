@@ -1,6 +1,7 @@
 from .association.associate import associate as associate
 from .cohort.labels.options import LabelKeywords as LabelKeywords
 from .cohort.loading import load_dataset as load_dataset
+from .cohort.questions import OpenQuestions as OpenQuestions
 from .cohort.split_file import split as split
 from .errors import GpufeatError as GpufeatError
 from .inspection.audit import audit as audit
