@@ -8,8 +8,9 @@ import pytest
 import gpufeat
 
 ROOT = Path(gpufeat.__file__).parent
-LAYERS = """cli diagnostics association inspection report study models learn cohort matching resume
-    run features prepare backends io synthetic settings jit_arrays jit errors wording""".split()  # noqa: SIM905
+LAYERS = """cli diagnostics association inspection report study models learn cohort matching
+    resume extraction run features prepare backends io synthetic settings jit_arrays jit errors
+    wording""".split()  # noqa: SIM905
 
 
 def imported_by(layer):
@@ -29,4 +30,4 @@ def test_imports_point_down(layer):
 
 @pytest.mark.parametrize("layer", ["report", "study", "learn", "cohort", "matching"])
 def test_these_run_no_engine(layer):
-    assert not imported_by(layer) & {"run", "resume"}
+    assert not imported_by(layer) & {"run", "extraction"}
