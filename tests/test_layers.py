@@ -9,8 +9,8 @@ import gpufeat
 
 ROOT = Path(gpufeat.__file__).parent
 LAYERS = """cli diagnostics association inspection report study models learn cohort matching
-    resume extraction run features prepare backends io synthetic settings jit_arrays jit errors
-    wording""".split()  # noqa: SIM905
+    resume extraction run features prepare backends workers io synthetic settings jit_arrays jit
+    errors wording""".split()  # noqa: SIM905
 
 
 def imported_by(layer):
