@@ -37,6 +37,7 @@ class Cohort:
     label      an index into `classes`, or NaN; `diagnosis` is the text that it was read from
     sheet      the label file that says so; `conflict` says how label files disagree
     source     where it is from, as far as the labels tell
+    kept       its part in the splits file of `--keep`: empty if it had none, and NaN if it is new
     chosen     whether it is within `--where`
     dropped    why it does not count, or an empty text
     """
@@ -58,13 +59,27 @@ class Cohort:
     inputs: InputNames
     files: list[Path]  # all that it was read from
     pairs: pd.DataFrame = field(default_factory=pd.DataFrame)  # see `with_lesions`
-    left_out: dict[str, int] = field(default_factory=dict)  # rows that are gone, by reason
+    # The label rows that name no image of the tables, indexed by their key in `links`.
+    absent: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # The rows of `images` that `only_counted` has removed, each with its reason in `dropped`.
+    gone: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["label", "dropped"]))
     failed: pd.Series = field(default_factory=pd.Series)  # the labels of the failed ones
     extra_sources: dict[str, list[str]] = field(default_factory=dict)  # their columns, by source
 
     @property
     def multiclass(self) -> bool:
         return "classes" in (self.question or ())
+
+    @property
+    def has_outcome(self) -> bool:
+        """True if a number or grade is predicted. The labels then only stratify the folds."""
+        return "outcome" in (self.question or ())
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """The number of removed images for each reason."""
+        sizes = self.gone.groupby("dropped", sort=False).size()
+        return {str(reason): int(size) for reason, size in sizes.items()}
 
     @property
     def target(self) -> Target:
@@ -113,13 +128,18 @@ class Cohort:
         return replace(self, images=self.images.assign(dropped=dropped))
 
     def only_counted(self) -> Self:
-        reasons = self.images["dropped"]
+        """Move the rows that do not count to `gone`."""
+        removed = self.images[~self.counted].sort_values(["dropped", "rank"])
         kept = self.take(np.flatnonzero(self.counted))
         return replace(
             kept,
             images=kept.images.astype({"label": int}) if self.question else kept.images,
-            left_out=self.left_out | dict(sorted(reasons[~self.counted].value_counts().items())),
-            failed=self.failed if len(self.failed) else self.images["label"][reasons == FAILED],
+            failed=self.failed
+            if len(self.failed)
+            else removed["label"][removed["dropped"] == FAILED],
+            gone=pd.concat(
+                [part for part in (self.gone, removed) if len(part)] or [removed], ignore_index=True
+            ),
         )
 
     def without(self, rows: np.ndarray, reason: str) -> Self:
@@ -138,6 +158,8 @@ class Cohort:
     def counts(self) -> dict[str, Any]:
         sizes = self.images["label"].value_counts()
         by_class = {name: int(sizes.get(label, 0)) for label, name in enumerate(self.classes)}
+        if self.has_outcome:
+            by_class = {}
         stated = self.links[self.links["row"].isin(self.images["row"])]
         having, sharing = (
             {str(kind): int(n) for kind, n in rows.groupby("kind")["row"].nunique().items()}
@@ -151,7 +173,7 @@ class Cohort:
             "with_ids": {kind: n for kind, n in having.items() if kind not in _NO_IDS},
             "grouped_by": sharing,
             "group_columns": self.group_columns,
-            "left_out": {reason: int(count) for reason, count in self.left_out.items()},
+            "left_out": self.left_out,
         }
 
     def grouping(self) -> str:
@@ -161,11 +183,11 @@ class Cohort:
     def summary(self) -> list[str]:
         counts = self.counts()
         unused = [name for name in self.added if normalized(str(name)) not in self.extra]
-        sizes = counts.get("classes") or {name: counts[name] for name in self.classes[::-1]}
+        sizes = counts.get("classes") or {n: counts[n] for n in self.classes[::-1] if n in counts}
         using = f"This uses {counted(counts['images'], 'image')}"
         if sizes:
             using += f": {listed(f'{n:,} {name}' for name, n in sizes.items())}"
-        if self.question and not self.multiclass:
+        if self.question and not self.multiclass and not self.has_outcome:
             using += f". The positive class is “{in_words(self.question)}”"
         return [
             *self.notes,

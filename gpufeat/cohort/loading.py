@@ -47,7 +47,7 @@ def read_cohort(
     cohort = with_lesions(with_path_split(cohort))
     if (cohort.links["kind"] == DICOM_LINK).any():
         cohort = replace(cohort, group_columns=[*cohort.group_columns, f"DICOM's {DICOM_PATIENT}"])
-    chosen = satisfying(cohort.attributes(), options.where) if options.where else True
+    chosen = _within(cohort, options.where) if options.where else True
     cohort = replace(cohort, images=cohort.images.assign(chosen=chosen))
     cohort = cohort.dropping(~cohort.images["chosen"], "outside --where")
     cohort = with_drops(cohort.dropping(cohort.images["status"] != "ok", FAILED))
@@ -58,6 +58,20 @@ def read_cohort(
         cohort.images.index.isin(ranked.index[ranked.duplicated()]), FURTHER_COPY
     )
     return _with_classes(cohort) if cohort.options.multiclass else cohort
+
+
+def _within(cohort: Cohort, where: str) -> pd.Series:
+    """Which files satisfy `--where`. A failed file has no measures, so it borrows those of a file
+    that satisfies it, and only its labels can exclude it."""
+    attributes, failed = cohort.attributes(), cohort.images["status"] != "ok"
+    chosen = satisfying(attributes, where)
+    if not failed.any() or not (chosen & ~failed).any():
+        return chosen
+    measures = attributes.columns.difference([*cohort.details, "table"])
+    borrowed = attributes.loc[(chosen & ~failed).idxmax(), measures].dropna()
+    for name, value in borrowed.items():
+        attributes[name] = attributes[name].mask(failed & attributes[name].isna(), value)
+    return satisfying(attributes, where)
 
 
 def usable(cohort: Cohort) -> Cohort:
@@ -169,6 +183,7 @@ def _from_tables(
         sheet=np.nan,
         diagnosis=None,
         conflict=None,
+        kept=None,
         dropped=pd.Series("", images.index, object),
     )
     return Cohort(
@@ -194,7 +209,7 @@ def _from_tables(
 def _unlabelled(cohort: Cohort) -> Cohort:
     options = cohort.options
     of_tables = (FINGERPRINT, normalized(DICOM_PATIENT))
-    given = options.as_flags() | {"where": None, "drop": None}
+    given = options.as_flags() | {"where": None, "drop": None, "decisions": None}
     given["not-group"] = [name for name in options.not_group if normalized(name) not in of_tables]
     if flag := next((name for name, value in given.items() if value), None):
         raise GpufeatError(f"{option('--' + flag)} needs {option('--labels')}.")
