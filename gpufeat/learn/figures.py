@@ -15,17 +15,34 @@ TITLES = {
     "specificity": "Specificity",
     "balanced_accuracy": "Balanced accuracy",
     "specificity_at_95_sensitivity": "Specificity at 95% sensitivity",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "brier": "Brier score",
+    "calibration_slope": "Calibration slope",
+    "calibration_intercept": "Calibration intercept",
 }
 MULTICLASS_TITLES = {
     "balanced_accuracy": "Balanced accuracy",
     "auc": "Macro AUC",
     "accuracy": "Accuracy",
 }
+OUTCOME_TITLES = {
+    "spearman": "Spearman correlation",
+    "mae": "Mean absolute error",
+    "r2": "R²",
+    "kappa": "Quadratic kappa",
+}
 
 
 def titles(figures: Figures) -> dict[str, str]:
-    """The leading figure comes first."""
-    return TITLES if "sensitivity" in figures else MULTICLASS_TITLES
+    """The titles of the figures that are there, with the leading one first."""
+    known = TITLES if "sensitivity" in figures or "pr_auc" in figures else MULTICLASS_TITLES
+    return {name: title for name, title in (known | OUTCOME_TITLES).items() if name in figures}
+
+
+def interval_as_text(figure: Figure) -> str:
+    """A dash beside a minus sign would be misread."""
+    return f"{figure['low']:.3f}{' to ' if figure['low'] < 0 else '–'}{figure['high']:.3f}"
 
 
 def as_text(figure: Figure) -> str:
@@ -34,7 +51,7 @@ def as_text(figure: Figure) -> str:
     if figure["low"] is None:
         return f"{figure['value']:.3f} ({figure['why']})"
     why = f"; {figure['why']}" if "why" in figure else ""
-    return f"{figure['value']:.3f} ({figure['low']:.3f}–{figure['high']:.3f}{why})"
+    return f"{figure['value']:.3f} ({interval_as_text(figure)}{why})"
 
 
 def difference_as_text(found: Figure) -> str:

@@ -1,6 +1,7 @@
 """The commands that repeat a study. They run in order from any folder, and replace nothing."""
 
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from gpufeat.io.tables import read_notes, read_parts
 from gpufeat.settings import VALUES_VERSION, Settings
 
 LISTS = "table-[0-9]*-images.txt"
-_FILE_OPTIONS = ("tables", "labels", "with", "model", "scores", "drop")
+_FILE_OPTIONS = ("tables", "labels", "with", "model", "scores", "drop", "classes", "decisions")
 _FROM_PYTHON = {"TABLE", "LABELS", "EXTRA", "MODEL", "SCORES", "MASKS"}
 
 
@@ -20,6 +21,17 @@ class Rebuild(NamedTuple):
     paths: list[str]
     mask_lists: list[str]
     masks: str | None
+
+
+def command(name: str, *words: object, options: Mapping[str, Any] | None = None) -> str:
+    """A line for a POSIX shell. An option's list repeats its flag; None and False leave it out."""
+    flags = [
+        word
+        for flag, given in (options or {}).items()
+        for value in _listed(given)
+        for word in ([f"--{flag}"] if value is True else [f"--{flag}", value])
+    ]
+    return shlex.join(map(str, ["gpufeat", name, *words, *flags]))
 
 
 def rebuilds(metrics: dict[str, Any]) -> list[Rebuild]:

@@ -1,17 +1,28 @@
-"""The figures of one class against the rest, each with its groups' pull on it.
+"""The figures of one class against the rest, each with every group's influence on it.
 
 Scores and calls are (repeats, rows), and a figure is the mean of the repeats.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.optimize import brentq
+from scipy.special import bdtr, expit, logit
 
 from gpufeat.learn.ranking import Ranking
-from gpufeat.study.intervals import LEAST_GROUPS, TAIL, Estimate, bounds, clopper_pearson, worth
+from gpufeat.study.intervals import (
+    LEAST_GROUPS,
+    TAIL,
+    Estimate,
+    bounds,
+    clopper_pearson,
+    effective_sample_size,
+    margin_of_error,
+)
 
 HIGH_SENSITIVITY = 0.95
+_SUREST = 1e-6  # a probability of 0 or 1 has no log odds
+_NEWTON_STEPS = 50
 
 
 @dataclass(frozen=True)
@@ -27,8 +38,9 @@ class Groups:
 
 
 def share(hits: np.ndarray, among: np.ndarray, groups: Groups) -> Estimate:
+    """The mean of `hits`, which lie between 0 and 1, over the rows that `among` marks."""
     each = hits.mean(axis=0)
-    value, count = float(each[among].mean()), worth(groups.sums(among))
+    value, count = float(each[among].mean()), effective_sample_size(groups.sums(among))
     influence = groups.sums(among * (each - value)) / among.sum()
     low, high = bounds(value, influence, count, count, count)
     return Estimate(value, low, high, influence, count, 1 / count)
@@ -39,7 +51,7 @@ def ranked(positive: np.ndarray, scores: np.ndarray, groups: Groups) -> dict[str
     if positive.all() or not positive.any():
         return {}
     sizes = groups.sums(positive), groups.sums(~positive)
-    positives, negatives = map(worth, sizes)
+    positives, negatives = map(effective_sample_size, sizes)
     fewest, least = min(positives, negatives), 1 / (1 / positives + 1 / negatives)
     why = None
     if (present := min(map(np.count_nonzero, sizes))) < LEAST_GROUPS:
@@ -47,8 +59,8 @@ def ranked(positive: np.ndarray, scores: np.ndarray, groups: Groups) -> dict[str
     rankings = [Ranking(positive, each) for each in scores]
 
     def averaged(found: list[tuple[float, np.ndarray]], assumed: float, floor: float) -> Estimate:
-        values, pulls = zip(*found, strict=True)
-        value, influence = float(np.mean(values)), groups.sums(np.mean(pulls, axis=0))
+        values, influences = zip(*found, strict=True)
+        value, influence = float(np.mean(values)), groups.sums(np.mean(influences, axis=0))
         low, high = bounds(value, influence, fewest, assumed, floor)
         return Estimate(value, low, high, influence, fewest, why_no_interval=why)
 
@@ -71,14 +83,49 @@ def ranked(positive: np.ndarray, scores: np.ndarray, groups: Groups) -> dict[str
     }
 
 
+def calibration(
+    positive: np.ndarray, probabilities: np.ndarray, groups: Groups
+) -> dict[str, Estimate]:
+    """Of one repeat. The slope is that of a logistic regression on the scores' log odds, and the
+    intercept is fitted with that slope held at 1, which is calibration in the large."""
+    brier = share(np.square(probabilities - positive)[None], np.ones_like(positive), groups)
+    found = {"brier": replace(brier, grain=0)}
+    sizes = groups.sums(positive), groups.sums(~positive)
+    if min(map(np.count_nonzero, sizes)) < LEAST_GROUPS or not (probabilities % 1).any():
+        return found
+    log_odds = logit(np.clip(probabilities, _SUREST, 1 - _SUREST))
+    design = np.array([log_odds - log_odds.mean(), np.ones(len(log_odds))])
+
+    def coefficient(value: float, fitted: np.ndarray, columns: np.ndarray) -> Estimate:
+        information = (columns * fitted * (1 - fitted)) @ columns.T
+        influence = groups.sums(np.linalg.inv(information)[0] @ columns * (positive - fitted))
+        reach = margin_of_error(influence, min(map(effective_sample_size, sizes)))
+        return Estimate(value, value - reach, value + reach, influence, 0, limits=(-np.inf, np.inf))
+
+    shift = brentq(lambda shift: expit(log_odds + shift).sum() - positive.sum(), -50, 50)
+    found["calibration_intercept"] = coefficient(shift, expit(log_odds + shift), design[1:])
+    ours, theirs = log_odds[positive], log_odds[~positive]
+    if ours.min() < theirs.max() and theirs.min() < ours.max():  # else the slope is infinite
+        line = np.zeros(2)
+        for _ in range(_NEWTON_STEPS):
+            fitted = expit(line @ design)
+            information = (design * fitted * (1 - fitted)) @ design.T
+            line += (step := np.linalg.lstsq(information, design @ (positive - fitted))[0])
+            if abs(step).max() < 1e-8:
+                return found | {"calibration_slope": coefficient(float(line[0]), fitted, design)}
+    return found
+
+
 def auc_error_by_chance(positive: np.ndarray, groups: Groups) -> float:
     """The SD of the AUC of scores that know nothing, as in the Mann-Whitney test."""
-    positives, negatives = (worth(groups.sums(side)) for side in (positive, ~positive))
+    positives, negatives = (
+        effective_sample_size(groups.sums(side)) for side in (positive, ~positive)
+    )
     return float(np.sqrt((positives + negatives + 1) / (12 * positives * negatives)))
 
 
 def _auc(ranking: Ranking) -> tuple[float, np.ndarray]:
-    """With each row's pull, from DeLong's placements."""
+    """With each row's influence, from DeLong's placements."""
     true, false, value = ranking.true, ranking.false, ranking.auc()
     beats = 1 - (false - np.diff(false, prepend=0) / 2) / false[-1]
     beaten = (true - np.diff(true, prepend=0) / 2) / true[-1]
@@ -99,8 +146,8 @@ def _precision(ranking: Ranking) -> tuple[float, np.ndarray]:
 def _specificity(ranking: Ranking, positives: float, negatives: float) -> tuple[float, ...]:
     """At HIGH_SENSITIVITY, with bounds from the cuts between which the true one lies."""
     count = max(round(positives), 1)
-    chances = bdtr(np.arange(count + 1), count, 1 - HIGH_SENSITIVITY)
-    fewest, most = np.searchsorted(chances, [TAIL, 1 - TAIL])  # positives below the true cut
+    cumulative = bdtr(np.arange(count + 1), count, 1 - HIGH_SENSITIVITY)
+    fewest, most = np.searchsorted(cumulative, [TAIL, 1 - TAIL])  # positives below the true cut
 
     def at(sensitivity: float) -> float:
         return 1 - ranking.false[ranking.first_reaching(sensitivity)] / ranking.false[-1]

@@ -32,6 +32,7 @@ class Estimate:
     grain: float = 0  # how far one group's calls can move it; 0 if it does not count calls
     why_no_interval: str | None = None
     has_lower_bound: bool = True  # if not, `low` is 0 for want of cases
+    limits: tuple[float, float] = (0, 1)  # of the values that the figure can take
 
     def figure(self) -> Figure:
         if self.why_no_interval:
@@ -40,21 +41,28 @@ class Estimate:
         return {"value": self.value, "low": self.low, "high": self.high, **why}
 
 
-def worth(sizes: np.ndarray) -> float:
-    """Kish's count: groups of unequal sizes are worth fewer than their number."""
+def effective_sample_size(sizes: np.ndarray) -> float:
+    """Kish's formula: groups of unequal sizes are worth fewer than their number."""
     return float(sizes.sum() ** 2 / np.square(sizes).sum())
 
 
 def bounds(
     value: float, influence: np.ndarray, groups: float, assumed: float, least: float
 ) -> tuple[float, float]:
-    """`assumed` trials stand until errors show the spread. It is worth no fewer than `least`."""
+    """The interval of a share. Its number of trials moves from `assumed` to the one that the
+    variance between groups implies as more errors are seen, and is never below `least`."""
     spread = value * (1 - value)
     errors = assumed * min(value, 1 - value)
     measured = np.square(influence).sum() / spread if spread > 1e-12 else 0
     measured *= (stdtrit(max(groups - 1, 1), TAIL) / ndtri(TAIL)) ** 2
     weighed = (errors * measured + _ERRORS_TO_TRUST / assumed) / (errors + _ERRORS_TO_TRUST)
     return clopper_pearson(value, max(1 / weighed, least))
+
+
+def margin_of_error(influence: np.ndarray, groups: float) -> float:
+    """Half the width of Student's interval, from the cluster-robust variance."""
+    freedom = max(groups - 1, 1)
+    return float(-stdtrit(freedom, TAIL) * np.sqrt(np.square(influence).sum() * groups / freedom))
 
 
 def clopper_pearson(value: float, trials: float) -> tuple[float, float]:
@@ -80,15 +88,17 @@ def mean_of(parts: Sequence[Estimate]) -> Estimate:
     freedom = np.sum(lengths**2) ** 2 / np.sum(lengths**4 / [max(p.groups - 1, 1) for p in parts])
     reasons = [part.why_no_interval for part in parts]
     bounded = any(part.has_lower_bound for part in parts)
+    least, most = limits = parts[0].limits
     return Estimate(
         float(values.mean()),
-        float(bounded * max(values.sum() - down, 0) / len(parts)),
-        float(min((values.sum() + up) / len(parts), 1)),
+        float(max((values.sum() - down) / len(parts), least) if bounded else least),
+        float(min((values.sum() + up) / len(parts), most)),
         influences.mean(axis=0),
         float(freedom + 1) if parts[0].groups else 0,
         max(part.grain for part in parts) / len(parts),
         reasons[0] if all(reasons) else None,
         bounded,
+        limits,
     )
 
 
@@ -100,7 +110,7 @@ def mean_of_repeats(repeats: Sequence[Estimate]) -> Estimate:
     return replace(repeats[0], influence=influence, **means)
 
 
-def difference(first: Estimate, second: Estimate, crossed: bool) -> dict[str, float | None]:
+def difference(first: Estimate, second: Estimate, crossed: bool) -> Figure:
     """The second less the first, of the same images: DeLong's test, by group, with Student's t.
 
     `crossed` scores are from folds that trained on each other's images.
@@ -112,9 +122,10 @@ def difference(first: Estimate, second: Estimate, crossed: bool) -> dict[str, fl
     variance = np.square(second.influence - first.influence).sum() + first.grain**2 / 2
     error = float(np.sqrt(variance * (_CROSSING if crossed else 1)))
     reach = -float(stdtrit(groups - 1, TAIL)) * error
+    widest = float(first.limits[1] - first.limits[0])
     return {
         "difference": gap,
-        "low": max(gap - reach, -1.0),
-        "high": min(gap + reach, 1.0),
+        "low": max(gap - reach, -widest),
+        "high": min(gap + reach, widest),
         "p": 2 * float(stdtr(groups - 1, -abs(gap) / max(error, 1e-12))),
     }

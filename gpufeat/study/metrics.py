@@ -1,21 +1,23 @@
-"""Figures of merit of held-out scores, for two classes or several."""
+"""Figures of merit of held-out scores, for two classes, several classes or an outcome."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from gpufeat.learn.decision_functions import by_class
 from gpufeat.learn.figures import MULTICLASS_TITLES, TITLES, Figures
-from gpufeat.study.estimates import Groups, ranked, share
+from gpufeat.study import outcome_estimates
+from gpufeat.study.estimates import Groups, calibration, ranked, share
 from gpufeat.study.intervals import LEAST_GROUPS, Estimate, difference, mean_of, mean_of_repeats
 from gpufeat.study.pooling import NO_PART
 
 NO_CALL = -1  # outside scores may come without a threshold
 
 
-def are_chances(scores: np.ndarray) -> bool:
+def are_probabilities(scores: np.ndarray) -> bool:
     return bool(((scores >= 0) & (scores <= 1)).all())
 
 
@@ -28,6 +30,7 @@ class Scored:
     scores: np.ndarray  # (repeats, rows), or (repeats, rows, classes) for several classes
     predicted: np.ndarray  # (repeats, rows)
     parts: np.ndarray | None = None  # (repeats, rows); if given, figures are the mean of the parts'
+    probabilities: bool = False  # all of the study's scores lie between 0 and 1
 
     @classmethod
     def of(
@@ -43,14 +46,20 @@ class Scored:
             scores = np.array(list(map(by_class, scores)))
         names, member = np.unique(groups, return_inverse=True)
         parts = None if parts is None else np.atleast_2d(parts)
-        return cls(labels, Groups(member, len(names)), scores, predicted, parts)
+        groups_of_rows = Groups(member, len(names))
+        return cls(labels, groups_of_rows, scores, predicted, parts, are_probabilities(scores))
 
-    def __getitem__(self, rows: np.ndarray) -> "Scored":
-        parts = None if self.parts is None else self.parts[:, rows]
-        scores, predicted = self.scores[:, rows], self.predicted[:, rows]
-        return Scored(self.labels[rows], self.groups[rows], scores, predicted, parts)
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            labels=self.labels[rows],
+            groups=self.groups[rows],
+            scores=self.scores[:, rows],
+            predicted=self.predicted[:, rows],
+            parts=None if self.parts is None else self.parts[:, rows],
+        )
 
-    def repeat(self, number: int) -> "Scored":
+    def repeat(self, number: int) -> Self:
         """With its scores pooled. One repeat stands for any number of them."""
         own = [number % len(self.scores)]
         return replace(self, scores=self.scores[own], predicted=self.predicted[own], parts=None)
@@ -71,41 +80,58 @@ class Scored:
             predicted=(self.predicted == label).astype(int),
         )
 
+    @property
+    def figure_names(self) -> list[str]:
+        return list(MULTICLASS_TITLES if self.multiclass else TITLES)
+
     def figures(self) -> Figures:
         found, undefined = self.estimates(), dict.fromkeys(("value", "low", "high"))
-        names = MULTICLASS_TITLES if self.multiclass else TITLES
-        return {name: found[name].figure() if name in found else {**undefined} for name in names}
+        return {n: found[n].figure() if n in found else {**undefined} for n in self.figure_names}
 
-    def less(self, other: "Scored", crossed: bool) -> dict[str, dict[str, float | None]]:
+    def less(self, other: "Scored", crossed: bool) -> Figures:
         """The paired differences from other scores of the same images."""
         ours, theirs = self.estimates(), other.estimates()
-        names = MULTICLASS_TITLES if self.multiclass else TITLES
-        paired = (name for name in names if name in ours and name in theirs and ours[name].groups)
+        paired = (n for n in self.figure_names if n in ours and n in theirs and ours[n].groups)
         return {name: difference(theirs[name], ours[name], crossed) for name in paired}
 
     def estimates(self) -> dict[str, Estimate]:
-        """Those that are defined."""
-        if self.parts is not None:
-            each = [
-                self.repeat(number)._mean_of_parts(self.parts[number % len(self.parts)])
-                for number in range(max(len(self.scores), len(self.parts)))
-            ]
-            return _by_name(each, mean_of_repeats)
-        if not self.has_calls:
-            return ranked(self.labels == 1, self.scores, self.groups)
-        right, groups = self.predicted == self.labels, self.groups
+        """The figures that are defined for these images."""
+        return self._estimates
+
+    @cached_property
+    def _estimates(self) -> dict[str, Estimate]:
+        if self.parts is None:
+            return self._pooled()
+        each = [
+            self.repeat(number)._mean_of_parts(self.parts[number % len(self.parts)])
+            for number in range(max(len(self.scores), len(self.parts)))
+        ]
+        return _by_name(each, mean_of_repeats)
+
+    def _pooled(self) -> dict[str, Estimate]:
+        right, groups, found = self.predicted == self.labels, self.groups, {}
         recalls = {k: share(right, self.labels == k, groups) for k in np.unique(self.labels)}
-        found = {"accuracy": share(right, self.labels >= 0, groups)}
-        if not self.multiclass:
+        if self.has_calls:
+            found["accuracy"] = share(right, self.labels >= 0, groups)
+            if len(recalls) > 1:
+                found["balanced_accuracy"] = mean_of(list(recalls.values()))
+        if self.multiclass:
+            each = [ranked(self.labels == k, self.scores[..., k], groups) for k in recalls]
+            return found | ({"auc": mean_of([one["auc"] for one in each])} if each[1:] else {})
+        if self.has_calls:
             sides = {"sensitivity": 1, "specificity": 0}
             found |= {name: recalls[k] for name, k in sides.items() if k in recalls}
-        if len(recalls) < 2:
-            return found
-        found["balanced_accuracy"] = mean_of(list(recalls.values()))
-        if not self.multiclass:
-            return found | ranked(self.labels == 1, self.scores, groups)
-        aucs = [ranked(self.labels == k, self.scores[..., k], groups)["auc"] for k in recalls]
-        return found | {"auc": mean_of(aucs)}
+        repeats = map(self._of_repeat, self.scores, self.predicted)
+        ranking = ranked(self.labels == 1, self.scores, groups)
+        return found | ranking | _by_name(repeats, mean_of_repeats)
+
+    def _of_repeat(self, scores: np.ndarray, calls: np.ndarray) -> dict[str, Estimate]:
+        """The figures that are not a mean over a fixed set of images."""
+        found = calibration(self.labels == 1, scores, self.groups) if self.probabilities else {}
+        for name, called in (("ppv", calls == 1), ("npv", calls == 0)):
+            if called.any():
+                found[name] = share((calls == self.labels)[None], called, self.groups)
+        return found
 
     def _mean_of_parts(self, parts: np.ndarray) -> dict[str, Estimate]:
         """All figures are of the same parts, so that they agree with each other."""
@@ -128,7 +154,8 @@ class Scored:
         return {
             name: one
             for name, one in found.items()
-            if name not in ("pr_auc", "specificity_at_95_sensitivity") or not one.why_no_interval
+            if all(name in part for part in own)
+            and not (name in ("pr_auc", "specificity_at_95_sensitivity") and one.why_no_interval)
         }
 
     def _shares_of_scarcest(self) -> np.ndarray:
@@ -138,8 +165,51 @@ class Scored:
         return scarcest / scarcest.sum()
 
 
+@dataclass(frozen=True)
+class Graded(Scored):
+    """Images with an ordinal or continuous outcome. `labels` are its true values, `scores` the
+    predicted ones, and `predicted` the number of the nearest level."""
+
+    levels: np.ndarray = field(default_factory=lambda: np.empty(0))  # none if it is continuous
+
+    @classmethod
+    def of_values(
+        cls,
+        values: np.ndarray,
+        groups: np.ndarray,
+        scores: np.ndarray,
+        levels: Iterable[float] = (),
+        parts: np.ndarray | None = None,
+    ) -> Self:
+        steps = np.unique(list(levels))
+        nearest = np.searchsorted((steps[1:] + steps[:-1]) / 2, scores)
+        calls = nearest if len(steps) else np.full(scores.shape, NO_CALL)
+        found = cls.of(values, groups, scores, calls, parts=parts)
+        return replace(found, levels=steps, probabilities=False)
+
+    @property
+    def figure_names(self) -> list[str]:
+        return ["spearman", "mae", "kappa" if self.has_calls else "r2"]
+
+    def _pooled(self) -> dict[str, Estimate]:
+        return _by_name(map(self._of_repeat, self.scores, self.predicted), mean_of_repeats)
+
+    def _of_repeat(self, scores: np.ndarray, calls: np.ndarray) -> dict[str, Estimate]:
+        truth, groups = self.labels, self.groups
+        found = {"mae": outcome_estimates.mean_absolute_error(truth, scores, groups)}
+        if np.ptp(truth) and np.ptp(scores):
+            found["spearman"] = outcome_estimates.spearman(truth, scores, groups)
+        if np.ptp(truth) and self.has_calls:
+            numbers = np.searchsorted(self.levels, truth)
+            found["kappa"] = outcome_estimates.quadratic_kappa(numbers, calls, groups)
+        elif np.ptp(truth):
+            found["r2"] = outcome_estimates.r_squared(truth, scores, groups)
+        return found
+
+
 def _by_name(
-    each: list[dict[str, Estimate]], combine: Callable[[list[Estimate]], Estimate]
+    parts: Iterable[dict[str, Estimate]], combine: Callable[[list[Estimate]], Estimate]
 ) -> dict[str, Estimate]:
+    each = list(parts)
     names = {name for found in each for name in found}
     return {name: combine([one[name] for one in each if name in one]) for name in names}

@@ -13,7 +13,7 @@ from gpufeat.cohort.labels.vocabulary import Meaning, meaning, names_a_diagnosis
 from gpufeat.cohort.tables import Table, as_list
 from gpufeat.cohort.target import in_words
 from gpufeat.errors import GpufeatError, option
-from gpufeat.study.metrics import NO_CALL, Scored, are_chances
+from gpufeat.study.metrics import NO_CALL, Scored, are_probabilities
 from gpufeat.wording import abridged
 
 _SCORE = "scores?|p|prob|probs|proba|probability|pred|prediction|logits?|confidence"
@@ -53,7 +53,7 @@ def read_scores(
     else:
         scores = scores[:, 0]
         if threshold is None:
-            threshold = _EVEN_CHANCE if are_chances(scores) else None
+            threshold = _EVEN_CHANCE if are_probabilities(scores) else None
         elif not np.isfinite(threshold := float(threshold)):
             raise GpufeatError(f"{option('--threshold')} must be a number; got {threshold}.")
         calls = np.full(len(scores), NO_CALL) if threshold is None else 1 * (scores >= threshold)

@@ -15,7 +15,7 @@ from gpufeat.models.model import NOTICE
 from gpufeat.study import details
 from gpufeat.study.conclusions import cautions, conclusions
 from gpufeat.study.methods_text import TRAINED_ON, methods_paragraph
-from gpufeat.study.metrics import Scored, are_chances
+from gpufeat.study.metrics import Scored, are_probabilities
 from gpufeat.study.provenance import data_hash, input_files, numbered_files
 from gpufeat.study.shortcuts import FILE_CLUES, shortcut_aucs
 
@@ -50,7 +50,7 @@ def summarise(
         "subgroups": {by: details.by_subgroup(tested, scored, by) for by in arguments["by"]},
         "confusion": details.confusion(scored, len(classes)) if scored.has_calls else None,
         "roc": details.roc_curves(scored, classes, splits.names),
-        "calibration": details.calibration(scored) if are_chances(scored.scores) else None,
+        "calibration": details.calibration(scored) if are_probabilities(scored.scores) else None,
         "fisher": details.fisher(cohort) if method else {},
         "worst_errors": details.worst_errors(tested, scored),
         "labels": cohort.notes,

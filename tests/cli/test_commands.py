@@ -91,7 +91,7 @@ def test_evaluate_writes_a_report_whose_command_reproduces_it(run):
 
     metrics, page = json.loads(Path("out/metrics.json").read_text()), Page("out/report.html")
     for figure in metrics["figures"].values():
-        assert "{value:.3f}{low:.3f}–{high:.3f}".format(**figure) in page.text
+        assert re.search("{value:.3f} ?{low:.3f}(–| to ){high:.3f}".format(**figure), page.text)
     for words in ("For research, not for diagnosis.", "By sex", "not stated", "not at hand"):
         assert words in page.text
     assert len(page.sources) == 3

@@ -39,6 +39,9 @@ def test_figures_match_scikit_learn_with_ties(seed):
             "specificity": metrics.recall_score(labels, scores > 0.4, pos_label=0),
             "balanced_accuracy": metrics.balanced_accuracy_score(labels, scores > 0.4),
             "specificity_at_95_sensitivity": 1 - false[true >= 0.95].min(),
+            "ppv": metrics.precision_score(labels, scores > 0.4),
+            "npv": metrics.precision_score(labels, scores > 0.4, pos_label=0),
+            **dict.fromkeys(["brier", "calibration_slope", "calibration_intercept"]),
         }
     )
 
