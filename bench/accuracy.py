@@ -28,6 +28,7 @@ from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.figures import TITLES, Figures, as_text
 from gpufeat.learn.ranking import mean_auc
 from gpufeat.learn.scaling import Scaling
+from gpufeat.learn.training_set import TrainingSet
 from gpufeat.learn.weights import archive_weights
 from gpufeat.models.model import Model
 from gpufeat.resume.table_file import extract_to_file
@@ -166,8 +167,8 @@ class LeftOut:
         examples, train, test = self.examples, self.train, self.test
         kept, labels = self.scaled[:, ~np.isin(examples.columns, without)], examples.labels[train]
         weights = archive_weights(labels, examples.archives[train] * weighted)
-        fit = CLASSIFIERS[classifier].fit
-        (scorer,) = fit(kept[train], labels, [choice], "scikit-learn", 0, weights)
+        data = TrainingSet(kept[train], labels, weights)
+        (scorer,) = CLASSIFIERS[classifier].fit_all(data, [choice])
         return mean_auc(examples.labels[test], scorer(kept[test]))
 
 

@@ -1,10 +1,10 @@
-"""From held-out margins to chances, and from chances to calls."""
+"""From held-out margins to probabilities, and from probabilities to calls."""
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from gpufeat.learn.decision_functions import Numbers, chances, memberships
+from gpufeat.learn.decision_functions import Numbers, memberships, probabilities
 from gpufeat.learn.ranking import Ranking
 
 _LEAST_SLOPE = 0.05  # calibration must not reverse a classifier
@@ -25,7 +25,7 @@ def calibrate(margins: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, Numb
     def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
         logits = np.tensordot(line[:count], standard, 1) + line[count:]
         totals = np.logaddexp(0, logits) if logits.ndim == 1 else logsumexp(logits, axis=1)
-        errors = (chances(logits) - targets) / len(labels)
+        errors = (probabilities(logits) - targets) / len(labels)
         gradient = np.append(np.tensordot(standard, errors, errors.ndim), errors.sum(axis=0))
         return (totals.sum() - np.vdot(targets, logits)) / len(labels), gradient
 

@@ -1,7 +1,7 @@
 """The classifiers behind one interface: scaled rows and settings to try in, fitted arrays out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,13 @@ from gpufeat.learn.libraries import Library
 from gpufeat.learn.network import fit_network
 from gpufeat.learn.svm import (
     EXACT_ROWS,
-    Choices,
     cross_entropy,
     fit_on_centres,
     fit_one_class_svms,
     fit_svms,
 )
-from gpufeat.learn.weights import Weights, class_weight
+from gpufeat.learn.training_set import Choice, TrainingSet
+from gpufeat.learn.weights import archive_weights
 
 ROWS_FOR_BOOSTING = 1000  # with fewer, trees added nothing on the development sets
 _ROWS_FOR_LOGISTIC_C = 1000
@@ -29,30 +29,27 @@ _ROWS_FOR_LOGISTIC_C = 1000
 @dataclass(frozen=True)
 class Classifier:
     title: str
-    fit: Callable[..., list[DecisionFunction]]  # scaled, labels, choices, library, seed, weights
+    fit_all: Callable[[TrainingSet, list[Choice]], list[DecisionFunction]]  # one for each choice
     grid: dict[str, list[Any]]
     cuml_rows: float = 0  # the most that cuML fits
 
     @property
-    def choices(self) -> Choices:
+    def choices(self) -> list[Choice]:
         return list(ParameterGrid(self.grid))
 
+    def fit(
+        self, scaled: Any, labels: Any, choices: list[Choice], library: Library, seed: int
+    ) -> list[DecisionFunction]:
+        data = TrainingSet(scaled, labels, archive_weights(labels), library, seed)
+        return self.fit_all(data, choices)
 
-def _fit_logistic(
-    scaled: np.ndarray,
-    labels: np.ndarray,
-    choices: Choices,
-    library: Library,
-    seed: int,
-    weights: Weights = None,
-) -> list[DecisionFunction]:
-    model = LogisticRegression(
-        class_weight=class_weight(weights), max_iter=2000, tol=1e-3, warm_start=True
-    )
+
+def _fit_linear(data: TrainingSet, choices: list[Choice]) -> list[DecisionFunction]:
+    model = LogisticRegression(max_iter=2000, tol=1e-3, warm_start=True)
     fitted: list[DecisionFunction] = []
     for choice in choices:
         penalty = {"alpha": 1 / choice["C"]} if hasattr(model, "alpha") else choice  # from 1.10
-        model.set_params(**penalty).fit(scaled, labels, weights)
+        model.set_params(**penalty).fit(data.scaled, data.targets, data.weights)
         slopes, biases = model.coef_.astype(float), model.intercept_.astype(float)
         fitted.append(
             Linear(slopes[0], biases[0]) if len(biases) == 1 else Linear(slopes.T, biases)
@@ -60,35 +57,26 @@ def _fit_logistic(
     return fitted
 
 
-def _fit_blends(
-    scaled: np.ndarray,
-    labels: np.ndarray,
-    choices: Choices,
-    library: Library,
-    seed: int,
-    weights: Weights = None,
-) -> list[DecisionFunction]:
-    """Nothing is tuned: on a few hundred images, tuning follows the noise."""
-    (choice,) = choices
+def _fit_blends(data: TrainingSet, choices: list[Choice]) -> list[DecisionFunction]:
+    """Nothing in a blend is tuned: on a few hundred images, tuning follows the noise."""
+    (choice,), scaled, labels = choices, data.scaled, data.targets
     # More rows can fill a narrower kernel.
     kernel = {"C": choice["svm_C"], "gamma": len(scaled) ** 0.25 / 10}
     shares: list[tuple[DecisionFunction, float]]
     if labels.max() > 1:
         turn = _half_whitening(scaled, labels)
-        smooth = fit_on_centres(scaled @ turn, labels, kernel, seed, weights, cross_entropy)
-        network = fit_network(scaled, labels, seed, weights)
-        shares = [(Projected(turn, smooth), 0.5), (network, 0.5)]
+        smooth = fit_on_centres(replace(data, scaled=scaled @ turn), kernel, cross_entropy)
+        shares = [(Projected(turn, smooth), 0.5), (fit_network(data), 0.5)]
     else:
-        (svm,) = fit_svms(scaled, labels, [kernel], library, seed, weights)
+        (svm,) = fit_svms(data, [kernel])
         # The penalty keeps pace with the rows: a freer line learns its archive's own quirks.
         penalty = {"C": choice["logistic_C"] * min(1, _ROWS_FOR_LOGISTIC_C / len(scaled))}
-        (line,) = _fit_logistic(scaled, labels, [penalty], library, seed, weights)
+        (line,) = _fit_linear(data, [penalty])
         shares = [(svm, 0.5), (line, 0.5)]
         if len(scaled) >= ROWS_FOR_BOOSTING:
             from gpufeat.learn.boosting import fit_boosted_trees  # small tables need no Numba
 
-            trees = fit_boosted_trees(scaled, labels, choice["rounds"], seed, weights)
-            shares = [(svm, 0.6), (line, 0.2), (trees, 0.2)]
+            shares = [(svm, 0.6), (line, 0.2), (fit_boosted_trees(data, choice["rounds"]), 0.2)]
     sample = scaled[:: len(scaled) // 1000 + 1]
     spreads = [float(member(sample).std(axis=0).mean()) for member, _ in shares]
     members, parts = zip(*shares, strict=True)
@@ -120,5 +108,5 @@ CLASSIFIERS = {
     "oneclass": Classifier(
         "one-class SVM", fit_one_class_svms, {"class": [0, 1], "gamma": [0.25, 1, 4], "nu": [0.2]}
     ),
-    "logistic": Classifier("logistic regression", _fit_logistic, {"C": [0.001, 0.01, 0.1, 1]}),
+    "logistic": Classifier("logistic regression", _fit_linear, {"C": [0.001, 0.01, 0.1, 1]}),
 }

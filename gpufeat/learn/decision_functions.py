@@ -126,7 +126,7 @@ class Predictor:
     threshold: Numbers
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return chances(self.slope * self.margins(values) + self.intercept)
+        return probabilities(self.slope * self.margins(values) + self.intercept)
 
     def margins(self, values: np.ndarray) -> np.ndarray:
         if not len(values):
@@ -151,7 +151,7 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -logits))
 
 
-def chances(logits: np.ndarray) -> np.ndarray:
+def probabilities(logits: np.ndarray) -> np.ndarray:
     if logits.ndim == 1:
         return sigmoid(logits)
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))

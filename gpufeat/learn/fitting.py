@@ -10,7 +10,7 @@ So a patient's age does not drown among hundreds of features.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,14 +23,14 @@ from gpufeat.learn.decision_functions import (
     DecisionFunction,
     OnColumns,
     Predictor,
-    chances,
     memberships,
+    probabilities,
 )
 from gpufeat.learn.method import Method
 from gpufeat.learn.ranking import mean_auc
 from gpufeat.learn.scaling import Scaling
 from gpufeat.learn.selectors import SELECTORS
-from gpufeat.learn.svm import Choices
+from gpufeat.learn.training_set import Choice, TrainingSet
 from gpufeat.learn.weights import archive_weights
 
 TUNING_ROWS = 2000
@@ -39,7 +39,7 @@ ENOUGH_HELD_OUT = 300  # of each class, to place the calibration and the thresho
 
 class Fitted(NamedTuple):
     predictor: Predictor
-    tuned: dict[str, Any]  # the settings that tuning chose for the features
+    tuned: Choice  # the settings that tuning chose for the features
     alone: list[Predictor]  # of each source if there are several; from three, then of all but each
 
 
@@ -62,7 +62,7 @@ class _Source(NamedTuple):
     selected: np.ndarray
     scaling: Scaling
     decision: DecisionFunction
-    tuned: dict[str, Any]
+    tuned: Choice
     margins: np.ndarray  # held out, of the same rows for every source
     truth: np.ndarray
 
@@ -104,7 +104,7 @@ def _fit_source(rows: _Rows, method: Method) -> _Source:
 def _combined(sources: list[_Source], method: Method) -> Predictor:
     margins, truth = np.array([source.margins for source in sources]), sources[0].truth
     slopes, intercept = calibrate(margins, truth)
-    scores = chances(np.tensordot(slopes, margins, 1) + intercept)
+    scores = probabilities(np.tensordot(slopes, margins, 1) + intercept)
     cut = threshold(scores, truth, method.sensitivity)
     if len(sources) == 1:
         return Predictor(*sources[0][:3], float(slopes[0]), intercept, cut)
@@ -119,7 +119,7 @@ def _combined(sources: list[_Source], method: Method) -> Predictor:
 
 
 def _fit_once(
-    rows: _Rows, method: Method, choices: Choices
+    rows: _Rows, method: Method, choices: list[Choice]
 ) -> tuple[np.ndarray, Scaling, list[DecisionFunction]]:
     values = rows.table[rows.numbers]
     scaling = Scaling.fit(values, method.scaling)
@@ -128,16 +128,14 @@ def _fit_once(
     if method.select != "none":
         selected = SELECTORS[method.select]().fit(values, rows.labels).get_support(indices=True)
         values = np.ascontiguousarray(values[:, selected])
-    classifier, weights = (
-        CLASSIFIERS[method.classifier],
-        archive_weights(rows.labels, rows.archives),
-    )
-    decisions = classifier.fit(values, rows.labels, choices, method.library, method.seed, weights)
+    weights = archive_weights(rows.labels, rows.archives)
+    data = TrainingSet(values, rows.labels, weights, method.library, method.seed)
+    decisions = CLASSIFIERS[method.classifier].fit_all(data, choices)
     return selected, scaling.of_columns(selected), decisions
 
 
 def _held_out(
-    rows: _Rows, method: Method, choices: Choices, enough: int
+    rows: _Rows, method: Method, choices: list[Choice], enough: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each choice's margins from classifiers that did not see the row's group, and the labels.
 

@@ -10,8 +10,8 @@ row thus misses a random half of the units, and nothing is computed for those.
 import numpy as np
 from scipy.linalg.blas import saxpy
 
-from gpufeat.learn.decision_functions import Linear, Network, chances
-from gpufeat.learn.weights import Weights, row_weights
+from gpufeat.learn.decision_functions import Linear, Network, probabilities
+from gpufeat.learn.training_set import TrainingSet
 
 _UNITS, _BATCH, _EPOCHS = 384, 256, 50
 _STEPS = 60, 2000  # the fewest and the most
@@ -22,14 +22,15 @@ _STEPS_PER_DEAL = 4  # fewer than the momentum remembers
 _LENGTH = 20  # of a typical row, once it is scaled
 
 
-def fit_network(scaled: np.ndarray, labels: np.ndarray, seed: int, weights: Weights) -> Network:
-    draw, classes, mean = np.random.default_rng(seed), labels.max() + 1, scaled.mean(axis=0)
+def fit_network(data: TrainingSet) -> Network:
+    scaled, labels = data.scaled, data.targets
+    draw, classes, mean = np.random.default_rng(data.seed), labels.max() + 1, scaled.mean(axis=0)
     projection = _projection(scaled - mean)
     axes = projection.shape[1]
     rows = np.ones((len(scaled), axes + 1), np.float32)  # the last column is for the thresholds
     rows[:, :-1] = (scaled - mean) @ projection
     # Rare classes are drawn halfway to equal shares, and an offset does the rest (Menon et al.).
-    odds = row_weights(labels, weights) * np.sqrt(np.bincount(labels))[labels]
+    odds = data.weights * np.sqrt(np.bincount(labels))[labels]
     offset = np.log(np.bincount(labels, odds) / odds.sum()).astype(np.float32)
     steps = int(np.clip(_EPOCHS * len(rows) // _BATCH, *_STEPS))
     # Drawing noise for every step would take longer than the step.
@@ -53,7 +54,7 @@ def fit_network(scaled: np.ndarray, labels: np.ndarray, seed: int, weights: Weig
         hidden = inputs @ into.mT
         passing = hidden > 0
         hidden *= passing
-        errors = chances(2 * (hidden @ out).reshape(_BATCH, classes) + (biases + offset))
+        errors = probabilities(2 * (hidden @ out).reshape(_BATCH, classes) + (biases + offset))
         errors[np.arange(_BATCH), labels[batch]] -= 1
         bias_slope[:] = errors.sum(axis=0) / _BATCH
         errors = errors.reshape(2, -1, classes) * np.float32(2 / _BATCH)

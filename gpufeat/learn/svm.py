@@ -1,6 +1,7 @@
 """Support vector machines with a Gaussian kernel, at a cost that is linear on large tables."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ from gpufeat.learn.decision_functions import (
     gaussian_kernel,
     memberships,
 )
-from gpufeat.learn.libraries import Library, check_export
-from gpufeat.learn.weights import Weights, class_weight, row_weights
+from gpufeat.learn.libraries import check_export
+from gpufeat.learn.training_set import Choice, TrainingSet
 
 # The exact solver is quadratic. With more rows, the solution is sought among CENTRES of them.
 EXACT_ROWS = {"scikit-learn": 4000, "cuML": 50_000}
@@ -26,40 +27,32 @@ CENTRES = 2000
 _CURVATURE = 0.15  # of a typical row's loss, summed over the classes
 _ROWS_PER_AXIS = 20
 
-Choices = list[dict[str, Any]]
 # From margins and memberships to each margin's loss and its slope.
 Loss = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
-def _gamma(scaled: np.ndarray, choice: dict[str, Any]) -> float:
+def _gamma(scaled: np.ndarray, choice: Choice) -> float:
     """`gamma` is stated relative to the total variance, so one grid suits any set of columns."""
     return choice["gamma"] / (float(scaled.var(axis=0, dtype=float).sum()) or 1.0)
 
 
-def fit_svms(
-    scaled: np.ndarray,
-    labels: np.ndarray,
-    choices: Choices,
-    library: Library,
-    seed: int,
-    weights: Weights = None,
-) -> list[DecisionFunction]:
-    """Of several classes, each is set against the rest."""
-    if len(scaled) > EXACT_ROWS[library]:
-        return [fit_on_centres(scaled, labels, c, seed, weights, _hinge) for c in choices]
-    sides = np.atleast_2d(memberships(labels).T).astype(int)
-    if library == "cuML":
-        return [_on_cuml(scaled, sides, choice, weights) for choice in choices]
+def fit_svms(data: TrainingSet, choices: list[Choice]) -> list[DecisionFunction]:
+    """An SVM for each choice. Of several classes, each is set against the rest."""
+    if len(data.scaled) > EXACT_ROWS[data.library]:
+        return [fit_on_centres(data, choice, _hinge) for choice in choices]
+    sides = np.atleast_2d(memberships(data.targets).T).astype(int)
+    if data.library == "cuML":
+        return [_on_cuml(data, sides, choice) for choice in choices]
     fitted: dict[int, DecisionFunction] = {}
     for relative in dict.fromkeys(choice["gamma"] for choice in choices):
-        gamma = _gamma(scaled, {"gamma": relative})
+        gamma = _gamma(data.scaled, {"gamma": relative})
         # One matrix product gives the kernel many times faster than libsvm's own loop.
-        kernel = gaussian_kernel(scaled, scaled, gamma).astype(float)
-        settings = {"kernel": "precomputed", "class_weight": class_weight(weights)}
+        kernel = gaussian_kernel(data.scaled, data.scaled, gamma).astype(float)
         for n, choice in enumerate(choices):
             if choice["gamma"] == relative:
-                svms = [SVC(C=choice["C"], **settings).fit(kernel, s, weights) for s in sides]
-                fitted[n] = _as_kernel(svms, scaled, gamma)
+                svm = partial(SVC, C=choice["C"], kernel="precomputed")
+                svms = [svm().fit(kernel, side, data.weights) for side in sides]
+                fitted[n] = _as_kernel(svms, data.scaled, gamma)
     return [fitted[n] for n in range(len(choices))]
 
 
@@ -74,19 +67,13 @@ def _as_kernel(svms: list[Any], scaled: np.ndarray, gamma: float, sign: int = 1)
     return Kernel(scaled[used], weights[used], gamma, biases)
 
 
-def _on_cuml(
-    scaled: np.ndarray, sides: np.ndarray, choice: dict[str, Any], weights: Weights
-) -> Kernel:
+def _on_cuml(data: TrainingSet, sides: np.ndarray, choice: Choice) -> Kernel:
     import cuml
 
-    gamma = _gamma(scaled, choice)
-    settings = {"C": choice["C"], "gamma": gamma, "class_weight": class_weight(weights)}
-    svms = [cuml.svm.SVC(kernel="rbf", **settings) for _ in sides]
-    exported = [
-        svm.fit(scaled, side, sample_weight=weights).as_sklearn()
-        for svm, side in zip(svms, sides, strict=True)
-    ]
-    kernel = _as_kernel(exported, scaled, gamma)
+    scaled, gamma = data.scaled, _gamma(data.scaled, choice)
+    svm = partial(cuml.svm.SVC, kernel="rbf", C=choice["C"], gamma=gamma)
+    svms = [svm().fit(scaled, side, sample_weight=data.weights) for side in sides]
+    kernel = _as_kernel([svm.as_sklearn() for svm in svms], scaled, gamma)
     check_export(
         kernel, lambda rows: np.transpose([s.decision_function(rows) for s in svms]), scaled
     )
@@ -94,7 +81,7 @@ def _on_cuml(
 
 
 def _hinge(margins: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """With its corner rounded over half a margin on either side."""
+    """The hinge loss and its slope, with the corner rounded over half a margin each way."""
     signs = 2.0 * members - 1
     shortfall = 1.5 - signs * margins
     slope = np.clip(shortfall, 0, 1)
@@ -106,21 +93,14 @@ def cross_entropy(margins: np.ndarray, members: np.ndarray) -> tuple[np.ndarray,
     return -logs * members, np.exp(logs) - members
 
 
-def fit_on_centres(
-    scaled: np.ndarray,
-    labels: np.ndarray,
-    choice: dict[str, Any],
-    seed: int,
-    weights: Weights,
-    loss: Loss,
-) -> Kernel:
+def fit_on_centres(data: TrainingSet, choice: Choice, loss: Loss) -> Kernel:
     """A linear classifier on Nyström features, solved in the primal.
 
     On HAM10000, scikit-learn's `Nystroem` and `LinearSVC` took 5.7 times as long for a like AUC.
     """
+    scaled, labels, weights = data.scaled, data.targets, data.weights
     gamma, count = _gamma(scaled, choice), min(CENTRES, len(scaled))
-    weights = row_weights(labels, weights)
-    draw = np.random.default_rng(seed)
+    draw = np.random.default_rng(data.seed)
     centres = scaled[draw.choice(len(scaled), count, replace=False, p=weights / weights.sum())]
     root = _cholesky_root(centres, gamma)
     kernel = gaussian_kernel(scaled, centres, gamma)
@@ -148,11 +128,11 @@ def fit_on_centres(
         padded = _padded(on_centres)
         margins = np.concatenate([block @ padded for block in blocks])[:, : bias.size]
         losses, slopes = loss(margins.reshape(members.shape).astype(float) + bias, members)
-        pull = costs * slopes.T
-        on_kernel = (_padded(pull.T).T @ kernel)[: bias.size].T.reshape(normal.shape)
+        weighted = costs * slopes.T
+        on_kernel = (_padded(weighted.T).T @ kernel)[: bias.size].T.reshape(normal.shape)
         gradient = normal + solve_triangular(root, on_kernel, lower=True, check_finite=False)
         total = np.sum(costs @ losses) + np.square(normal).sum(dtype=float) / 2
-        return total, np.append(precondition(gradient), bias_unit * pull.sum(axis=-1))
+        return total, np.append(precondition(gradient), bias_unit * weighted.sum(axis=-1))
 
     options = {"maxiter": 200, "ftol": 1e-5}
     start = np.zeros(shape).ravel()
@@ -162,13 +142,13 @@ def fit_on_centres(
 
 
 def _padded(vectors: np.ndarray) -> np.ndarray:
-    """As a matrix in single precision. BLAS takes a third less time for 8 columns than for 7."""
+    """Pad to a multiple of 4 columns, since BLAS takes a third less time for 8 than for 7."""
     matrix = vectors.reshape(len(vectors), -1).astype(np.float32)
     return matrix if vectors.ndim == 1 else np.pad(matrix, [(0, 0), (0, -matrix.shape[1] % 4)])
 
 
 def _cholesky_root(centres: np.ndarray, gamma: float) -> np.ndarray:
-    """Of the kernel among the centres. Its rows are the centres' own Nyström features."""
+    """The Cholesky factor of the centres' kernel, whose rows are their Nyström features."""
     exact = centres.astype(float)  # rounded distances can make the kernel indefinite
     among = gaussian_kernel(exact, exact, gamma).astype(np.float32)
     among[np.diag_indices(len(among))] += 1e-3
@@ -176,7 +156,7 @@ def _cholesky_root(centres: np.ndarray, gamma: float) -> np.ndarray:
 
 
 def _principal_axes(rows: np.ndarray, draw: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The leading ones of centred rows, and the variances along them (Halko et al.)."""
+    """The leading principal axes of centred rows, and the variances along them (Halko et al.)."""
     sketch = draw.standard_normal((len(rows), len(rows) // _ROWS_PER_AXIS + 1), np.float32)
     basis = qr(rows.T @ (rows @ (rows.T @ sketch)), mode="economic")[0]
     along = rows @ basis
@@ -184,22 +164,14 @@ def _principal_axes(rows: np.ndarray, draw: np.random.Generator) -> tuple[np.nda
     return basis @ turn, np.maximum(variances, 0)
 
 
-def fit_one_class_svms(
-    scaled: np.ndarray,
-    labels: np.ndarray,
-    choices: Choices,
-    library: Library,
-    seed: int,
-    weights: Weights = None,
-) -> list[DecisionFunction]:
+def fit_one_class_svms(data: TrainingSet, choices: list[Choice]) -> list[DecisionFunction]:
     """Likeness to the positive images alone, or unlikeness to the negative ones alone."""
     fitted: list[DecisionFunction] = []
     for choice in choices:
-        side = np.flatnonzero(labels == choice["class"])
-        side = np.random.default_rng(seed).permutation(side)[:CENTRES]
-        rows, kept = scaled[side], None if weights is None else weights[side]
-        gamma = _gamma(scaled, choice)
+        side = np.flatnonzero(data.targets == choice["class"])
+        side = np.random.default_rng(data.seed).permutation(side)[:CENTRES]
+        rows, gamma = data.scaled[side], _gamma(data.scaled, choice)
         svm = OneClassSVM(kernel="precomputed", nu=choice["nu"])
-        svm.fit(gaussian_kernel(rows, rows, gamma), sample_weight=kept)
+        svm.fit(gaussian_kernel(rows, rows, gamma), sample_weight=data.weights[side])
         fitted.append(_as_kernel([svm], rows, gamma, sign=2 * choice["class"] - 1))
     return fitted

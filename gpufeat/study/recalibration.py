@@ -16,7 +16,7 @@ from gpufeat.cohort.labels.options import (
 from gpufeat.cohort.tables import Tables
 from gpufeat.errors import GpufeatError, option
 from gpufeat.learn import calibration
-from gpufeat.learn.decision_functions import Predictor, chances
+from gpufeat.learn.decision_functions import Predictor, probabilities
 from gpufeat.learn.method import Method, checked_sensitivity
 from gpufeat.learn.population import Population
 from gpufeat.models.model import Model, as_model
@@ -118,7 +118,7 @@ def recalibrated(
 ) -> Predictor:
     margins = predictor.margins(values)
     (slope,), intercept = calibration.calibrate(margins[None], labels)
-    scores = chances(slope * margins + intercept)
+    scores = probabilities(slope * margins + intercept)
     if sensitivity is None:
         cut = calibration.threshold(scores, labels, None)
     else:

@@ -8,13 +8,14 @@ from sklearn.tree import ExtraTreeRegressor
 
 from gpufeat.learn.boosting import fit_boosted_trees, grow_tree
 from gpufeat.learn.trees import Trees
+from tests.learn.sets import balanced
 
 
 def test_boosting_learns_a_curve_as_well_as_scikit_learns():
     draw = np.random.default_rng(0)
     X = draw.normal(size=(3000, 20)).astype(np.float32)
     y = (X[:, 0] ** 2 + X[:, 2] + draw.normal(size=3000) / 2 > 2).astype(int)
-    ours = fit_boosted_trees(X[:2000], y[:2000], 200, 0)(X[2000:])
+    ours = fit_boosted_trees(balanced(X[:2000], y[:2000]), 200)(X[2000:])
     theirs = HistGradientBoostingClassifier().fit(X[:2000], y[:2000]).decision_function(X[2000:])
     reference = roc_auc_score(y[2000:], theirs)
     assert roc_auc_score(y[2000:], ours) > reference - 0.03 > 0.9
@@ -46,6 +47,6 @@ def test_leaves_hold_weighted_means_and_fit_as_well_as_scikit_learns():
 
 def test_the_one_column_that_varies_is_found_and_none_gives_one_score():
     X, y = np.full((400, 30), 7, np.float32), np.arange(400) % 2
-    assert np.ptp(fit_boosted_trees(X, y, 3, 0)(X)) == 0
+    assert np.ptp(fit_boosted_trees(balanced(X, y), 3)(X)) == 0
     X[:, 17] += y
-    assert roc_auc_score(y, fit_boosted_trees(X, y, 1, 0)(X)) == 1
+    assert roc_auc_score(y, fit_boosted_trees(balanced(X, y), 1)(X)) == 1

@@ -1,5 +1,6 @@
 """The cuML library. Without a GPU, the real package checks the calls and scikit-learn fits."""
 
+import inspect
 import sys
 from types import SimpleNamespace
 
@@ -15,7 +16,9 @@ from gpufeat.learn import libraries
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.method import Method
 from gpufeat.learn.ranking import mean_auc
+from gpufeat.learn.training_set import TrainingSet
 from gpufeat.study.crossvalidation import _processes
+from tests.learn.sets import balanced
 from tests.tables import study
 
 
@@ -41,13 +44,17 @@ def test_cuml_reads_our_parameters_as_scikit_learn_does(monkeypatch, name):
 
     assert callable(cuml.svm.SVC.as_sklearn)  # needs a GPU even to convert parameters
 
+    for estimator in (cuml.svm.SVC, cuml.ensemble.RandomForestClassifier):
+        assert "sample_weight" in inspect.signature(estimator.fit).parameters
+
     def fit_svm(svm, X, y, sample_weight):
         fitted = SVC(**svm._params_to_cpu()).fit(X, y, sample_weight)
         svm.decision_function = fitted.decision_function
-        return SimpleNamespace(as_sklearn=lambda: fitted)
+        svm.as_sklearn = lambda: fitted
+        return svm
 
-    def fit_forest(forest, X, y):
-        fitted = RandomForestClassifier(**forest._params_to_cpu()).fit(X, y)
+    def fit_forest(forest, X, y, sample_weight):
+        fitted = RandomForestClassifier(**forest._params_to_cpu()).fit(X, y, sample_weight)
         vars(forest).update(forest._attrs_from_cpu(fitted), predict_proba=fitted.predict_proba)
         return forest
 
@@ -58,7 +65,7 @@ def test_cuml_reads_our_parameters_as_scikit_learn_does(monkeypatch, name):
     y = (X[:, 0] * X[:, 1] > 0.3).astype(int)
     classifier = CLASSIFIERS[name]
     ours, theirs = (
-        classifier.fit(X, y, classifier.choices[-1:], library, 0)[0](X)
+        classifier.fit_all(balanced(X, y, library), classifier.choices[-1:])[0](X)
         for library in ("cuML", "scikit-learn")
     )
     np.testing.assert_allclose(ours, theirs, atol=5e-3)
@@ -66,7 +73,9 @@ def test_cuml_reads_our_parameters_as_scikit_learn_does(monkeypatch, name):
 
 @pytest.mark.usefixtures("small_searches")
 @pytest.mark.parametrize("name", ["svm", "rf"])
-@pytest.mark.parametrize(("cuts", "weights"), [([0], None), ([-0.4, 0.4], np.arange(1.0, 91) / 45)])
+@pytest.mark.parametrize(
+    ("cuts", "weights"), [([0], np.ones(90)), ([-0.4, 0.4], np.arange(1.0, 91) / 45)]
+)
 def test_an_export_that_differs_from_cumls_own_scores_stops_the_fit(
     monkeypatch, name, cuts, weights
 ):
@@ -91,12 +100,12 @@ def test_an_export_that_differs_from_cumls_own_scores_stops_the_fit(
     monkeypatch.setitem(sys.modules, "cuml", SimpleNamespace(**parts))
     X = np.random.default_rng(0).normal(size=(90, 4)).astype(np.float32)
     y, step = np.digitize(X[:, 0], cuts), 1
-    classifier = CLASSIFIERS[name]
-    (fitted,) = classifier.fit(X, y, classifier.choices[:1], "cuML", 0, weights)
+    classifier, data = CLASSIFIERS[name], TrainingSet(X, y, weights, "cuML")
+    (fitted,) = classifier.fit_all(data, classifier.choices[:1])
     assert mean_auc(y, fitted(X)) > 0.9
     step = -1
     with pytest.raises(GpufeatError, match="differs from its own scores"):
-        classifier.fit(X, y, classifier.choices[:1], "cuML", 0, weights)
+        classifier.fit_all(data, classifier.choices[:1])
 
 
 def test_cuml_is_named_only_where_it_fits_and_leaves_the_folds_parallel(monkeypatch):

@@ -19,6 +19,7 @@ from gpufeat.learn.method import Method
 from gpufeat.learn.network import fit_network
 from gpufeat.learn.ranking import Ranking
 from gpufeat.learn.scaling import Scaling
+from tests.learn.sets import balanced
 
 
 def ring(rows, seed=0):
@@ -79,25 +80,25 @@ def test_scaling_is_numpys_interpolation(name):
 
 def test_the_stored_svm_and_forest_score_as_scikit_learns_own():
     (X, y), (unseen, _) = ring(200), ring(50, 1)
-    (stored,) = CLASSIFIERS["svm"].fit(X, y, [{"C": 2, "gamma": 1}], "scikit-learn", 0)
+    (stored,) = CLASSIFIERS["svm"].fit_all(balanced(X, y), [{"C": 2, "gamma": 1}])
     own = SVC(C=2, gamma=1 / X.var(axis=0).sum(), class_weight="balanced").fit(X, y)
     np.testing.assert_allclose(stored(unseen), own.decision_function(unseen), atol=5e-3)
 
-    (stored,) = CLASSIFIERS["rf"].fit(X, y, [{"n_estimators": 9}], "scikit-learn", 0)
+    (stored,) = CLASSIFIERS["rf"].fit_all(balanced(X, y), [{"n_estimators": 9}])
     own = RandomForestClassifier(9, class_weight="balanced", random_state=0)
     np.testing.assert_allclose(stored(unseen), own.fit(X, y).predict_proba(unseen)[:, 1], atol=1e-6)
 
 
 def test_svms_that_share_a_kernel_come_in_the_order_of_their_settings():
     (X, y), choices = ring(100), CLASSIFIERS["svm"].choices
-    for choice, fitted in zip(choices, svm.fit_svms(X, y, choices, "scikit-learn", 0), strict=True):
+    for choice, fitted in zip(choices, svm.fit_svms(balanced(X, y), choices), strict=True):
         own = SVC(C=choice["C"], gamma=choice["gamma"] / X.var(0).sum(), class_weight="balanced")
         np.testing.assert_allclose(fitted(X), own.fit(X, y).decision_function(X), atol=0.01)
 
 
 def test_a_large_table_gets_a_bounded_svm_that_follows_the_exact_one(monkeypatch):
     (X, y), (unseen, _) = ring(1500), ring(300, 1)
-    arguments = X, y, [{"C": 2, "gamma": 1}], "scikit-learn", 0
+    arguments = balanced(X, y), [{"C": 2, "gamma": 1}]
     (exact,) = svm.fit_svms(*arguments)
     monkeypatch.setitem(svm.EXACT_ROWS, "scikit-learn", 1000)
     monkeypatch.setattr(svm, "CENTRES", 200)
@@ -109,7 +110,7 @@ def test_a_large_table_gets_a_bounded_svm_that_follows_the_exact_one(monkeypatch
 def test_kernel_logistic_regression_finds_scikit_learns_solution():
     X, y = ring(300)
     y += X[:, 0] > 1
-    ours = svm.fit_on_centres(X, y, {"C": 2, "gamma": 1}, 0, None, svm.cross_entropy)(X)
+    ours = svm.fit_on_centres(balanced(X, y), {"C": 2, "gamma": 1}, svm.cross_entropy)(X)
     features = Nystroem(gamma=1 / X.var(axis=0).sum(), n_components=300).fit_transform(X)
     theirs = LogisticRegression(class_weight="balanced", tol=1e-8, max_iter=1000)
     theirs.fit(features * 2**0.5, y)  # as with C = 2
@@ -119,7 +120,7 @@ def test_kernel_logistic_regression_finds_scikit_learns_solution():
 def test_centres_may_all_be_alike():
     X, y = np.ones((2000, 3), np.float32), np.arange(2000) % 3
     X[0] = 1.001
-    margins = svm.fit_on_centres(X, y, {"C": 2, "gamma": 1}, 0, None, svm.cross_entropy)(X[1:])
+    margins = svm.fit_on_centres(balanced(X, y), {"C": 2, "gamma": 1}, svm.cross_entropy)(X[1:])
     np.testing.assert_allclose(margins, 0, atol=0.01)
 
 
@@ -128,7 +129,7 @@ def test_the_network_learns_sectors_from_redundant_columns():
     points = draw.normal(size=(2500, 2))
     y = (np.arctan2(*points.T) // (np.pi / 3) % 3).astype(int)  # opposite sectors are one class
     X = (points @ draw.normal(size=(2, 100)) + 5).astype(np.float32)
-    margins = fit_network(X[:2000], y[:2000], 0, None)(X[2000:])
+    margins = fit_network(balanced(X[:2000], y[:2000]))(X[2000:])
     assert np.mean(margins.argmax(axis=1) == y[2000:]) > 0.9
 
 
@@ -175,6 +176,6 @@ def test_the_blends_line_is_no_freer_on_more_rows():
 
     def line(times):
         rows = np.tile(scaled, (times, 1)), np.tile(labels, times)
-        return blend.fit(*rows, choices, "scikit-learn", 0)[0].members[1].weights
+        return blend.fit_all(balanced(*rows), choices)[0].members[1].weights
 
     np.testing.assert_allclose(line(2), line(1), atol=1e-3)

@@ -1,0 +1,6 @@
+from gpufeat.learn.training_set import TrainingSet
+from gpufeat.learn.weights import archive_weights
+
+
+def balanced(X, y, library="scikit-learn"):
+    return TrainingSet(X, y, archive_weights(y), library)
