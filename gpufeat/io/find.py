@@ -1,7 +1,8 @@
 """Which files among a user's inputs are the images to describe."""
 
 import os
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from gpufeat.errors import GpufeatError
 from gpufeat.io import storage
 from gpufeat.io.containers import is_container
+from gpufeat.io.containers.parquet import Parquet
 from gpufeat.io.formats.signatures import READABLE
 from gpufeat.io.ids import has_image_extension
 from gpufeat.io.path_lists import has_mask_column, read_path_list
@@ -67,7 +69,26 @@ def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = N
             f"No images in {', '.join(paths[:3]) or 'an empty list'}{also}. "
             f"Name {READABLE} files, or folders, ZIP, tar, HDF5 or Parquet files that hold them."
         )
+    renamed = _ids_by_folder(images)
+    listed_masks = {renamed.get(image, image): mask for image, mask in listed_masks.items()}
+    images = [renamed.get(image, image) for image in images] if renamed else images
     return Found(images, passed_over, listed_masks)
+
+
+def _ids_by_folder(images: list[Source]) -> dict[Source, Source]:
+    """Parquet files of one name would number their rows alike, so their folders join the ids."""
+    namesakes = defaultdict(list)
+    for image in images:
+        if image.key and image.file.lower().endswith(Parquet.endings):
+            namesakes[image.key.rpartition("-")[0].casefold()].append(image)
+    renamed = {}
+    for rows in namesakes.values():
+        if len(files := {image.file for image in rows}) > 1:
+            start = len(re.sub(r"[^/\\]*$", "", os.path.commonprefix(list(files))))  # noqa: RUF071
+            for image in rows:
+                folders = re.split(r"[/\\]", image.file[start:])[:-1]
+                renamed[image] = image._replace(key="-".join([*folders, image.key]))
+    return renamed
 
 
 def lists_masks(inputs: Iterable[object]) -> bool:

@@ -39,19 +39,24 @@ def pair_masks(
         if mask.problem and mask.file == place:
             raise GpufeatError(f"The masks in {place} cannot be used: {mask.problem}.")
         if mask not in taken:
-            plain[canonical_id(mask.id)].append(mask)
-            if _SUFFIX.search(mask.id):
-                suffixed[canonical_id(_SUFFIX.sub("", mask.id))].append(mask)
+            plain[canonical_id(mask.stem)].append(mask)
+            if _SUFFIX.search(mask.stem):
+                suffixed[canonical_id(_SUFFIX.sub("", mask.stem))].append(mask)
     if strays is not None:
-        ids = {canonical_id(image.id) for image in others}
+        ids = {canonical_id(name) for image in others for name in (image.id, image.stem)}
         named = {mask for key in ids for mask in (*plain.get(key, ()), *suffixed.get(key, ()))}
         strays += (mask for some in plain.values() for mask in some if mask not in named)
 
     masks = []
     claims = defaultdict(list)
     for index, image in enumerate(images):
-        key = canonical_id(image.id)
-        if candidates := suffixed.get(key) or plain.get(key):
+        key, stem = canonical_id(image.id), canonical_id(image.stem)
+        if (
+            candidates := suffixed.get(key)
+            or plain.get(key)
+            or suffixed.get(stem)
+            or plain.get(stem)
+        ):
             masks.append(_nearest(image, candidates))
         else:
             masks.append(missing_mask(f"none is named for {image.id} in {place}"))

@@ -16,14 +16,14 @@ from gpufeat.io.atomic import replacing
 from gpufeat.io.geometry import resize_mask
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.limits import decoding_room
-from gpufeat.io.sources import Source
+from gpufeat.io.sources import Source, without_repeats
 
 _END_BYTES = 12  # a PNG's closing chunk
 _KEYWORD = b"tEXtSoftware\0gpufeat "
 
 
 def saved_stems(images: list[Source]) -> list[str]:
-    """Each image's id. Namesakes get subfolders that mirror where their paths differ."""
+    """Each image's id. Namesakes get subfolders that mirror their paths, or else numbered ones."""
     keys = [canonical_id(image.id) for image in images]
     # URLs, and names with "..", become plain paths, so that no subfolder leads outside.
     paths = [os.path.abspath(os.path.join(os.sep, image.path)) for image in images]
@@ -33,10 +33,11 @@ def saved_stems(images: list[Source]) -> list[str]:
     common = {
         key: os.path.commonpath(some) for key, some in namesakes.items() if len(set(some)) > 1
     }
-    return [
+    stems = [
         os.path.join(os.path.relpath(path, common[key]) if key in common else "", image.id)
         for image, key, path in zip(images, keys, paths, strict=True)
     ]
+    return without_repeats(list(map(os.path.normpath, stems)), str.casefold)  # as most disks do
 
 
 def save_mask(mask: np.ndarray, shape: tuple[int, int], path: str, label: str) -> None:

@@ -56,7 +56,7 @@ def is_hidden(name: str) -> bool:
 
 def by_name(source: Source, root: str) -> str | None:
     """Why the file is no photograph, if its name or its folder's says so."""
-    name = source.id.lower()
+    name = source.stem.lower()
     if _MASK_NAME.fullmatch(name):
         return MASKS
     if _OVERLAY_NAME.fullmatch(name):
@@ -83,7 +83,8 @@ def without_derived(
     origins: dict[int, str] = {}
     reasons: dict[int, str | None] = {}
     for n, (image, key) in enumerate(zip(images, ids, strict=True)):
-        if (parts := _LAST_WORD.fullmatch(key)) and parts[1] in counts:
+        stem = canonical_id(image.stem) if image.key else key
+        if (parts := _LAST_WORD.fullmatch(stem)) and parts[1] in counts:
             origins[n], reasons[n] = parts[1], _kind_of_ending(image, parts[2])
         elif counts[key] > 1:
             origins[n], reasons[n] = key, None

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import IO, Any, NamedTuple
@@ -29,6 +30,7 @@ class Source(NamedTuple):
     member: int | None = None  # its place in the container, where names may repeat
     member_name: str = ""
     problem: str | None = None  # known before reading: the row will fail with it
+    key: str = ""  # its id, where that is not its stem
 
     @classmethod
     def of_file(cls, path: str | os.PathLike[str]) -> "Source":
@@ -45,7 +47,8 @@ class Source(NamedTuple):
 
     @classmethod
     def of_member(cls, file: str, member: Member) -> "Source":
-        return cls(file, member.size, member.stamp, member.place, member.name, member.problem)
+        name, place, size, stamp, _, problem, key = member
+        return cls(file, size, stamp, place, name, problem, key)
 
     @property
     def path(self) -> str:
@@ -54,8 +57,12 @@ class Source(NamedTuple):
         return path if path.isascii() else _STRAY_BYTE.sub(lambda m: f"%{ord(m[0]) & 255:X}", path)
 
     @property
-    def id(self) -> str:
+    def stem(self) -> str:
         return file_id(self.path)
+
+    @property
+    def id(self) -> str:
+        return self.key or file_id(self.path)
 
     @property
     def is_one_request(self) -> bool:
@@ -92,6 +99,19 @@ class Source(NamedTuple):
 
 
 prefetchers: list[Callable[[Source], Future[bytes] | None]] = []  # see `read_ahead.py`
+
+
+def without_repeats(names: list[str], fold: Callable[[str], str] = str) -> list[str]:
+    """Put each repeat of a name in a numbered folder: a second `a.jpg` becomes `2/a.jpg`."""
+    taken, counts, distinct = set(map(fold, names)), Counter[str](), []
+    if len(taken) == len(names):
+        return names
+    for name in names:
+        counts[key := fold(name)] += 1
+        while counts[key] > 1 and f"{counts[key]}/{key}" in taken:
+            counts[key] += 1
+        distinct.append(f"{counts[key]}/{name}" if counts[key] > 1 else name)
+    return distinct
 
 
 def content_hash(data: Any) -> str:

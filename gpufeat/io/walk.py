@@ -1,6 +1,7 @@
 """Listing the image files in a folder, a bucket or a container, in a stable order."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -15,12 +16,15 @@ from gpufeat.io.ids import has_image_extension
 from gpufeat.io.limits import ImageError
 from gpufeat.io.paths import is_url
 from gpufeat.io.side_files import is_hidden
-from gpufeat.io.sources import Source
+from gpufeat.io.sources import Source, without_repeats
 from gpufeat.io.storage import cannot_read
 
 HIDDEN = "hidden"
 NOT_IMAGES = "not images"
 NESTED = "containers inside a container"
+
+# A member that shows its folder and its name up to the first dot to be a WebDataset sample.
+_OF_A_SAMPLE = re.compile(r"((?:.*/)?[^./]+)\.(?:cls|json|txt|(?:image|mask)\.\w+)", re.I | re.S)
 
 _indexing = Lock()
 if hasattr(os, "register_at_fork"):  # a child must not find it held by a thread that it lacks
@@ -141,6 +145,12 @@ def walk_container(file: str, passed_over: Counter[str]) -> Iterator[Source]:
         yield Source(file, 0, 0, problem=damage)
 
 
+def members_of(file: str) -> tuple[list[Source], str | None]:
+    """All of a container's members in their stored order, and what is damaged, if anything."""
+    members, damage = _listing(file)
+    return [Source.of_member(file, member) for member in members], damage
+
+
 def locate(path: str) -> Source:
     """A file, or the member of a container that a table's `path` names."""
     if is_url(path):  # asking first for an object of this name would cost a request a member
@@ -185,7 +195,7 @@ def _cached_index(container: Source) -> tuple[dict[str, Member], str | None]:
 
 
 def _listing(file: str) -> _Listing:
-    container, members = container_of(file), []
+    container, members, damage = container_of(file), [], None
     try:
         for member in container.members():
             members.append(member)
@@ -194,5 +204,19 @@ def _listing(file: str) -> _Listing:
     except Exception as error:  # the libraries have no one error for a damaged file
         what = f"the rest of the {container.name}" if members else f"the {container.name}"
         damaged = "" if isinstance(error, UnsupportedError) else " is damaged or incomplete, and"
-        return _Listing(members, " ".join(f"{what}{damaged} {cannot_read(error)}".split()))
-    return _Listing(members, None)
+        damage = " ".join(f"{what}{damaged} {cannot_read(error)}".split())
+    if container.holds_samples:
+        _give_sample_keys(members)
+    names = [member.name for member in members]
+    if (distinct := without_repeats(names)) != names:  # a path must name one member
+        members = [m._replace(name=name) for m, name in zip(members, distinct, strict=True)]
+    return _Listing(members, damage)
+
+
+def _give_sample_keys(members: list[Member]) -> None:
+    """In a WebDataset, `K.image.jpg`, `K.mask.png` and `K.cls` all have the id K."""
+    samples = {found[1] for member in members if (found := _OF_A_SAMPLE.fullmatch(member.name))}
+    for n, member in enumerate(members if samples else ()):
+        folder, slash, name = member.name.rpartition("/")
+        if folder + slash + (key := name.partition(".")[0]) in samples:
+            members[n] = member._replace(key=key)

@@ -12,7 +12,7 @@ import numpy as np
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io import fingerprints
 from gpufeat.io.description import IDENTITY_COLUMNS, REQUIRED_COLUMNS, Description
-from gpufeat.io.ids import canonical_id
+from gpufeat.io.ids import canonical_id, file_id
 from gpufeat.io.pseudonyms import key_id, keys_of, require_own_key
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import column_names, is_csv, read_notes, read_parts, sidecar
@@ -78,6 +78,9 @@ class PreviousRuns:
             return [None] * len(items)
         untouched = {stored.row.stamp: stored for stored in self._stored}
         kept = [untouched.get(item.stamp) if _is_stamped(item) else None for item in items]
+        for n, stored in enumerate(kept):
+            if stored and stored.row.id != items[n].image.id:
+                kept[n] = stored._replace(row=as_row_of(items[n], stored.row))
         doubtful = [n for n, stored in enumerate(kept) if not stored]
         compare = _Contents(self._stored if doubtful else []).compare
         found = on_readers(compare, [items[n] for n in doubtful])
@@ -89,6 +92,9 @@ class PreviousRuns:
         if not self._overwrite:
             self._refuse_to_lose(items, kept)
         return kept
+
+    def rows(self) -> list[Row]:
+        return [stored.row for stored in self._stored]
 
     def guarded(self, blocks: Iterable[Block[Row]]) -> Iterator[Block[Row]]:
         """Raises after the last block if an unchanged file's good row would become a failed one."""
@@ -257,7 +263,7 @@ def _name(item: Item) -> str:
 
 
 def _content(row: Row) -> tuple[str, str | None, int | None]:
-    return canonical_id(row.id), row.hash, row.mask_digest
+    return canonical_id(file_id(row.path) if row.path else row.id), row.hash, row.mask_digest
 
 
 class _Contents:
@@ -271,7 +277,7 @@ class _Contents:
 
     def compare(self, item: Item) -> tuple[Stored | None, bool]:
         """The row of the same bytes; and whether the file has a row with no sign of a change."""
-        if (key := canonical_id(item.image.id)) not in self._ids:
+        if (key := canonical_id((file_of(item.image) or item.image).stem)) not in self._ids:
             return None, False
         hashed, mask_digest = hash_of(item.image), mask_digest_of(item.mask)
         if same := self._by_content.get((key, hashed, mask_digest)):

@@ -105,7 +105,8 @@ def extract_to_file(
             say(f"Updating {outdated:,} rows: this release has newer values or more columns.")
             kept = [None if stored and stored.outdated else stored for stored in kept]
         if job.saves_masks or job.saves_cleaned:
-            kept = _with_saved_files(kept, items, settings, overwrite)
+            labels = labels_at_targets(items, overwrite, previous.rows())
+            kept = _with_saved_files(kept, items, settings, labels)
         work = Work(items, found.copies.originals, (n for n, row in enumerate(kept) if not row))
         todo = work.to_compute
 
@@ -194,13 +195,12 @@ def _sole_writer(output: Path) -> Iterator[None]:
 
 
 def _with_saved_files(
-    kept: list[Stored | None], items: list[Item], settings: Settings, overwrite: bool
+    kept: list[Stored | None], items: list[Item], settings: Settings, labels: dict[str, str | None]
 ) -> list[Stored | None]:
     """A row whose saved mask or image is absent or out of date is computed again."""
-    label_at = labels_at_targets(items, overwrite)
     return [
         stored
-        if stored and all(label_at(p) == label_of(stored.row, settings) for p in targets_of(item))
+        if stored and all(labels[p] == label_of(stored.row, settings) for p in targets_of(item))
         else None
         for stored, item in zip(kept, items, strict=True)
     ]

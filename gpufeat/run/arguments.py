@@ -105,7 +105,7 @@ def one_item_each(given_images: Any, masks: Any) -> list[Item]:
             "the images as a mapping from their ids."
         )
     if isinstance(masks, Mapping):
-        by_id = _by_id(masks)
+        by_id = _by_id(masks, "mask")
         return [Item(image, _taken(by_id.get(image.id), "mask", image.id)) for image in named]
     files = list(map(as_file, named))
     photographs = [
@@ -122,28 +122,38 @@ def _listed(images: Any) -> list[Any] | dict[str, Any]:
     if is_array(images := from_tensor(images, "image")):
         return list(images) if len(images.shape) == 4 else [images]
     if isinstance(images, Mapping):
-        return _by_id(images)
+        return _by_id(images, "image")
     if _is_path(images) or is_one_file(images) or not isinstance(images, Iterable):
         return [images]
     if getattr(images, "shape", ())[1:] == (1,):
         return list(np.asarray(images)[:, 0])
     if hasattr(images, "columns"):
         raise GpufeatError("Got a DataFrame of several columns. Pass its column of paths.")
-    return list(images)
+    return _collected(images, "image")
 
 
 def _listed_masks(masks: Any) -> Iterable[Any]:
     if is_array(masks := from_tensor(masks, "mask")):
         masks = on_host(masks)
         return [masks] if masks.ndim == 2 or (masks.ndim == 3 and masks.shape[2] <= 4) else masks
-    return [masks] if is_one_file(masks) or not isinstance(masks, Iterable) else masks
+    is_one = is_one_file(masks) or not isinstance(masks, Iterable)
+    return [masks] if is_one else _collected(masks, "mask")
 
 
-def _by_id(things: Mapping[Any, Any]) -> dict[str, Any]:
+def _by_id(things: Mapping[Any, Any], role: str) -> dict[str, Any]:
     for text, count in Counter(map(str, things)).most_common(1):
         if count > 1:
             raise GpufeatError(f"{count} keys of the mapping give the id {text}. Make them differ.")
-    return {str(key): thing for key, thing in things.items()}
+    values = things.values() if isinstance(things, dict) else _collected(things.values(), role)
+    return dict(zip(map(str, things), values, strict=True))
+
+
+def _collected(things: Iterable[Any], role: str) -> list[Any]:
+    """A list of them. What an iterator gives is copied at once, since it may reuse its buffer."""
+    if isinstance(things, list | tuple) or hasattr(things, "dtype"):
+        return list(things)
+    read = (t if t is None or _is_path(t) else _taken(t, role, n) for n, t in enumerate(things))
+    return [thing.copy() if hasattr(thing, "copy") else thing for thing in read]
 
 
 def _keyed(images: list[Any] | dict[str, Any]) -> Iterable[tuple[int | str, Any]]:

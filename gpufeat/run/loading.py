@@ -90,7 +90,10 @@ def file_of(image: Source | InMemory) -> Source | None:
 
 def as_file(image: Source | InMemory) -> Source:
     """Named for the image's id, to pair it with a mask or to name what is saved of it."""
-    return image if isinstance(image, Source) else Source(f"{os.sep}{image.id}.png", 0, 0)
+    if isinstance(image, Source):
+        return image
+    folder, name = os.path.split(os.sep + image.id.replace("\\", "/"))
+    return Source(os.path.join(folder, ""), 0, 0, key=name or "_")  # noqa: PTH118
 
 
 def _held(image: Source | InMemory) -> Any:

@@ -15,6 +15,10 @@ class InMemory(NamedTuple):
     id: str
     pixels: Any  # a NumPy or uint8 CuPy array, a file's bytes, a PIL image or a `Source`
 
+    @property
+    def stem(self) -> str:
+        return self.id
+
 
 class Item(NamedTuple):
     image: Source | InMemory

@@ -1,7 +1,8 @@
 """Where `--save-masks` and `--save-cleaned` write, and what they must not replace."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from os import PathLike
 from os.path import realpath
 from pathlib import Path
@@ -14,9 +15,10 @@ from gpufeat.io.saved_masks import saved_label, saved_stems
 from gpufeat.io.sources import Source
 from gpufeat.run.arguments import Inputs
 from gpufeat.run.items import FoundItems
-from gpufeat.run.loading import as_file, file_of, on_readers
-from gpufeat.run.rows import Item
+from gpufeat.run.loading import as_file, file_of, hash_of, mask_digest_of, on_readers
+from gpufeat.run.rows import Item, Row
 from gpufeat.run.runner import Job
+from gpufeat.run.saving import files_label
 from gpufeat.settings import Settings
 from gpufeat.wording import counted
 
@@ -62,16 +64,32 @@ def targets_of(item: Item) -> list[str]:
     return [path for path in (item.save_mask_to, item.save_cleaned_to) if path]
 
 
-def labels_at_targets(items: Iterable[Item], overwrite: bool) -> Callable[[str], str | None]:
-    """The label of the file at each target. Raises if a person's file would be replaced."""
+def labels_at_targets(
+    items: Sequence[Item], overwrite: bool, earlier: Iterable[Row] = ()
+) -> dict[str, str | None]:
+    """Read the label of the file at each target, and raise if saving would destroy a file.
+
+    A file may be replaced only if gpufeat saved it for the same image, or for one of the `earlier`
+    rows of this table, and nobody has edited it since.
+    """
     targets = [path for item in items for path in targets_of(item)]
     labels = dict(zip(targets, on_readers(saved_label, targets), strict=True))
-    if not overwrite and (theirs := [path for path in targets if labels[path] == ""]):
+    own = {files_label(row.hash, row.mask_digest) for row in earlier}
+
+    def foreign_files(item: Item) -> list[str]:
+        made_from = {path: (labels[path] or "").partition("-")[0] for path in targets_of(item)}
+        paths = [p for p, label in made_from.items() if labels[p] is not None and label not in own]
+        if not paths or (hashed := hash_of(item.image)) is None:  # nothing is saved for it
+            return []
+        same = files_label(hashed, 0), files_label(hashed, mask_digest_of(item.mask))
+        return [path for path in paths if made_from[path] not in same]
+
+    if not overwrite and (theirs := list(chain(*on_readers(foreign_files, items)))):
         raise GpufeatError(
-            f"Saving would replace {counted(len(theirs), 'file')} made or edited elsewhere, "
-            f"such as {theirs[0]}. Name another folder, or add {option('--overwrite')}."
+            f"Saving would replace {counted(len(theirs), 'file')} made for another image or edited "
+            f"elsewhere, such as {theirs[0]}. Name another folder, or add {option('--overwrite')}."
         )
-    return labels.__getitem__
+    return labels
 
 
 def _keep_apart(folder: Path, inputs: Inputs, items: list[Item]) -> None:

@@ -10,10 +10,12 @@ from gpufeat.settings import VALUES_VERSION, Settings
 
 
 def label_of(row: Row, settings: Settings) -> str:
-    """What a saved file was made from."""
-    return (
-        f"{digest(str(row.hash), str(row.mask_digest)):x}-{origin(settings, bool(row.mask_digest))}"
-    )
+    """What a saved file was made from: the image and any given mask, and then the settings."""
+    return f"{files_label(row.hash, row.mask_digest)}-{origin(settings, bool(row.mask_digest))}"
+
+
+def files_label(image_hash: str | None, mask_digest: int | None) -> str:
+    return f"{digest(str(image_hash), str(mask_digest)):x}"
 
 
 def origin(settings: Settings, from_given_mask: bool) -> str:

@@ -27,11 +27,11 @@ def checked_shard(given: str | Iterable[int] | None) -> Shard | None:
 
 
 def is_in(shard: Shard | None, image: Source | InMemory) -> bool:
-    """By the id alone, so new files move no others, and copies and namesakes stay together."""
-    return shard is None or digest(canonical_id(image.id)) % shard[1] == shard[0]
+    """By the name alone, so new files move no others, and copies and namesakes stay together."""
+    return shard is None or digest(canonical_id(image.stem)) % shard[1] == shard[0]
 
 
 def archive_digest(images: Iterable[Source | InMemory]) -> str:
     """Equal for all shards of a run, even where each job has its own copy of the files."""
-    names = (f"{canonical_id(image.id)} {getattr(image, 'size', '')}" for image in images)
+    names = (f"{canonical_id(image.stem)} {getattr(image, 'size', '')}" for image in images)
     return f"{digest(*sorted(names)):016x}"

@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import gpufeat
 from gpufeat.errors import GpufeatError
@@ -99,3 +99,40 @@ def test_a_mapping_resumes(tmp_path):
     gpufeat.extract(images, **options)
     assert len(gpufeat.extract({"new": picture(7)} | images, **options)) == 4
     assert totals[-1] == 1
+
+
+def reusing(buffer, fill, arrays):
+    for array in arrays:
+        fill(buffer, array)
+        yield buffer
+
+
+def rewrite(file, array):
+    file.seek(0)
+    file.write(encoded(array, "BMP"))
+
+
+@pytest.mark.parametrize(
+    ("buffer", "fill"),
+    [
+        (picture(), np.copyto),
+        (Tensor(picture()), lambda tensor, array: np.copyto(tensor._array, array)),
+        (Image.fromarray(picture()), lambda image, array: image.paste(Image.fromarray(array))),
+        (bytearray(), lambda data, array: data.__init__(encoded(array))),
+        (io.BytesIO(), rewrite),
+    ],
+)
+def test_a_generator_may_reuse_its_buffer(buffer, fill):
+    arrays = [picture(n) for n in range(3)]
+    found = gpufeat.extract(reusing(buffer, fill, arrays), **QUICK)
+    np.testing.assert_array_equal(values(found), values(gpufeat.extract(arrays, **QUICK)))
+
+
+def test_the_pages_of_a_tiff_and_masks_that_share_a_buffer():
+    arrays, masks = [picture(n) for n in range(2)], [spot(), spot() & spot()[::-1]]
+    data = encoded(arrays[0], "TIFF", save_all=True, append_images=[Image.fromarray(arrays[1])])
+    pages = ImageSequence.Iterator(Image.open(io.BytesIO(data)))
+    found = gpufeat.extract(pages, masks=reusing(spot(), np.copyto, masks), **IN_PYTHON)
+    expected = gpufeat.extract(arrays, masks=masks, **IN_PYTHON)
+    np.testing.assert_array_equal(values(found), values(expected))
+    assert found.hash.is_unique and found.shape_area.is_unique

@@ -1,6 +1,7 @@
 """Cleaned images, and outlines of which a few were corrected."""
 
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,8 @@ from gpufeat.errors import GpufeatError
 from gpufeat.io.tables import read_table, write_table
 from gpufeat.run.preprocess import preprocess
 from gpufeat.synthetic import draw_lesion
-from tests.image_files import fill, picture, put, spot
+from tests.container_files import pack
+from tests.image_files import encoded, fill, picture, put, spot
 from tests.run.test_extract import QUICK, values
 from tests.run.test_masks import IN_PYTHON, SHAPE
 
@@ -142,3 +144,49 @@ def test_the_transformer_takes_both_options_and_an_older_one_keeps_its_outlines(
     assert pickle.loads(pickle.dumps(older)).segmenter is None
     del older.segmenter, older.segment_missing
     assert pickle.loads(pickle.dumps(older)).get_params()["segmenter"] == "contrast"
+
+
+@pytest.mark.parametrize("saved", ["save_masks", "save_cleaned"])
+@pytest.mark.parametrize("to_file", [False, True])
+def test_another_archive_does_not_replace_saved_files(tmp_path, saved, to_file):
+    def extract(archive, **more):
+        output = tmp_path / f"{archive}.parquet" if to_file else None
+        options = IN_PYTHON | {saved: tmp_path / "m", "output": output} | more
+        gpufeat.extract(tmp_path / archive, **options)
+        return next((tmp_path / "m").iterdir()).read_bytes()
+
+    put(tmp_path / "a/0.png", picture(0))
+    put(tmp_path / "b/0.png", picture(1))
+    first = extract("a")
+    with pytest.raises(GpufeatError, match=r"another image.*overwrite=True"):
+        extract("b")
+    assert extract("a") == first
+    second = extract("b", overwrite=True)
+    assert second != first
+    if to_file:  # a table knows its own image again after that has changed
+        put(tmp_path / "b/0.png", picture(2))
+        assert extract("b") != second
+
+
+@pytest.mark.parametrize("ending", ["tar", "tar.gz", "zip"])
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_name_that_a_container_holds_twice(tmp_path, ending):
+    files = SimpleNamespace(items=lambda: [("a.bmp", encoded(picture(n), "BMP")) for n in range(3)])
+    path = pack(tmp_path / f"in.{ending}", files)
+    options = QUICK | {"save_cleaned": tmp_path / "c", "output": tmp_path / "t.parquet"}
+    table = gpufeat.extract(path, **options)
+    assert list(table.id) == ["a"] * 3 and table.hash.is_unique and table.path.is_unique
+    assert len({file.read_bytes() for file in (tmp_path / "c").rglob("a.png")}) == 3
+    pd.testing.assert_frame_equal(gpufeat.extract(path, **options), table)
+    assert list(gpufeat.extract(list(table.path), **QUICK).hash) == list(table.hash)
+
+
+def test_ids_with_folders_are_saved_under_them_and_found_again(tmp_path):
+    images = {name: picture(n) for n, name in enumerate(["a/b", "A/B", "c/b"])}
+    gpufeat.extract(images, save_cleaned=tmp_path / "c", **QUICK)
+    saved = {path.relative_to(tmp_path / "c").as_posix() for path in tmp_path.rglob("*.png")}
+    assert saved == {"a/b.png", "2/A/B.png", "c/b.png"}
+    masks = {"a/b": spot(), "A/B": SMALLER, "c/b": SMALLER & SMALLER[:, ::-1]}
+    table = gpufeat.extract(images, masks=masks, save_masks=tmp_path / "m", **IN_PYTHON)
+    again = gpufeat.extract(images, masks=tmp_path / "m", **IN_PYTHON)
+    assert list(again.shape_area) == list(table.shape_area)

@@ -22,6 +22,7 @@ class Member(NamedTuple):
     stamp: int  # changes whenever the bytes may have
     is_image: bool = True
     problem: str | None = None
+    key: str = ""  # its id, where that is not its name's stem
 
 
 class Container(ABC):
@@ -30,6 +31,7 @@ class Container(ABC):
     name: ClassVar[str]
     endings: ClassVar[tuple[str, ...]]
     fails_as_one: ClassVar[bool] = False  # members with a problem share one failed row
+    holds_samples: ClassVar[bool] = False  # names may follow WebDataset's rule
 
     def __init__(self, file: str) -> None:
         self.file = file

@@ -51,11 +51,13 @@ class Parquet(Container):
         stamp = storage.status(self.file).stamp
         layout = _layout(self.file, stamp)
         names = _names(self.file, layout) if layout.columns else []
+        stem = _stem(self.file)
         for number, column in enumerate(layout.columns):
             for row, (size, problem) in enumerate(_sizes(self.file, layout, column)):
                 name = f"{column}/{_mask_name(names[row])}" if number else names[row]
                 if size or not number:
-                    yield Member(name, number * len(names) + row, size, stamp, True, problem)
+                    key = name if name == _numbered(stem, row) else ""
+                    yield Member(name, number * len(names) + row, size, stamp, True, problem, key)
 
     def has_random_access(self, place: int) -> bool:
         return False
@@ -196,12 +198,21 @@ def _names(file: str, layout: _Layout) -> list[str]:
             if 2 * len(set(names) - {""}) > len(names):  # unlike `image.jpg` in every row
                 given = names
                 break
-    stem = file_id(file).replace(".", "_")
-    if stem.isdigit():  # as in `train/0000.parquet` and `test/0000.parquet`
-        stem = f"{Path(file).parent.name.replace('.', '_')}-{stem}"
-    given = [name or f"{stem}-{row:06}" for row, name in enumerate(given)]
+    stem = _stem(file)
+    given = [name or _numbered(stem, row) for row, name in enumerate(given)]
     counts = Counter(given)
     return [name if counts[name] == 1 else f"{row}/{name}" for row, name in enumerate(given)]
+
+
+def _stem(file: str) -> str:
+    stem = file_id(file)
+    if stem.isdigit():  # as in `train/0000.parquet` and `test/0000.parquet`
+        stem = f"{Path(file).parent.name}-{stem}"
+    return stem.replace(".", "_")
+
+
+def _numbered(stem: str, row: int) -> str:
+    return f"{stem}-{row:06}"
 
 
 def _name_columns(parquet: Any, layout: _Layout) -> Iterator[list[Any]]:

@@ -27,11 +27,13 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 }
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _REQUEST_BYTES = 2**23
+_MOST_ZERO_BLOCKS = 2 + 19  # those that end a tar, and those that fill its last record of 20
 _SPARSE = "the tar file stores it as a sparse file; unpack it first"
 
 
 class Tar(Container):
     name = "tar file"
+    holds_samples = True
     endings = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz", ".tar.zst")
 
     def members(self) -> Iterator[Member]:
@@ -93,18 +95,24 @@ class Tar(Container):
 
 
 def _entries(stream: IO[bytes]) -> Iterator[tarfile.TarInfo]:
-    """`tarfile` takes a damaged or missing header for the end. Here it is skipped, then raised."""
-    damaged = ended = False
+    """Yield every entry that can be read, and then raise if any was lost on the way.
+
+    `tarfile` by itself takes a damaged header, or the zeros of a broken download, for the end.
+    """
+    damage, zero_blocks = None, 0
 
     class Header(tarfile.TarInfo):
         @classmethod
         def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
-            nonlocal damaged, ended
+            nonlocal damage, zero_blocks
             try:
-                header, ended = super().fromtarfile(archive), False
-            except tarfile.HeaderError as error:
-                ended |= type(error).__name__ == "EOFHeaderError"
-                damaged |= type(error).__name__ == "InvalidHeaderError"
+                header, zero_blocks = super().fromtarfile(archive), 0
+            except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
+                if (zero_blocks := zero_blocks + 1) > _MOST_ZERO_BLOCKS:
+                    damage = "a long stretch of it is zeros, as after a broken download"
+                raise
+            except tarfile.InvalidHeaderError:  # type: ignore[attr-defined]
+                damage = damage or "a header is damaged"
                 raise
             return header
 
@@ -113,8 +121,8 @@ def _entries(stream: IO[bytes]) -> Iterator[tarfile.TarInfo]:
         while entry := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]
             yield entry
-    if damaged or not ended:
-        raise tarfile.ReadError("a header is damaged" if damaged else "it is cut short")
+    if damage or not zero_blocks:
+        raise tarfile.ReadError(damage or "it is cut short")
 
 
 def _first_bytes(stream: IO[bytes], entry: tarfile.TarInfo, count: int) -> bytes:

@@ -49,6 +49,16 @@ def test_numbered_shards_of_two_splits_share_no_id(tmp_path):
     assert ids == ["test-0000-000000", "train-0000-000000"]
 
 
+def test_shards_of_one_name_in_two_folders_share_no_id(tmp_path):
+    for folder, mask in zip(("a/train", "b/train"), DATA[1:], strict=True):
+        (tmp_path / folder).mkdir(parents=True)
+        written(tmp_path / folder / "data.parquet", image=DATA[:1], mask=[mask])
+    images = find_images([tmp_path]).images
+    assert [image.id for image in images] == ["a-train-data-000000", "b-train-data-000000"]
+    assert [mask.read() for mask in pair_masks(images, tmp_path, images)] == DATA[1:]
+    assert find_images([tmp_path / "a"]).images[0].id == "data-000000"
+
+
 def test_rows_without_bytes_fail(tmp_path):
     image = [*cells(FILES, [None, *DATA[1:]])[:2], None]
     sources = find_images([written(tmp_path / "a.parquet", image=image)]).images

@@ -2,9 +2,15 @@ import tarfile
 
 import pytest
 
+import gpufeat
+from gpufeat.io.containers.tar import Tar
 from gpufeat.io.find import find_images
+from gpufeat.io.ids import has_image_extension
+from gpufeat.io.mask_pairing import pair_masks
+from gpufeat.io.walk import locate, members_of
 from tests.container_files import jpegs, pack
 from tests.image_files import put
+from tests.run.test_extract import QUICK
 
 FILES = jpegs(3)
 A, B, C = FILES.values()
@@ -58,3 +64,46 @@ def test_members_after_a_damaged_header_are_read(tmp_path):
 
 def test_zstandard_is_named(tmp_path):
     assert "`unzstd`" in read(put(tmp_path / "t.tar.zst", b"\x28\xb5\x2f\xfd" + bytes(600)))[""]
+
+
+@pytest.mark.parametrize("rest", [0, 1])
+def test_zeros_in_place_of_members_are_damage(tmp_path, rest):
+    files = jpegs(30)
+    with tarfile.open(path := pack(tmp_path / "t.tar", files)) as archive:
+        starts = [entry.offset for entry in archive]
+    whole = path.read_bytes()
+    stop = starts[-1] if rest else len(whole)
+    found = read(put(path, whole[: starts[15]].ljust(stop, b"\0") + whole[stop:]))
+    assert "zeros" in found.pop("") and len(found) == 15 + rest
+
+
+def test_every_length_of_padding_is_whole(tmp_path):
+    for blocks in range(20):
+        path = pack(tmp_path / f"{blocks}.tar", {"a.jpg": A, "notes": bytes(512 * blocks)})
+        assert read(path) == {"a.jpg": A}
+
+
+def test_a_samples_key_ends_at_the_first_dot(tmp_path):
+    names = "d/a.image.jpg d/a.mask.png b.rgb.jpg b.cls b.seg.png 1.2.840.dcm 1.2.840.json p.1.jpg"
+    shard = pack(
+        tmp_path / "s.tar", {n: A if has_image_extension(n) else b"1" for n in names.split()}
+    )
+    found = find_images([shard])
+    assert [image.id for image in found.images] == ["1.2.840", "b", "a", "p.1"]
+    masks = pair_masks(found.images[1:3], shard, found.images)
+    assert [mask.member_name for mask in masks] == ["b.seg.png", "d/a.mask.png"]
+    assert [member.id for member in members_of(str(shard))[0][2:5]] == ["b"] * 3
+    assert locate(found.images[1].path) == found.images[1]
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_table_with_the_earlier_ids_of_samples_resumes(tmp_path, monkeypatch, moved):
+    shard = pack(tmp_path / "s.tar", {f"{n}.image.jpg": data for n, data in enumerate((A, B, C))})
+    totals = []
+    options = QUICK | {"output": tmp_path / "t.parquet", "shard": "0/1"}
+    with monkeypatch.context() as patch:
+        patch.setattr(Tar, "holds_samples", False)
+        assert gpufeat.extract(shard, **options).id[0] == "0.image"
+    shard = shard.rename(tmp_path / "moved.tar") if moved else shard
+    table = gpufeat.extract(shard, progress=lambda _, total: totals.append(total), **options)
+    assert list(table.id) == ["0", "1", "2"] and not totals
