@@ -27,7 +27,7 @@ from gpufeat.cli.progress import progress_bar
 from gpufeat.settings import Settings
 
 if TYPE_CHECKING:
-    from gpufeat.resume.table_file import Summary
+    from gpufeat.extraction.table_file import Summary
 
 
 def extract(
@@ -89,7 +89,7 @@ def extract(
     started, compiled_before = time.perf_counter(), compiling_seconds()
     try:
         with ExitStack() as stack:
-            from gpufeat.resume.table_file import extract_to_file
+            from gpufeat.extraction.table_file import extract_to_file
 
             stack.enter_context(compile_notice())
             client = None

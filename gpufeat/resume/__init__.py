@@ -1,1 +1,1 @@
-"""Writing a table to a file: checkpoints, and what a rerun may keep."""
+"""Moved to `gpufeat.extraction`."""

@@ -1,4 +1,4 @@
-"""Extraction into memory. `gpufeat.resume` extracts into a file, with checkpoints."""
+"""Extraction into memory. `gpufeat.extraction` extracts into a file, with checkpoints."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing

@@ -11,7 +11,7 @@ from gpufeat.errors import GpufeatError
 from gpufeat.prepare.scene import prepare
 from gpufeat.run.arguments import Image, one_item_each
 from gpufeat.run.loading import load_item
-from gpufeat.settings import Settings
+from gpufeat.settings import RecipeName, SegmenterName, Settings
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ class Preprocessed:
 
 def preprocess(
     image: Image,
-    recipe: str = "full",
+    recipe: RecipeName = "full",
     clean: bool = True,
     size: int = 600,
     mask: Image | None = None,
     *,
-    segmenter: str | None = None,
+    segmenter: SegmenterName | None = None,
     fast_decode: bool = False,
 ) -> Preprocessed:
     """Scale, clean and segment one image, to the pixels that `gpufeat.extract` describes.

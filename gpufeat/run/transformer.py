@@ -14,7 +14,7 @@ from gpufeat.run.arguments import Images, one_item_each
 from gpufeat.run.extract import describe_items
 from gpufeat.run.items import without_missing_masks
 from gpufeat.run.runner import Job
-from gpufeat.settings import Settings
+from gpufeat.settings import BackendName, RecipeName, SegmenterName, Settings
 
 
 class FeatureExtractor(TransformerMixin, BaseEstimator):
@@ -57,15 +57,15 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        recipe: str = "full",
+        recipe: RecipeName = "full",
         features: str | Iterable[str] | None = None,
         clean: bool = True,
         size: int = 600,
         fast_decode: bool = False,
         masks: str | PathLike[str] | None = None,
-        backend: str = "auto",
+        backend: BackendName = "auto",
         workers: int | None = None,
-        segmenter: str | None = None,
+        segmenter: SegmenterName | None = None,
         segment_missing: bool = False,
     ) -> None:
         self.recipe = recipe

@@ -15,9 +15,9 @@ from bench.gpu.fault_list import Edit, Failure
 from gpufeat.backends.cpu.backend import CpuBackend
 from gpufeat.cli import app
 from gpufeat.errors import GpufeatError
+from gpufeat.extraction.checkpoint import Checkpoint
+from gpufeat.extraction.table_file import extract_to_file
 from gpufeat.io.tables import read_table
-from gpufeat.resume.checkpoint import Checkpoint
-from gpufeat.resume.table_file import extract_to_file
 from gpufeat.run.cross_check import CrossCheck
 from gpufeat.run.fallback import DeviceFault
 from gpufeat.settings import Settings

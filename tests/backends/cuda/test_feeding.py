@@ -8,7 +8,7 @@ from PIL import ImageCms
 
 import gpufeat
 from gpufeat.cli.extract import print_summary
-from gpufeat.resume.table_file import extract_to_file
+from gpufeat.extraction.table_file import extract_to_file
 from gpufeat.run.engine import Engine
 from gpufeat.run.items import find_items
 from gpufeat.run.rows import joined

@@ -9,13 +9,13 @@ from pandas.testing import assert_frame_equal
 
 import gpufeat
 from gpufeat.errors import GpufeatError
+from gpufeat.extraction.table_file import extract_to_file
 from gpufeat.io.bulk import read_into
 from gpufeat.io.find import find_images
 from gpufeat.io.limits import ImageError
 from gpufeat.io.sources import content_hash
 from gpufeat.io.walk import locate
 from gpufeat.report.thumbnails import thumbnail
-from gpufeat.resume.table_file import extract_to_file
 from gpufeat.settings import Settings
 from tests.backends.cuda.test_feeding import on_device
 from tests.container_files import WRITERS, jpegs, pack

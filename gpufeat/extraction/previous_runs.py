@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpufeat.errors import GpufeatError, option
+from gpufeat.extraction.checkpoint import VALUE, Checkpoint
+from gpufeat.extraction.file_stamps import known_copies, restore_stamps
 from gpufeat.io import fingerprints
 from gpufeat.io.description import IDENTITY_COLUMNS, REQUIRED_COLUMNS, Description
 from gpufeat.io.ids import canonical_id, file_id
 from gpufeat.io.pseudonyms import key_id, keys_of, require_own_key
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import column_names, is_csv, read_notes, read_parts, sidecar
-from gpufeat.resume.checkpoint import VALUE, Checkpoint
-from gpufeat.resume.file_stamps import known_copies, restore_stamps
 from gpufeat.run.loading import as_row_of, file_of, hash_of, mask_digest_of, on_readers
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import Job

@@ -6,8 +6,8 @@ import pytest
 import gpufeat
 from gpufeat.errors import GpufeatError
 from tests.container_files import jpegs, write_parquet
+from tests.extraction.test_releases import stop
 from tests.image_files import fill, picture, spot
-from tests.resume.test_releases import stop
 from tests.run.test_extract import QUICK
 from tests.run.test_masks import IN_PYTHON
 

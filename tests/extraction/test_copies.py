@@ -6,8 +6,8 @@ import pytest
 import gpufeat
 from gpufeat.io.tables import read_table, write_table
 from gpufeat.run import copies
+from tests.extraction.test_checkpoints import assert_as_undisturbed, extract, interrupt
 from tests.image_files import fill, picture, put, spot
-from tests.resume.test_checkpoints import assert_as_undisturbed, extract, interrupt
 from tests.run.test_extract import QUICK
 from tests.run.test_masks import IN_PYTHON, SHAPE
 

@@ -14,9 +14,9 @@ from gpufeat.run.rows import Item
 from gpufeat.run.runner import Job
 from gpufeat.run.threads import ThreadRunner
 from gpufeat.settings import VALUES_VERSION
+from tests.extraction.test_checkpoints import SETTINGS, assert_as_undisturbed, extract, interrupt
+from tests.extraction.test_releases import set_values_version
 from tests.image_files import dicom, fill, picture, put
-from tests.resume.test_checkpoints import SETTINGS, assert_as_undisturbed, extract, interrupt
-from tests.resume.test_releases import set_values_version
 
 
 @pytest.fixture

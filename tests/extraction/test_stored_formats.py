@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 import gpufeat
+from gpufeat.extraction.checkpoint import VALUE, Checkpoint
 from gpufeat.io.description import FORMAT, Description
 from gpufeat.io.pseudonyms import pseudonym
 from gpufeat.io.tables import read_table
-from gpufeat.resume.checkpoint import VALUE, Checkpoint
 from tests.run.test_extract import QUICK
 
 FEATURES = {1: "ks", 2: "ks,shape"}

@@ -7,8 +7,8 @@ import pytest
 
 import gpufeat
 from gpufeat.errors import GpufeatError
+from gpufeat.extraction.table_file import extract_to_file
 from gpufeat.io.tables import read_table, write_table
-from gpufeat.resume.table_file import extract_to_file
 from gpufeat.settings import VALUES_VERSION, Settings
 from tests.image_files import fill
 from tests.tables import study
