@@ -15,7 +15,6 @@ from gpufeat.backends.choice import find_gpu
 from gpufeat.errors import GpufeatError, command_line, install_command, option
 from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.loading import fetched
-from gpufeat.run.malloc import reuse_freed_memory
 from gpufeat.run.rows import Block, Item, Row, joined
 from gpufeat.run.runner import EngineFacts, Job
 from gpufeat.run.threads import ThreadRunner
@@ -122,7 +121,6 @@ def _runner(job: Job, version: str, _run: str) -> ThreadRunner:
 
     The next run gets another, which checks the GPU anew.
     """
-    reuse_freed_memory()
     from distributed import get_worker
 
     if version != __version__:
