@@ -1,23 +1,22 @@
 """Long jobs on all of a host's cores or GPUs. Threads alone would queue for the GIL."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import cache
 from queue import SimpleQueue
 from threading import Lock
 from time import monotonic
-from typing import TypeAlias
 
-from gpufeat.io.limits import HANDED_BACK
+from gpufeat.io.limits import hand_back_large_images
 from gpufeat.run.batching import in_order
 from gpufeat.run.fallback import DeviceFault
+from gpufeat.run.malloc import reuse_freed_memory
 from gpufeat.run.rows import Block, Item, Row, joined
 from gpufeat.run.runner import Job
 from gpufeat.run.threads import ThreadRunner
-from gpufeat.run.worker import Worker, WorkerError
 from gpufeat.run.worker_pool import WorkerPool, plan_pool
-
-Describe: TypeAlias = Callable[[Sequence[Item]], Block[Row]]
+from gpufeat.workers import Worker
 
 WATCHED_SECONDS = 0.3
 SECONDS_WORTH_PROCESSES = 3  # they take about half of that to start
@@ -33,19 +32,19 @@ class ProcessRunner:
     """
 
     def __init__(self, job: Job) -> None:
-        self._job, self._threads, self._turn = job, ThreadRunner(job), Lock()
+        self._threads, self._job, self._turn = ThreadRunner(job), job, Lock()
         self._stopping = False  # our own killing of the processes is no failure
         self.facts = self._threads.facts
 
     def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
-        idle: SimpleQueue[Describe] = SimpleQueue()
+        idle: SimpleQueue[Worker | None] = SimpleQueue()  # None stands for this process
         pool: WorkerPool | None = None
         done, first = 0, None
         with ExitStack() as stack:
             with closing(self._threads.blocks(items)) as blocks:
                 for block in blocks:
                     yield block
-                    done += len(block.rows)
+                    done += len(block.values)
                     first = first or (done, monotonic())  # the first block waits for the compiler
                     if pool is None and _is_long(done - first[0], first[1], len(items) - done):
                         pool = plan_pool(self._job, self.facts, items)
@@ -56,43 +55,43 @@ class ProcessRunner:
                     return
             self.facts = self.facts._replace(device=pool.name)
             if pool.with_parent:
-                idle.put(self._here)
+                idle.put(None)
 
             def describe(task: Sequence[Item]) -> Block[Row]:
-                member = idle.get()
+                worker = idle.get()
                 try:
-                    block = member(task)
-                except WorkerError as error:
-                    member = self._instead(error)
-                    block = member(task)
+                    block = self._there(worker, pool.job, task) if worker else None
+                    if block is None:
+                        worker = None
+                        return self._here(task)
                 finally:
-                    idle.put(member)
-                return self._with_handed_back(block, task)
+                    idle.put(worker)
+                return self._with_failures_repeated(block, task)
 
             tasks = _tasks(items, done, pool)
             yield from in_order(senders, describe, tasks, lambda: _TASKS_AHEAD * pool.size)
 
     def _start(
-        self, pool: WorkerPool, trial: Item, idle: SimpleQueue[Describe], stack: ExitStack
+        self, pool: WorkerPool, trial: Item, idle: SimpleQueue[Worker | None], stack: ExitStack
     ) -> ThreadPoolExecutor:
         """Each process joins `idle` when it has described one image."""
 
         def join(worker: Worker) -> None:
             try:
-                worker.describe([Item(trial.image, trial.mask)])
-                idle.put(worker.describe)
-            except WorkerError as error:
-                idle.put(self._instead(error))
+                block = self._there(worker, pool.job, [Item(trial.image, trial.mask)])
+                idle.put(None if block is None else worker)
             except DeviceFault as fault:  # that card has made no row yet
-                idle.put(self._instead(f"{fault.reason}."))
+                self._note_failure(f"{fault.reason}.")
+                idle.put(None)
 
         self._stopping = False
         senders = ThreadPoolExecutor(2 * max(pool.size, 1), "gpufeat")
         for environment in pool.environments:
             try:
-                worker = Worker(pool.job, environment)
+                worker = Worker(environment)
             except OSError as error:
-                idle.put(self._instead(error))
+                self._note_failure(error)
+                idle.put(None)
             else:
                 stack.callback(worker.stop)
                 senders.submit(join, worker)
@@ -100,11 +99,21 @@ class ProcessRunner:
         stack.callback(setattr, self, "_stopping", True)
         return senders
 
-    def _instead(self, cause: Exception | str) -> Describe:
+    def _there(self, worker: Worker, job: Job, items: Sequence[Item]) -> Block[Row] | None:
+        """The worker's rows. If it fails, it is stopped and the result is None."""
+        try:
+            return worker.call(_describe, job, items)
+        except DeviceFault:
+            raise
+        except Exception as error:
+            self._note_failure(error)
+            worker.stop()
+            return None
+
+    def _note_failure(self, cause: Exception | str) -> None:
         if not self._stopping:
-            notice = f"A worker process failed, and the main process did its share. {cause}"
+            notice = f"The main process did the share of a worker that failed. {cause}"
             self.facts = self.facts._replace(notice=notice)
-        return self._here
 
     def _here(self, items: Sequence[Item]) -> Block[Row]:
         with self._turn:
@@ -112,13 +121,27 @@ class ProcessRunner:
                 raise InterruptedError
             return joined(list(self._threads.blocks(items)))
 
-    def _with_handed_back(self, block: Block[Row], items: Sequence[Item]) -> Block[Row]:
-        if large := [n for n, row in enumerate(block.rows) if HANDED_BACK in (row.error or "")]:
-            again = self._here([items[n] for n in large])
-            block.values[large] = again.values
-            for n, row in zip(large, again.rows, strict=True):
+    def _with_failures_repeated(self, block: Block[Row], items: Sequence[Item]) -> Block[Row]:
+        """A worker on the CPU refuses large images, for which only this process has the memory."""
+        failed = [n for n, row in enumerate(block.rows) if row.error]
+        if failed and not block.by_gpu:
+            again = self._here([items[n] for n in failed])
+            block.values[failed] = again.values
+            for n, row in zip(failed, again.rows, strict=True):
                 block.rows[n] = row
         return block
+
+
+def _describe(job: Job, items: Sequence[Item]) -> Block[Row]:
+    return joined(list(_workers_runner(job).blocks(items)))
+
+
+@cache
+def _workers_runner(job: Job) -> ThreadRunner:
+    reuse_freed_memory()
+    if job.backend == "cpu":
+        hand_back_large_images(scaled=bool(job.settings.size))
+    return ThreadRunner(job)
 
 
 def _is_long(done: int, since: float, left: int) -> bool:

@@ -5,11 +5,8 @@ segmentation, other processes describe a made-up lesion, from the last family to
 they compile reaches the run through the cache on disk.
 """
 
-import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 import numpy as np
 
@@ -21,10 +18,9 @@ from gpufeat.prepare.field import END, Fields
 from gpufeat.prepare.outline import measure_outlines
 from gpufeat.prepare.scene import Lesions, Scene
 from gpufeat.settings import Settings
+from gpufeat.workers import Worker
 
 _SIDE = 64
-# The package may be in a checkout that only this process has on its path.
-_CHILD = "import sys; sys.path.append(sys.argv[1]); from gpufeat.run.warm_up import main; main()"
 
 
 @contextmanager
@@ -38,7 +34,9 @@ def compiling_ahead(settings: Settings, cores: int) -> Iterator[None]:
     def start() -> None:
         for families in filter(None, shares):
             with suppress(OSError):  # the run then compiles all by itself
-                stack.enter_context(_child(families))
+                worker = Worker()
+                stack.callback(worker.stop)
+                worker.send(warm_up, families)
 
     with ExitStack() as stack:
         if cores > 1:
@@ -46,18 +44,8 @@ def compiling_ahead(settings: Settings, cores: int) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def _child(families: Sequence[str]) -> Iterator[None]:
-    command = [sys.executable, "-P", "-c", _CHILD, str(Path(__file__).parents[2]), *families]
-    silent = subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent) as child:
-        try:
-            yield
-        finally:
-            child.kill()
-
-
 def warm_up(families: Sequence[str]) -> None:
+    """Describe a small disc, which compiles the loops of these families."""
     backend = CpuBackend()
     disc = np.hypot(*np.indices((_SIDE, _SIDE)) - _SIDE / 2) < _SIDE / 4
     rgb = backend.upload([np.dstack([np.uint8(200 - 100 * disc)] * 3)])
@@ -72,7 +60,3 @@ def warm_up(families: Sequence[str]) -> None:
     scene = Scene(backend, rgb, gray, None, None, nothing, lesions)
     for name in families:
         describe(scene, [FAMILIES[name]])
-
-
-def main() -> None:
-    warm_up(sys.argv[2:])

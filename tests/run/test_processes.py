@@ -1,17 +1,11 @@
-import os
-import signal
-import subprocess
-import sys
 import time
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 
-from gpufeat.errors import command_line
-from gpufeat.run import engine, processes, worker, worker_pool
+from gpufeat import workers
+from gpufeat.run import engine, processes, worker_pool
 from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.items import find_items
 from gpufeat.run.rows import joined
@@ -19,6 +13,7 @@ from gpufeat.run.runner import EngineFacts, Job
 from gpufeat.run.threads import ThreadRunner
 from gpufeat.settings import Settings
 from tests.image_files import fill, picture, put
+from tests.test_workers import workers_of
 
 SETTINGS = Settings.of(features="ks", clean=False, size=0)
 
@@ -36,6 +31,7 @@ def items(tmp_path_factory):
 @pytest.fixture
 def eager(monkeypatch):
     """Every job counts as long, and its threads wait until the two processes are ready."""
+    workers._stop_spare()
     monkeypatch.setattr(processes, "_is_long", lambda *_: True)
     monkeypatch.setattr(worker_pool, "MOST_PROCESSES", 2)
     start = processes.ProcessRunner._start
@@ -47,11 +43,6 @@ def eager(monkeypatch):
         return pool
 
     monkeypatch.setattr(processes.ProcessRunner, "_start", start_and_wait)
-
-
-def workers_of(pid=None):
-    children = psutil.Process(pid).children()
-    return [c for c in children if c.status() != "zombie" and "worker import" in c.cmdline()[-1]]
 
 
 def assert_as_on_threads(blocks, items):
@@ -113,8 +104,8 @@ backend.device.run = noted
 def test_every_gpu_takes_part(eager, items, tmp_path, monkeypatch):
     from tests.emulator.device import emulated_backend
 
-    program = ON_AN_EMULATED_CARD.format(folder=str(tmp_path)) + worker.PROGRAM
-    monkeypatch.setattr(worker, "PROGRAM", program)
+    program = ON_AN_EMULATED_CARD.format(folder=str(tmp_path)) + workers.PROGRAM
+    monkeypatch.setattr(workers, "PROGRAM", program)
     monkeypatch.setattr(worker_pool, "other_gpus", lambda: ["1", "2"])
     monkeypatch.setattr(worker_pool, "_GPU_TASK", 8)
     own = emulated_backend()
@@ -142,8 +133,8 @@ def wrong(*launch):
     run(*launch)
 backend.device.run = wrong
 """
-    program = ON_AN_EMULATED_CARD.format(folder=str(tmp_path)) + late + worker.PROGRAM
-    monkeypatch.setattr(worker, "PROGRAM", program)
+    program = ON_AN_EMULATED_CARD.format(folder=str(tmp_path)) + late + workers.PROGRAM
+    monkeypatch.setattr(workers, "PROGRAM", program)
     monkeypatch.setattr(worker_pool, "other_gpus", lambda: ["1"])
     own = emulated_backend()
     own.batch_images = own.least_images = 4
@@ -152,49 +143,3 @@ backend.device.run = wrong
     with pytest.raises(DeviceFault, match="differs from the CPU's"):
         list(runner.blocks([item for item in items[:62] if item.image.id != "0023b"]))
     assert not workers_of()
-
-
-@pytest.mark.parametrize(
-    ("program", "from_command_line", "expected"),
-    [
-        (worker.PROGRAM, True, "status 1.*\n--workers must be"),
-        (worker.PROGRAM, False, "status 1.*\n`workers` must be"),
-        ("import absent", False, "No module named 'absent'"),
-        ("import os; os.kill(os.getpid(), 9)", False, "signal 9, perhaps for lack of memory"),
-    ],
-)
-def test_a_workers_error_reaches_its_parent(monkeypatch, program, from_command_line, expected):
-    monkeypatch.setattr(worker, "PROGRAM", program)
-    with command_line(from_command_line):
-        process = worker.Worker(Job(SETTINGS, "cpu", workers=0), {})
-    with pytest.raises(worker.WorkerError, match=expected):
-        process.describe([])
-    process.stop()
-
-
-WITHOUT_A_GUARD = """
-import signal, numpy, gpufeat
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
-from gpufeat.run import worker_pool
-worker_pool.MOST_PROCESSES = 2
-print("began", flush=True)
-images = [numpy.zeros((400, 400, 3), "u1")] * 200_000
-gpufeat.extract(images, features="ks", clean=False, backend="cpu", workers=6)
-"""
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_no_process_outlives_a_script(tmp_path, stop):
-    script = put(tmp_path / "script.py", WITHOUT_A_GUARD.encode())
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, script], env=environment, **pipes) as parent:
-        while len(started := workers_of(parent.pid)) < 2:
-            assert parent.poll() is None
-            time.sleep(0.1)
-        parent.send_signal(stop)
-        assert parent.stdout.read().split() == [b"began"]
-    deadline = time.monotonic() + 60
-    while any(p.is_running() and p.status() != "zombie" for p in started):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
