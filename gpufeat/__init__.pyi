@@ -4,6 +4,7 @@ from .cohort.loading import load_dataset as load_dataset
 from .cohort.questions import OpenQuestions as OpenQuestions
 from .cohort.split_file import split as split
 from .errors import GpufeatError as GpufeatError
+from .extraction.extract import extract as extract
 from .inspection.audit import audit as audit
 from .inspection.explanation import Explanation as Explanation
 from .inspection.explanation import explain as explain
@@ -13,7 +14,6 @@ from .learn.selectors import FisherSelector as FisherSelector
 from .models.model import Model as Model
 from .models.model import load_model as load_model
 from .report.evaluation import write_report as write_report
-from .resume.extract import extract as extract
 from .run.preprocess import Preprocessed as Preprocessed
 from .run.preprocess import preprocess as preprocess
 from .run.transformer import FeatureExtractor as FeatureExtractor
