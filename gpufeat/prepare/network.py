@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +11,8 @@ from gpufeat.backends.convolution import Convolution
 from gpufeat.backends.pending import eager
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 from gpufeat.prepare import regions
-from gpufeat.prepare.field import Fields
-from gpufeat.prepare.network_input import network_input
+from gpufeat.prepare.field import COLUMNS, Fields
+from gpufeat.prepare.network_input import SKIN_PERCENTILE, network_input
 from gpufeat.prepare.skin import GRID
 
 WEIGHTS = Path(__file__).with_name("network.npz")
@@ -19,7 +20,9 @@ LOGIT_STEPS = 16  # of the last layer's output, for each unit of log odds
 
 _ARRAYS = ("weights", "biases", "shifts")
 _CERTAIN = 1 << 16
-_CHANCES = np.rint(_CERTAIN / (1 + np.exp(np.arange(127, -128, -1) / LOGIT_STEPS))).astype(np.int64)
+_PROBABILITIES = np.rint(_CERTAIN / (1 + np.exp(np.arange(127, -128, -1) / LOGIT_STEPS))).astype(
+    np.int64
+)
 
 Layers = list[tuple[Convolution, int]]
 
@@ -57,11 +60,13 @@ def _merged(ops: StackOps, fine: Array, coarse: Array) -> Array:
     )
 
 
-def lesion_logits(ops: StackOps, thumbs: Array, fields: Fields) -> Array:
+def lesion_logits(
+    ops: StackOps, thumbs: Array, fields: Fields, skin_percentile: int = SKIN_PERCENTILE
+) -> Array:
     """An int16 stack: the log odds that each pixel is lesion, in LOGIT_STEPS."""
     rows = thumbs[:, :, ::2].astype(np.int16) + thumbs[:, :, 1::2]
     halved = ((rows[:, :, :, ::2] + rows[:, :, :, 1::2] + 2) >> 2).astype(np.uint8)
-    cells = network_input(ops.to_host(halved), fields.at(slice(None, None, 2)))
+    cells = network_input(ops.to_host(halved), fields.at(slice(None, None, 2)), skin_percentile)
     logits = run_layers(ops, read_layers(WEIGHTS), ops.to_device(cells))
     # A cell's channels are its 4×4 pixels, so each word is a piece of a row.
     pieces = ops.xp.ascontiguousarray(logits.view(np.int32).swapaxes(2, 3))
@@ -73,10 +78,20 @@ def outline_of(ops: StackOps, logits: Array) -> Array:
     return regions.one_region(ops, (ops.blur(logits) + 128).astype(np.uint8))
 
 
+class Estimates(NamedTuple):
+    """What the samples of `GRID` tell of each outline."""
+
+    errors: NDArray[np.float64]  # 1 − Dice, if the network's probabilities are right
+    areas: NDArray[np.int64]  # the number of samples inside
+    centres: NDArray[np.int16]  # the thumbnail's row and column of the surest sample
+    has_lesion: NDArray[np.bool_]  # whether that sample is more likely lesion than skin
+
+
 @eager
-async def expected_errors(ops: StackOps, logits: Array, soft: Array) -> NDArray[np.float64]:
-    """1 − Dice of each outline, if the network's chances for the pixels are right."""
+async def estimates(ops: StackOps, logits: Array, soft: Array) -> Estimates:
     asked = [ops.fetch(stack[:, GRID, GRID]) for stack in (logits, soft)]
-    chances, inside = _CHANCES[await asked[0] + 127], await asked[1] >= 128
-    sizes = (chances + _CERTAIN * inside).sum(axis=(1, 2))
-    return 1 - 2 * (chances * inside).sum(axis=(1, 2)) / sizes
+    probabilities, inside = _PROBABILITIES[await asked[0] + 127], await asked[1] >= 128
+    weights = (probabilities + _CERTAIN * inside).reshape(len(inside), -1)
+    errors = 1 - 2 * (probabilities * inside).sum(axis=(1, 2)) / weights.sum(axis=1)
+    centres = COLUMNS[GRID][np.column_stack(np.divmod(weights.argmax(axis=1), inside.shape[2]))]
+    return Estimates(errors, inside.sum(axis=(1, 2)), centres, weights.max(axis=1) > _CERTAIN // 2)

@@ -24,7 +24,9 @@ _CENTRALITY = np.rint(96 - 64 * np.hypot(_AXIS[:, None], _AXIS)).astype(np.int64
 
 
 @compiled
-def network_input(pictures: NDArray[np.uint8], in_view: NDArray[np.bool_]) -> NDArray[np.int8]:
+def network_input(
+    pictures: NDArray[np.uint8], in_view: NDArray[np.bool_], skin_percentile: int
+) -> NDArray[np.int8]:
     """(n, CELLS, CELLS, CHANNELS), from (3, n, SIDE, SIDE) colours and their fields of view.
 
     A cell has green, red over green and blue over green for each of its pixels, or 0 for one in
@@ -38,7 +40,7 @@ def network_input(pictures: NDArray[np.uint8], in_view: NDArray[np.bool_]) -> ND
             for y in range(SIDE):
                 for x in range(y % 2, SIDE, 2):
                     counts[pictures[channel, image, y, x]] += in_view[image, y, x]
-            skin[channel] = _LOG[percentile(counts, SKIN_PERCENTILE)]
+            skin[channel] = _LOG[percentile(counts, skin_percentile)]
         skin_green = (skin[1] - _LOG[150]) >> 3
         skin_red = min(max((skin[0] - skin[1]) >> 1, -127), 127)
         skin_blue = min(max((skin[2] - skin[1]) >> 1, -127), 127)

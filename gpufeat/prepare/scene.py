@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 from gpufeat.backends.gather import gather
 from gpufeat.backends.interface import Backend
 from gpufeat.backends.pending import Pending
-from gpufeat.backends.planes import Layout, Planes
+from gpufeat.backends.planes import Counts, Layout, Planes
 from gpufeat.backends.stack import Array, StackOps
 from gpufeat.prepare import network
 from gpufeat.prepare.doubt import signs_of
 from gpufeat.prepare.field import Fields
-from gpufeat.prepare.frame import find_frames
+from gpufeat.prepare.frame import Frames, find_frames
 from gpufeat.prepare.hair import remove_hair
 from gpufeat.prepare.outline import Floats, Outlines, measure_outlines
 from gpufeat.prepare.region_growing import MARGIN, grow_lesions
 from gpufeat.prepare.regions import per_image
+from gpufeat.prepare.second_look import second_look
 from gpufeat.prepare.segment import find_lesions
 from gpufeat.settings import RECIPES, Settings
 
@@ -97,42 +98,67 @@ def prepare(
     if settings.paints_frame or with_lesions:
         frames = find_frames(backend, thumbnails, layout.sizes)
         given = np.array([settings.given_masks and s.mask is not None for s in samples])
-        errors = None
-        if given.all():
-            mask = _upload_masks(backend, samples, layout)
-        else:
-            # Lesions are looked for in the picture alone, so that its frame changes nothing.
-            windows, fields = frames.fields.close_up(layout.sizes)
-            whole = np.array_equal(windows, layout.whole())
-            close_ups = thumbnails if whole else backend.thumbnails(rgb, windows)
-            soft, errors = segment(backend, settings.segmenter, close_ups, fields)
-            if given.any():
-                mask = backend.enlarge(soft * per_image(backend, ~given, np.uint8), layout, windows)
-                mask = mask.holding(mask.data | _upload_masks(backend, samples, layout).data)
-            else:
-                mask = backend.enlarge(soft, layout, windows)
+        mask, packed, errors = _lesion_masks(
+            backend, settings, samples, given, rgb, thumbnails, frames, with_lesions
+        )
         frame = backend.enlarge(frames.soft(backend), layout, layout.whole())
         frame = frame.holding(frame.data & ~mask.data)
         if settings.paints_frame:
             backend.paint(rgb, frame, frames.colours_beside())
-        if with_lesions:
-            words = backend.pack(mask).result()
+        if packed:
+            words = packed.result()
             clear = frames.fields.shrunk(~given * MARGINS.get(settings.segmenter, 0) + TOUCHING)
             outlines = measure_outlines(words, layout.word_starts(), layout.sizes, clear)
-            expected = np.where(given, np.nan, errors.result() if errors else np.nan)
-            signs = signs_of(frames, words, layout, outlines, expected)
+            signs = signs_of(frames, words, layout, outlines, np.where(given, np.nan, errors))
             lesions = Lesions(mask, words, outlines, signs, given)
     return Scene(backend, rgb, backend.gray(rgb), thumbnails, hair, frame, lesions)
 
 
+def _lesion_masks(
+    backend: Backend,
+    settings: Settings,
+    samples: Sequence[Sample],
+    given: NDArray[np.bool_],
+    rgb: Planes,
+    thumbnails: Array,
+    frames: Frames,
+    pack: bool,
+) -> tuple[Planes, Pending[NDArray[np.uint32]] | None, Floats | float]:
+    """The masks, their packed words if `pack`, and the network's expected errors or NaN."""
+    layout = rgb.layout
+
+    def with_words(mask: Planes) -> tuple[Planes, Pending[NDArray[np.uint32]] | None]:
+        return mask, backend.pack(mask) if pack else None
+
+    def enlarged(soft: Array, windows: Counts) -> Planes:
+        if not given.any():
+            return backend.enlarge(soft, layout, windows)
+        mask = backend.enlarge(soft * per_image(backend, ~given, np.uint8), layout, windows)
+        return mask.holding(mask.data | _upload_masks(backend, samples, layout).data)
+
+    if given.all():
+        return *with_words(_upload_masks(backend, samples, layout)), np.nan
+    # Lesions are looked for in the picture alone, so that its frame changes nothing.
+    windows, fields = frames.fields.close_up(layout.sizes)
+    whole = np.array_equal(windows, layout.whole())
+    close_ups = thumbnails if whole else backend.thumbnails(rgb, windows)
+    soft, estimates = segment(backend, settings.segmenter, close_ups, fields)
+    found = with_words(enlarged(soft, windows))  # first, so that one wait also brings the words
+    if estimates is None:
+        return *found, np.nan
+    if look := second_look(backend, rgb, frames, soft, estimates.result()):
+        return *with_words(enlarged(look.soft, look.windows)), look.errors
+    return *found, estimates.result().errors
+
+
 def segment(
     ops: StackOps, segmenter: str, thumbs: Array, fields: Fields
-) -> tuple[Array, Pending[Floats] | None]:
-    """Soft masks, and the errors that the network expects of its own."""
+) -> tuple[Array, Pending[network.Estimates] | None]:
+    """Soft masks, and the network's estimates of its own."""
     if segmenter == "network":
         logits = network.lesion_logits(ops, thumbs, fields)
         soft = network.outline_of(ops, logits)
-        return soft, network.expected_errors(ops, logits, soft)
+        return soft, network.estimates(ops, logits, soft)
     return (find_lesions if segmenter == "contrast" else grow_lesions)(ops, thumbs, fields), None
 
 

@@ -47,7 +47,7 @@ def test_the_input_is_each_colour_against_the_skins():
     )
     pictures[:, :, 16:] = np.reshape([200, 150, 120], (3, 1, 1, 1))
     in_view[:, :, :4] = False
-    cells = network_input(pictures, in_view)[0]
+    cells = network_input(pictures, in_view, 70)[0]
 
     red, green, blue = np.log((pictures[:, 0] + 8.0) / np.reshape([208, 158, 128], (3, 1, 1)))
     expected = 32 * np.arcsinh(8 * np.dstack([green, 2 * (red - green), 2 * (blue - green)]))
@@ -66,6 +66,6 @@ def test_the_expected_error_is_a_soft_dice_and_grows_as_the_lesion_fades():
     chances = special.expit(logits[:, GRID, GRID] / network.LOGIT_STEPS)
     inside = soft[:, GRID, GRID] >= 128
     dice = 2 * (chances * inside).sum((1, 2)) / (chances.sum((1, 2)) + inside.sum((1, 2)))
-    errors = network.expected_errors(ops, logits, soft).result()
+    errors = network.estimates(ops, logits, soft).result().errors
     assert errors == pytest.approx(1 - dice, abs=1e-4)
     assert 0 < 2 * errors[0] < errors[1]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gpufeat.prepare.network_input import CHANNELS, SIDE, network_input
+from gpufeat.prepare.network_input import CHANNELS, SIDE, SKIN_PERCENTILE, network_input
 
 # Each 3×3 convolution's channels and stride, and the earlier layer whose output is added to its
 # enlarged input. The last layer's channels are the logits of a cell's 4×4 thumbnail pixels.
@@ -26,7 +26,9 @@ UNCLIPPED = 0.9999  # the share of a layer's outputs that must fit in a byte
 def cells_of(pictures: NDArray[np.uint8], views: NDArray[np.bool_]) -> NDArray[np.int8]:
     """The network's input, from (n, T, T, 3) thumbnails and their fields of view."""
     halved = [cv2.resize(each, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for each in pictures]
-    return network_input(np.moveaxis(halved, -1, 0).copy(), views[:, ::2, ::2].copy())
+    return network_input(
+        np.moveaxis(halved, -1, 0).copy(), views[:, ::2, ::2].copy(), SKIN_PERCENTILE
+    )
 
 
 class UNet(nn.Module):
