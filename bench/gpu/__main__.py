@@ -2,6 +2,7 @@
 
     python -m bench.gpu PART SMALL LARGE -o DIR [--only STAGE ...] [--commit ID] [--emulate]
     python -m bench.gpu faults [--emulate]
+    python -m bench.gpu host FILES --emulate
 
 SMALL holds HAM10000's files and LARGE those of ISIC 2020, 24 MP among them; both are repeated to
 any count. Each stage is a process with a time limit, so one that fails does not stop the others.
@@ -18,10 +19,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from bench.gpu import faults, tables
+from bench.gpu import faults, host, tables
 from bench.gpu.machine import commit, hardware
 from bench.gpu.setup import Setup
 from bench.gpu.stages import PARTS, STAGES, WARM_UP
+
+COMMANDS = {"faults": faults.main, "host": host.main}
 
 
 def run_stage(stage, options, log):
@@ -47,8 +50,8 @@ def run_stage(stage, options, log):
 
 
 def main():
-    if sys.argv[1:2] == ["faults"]:
-        return faults.main(sys.argv[2:])
+    if sys.argv[1:] and sys.argv[1] in COMMANDS:
+        return COMMANDS[sys.argv[1]](sys.argv[2:])
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -1,9 +1,11 @@
 """What the stages share: the files, and the backend under test."""
 
 import shutil
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
+from unittest.mock import patch
 
 from gpufeat.backends.choice import choose_backend
 from gpufeat.io.find import find_images
@@ -55,6 +57,17 @@ class Setup:
         size = size or self.scale(600, 64)
         distinct = [engine.Sample(load_pixels(path, size)) for path in self.paths("small")[:count]]
         return list(islice(cycle(distinct), count or len(distinct)))
+
+
+@contextmanager
+def in_place_of_the_gpu(device):
+    """Within this, a run finds the device, and a slow host does not change its batches."""
+    with (
+        patch("gpufeat.backends.choice.find_gpu", lambda: (device.name, None)),
+        patch("gpufeat.backends.cuda.device.current_device", lambda: device),
+        patch("gpufeat.run.batching.FILLING_SECONDS", 3600),
+    ):
+        yield
 
 
 def repeated(originals, count, folder):
