@@ -7,6 +7,17 @@ constexpr int PIXELS = 2, GROUP = 16;
 
 struct alignas(GROUP) Group { int word[GROUP / 4]; };
 
+// Adds the products of four pairs of signed bytes. The P100 (sm_60) has no instruction for that.
+INLINE int add_products(int a, int b, int sum) {
+#if __CUDA_ARCH__ >= 610
+    return __dp4a(a, b, sum);
+#else
+#pragma unroll
+    for (int shift = 0; shift < 32; shift += 8) sum += (signed char)(a >> shift) * (signed char)(b >> shift);
+    return sum;
+#endif
+}
+
 KERNEL(256) convolve(const int* features, int height, int width, int inputs, const int* layer, int stride, int lowest, int* out, int outputs, int tiles) {
     const int tile = grid_thread();
     if (tile >= tiles) return;
@@ -33,7 +44,7 @@ KERNEL(256) convolve(const int* features, int height, int width, int inputs, con
                 const Group factors = weights[(tap * groups + group) * outputs + 4 * quad + channel];
 #pragma unroll
                 for (int k = 0; k < 4 * PIXELS; ++k)
-                    sums[k / 4][channel] = __dp4a(values[k / 4].word[k % 4], factors.word[k % 4], sums[k / 4][channel]);
+                    sums[k / 4][channel] = add_products(values[k / 4].word[k % 4], factors.word[k % 4], sums[k / 4][channel]);
             }
         }
     }

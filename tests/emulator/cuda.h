@@ -61,11 +61,6 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned choice) {
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
     return ((unsigned long long)high << 32 | low) >> (shift & 31);
 }
-inline int __dp4a(int a, int b, int sum) {
-    for (int shift = 0; shift < 32; shift += 8)
-        sum += (signed char)(a >> shift) * (signed char)(b >> shift);
-    return sum;
-}
 
 template <typename Combine> unsigned each_byte(unsigned a, unsigned b, Combine combine) {
     unsigned word = 0;
