@@ -1,4 +1,5 @@
 import os
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -6,8 +7,11 @@ from gpufeat.backends.choice import choose_backend, find_gpu
 from gpufeat.learn.classifiers import CLASSIFIERS
 
 
-def pytest_configure():
+def pytest_configure(config):
     os.environ["GPUFEAT_KEY"] = "5a" * 32  # so that no test or child process makes a key file
+    cache = TemporaryDirectory(prefix="gpufeat-cache-", ignore_cleanup_errors=True)
+    os.environ["GPUFEAT_CACHE"] = cache.name
+    config.add_cleanup(cache.cleanup)
 
 
 def pytest_addoption(parser):

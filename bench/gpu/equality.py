@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from bench.gpu.setup import repeated, report
+from gpufeat.extraction.table_file import extract_to_file
 from gpufeat.io.images import load_pixels
-from gpufeat.resume.table_file import extract_to_file
 from gpufeat.run import engine
 from gpufeat.settings import RECIPES
 
@@ -17,8 +17,9 @@ POOL_BYTES, LARGE_PIXELS = 2**30, 24_000_000
 
 def _table(folder, settings, **how):
     output = folder.with_suffix(".parquet")
-    summary = extract_to_file([folder], output, settings, overwrite=True, **how)
+    summary = extract_to_file([folder], output, settings, **how)
     table = pd.read_parquet(output)
+    output.unlink()  # or the other backend would keep these rows, and compute none
     floats = table.select_dtypes(float).columns
     return summary, table.assign(**{name: table[name].to_numpy().view("i8") for name in floats})
 

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from bench.gpu.setup import JOBS, repeated, with_failures
-from gpufeat.resume.table_file import extract_to_file
+from gpufeat.extraction.table_file import extract_to_file
 from gpufeat.run.engine import usable_cores
 
 SECONDS = (

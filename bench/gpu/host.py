@@ -28,7 +28,7 @@ import numpy as np
 
 from bench.gpu.setup import in_place_of_the_gpu, repeated
 from gpufeat.backends.cuda import backend as cuda
-from gpufeat.resume.table_file import extract_to_file
+from gpufeat.extraction.table_file import extract_to_file
 from gpufeat.run.malloc import reuse_freed_memory
 from gpufeat.settings import RECIPES, Settings
 

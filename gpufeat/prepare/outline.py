@@ -42,7 +42,7 @@ SHAPE_COLUMNS = {
     "symmetry_distance": "How far the border must move to be mirror-symmetric; 0 if it is",
 }
 
-_BORDER_POINTS, _DRAWN_POINTS = 128, 96
+_BORDER_POINTS = 128
 _ROUND = 1e-9  # axes that differ by less than this share are a tie
 _SHAPE = len(SHAPE_COLUMNS)
 _VALUES = _SHAPE + 7
@@ -59,7 +59,6 @@ class Outlines:
     lengths: Floats  # (n, 2): the major and the minor axis, from end to end
     perimeter: Floats
     edge_share: Floats  # of the perimeter, lying on the edge of the image or its frame
-    border: NDArray[np.uint8]  # (n, 96, 2): x and y to draw, in 256ths of the image; 0 if empty
 
 
 def measure_outlines(
@@ -71,8 +70,7 @@ def measure_outlines(
     bit x % 32 of word x // 32, and the spare bits are 0. What lies outside `fields` is on the edge.
     """
     values = np.full((len(sizes), _VALUES), np.nan)
-    drawn = np.zeros((len(sizes), _DRAWN_POINTS, 2), np.uint8)
-    _measure_batch(words, starts, sizes, fields.spans, values, drawn)
+    _measure_batch(words, starts, sizes, fields.spans, values)
     shape, rest = values[:, :_SHAPE], values[:, _SHAPE:]
     return Outlines(
         shape=shape,
@@ -82,7 +80,6 @@ def measure_outlines(
         lengths=shape[:, :2],
         perimeter=rest[:, 5],
         edge_share=rest[:, 6],
-        border=drawn,
     )
 
 
@@ -93,7 +90,6 @@ def _measure_batch(
     sizes: NDArray[np.int64],
     fields: Spans,
     out: Floats,
-    drawn: NDArray[np.uint8],
 ) -> None:
     for i in range(len(sizes)):
         height, width = sizes[i, 0], sizes[i, 1]
@@ -113,10 +109,6 @@ def _measure_batch(
         hull_perimeter, hull_area = length_and_area(hull)
         diameter, box_length, box_width = callipers(hull)
         border = resample(outline, perimeter, _BORDER_POINTS)
-        for k in range(_DRAWN_POINTS):
-            point = border[k * _BORDER_POINTS // _DRAWN_POINTS]
-            drawn[i, k, 0] = min(int(point.real * 256 / width), 255)
-            drawn[i, k, 1] = min(int(point.imag * 256 / height), 255)
         row = (
             major,
             minor,
