@@ -22,19 +22,21 @@ from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.folds import assign_folds
 from gpufeat.cohort.loading import read_dataset
 from gpufeat.cohort.splits import leaving_out
+from gpufeat.extraction.table_file import extract_to_file
 from gpufeat.features import FAMILIES
 from gpufeat.io.tables import read_table
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.figures import TITLES, Figures, as_text
+from gpufeat.learn.method import Method
 from gpufeat.learn.ranking import mean_auc
 from gpufeat.learn.scaling import Scaling
 from gpufeat.learn.training_set import TrainingSet
 from gpufeat.learn.weights import archive_weights
 from gpufeat.models.model import Model
-from gpufeat.resume.table_file import extract_to_file
 from gpufeat.settings import Settings
-from gpufeat.study.examples import Examples
+from gpufeat.study.examples import Examples, Study
 from gpufeat.study.recalibration import recalibrated
+from gpufeat.study.training import train_on
 from gpufeat.study.validation import inputs_for, unseen
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR")]
@@ -98,14 +100,13 @@ class Studies:
         return gpufeat.train(self.table(name, recipe), self.labels(name))
 
     @cached_property
-    def together(self) -> Cohort:
+    def together(self) -> tuple[list[Path], list[Any]]:
         tables = [self.table(name) for name in DEVELOPMENT]
-        labels = [file for name in DEVELOPMENT for file in self.labels(name)]
-        return read_dataset(tables, labels)
+        return tables, [file for name in DEVELOPMENT for file in self.labels(name)]
 
     @cached_property
     def left_out(self) -> dict[str, Figures]:
-        found = gpufeat.evaluate(self.together, leave_out="table").metrics
+        found = gpufeat.evaluate(*self.together, leave_out="table").metrics
         each = {NAMES[Path(fold["name"]).stem]: fold["figures"] for fold in found["folds"]}
         return each | {"Mean": found["figures"]}
 
@@ -227,7 +228,7 @@ def scorecard(
             mean = np.mean([found[name]["auc"]["value"] for name in CRITERIA])
             row("The seven criteria, mean", f"{mean:.3f}", "", "", "")
     if only in "Family left out":
-        contributions(studies.together)
+        contributions(read_dataset(*studies.together))
 
 
 def structures(release: Path, output: Output, artefacts: Path | None = None) -> None:
@@ -307,7 +308,11 @@ def calibration(
     heads("Model", "Images", "Sensitivity before", "After, ± SD", "Specificity", *told)
     for home, own in archives.items():
         held = assign_folds(own.labels, own.groups, max(2, -(-len(own.labels) // most)), 0) > 0
-        model = gpufeat.train(own.without(held, "held out"), sensitivity=SENSITIVITY, folds=2)
+        model = train_on(
+            Study(own.without(held, "held out"), None, None),
+            Method.for_cohort(own, sensitivity=SENSITIVITY),
+            2,
+        )
         for name, cohort in archives.items():
             cohort = own.without(~held, "trained on") if name == home else unseen(cohort, model)[0]
             values = inputs_for(model, cohort)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpufeat.resume.table_file import extract_to_file
+from gpufeat.extraction.table_file import extract_to_file
 from gpufeat.settings import Settings
 
 # Each question's column of meta.csv, and a pattern for the values that count.

@@ -6,11 +6,12 @@ from typing import Annotated, Unpack
 import typer
 
 from gpufeat.cli import learning
-from gpufeat.cli.evaluate import Patients
+from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Overwrite
 from gpufeat.cli.output import print_lines
 from gpufeat.cli.predict import FurtherInputs, ModelFile
-from gpufeat.cohort.labels.options import LabelKeywords
+from gpufeat.cli.train import Patients
+from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
 
 _SHOWN = "auc", "accuracy", "sensitivity", "specificity", "balanced_accuracy"
 
@@ -39,22 +40,22 @@ def calibrate(
     from gpufeat.io.outputs import check_file
     from gpufeat.learn.figures import as_text, titles
     from gpufeat.models.model import NOTICE
-    from gpufeat.study import recalibration
-    from gpufeat.study.training import id_hider
+    from gpufeat.study.examples import read_study
+    from gpufeat.study.recalibration import calibrate_on
 
     check_file(output, overwrite, [model, *tables, *labels, *(extra or ())])
-    cohort, frozen = learning.read_and_explain(tables, labels, label_options, extra, model)
-    assert frozen
-    check_file(output, overwrite, cohort.files)  # some were found beside the labels
-    calibrated = recalibration.calibrate(frozen, cohort, sensitivity=sensitivity, patients=patients)
+    options = LabelOptions(**label_options)
+    with compile_notice():
+        study = read_study(tables, labels, options, extra=extra or (), model=model)
+        check_file(output, overwrite, study.cohort.files)  # some were found beside the labels
+        calibrated, used = calibrate_on(study, sensitivity, patients)
     calibrated.save(output)
 
     record = calibrated.about["calibration"]
-    said = list(map(id_hider(cohort), cohort.summary()))
     before, after = record["before"], record["after"]
     print_lines(
         [
-            *(line for line in record["summary"] if line not in said),
+            *used.summary(),
             "",
             f"  {'On these images':32}{'Before':24}After",
             *(

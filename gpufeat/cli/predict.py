@@ -83,7 +83,9 @@ def finish(model: "Model", rows: "pd.DataFrame", advice: str | None, written: st
             scored.get("blank_input", ())
         ),
     }
-    if model.classes:
+    if model.outcome:
+        calls = f"The median of their predicted values is {scored['score'].median():.3g}."
+    elif model.classes:
         named = (f"{(rows['predicted'] == name).sum():,} {name}" for name in model.classes)
         calls = f"It named {', '.join(named)}."
     else:

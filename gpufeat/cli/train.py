@@ -6,11 +6,30 @@ from typing import Annotated, Unpack
 import typer
 
 from gpufeat.cli import learning
+from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
 from gpufeat.cli.output import echo, print_lines
 from gpufeat.cli.progress import progress_bar
-from gpufeat.cohort.labels.options import LabelKeywords
+from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
 from gpufeat.wording import counted
+
+Outcome = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN", help="Predict this ordinal or continuous column in place of a class."
+    ),
+]
+Order = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B,C", help="The outcome's values from low to high. May repeat."),
+]
+Patients = Annotated[
+    str | None,
+    typer.Option(
+        metavar="match|new",
+        help="Whether equal ids mean the patients that the model has seen, where that is unclear.",
+    ),
+]
 
 
 @learning.takes_label_flags
@@ -21,6 +40,9 @@ def train(
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
     ],
     extra: learning.With = None,
+    outcome: Outcome = None,
+    order: Order = None,
+    patients: Patients = None,
     select: learning.Select = None,
     classifier: learning.Classifier = None,
     sensitivity: learning.Sensitivity = None,
@@ -36,30 +58,34 @@ def train(
     from gpufeat.io.outputs import check_file
     from gpufeat.learn.method import Method
     from gpufeat.models.model import NOTICE
-    from gpufeat.study import training
+    from gpufeat.study.examples import read_study
+    from gpufeat.study.training import train_on
 
     check_file(output, overwrite, [*tables, *labels, *map(Path, extra or ())])
-    cohort, _ = learning.read_and_explain(tables, labels, label_options, extra)
+    options = LabelOptions(**label_options)
+    with compile_notice():
+        study = read_study(
+            tables,
+            labels,
+            options,
+            extra=extra or (),
+            outcome=outcome,
+            order=order,
+            patients=patients,
+        )
+    cohort = study.cohort
+    print_lines(cohort.summary())
     check_file(output, overwrite, cohort.files)  # some were found beside the labels
     if tests := sum(split_part(str(part)) == "test" for part in cohort.details.get("split", ())):
         echo(
             f"The model also learns from {counted(tests, 'image')} that the column split marks for "
             "testing. To keep a test set, choose the training images with --where."
         )
-    with progress_bar("Training", "folds") as progress:
-        model = training.train(
-            cohort,
-            select=select,
-            classifier=classifier,
-            sensitivity=sensitivity,
-            folds=folds,
-            seed=seed,
-            backend=backend.value,
-            workers=workers,
-            progress=progress,
-        )
+    method = Method.for_cohort(cohort, select, classifier, sensitivity, seed, backend.value)
+    with progress_bar("Training", "fits") as progress:
+        model = train_on(study, method, folds, workers, progress)
     model.save(output)
     print_lines(model.about["mixing"])
-    echo(f"\nCross-validation: {Method.from_dict(model.about['method']).describe()}")
+    echo(f"\nCross-validation: {method.describe()}")
     learning.print_figures(model.about["figures"])
     print_lines([*model.about["averaging"], f"Model: {output}. {model.describe()} {NOTICE}"])

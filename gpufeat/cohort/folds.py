@@ -10,10 +10,6 @@ def groups_by_class(labels: np.ndarray, groups: np.ndarray, classes: int = 2) ->
     return np.array([len(np.unique(groups[labels == side])) for side in sides])
 
 
-def groups_in_rarer_class(labels: np.ndarray, groups: np.ndarray) -> int:
-    return int(groups_by_class(labels, groups).min())
-
-
 def assign_folds(
     labels: np.ndarray, groups: np.ndarray, folds: int | Sequence[float], seed: int
 ) -> np.ndarray:

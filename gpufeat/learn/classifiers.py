@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import ParameterGrid
 
 from gpufeat.learn.decision_functions import Blend, DecisionFunction, Linear, Projected
@@ -29,6 +29,7 @@ _ROWS_FOR_LOGISTIC_C = 1000
 @dataclass(frozen=True)
 class Classifier:
     title: str
+    regressor: str | None  # the title of what it fits to an outcome
     fit_all: Callable[[TrainingSet, list[Choice]], list[DecisionFunction]]  # one for each choice
     grid: dict[str, list[Any]]
     cuml_rows: float = 0  # the most that cuML fits
@@ -45,6 +46,9 @@ class Classifier:
 
 
 def _fit_linear(data: TrainingSet, choices: list[Choice]) -> list[DecisionFunction]:
+    if data.graded:
+        ridges = [Ridge(1 / choice["C"]).fit(data.scaled, data.targets) for choice in choices]
+        return [Linear(ridge.coef_.astype(float), float(ridge.intercept_)) for ridge in ridges]
     model = LogisticRegression(max_iter=2000, tol=1e-3, warm_start=True)
     fitted: list[DecisionFunction] = []
     for choice in choices:
@@ -63,7 +67,7 @@ def _fit_blends(data: TrainingSet, choices: list[Choice]) -> list[DecisionFuncti
     # More rows can fill a narrower kernel.
     kernel = {"C": choice["svm_C"], "gamma": len(scaled) ** 0.25 / 10}
     shares: list[tuple[DecisionFunction, float]]
-    if labels.max() > 1:
+    if not data.graded and labels.max() > 1:
         turn = _half_whitening(scaled, labels)
         smooth = fit_on_centres(replace(data, scaled=scaled @ turn), kernel, cross_entropy)
         shares = [(Projected(turn, smooth), 0.5), (fit_network(data), 0.5)]
@@ -73,7 +77,7 @@ def _fit_blends(data: TrainingSet, choices: list[Choice]) -> list[DecisionFuncti
         penalty = {"C": choice["logistic_C"] * min(1, _ROWS_FOR_LOGISTIC_C / len(scaled))}
         (line,) = _fit_linear(data, [penalty])
         shares = [(svm, 0.5), (line, 0.5)]
-        if len(scaled) >= ROWS_FOR_BOOSTING:
+        if len(scaled) >= ROWS_FOR_BOOSTING and not data.graded:
             from gpufeat.learn.boosting import fit_boosted_trees  # small tables need no Numba
 
             shares = [(svm, 0.6), (line, 0.2), (fit_boosted_trees(data, choice["rounds"]), 0.2)]
@@ -95,18 +99,32 @@ def _half_whitening(scaled: np.ndarray, labels: np.ndarray) -> np.ndarray:
 CLASSIFIERS = {
     "blend": Classifier(
         "blended classifier",
+        "blend of support vector and ridge regression",
         _fit_blends,
         {"svm_C": [2], "logistic_C": [0.005], "rounds": [200]},
         EXACT_ROWS["cuML"],
     ),
     "svm": Classifier(
-        "SVM", fit_svms, {"C": [0.5, 2, 8, 32], "gamma": [0.1, 0.4, 1.6]}, EXACT_ROWS["cuML"]
+        "SVM",
+        "support vector regression",
+        fit_svms,
+        {"C": [0.5, 2, 8, 32], "gamma": [0.1, 0.4, 1.6]},
+        EXACT_ROWS["cuML"],
     ),
     "rf": Classifier(
-        "random forest", fit_forests, {"n_estimators": [200], "min_samples_leaf": [2]}, np.inf
+        "random forest",
+        "random forest",
+        fit_forests,
+        {"n_estimators": [200], "min_samples_leaf": [2]},
+        np.inf,
     ),
     "oneclass": Classifier(
-        "one-class SVM", fit_one_class_svms, {"class": [0, 1], "gamma": [0.25, 1, 4], "nu": [0.2]}
+        "one-class SVM",
+        None,
+        fit_one_class_svms,
+        {"class": [0, 1], "gamma": [0.25, 1, 4], "nu": [0.2]},
     ),
-    "logistic": Classifier("logistic regression", _fit_linear, {"C": [0.001, 0.01, 0.1, 1]}),
+    "logistic": Classifier(
+        "logistic regression", "ridge regression", _fit_linear, {"C": [0.001, 0.01, 0.1, 1]}
+    ),
 }

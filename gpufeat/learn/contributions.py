@@ -1,8 +1,10 @@
 """Why a predictor gave a score, in log odds. The classifier is a black box here."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from gpufeat.learn.decision_functions import Blend, OnColumns, Predictor
+from gpufeat.learn.decision_functions import Blend, DecisionFunction, OnColumns, Predictor
 from gpufeat.learn.population import Population
 from gpufeat.settings import FAMILY_NAMES
 
@@ -19,15 +21,25 @@ Families = dict[str, np.ndarray]  # for each, whether each of the selected colum
 def families_of(predictor: Predictor, columns: list[str]) -> Families:
     """Each further input, such as `with_age`, is a family of its own."""
     names = np.array([family_of(columns[place]) for place in predictor.selected], object)
-    members = predictor.scorer.members[1:] if isinstance(predictor.scorer, Blend) else []
-    for source in (slice(m.start, m.stop) for m in members if isinstance(m, OnColumns)):
-        if len(set(names[source])) > _INPUTS_NAMED:
+    for source in _sources(predictor.scorer, 0):
+        if len(set(names[source])) > _INPUTS_NAMED and names[source][0].startswith("with_"):
             names[source] = f"{names[source][0]} to {names[source][-1].removeprefix('with_')}"
     return {name: names == name for name in dict.fromkeys(names)}
 
 
+def _sources(scorer: DecisionFunction, offset: int) -> Iterator[slice]:
+    """The selected columns of each source, also within a model that this one started from."""
+    for part in scorer.members if isinstance(scorer, Blend) else []:
+        if isinstance(part, OnColumns):
+            yield slice(offset + part.start, offset + part.stop)
+            yield from _sources(part.member, offset + part.start)
+
+
 def log_odds(predictor: Predictor, scaled: np.ndarray) -> np.ndarray:
-    """(..., classes) from (..., selected columns): each class's against the rest."""
+    """(..., classes) from (..., selected columns): each class's log odds against the rest.
+
+    An outcome has its predicted value in place of the second class's log odds.
+    """
     margins = predictor.scorer(scaled.reshape(-1, scaled.shape[-1]))
     logits = predictor.slope * margins.astype(float) + predictor.intercept
     if logits.ndim == 1:
@@ -78,14 +90,20 @@ class Explainer:
 
     def of_columns(self, scaled: np.ndarray) -> np.ndarray:
         """(selected columns, classes): what a row's log odds lose with each at ordinary values."""
-        changed = np.array([one_by_one(scaled, others) for others in self._ordinary])
+        changed = np.array(
+            [one_by_one(self.predictor, scaled, others) for others in self._ordinary]
+        )
         odds = log_odds(self.predictor, changed).mean(axis=0)
         return np.asarray(log_odds(self.predictor, scaled) - odds)
 
 
-def one_by_one(row: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """A copy of the row for each column, in which that one has the other value."""
-    return np.where(np.eye(len(row), dtype=bool), others, row)
+def one_by_one(predictor: Predictor, row: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """A copy of the scaled row for each selected column, in which that one has the other value.
+
+    A column that is selected twice changes in both places, and only in its first copy.
+    """
+    same = np.equal.outer(predictor.selected, predictor.selected)
+    return np.where(same & ~np.tril(same, -1).any(axis=1, keepdims=True), others, row)
 
 
 def family_of(column: str) -> str:

@@ -8,6 +8,8 @@ that an image's score does not depend on its batch. Single precision serves whil
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -112,6 +114,22 @@ class Blend:
 DecisionFunction = Linear | Kernel | Trees | Network | Projected | OnColumns | Blend
 
 
+class Member(NamedTuple):
+    """A decision function, with the columns of a table that it reads and their scaling."""
+
+    selected: np.ndarray
+    scaling: Scaling
+    scorer: DecisionFunction
+
+
+def combined(members: list[Member], weights: list[float]) -> Member:
+    """The weighted sum of their margins. A column that several read is selected once for each."""
+    selected, scalings, scorers = zip(*members, strict=True)
+    edges = pairwise(np.cumsum([0, *map(len, selected)]).tolist())
+    parts = [OnColumns(a, z, scorer) for (a, z), scorer in zip(edges, scorers, strict=True)]
+    return Member(np.concatenate(selected), Scaling.joined(scalings), Blend([*parts], weights))
+
+
 @dataclass(frozen=True)
 class Predictor:
     """From a table's values to calibrated scores between 0 and 1."""
@@ -142,8 +160,18 @@ class Predictor:
         return np.argmax(scores / self.threshold, axis=1)
 
 
+@dataclass(frozen=True)
+class OutcomePredictor(Predictor):
+    """From a table's values to an outcome's, within the range that it was trained on."""
+
+    bounds: list[float]
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return (self.slope * self.margins(values) + self.intercept).clip(*self.bounds)
+
+
 def by_class(scores: np.ndarray) -> np.ndarray:
-    """(rows, classes), for two classes too."""
+    """Give scores the shape (rows, classes), also if there are two classes."""
     return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
 
 

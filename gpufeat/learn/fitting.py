@@ -7,25 +7,19 @@ Each source of columns gets a classifier of its own, and the calibration weighs 
 So a patient's age does not drown among hundreds of features.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import rankdata
+from threadpoolctl import threadpool_limits
 
-from gpufeat.cohort.folds import assign_folds, groups_in_rarer_class
+from gpufeat.cohort.folds import assign_folds, groups_by_class
 from gpufeat.errors import GpufeatError, option
-from gpufeat.learn.calibration import calibrate, threshold
+from gpufeat.learn.calibration import calibrated, margin_spread
 from gpufeat.learn.classifiers import CLASSIFIERS
-from gpufeat.learn.decision_functions import (
-    Blend,
-    DecisionFunction,
-    OnColumns,
-    Predictor,
-    memberships,
-    probabilities,
-)
+from gpufeat.learn.decision_functions import Member, Predictor, combined, memberships
 from gpufeat.learn.method import Method
 from gpufeat.learn.ranking import mean_auc
 from gpufeat.learn.scaling import Scaling
@@ -35,6 +29,24 @@ from gpufeat.learn.weights import archive_weights
 
 TUNING_ROWS = 2000
 ENOUGH_HELD_OUT = 300  # of each class, to place the calibration and the threshold
+FIRST_MODEL_ROWS = 100  # so many local images count as much as the model that a study starts from
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The arrays of a study. A fit names its rows by number, so that none is copied early."""
+
+    values: np.ndarray
+    labels: np.ndarray  # with an outcome they only stratify the folds and guide the selectors
+    groups: np.ndarray
+    archives: np.ndarray
+    extra_starts: list[int] = field(default_factory=list)  # each further source's first column
+    outcome: np.ndarray | None = None
+    first_model: Predictor | None = None  # from other archives; it reads the same `values`
+
+    @property
+    def targets(self) -> np.ndarray:
+        return self.labels if self.outcome is None else self.outcome
 
 
 class Fitted(NamedTuple):
@@ -43,135 +55,120 @@ class Fitted(NamedTuple):
     alone: list[Predictor]  # of each source if there are several; from three, then of all but each
 
 
-@dataclass(frozen=True)
-class _Rows:
-    """Some rows of a table, which is not copied until they are needed."""
-
-    table: np.ndarray
-    numbers: np.ndarray
-    labels: np.ndarray
-    groups: np.ndarray
-    archives: np.ndarray
-
-    def __getitem__(self, which: np.ndarray) -> "_Rows":
-        each = self.numbers, self.labels, self.groups, self.archives
-        return _Rows(self.table, *(array[which] for array in each))
-
-
 class _Source(NamedTuple):
-    selected: np.ndarray
-    scaling: Scaling
-    decision: DecisionFunction
-    tuned: Choice
+    member: Member
     margins: np.ndarray  # held out, of the same rows for every source
-    truth: np.ndarray
+    is_first_model: bool = False
 
 
-def fit(
-    values: np.ndarray,
-    labels: np.ndarray,
-    groups: np.ndarray,
-    train: np.ndarray,
-    method: Method,
-    archives: np.ndarray | None = None,
-    extra_starts: Sequence[int] = (),
-) -> Fitted:
-    """What the rows of `train` teach. Further sources begin at the columns `extra_starts`."""
-    archives = np.zeros(len(values), int) if archives is None else archives
-    rows = _Rows(values, np.arange(len(values)), labels, groups, archives)[train]
-    sources = []
-    for start, stop in pairwise([0, *extra_starts, values.shape[1]]):
-        own_method = replace(method, select="none") if start else method
-        source = _fit_source(replace(rows, table=values[:, start:stop]), own_method)
-        sources.append(source._replace(selected=source.selected + start))
-    alone = [_combined([source], method) for source in sources] if extra_starts else []
+def fit(data: Dataset, train: np.ndarray, method: Method) -> Fitted:
+    """Learn from the rows where `train` is true, on one core: workers then change no score."""
+    rows, sources, tuned = np.flatnonzero(train), [], []
+    with threadpool_limits(1):
+        for start, stop in pairwise([0, *data.extra_starts, data.values.shape[1]]):
+            own = replace(data, values=data.values[:, start:stop])
+            own_method = replace(method, select="none") if start else method
+            member, choice, margins, held = _fit_source(own, rows, own_method)
+            sources.append(_Source(member._replace(selected=member.selected + start), margins))
+            tuned.append(choice)
+        if first := data.first_model:
+            member = Member(first.selected, first.scaling, first.scorer)
+            sources.append(_Source(member, first.margins(data.values[held]), True))
+
+    def predictor(chosen: list[_Source]) -> Predictor:
+        if chosen[-1].is_first_model and chosen[0] is sources[0]:
+            chosen = [_with_first_model(chosen[0], chosen[-1], len(rows)), *chosen[1:-1]]
+        members, margins, _ = zip(*chosen, strict=True)
+        return calibrated(list(members), np.array(margins), data.targets[held], method.sensitivity)
+
+    alone = [[source] for source in sources] if len(sources) > 1 else []
     if len(sources) > 2:  # of two, one alone is the whole without the other
-        alone += [_combined(sources[:n] + sources[n + 1 :], method) for n in range(len(sources))]
-    return Fitted(_combined(sources, method), sources[0].tuned, alone)
+        alone += [sources[:n] + sources[n + 1 :] for n in range(len(sources))]
+    return Fitted(predictor(sources), tuned[0], list(map(predictor, alone)))
 
 
-def _fit_source(rows: _Rows, method: Method) -> _Source:
+def _with_first_model(local: _Source, first: _Source, rows: int) -> _Source:
+    """Blend standardised margins by a fixed rule, since a few rows cannot tell the best weights."""
+    share = rows / (rows + FIRST_MODEL_ROWS)
+    weights = [share / margin_spread(local.margins), (1 - share) / margin_spread(first.margins)]
+    margins = np.tensordot(weights, [local.margins, first.margins], 1)
+    return _Source(combined([local.member, first.member], weights), margins)
+
+
+def _fit_source(
+    data: Dataset, rows: np.ndarray, method: Method
+) -> tuple[Member, Choice, np.ndarray, np.ndarray]:
+    """The classifier, its settings, its held-out margins, and the rows that those belong to."""
     choices = CLASSIFIERS[method.classifier].choices
-    if len(choices) > 1 and len(rows.labels) > TUNING_ROWS:
-        sample = _tuning_sample(rows, method.seed)
-        choices = [choices[_best(*_held_out(sample, method, choices, len(sample.labels)))]]
-    margins, truth = _held_out(rows, method, choices, ENOUGH_HELD_OUT)
-    best = _best(margins, truth)
-    selected, scaling, (decision,) = _fit_once(rows, method, [choices[best]])
-    return _Source(selected, scaling, decision, choices[best], margins[best], truth)
-
-
-def _combined(sources: list[_Source], method: Method) -> Predictor:
-    margins, truth = np.array([source.margins for source in sources]), sources[0].truth
-    slopes, intercept = calibrate(margins, truth)
-    scores = probabilities(np.tensordot(slopes, margins, 1) + intercept)
-    cut = threshold(scores, truth, method.sensitivity)
-    if len(sources) == 1:
-        return Predictor(*sources[0][:3], float(slopes[0]), intercept, cut)
-    edges = np.cumsum([0, *(len(source.selected) for source in sources)]).tolist()
-    members: list[DecisionFunction] = [
-        OnColumns(start, stop, source.decision)
-        for (start, stop), source in zip(pairwise(edges), sources, strict=True)
-    ]
-    selected = np.concatenate([source.selected for source in sources])
-    scaling = Scaling.joined([source.scaling for source in sources])
-    return Predictor(selected, scaling, Blend(members, slopes.tolist()), 1.0, intercept, cut)
+    if len(choices) > 1 and len(rows) > TUNING_ROWS:
+        sample = _tuning_sample(data, rows, method.seed)
+        margins, held = _held_out(data, sample, method, choices, len(sample))
+        choices = [choices[_best(margins, data.targets[held])]]
+    margins, held = _held_out(data, rows, method, choices, ENOUGH_HELD_OUT)
+    best = _best(margins, data.targets[held])
+    (member,) = _fit_once(data, rows, method, [choices[best]])
+    return member, choices[best], margins[best], held
 
 
 def _fit_once(
-    rows: _Rows, method: Method, choices: list[Choice]
-) -> tuple[np.ndarray, Scaling, list[DecisionFunction]]:
-    values = rows.table[rows.numbers]
+    data: Dataset, rows: np.ndarray, method: Method, choices: list[Choice]
+) -> list[Member]:
+    values, labels = data.values[rows], data.labels[rows]
     scaling = Scaling.fit(values, method.scaling)
     values = scaling(values)
     selected = np.arange(values.shape[1])
     if method.select != "none":
-        selected = SELECTORS[method.select]().fit(values, rows.labels).get_support(indices=True)
+        selected = SELECTORS[method.select]().fit(values, labels).get_support(indices=True)
         values = np.ascontiguousarray(values[:, selected])
-    weights = archive_weights(rows.labels, rows.archives)
-    data = TrainingSet(values, rows.labels, weights, method.library, method.seed)
-    decisions = CLASSIFIERS[method.classifier].fit_all(data, choices)
-    return selected, scaling.of_columns(selected), decisions
+    targets, weights = labels, archive_weights(labels, data.archives[rows])
+    if data.outcome is not None:
+        targets = data.outcome[rows]
+        targets, weights = (targets - targets.mean()) / targets.std(), np.ones(len(rows))
+    training = TrainingSet(values, targets, weights, method.library, method.seed)
+    decisions = CLASSIFIERS[method.classifier].fit_all(training, choices)
+    return [Member(selected, scaling.of_columns(selected), decision) for decision in decisions]
 
 
 def _held_out(
-    rows: _Rows, method: Method, choices: list[Choice], enough: int
+    data: Dataset, rows: np.ndarray, method: Method, choices: list[Choice], enough: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each choice's margins from classifiers that did not see the row's group, and the labels.
+    """Each choice's margins from classifiers that did not see the row's group, and those rows.
 
     It stops at the fold that brings each class to `enough` rows.
     """
-    wanted = 5 if len(rows.labels) < 1000 else 3
-    folds = min(wanted, groups_in_rarer_class(rows.labels, rows.groups))
-    fold_of = assign_folds(rows.labels, rows.groups, folds, method.seed)
-    classes = rows.labels.max() + 1
-    margins = np.empty((len(choices), *memberships(rows.labels).shape))
+    labels, groups = data.labels[rows], data.groups[rows]
+    folds = min(5 if len(rows) < 1000 else 3, int(groups_by_class(labels, groups).min()))
+    fold_of, classes = assign_folds(labels, groups, folds, method.seed), labels.max() + 1
+    margins = np.empty((len(choices), *memberships(labels).shape))
     for fold in range(folds):
         held = fold_of == fold
-        if len(np.unique(rows.labels[~held])) < classes:
+        if len(np.unique(labels[~held])) < classes:
             raise GpufeatError(
                 "A rare class shares its few groups with others, and cannot be spread over the "
                 f"inner folds. Leave out the rarest class with {option('--where')}."
             )
-        selected, scaling, decisions = _fit_once(rows[~held], method, choices)
-        scaled = scaling(rows.table[np.ix_(rows.numbers[held], selected)])
-        margins[:, held] = [decision(scaled) for decision in decisions]
+        members = _fit_once(data, rows[~held], method, choices)
+        scaled = members[0].scaling(data.values[np.ix_(rows[held], members[0].selected)])
+        margins[:, held] = [member.scorer(scaled) for member in members]
         scored = fold_of <= fold
-        if np.bincount(rows.labels[scored], minlength=classes).min() >= enough:
+        if np.bincount(labels[scored], minlength=classes).min() >= enough:
             break
-    return margins[:, scored], rows.labels[scored]
+    return margins[:, scored], rows[scored]
 
 
-def _tuning_sample(rows: _Rows, seed: int) -> _Rows:
+def _tuning_sample(data: Dataset, rows: np.ndarray, seed: int) -> np.ndarray:
     """Equal parts of TUNING_ROWS from each class, one image of every group before any second."""
-    picked, classes = [], rows.labels.max() + 1
+    picked, classes = [], data.labels[rows].max() + 1
     for side in range(classes):
-        shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(rows.labels == side))
+        shuffled = np.random.default_rng(seed).permutation(rows[data.labels[rows] == side])
         further = np.ones(len(shuffled), bool)
-        further[np.unique(rows.groups[shuffled], return_index=True)[1]] = False
+        further[np.unique(data.groups[shuffled], return_index=True)[1]] = False
         picked.append(shuffled[np.argsort(further, kind="stable")[: TUNING_ROWS // classes]])
-    return rows[np.sort(np.concatenate(picked))]
+    return np.sort(np.concatenate(picked))
 
 
-def _best(margins: np.ndarray, labels: np.ndarray) -> int:
-    return int(np.argmax([mean_auc(labels, margin) for margin in margins]))
+def _best(margins: np.ndarray, targets: np.ndarray) -> int:
+    """The choice with the best AUC or, for an outcome, the best rank correlation."""
+    if targets.dtype.kind == "f":
+        return int(np.argmax(rankdata(margins, axis=1) @ rankdata(targets)))
+    return int(np.argmax([mean_auc(targets, margin) for margin in margins]))

@@ -1,6 +1,6 @@
 """Random forests."""
 
-from sklearn.ensemble import RandomForestClassifier
+from sklearn import ensemble
 
 from gpufeat.learn.decision_functions import DecisionFunction, margin_classes
 from gpufeat.learn.libraries import check_export
@@ -18,13 +18,18 @@ def fit_forests(data: TrainingSet, choices: list[Choice]) -> list[DecisionFuncti
 
 
 def _forest(data: TrainingSet, settings: Choice) -> Trees:
+    kind = "RandomForestRegressor" if data.graded else "RandomForestClassifier"
     if data.library == "scikit-learn":
-        forest = RandomForestClassifier(**settings)
+        forest = getattr(ensemble, kind)(**settings)
         return Trees.from_scikit_learn(forest.fit(data.scaled, data.targets, data.weights))
     import cuml
 
-    forest = cuml.ensemble.RandomForestClassifier(**settings)
+    forest = getattr(cuml.ensemble, kind)(**settings)
     forest.fit(data.scaled, data.targets, sample_weight=data.weights)
-    trees, scored = Trees.from_treelite(forest.as_treelite()), margin_classes(data.targets)
-    check_export(trees, lambda rows: forest.predict_proba(rows)[:, scored], data.scaled)
+    trees = Trees.from_treelite(forest.as_treelite())
+    if data.graded:
+        check_export(trees, forest.predict, data.scaled)
+    else:
+        scored = margin_classes(data.targets)
+        check_export(trees, lambda rows: forest.predict_proba(rows)[:, scored], data.scaled)
     return trees

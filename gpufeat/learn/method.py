@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
+from gpufeat.cohort.cohort import Cohort
 from gpufeat.errors import GpufeatError, option, whole_number
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.libraries import Library, choose_library
 from gpufeat.learn.scaling import ScalingName
-from gpufeat.learn.selectors import SELECTORS
 
-SELECTIONS = ("none", *SELECTORS)
+Selection = Literal["none", "fisher", "cfs", "fcbf"]
+ClassifierName = Literal["blend", "svm", "rf", "oneclass", "logistic"]
+SELECTIONS: tuple[Selection, ...] = get_args(Selection)
 
 _DEFAULTS: dict[str, tuple[ScalingName, str, str]] = {
     "full": ("rank", "none", "blend"),
@@ -27,6 +29,20 @@ class Method:
     sensitivity: float | None  # None: the threshold maximises balanced accuracy
     seed: int
     library: Library
+    outcome: bool = False  # a regressor stands in for the classifier
+
+    @classmethod
+    def for_cohort(
+        cls,
+        cohort: Cohort,
+        select: str | None = None,
+        classifier: str | None = None,
+        sensitivity: float | None = None,
+        seed: int = 0,
+        backend: str = "auto",
+    ) -> Self:
+        size = len(cohort.labels), 0 if cohort.has_outcome else len(cohort.classes)
+        return cls.of(cohort.settings.recipe, select, classifier, sensitivity, seed, backend, *size)
 
     @classmethod
     def of(
@@ -58,7 +74,7 @@ class Method:
         # The approximate SVM runs on the CPU, as does the blend for several classes.
         if rows > CLASSIFIERS[classifier].cuml_rows or (classes > 2 and classifier == "blend"):
             library = "scikit-learn"
-        return cls(scaling, select, classifier, sensitivity, seed, library)
+        return cls(scaling, select, classifier, sensitivity, seed, library, not classes)
 
     def to_dict(self) -> dict[str, Any]:
         stored = asdict(self)
@@ -73,7 +89,9 @@ class Method:
         selection = "all features" if self.select == "none" else f"{self.select} selection"
         shared = self.library == "cuML" and self.classifier == "blend"
         fitter = "cuML (its SVM) and scikit-learn" if shared else self.library
-        return f"{CLASSIFIERS[self.classifier].title} with {selection}, on {fitter}"
+        classifier = CLASSIFIERS[self.classifier]
+        title = classifier.regressor if self.outcome else classifier.title
+        return f"{title} with {selection}, on {fitter}"
 
 
 def _chosen(flag: str, given: object, usual: str, known: tuple[str, ...]) -> str:
@@ -98,6 +116,8 @@ def checked_sensitivity(sensitivity: float, classes: int) -> float:
 
 
 def _require_two(classes: int, choice: str) -> None:
+    if not classes:
+        raise GpufeatError(f"{choice} needs two classes, and has no use with an outcome.")
     if classes > 2:
         raise GpufeatError(
             f"{choice} needs two classes, and {option('--multiclass')} found {classes}."

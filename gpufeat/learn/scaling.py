@@ -1,5 +1,6 @@
 """Filling undefined values and bringing columns to one scale."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Literal, Self
@@ -57,7 +58,7 @@ class Scaling:
         return cls(medians, knots, (knots - filled.mean(axis=0)[:, None]) / spread)
 
     @classmethod
-    def joined(cls, parts: list[Self]) -> Self:
+    def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def of_columns(self, columns: np.ndarray) -> Self:

@@ -69,7 +69,7 @@ def best_fisher_scores(values: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 
 class FisherSelector(_Selector):
-    """Keep the columns whose |mean_A − mean_B| / (SD_A + SD_B) reaches `threshold`.
+    """Keep the columns whose ``|mean_A − mean_B| / (SD_A + SD_B)`` reaches `threshold`.
 
     With more than two classes a column scores its best class against the rest.
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import cholesky, qr, solve_triangular
 from scipy.optimize import minimize
 from scipy.special import log_softmax
-from sklearn.svm import SVC, OneClassSVM
+from sklearn.svm import SVC, SVR, OneClassSVM
 
 from gpufeat.learn.decision_functions import (
     DecisionFunction,
@@ -37,10 +37,11 @@ def _gamma(scaled: np.ndarray, choice: Choice) -> float:
 
 
 def fit_svms(data: TrainingSet, choices: list[Choice]) -> list[DecisionFunction]:
-    """An SVM for each choice. Of several classes, each is set against the rest."""
+    """An SVM, or an SVR, for each choice. Of several classes, each is set against the rest."""
     if len(data.scaled) > EXACT_ROWS[data.library]:
-        return [fit_on_centres(data, choice, _hinge) for choice in choices]
-    sides = np.atleast_2d(memberships(data.targets).T).astype(int)
+        loss = _squared_error if data.graded else _hinge
+        return [fit_on_centres(data, choice, loss) for choice in choices]
+    sides = np.atleast_2d(data.targets if data.graded else memberships(data.targets).T.astype(int))
     if data.library == "cuML":
         return [_on_cuml(data, sides, choice) for choice in choices]
     fitted: dict[int, DecisionFunction] = {}
@@ -50,7 +51,7 @@ def fit_svms(data: TrainingSet, choices: list[Choice]) -> list[DecisionFunction]
         kernel = gaussian_kernel(data.scaled, data.scaled, gamma).astype(float)
         for n, choice in enumerate(choices):
             if choice["gamma"] == relative:
-                svm = partial(SVC, C=choice["C"], kernel="precomputed")
+                svm = partial(SVR if data.graded else SVC, C=choice["C"], kernel="precomputed")
                 svms = [svm().fit(kernel, side, data.weights) for side in sides]
                 fitted[n] = _as_kernel(svms, data.scaled, gamma)
     return [fitted[n] for n in range(len(choices))]
@@ -71,13 +72,18 @@ def _on_cuml(data: TrainingSet, sides: np.ndarray, choice: Choice) -> Kernel:
     import cuml
 
     scaled, gamma = data.scaled, _gamma(data.scaled, choice)
-    svm = partial(cuml.svm.SVC, kernel="rbf", C=choice["C"], gamma=gamma)
-    svms = [svm().fit(scaled, side, sample_weight=data.weights) for side in sides]
+    kind = cuml.svm.SVR if data.graded else cuml.svm.SVC
+    svms = [kind(kernel="rbf", C=choice["C"], gamma=gamma) for _ in sides]
+    for svm, side in zip(svms, sides, strict=True):
+        svm.fit(scaled, side, sample_weight=data.weights)
     kernel = _as_kernel([svm.as_sklearn() for svm in svms], scaled, gamma)
-    check_export(
-        kernel, lambda rows: np.transpose([s.decision_function(rows) for s in svms]), scaled
-    )
+    own = [svm.predict if data.graded else svm.decision_function for svm in svms]
+    check_export(kernel, lambda rows: np.transpose([score(rows) for score in own]), scaled)
     return kernel
+
+
+def _squared_error(margins: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.square(margins - targets) / 2, margins - targets
 
 
 def _hinge(margins: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -104,12 +110,12 @@ def fit_on_centres(data: TrainingSet, choice: Choice, loss: Loss) -> Kernel:
     centres = scaled[draw.choice(len(scaled), count, replace=False, p=weights / weights.sum())]
     root = _cholesky_root(centres, gamma)
     kernel = gaussian_kernel(scaled, centres, gamma)
-    members, costs = memberships(labels), choice["C"] * weights
+    members, costs = labels if data.graded else memberships(labels), choice["C"] * weights
     mean = (weights / weights.sum()).astype(np.float32) @ kernel
     kernel -= mean
     blocks = np.array_split(kernel, len(kernel) // 256 + 1)  # BLAS is faster within the cache
     # The search runs in coordinates in which the loss is about equally curved in all directions.
-    curvature = _CURVATURE * costs.sum() / (labels.max() + 1)
+    curvature = costs.sum() * (1 if data.graded else _CURVATURE / (labels.max() + 1))
     axes, variances = _principal_axes(root - root.mean(axis=0), draw)
     shrunk = axes * (1 - (1 + curvature * variances) ** -0.5).astype(np.float32)
     bias_unit, shape = curvature**-0.5, (count + 1, *members.shape[1:])

@@ -13,7 +13,12 @@ Choice = dict[str, Any]  # one setting of a classifier's hyperparameters, by nam
 @dataclass(frozen=True)
 class TrainingSet:
     scaled: np.ndarray
-    targets: np.ndarray  # the numbers of the classes, from 0
+    targets: np.ndarray  # the classes' numbers from 0, or an outcome's standardised floats
     weights: np.ndarray
     library: Library = "scikit-learn"
     seed: int = 0
+
+    @property
+    def graded(self) -> bool:
+        """True if the targets are an outcome's, so that a regressor is wanted."""
+        return self.targets.dtype.kind == "f"

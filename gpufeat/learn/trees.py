@@ -49,7 +49,7 @@ class Trees:
 
     @classmethod
     def from_scikit_learn(cls, forest: Any) -> Self:
-        """A classifier's shares of the classes."""
+        """From a forest, whose leaves hold the classes' shares or a regressor's values."""
         return cls.of(
             Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value[:, 0])
             for t in (estimator.tree_ for estimator in forest.estimators_)

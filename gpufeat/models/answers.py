@@ -1,12 +1,15 @@
 """A model's answer for each row of a table: a score and a class, or the reason for none."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gpufeat.learn.decision_functions import by_class
 from gpufeat.models.outliers import NO_LESION, has_no_lesion
+
+if TYPE_CHECKING:
+    from gpufeat.models.model import Model
 
 
 def score_columns(scores: np.ndarray, calls: pd.Series, classes: list[str]) -> dict[str, Any]:
@@ -24,24 +27,32 @@ class Answers(NamedTuple):
     advice: str | None
 
 
+def outcome_columns(scores: pd.Series, levels: dict[str, float]) -> dict[str, pd.Series]:
+    """`score`, and for an ordinal outcome the nearest grade as `predicted`."""
+    if not levels:
+        return {"score": scores}
+    steps = np.array(list(levels.values()))
+    nearest = np.array(list(levels), object)[np.searchsorted((steps[1:] + steps[:-1]) / 2, scores)]
+    return {"score": scores, "predicted": pd.Series(nearest, scores.index).where(scores.notna())}
+
+
 def answer_rows(
-    table: pd.DataFrame,
-    scores: np.ndarray,
-    calls: np.ndarray,
-    classes: list[str],
-    refusals: np.ndarray,
-    unusual_size: pd.Series,
+    model: "Model", table: pd.DataFrame, scores: np.ndarray, refusals: np.ndarray
 ) -> pd.DataFrame:
     """A row that failed, or that has a reason in `refusals`, loses its score."""
     described = (table["status"] == "ok").to_numpy()
     refusals = np.where(described, refusals, "")
     ok, scores = described & (refusals == ""), scores.copy()
+    calls = pd.Series(model.predictor.calls(scores), table.index, "Int64").where(ok)
     scores[~ok] = np.nan
+    own = score_columns(scores, calls, model.classes)
+    if model.outcome:
+        own = outcome_columns(pd.Series(scores, table.index), model.levels)
     rows = {
         "id": table["id"],
         "status": np.where(ok, "ok", "failed"),
-        **score_columns(scores, pd.Series(calls, table.index, "Int64").where(ok), classes),
-        "unusual_size": unusual_size,
+        **own,
+        "unusual_size": model.unusual_size(table),
         "no_lesion": has_no_lesion(table),
         "path": table["path"],
         "error": table["error"].mask(refusals != "", refusals),

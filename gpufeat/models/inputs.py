@@ -3,7 +3,7 @@
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -13,29 +13,19 @@ from gpufeat.io.paths import user_path
 from gpufeat.io.tables import column_names
 from gpufeat.models.alterations import with_telling_families
 from gpufeat.models.outliers import as_the_model_needs
-from gpufeat.settings import Settings
 from gpufeat.wording import abridged
 
 if TYPE_CHECKING:
     from distributed import Client
 
-    from gpufeat.cohort.extra import Inputs
+    from gpufeat.models.model import Model
     from gpufeat.run.arguments import Images
     from gpufeat.run.extract import Progress
     from gpufeat.run.rows import Item
 
 
-class Needs(Protocol):
-    """What a model asks of its inputs."""
-
-    @property
-    def settings(self) -> Settings: ...
-    @property
-    def extra(self) -> "Inputs": ...
-
-
 def table_of(
-    model: Needs,
+    model: "Model",
     inputs: "Table | Images",
     masks: "Images | None",
     extra: Tables,
@@ -71,7 +61,7 @@ def table_of(
     return as_the_model_needs(table, model.settings), found.items
 
 
-def _table_among(model: Needs, inputs: Any, masked: bool) -> Path | pd.DataFrame | None:
+def _table_among(model: "Model", inputs: Any, masked: bool) -> Path | pd.DataFrame | None:
     given = inputs if isinstance(inputs, list | tuple) else [inputs]
     if tables := [one for one in given if _is_table(one)]:
         if len(given) > 1 or masked:

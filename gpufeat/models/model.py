@@ -4,14 +4,14 @@ import warnings
 from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.tables import Table, Tables, open_table, require_same
 from gpufeat.cohort.target import Target, in_words
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, option
 from gpufeat.io.paths import user_path
 from gpufeat.learn.decision_functions import Predictor, by_class
 from gpufeat.learn.figures import as_html
@@ -49,6 +49,10 @@ class Model:
     classes : list of str
         With `multiclass`, their names; else empty. `threshold` then holds one for each, and the
         class whose score exceeds its own by the greatest factor is called.
+    outcome : {"ordinal", "continuous"} or None
+        The kind of outcome that it predicts in place of a class. It then has no threshold.
+    levels : dict
+        The number that stands for each grade of an ordinal outcome, from low to high.
     extra : dict
         The further inputs that it needs: each one's categories, or None for a number.
     columns : list of str
@@ -83,6 +87,10 @@ class Model:
         needs = f" It also takes {abridged(self.extra)}." if self.extra else ""
         if self.calibration:
             needs += f" It was calibrated on {self.calibration.images:,} further images."
+        if self.outcome:
+            return (
+                f"The model predicts the {self.outcome} outcome {self.question['column']}.{needs}"
+            )
         if self.classes:
             return f"The model classifies an image as {in_words(self.question)}.{needs}"
         positive = f"The model's positive class is “{in_words(self.question)}”"
@@ -93,13 +101,30 @@ class Model:
         return list(self.question.get("classes", ()))
 
     @property
+    def outcome(self) -> Literal["ordinal", "continuous"] | None:
+        return self.question.get("outcome")
+
+    @property
+    def levels(self) -> dict[str, float]:
+        return self.question.get("levels", {})
+
+    @property
     def features(self) -> list[str]:
         return [name for name in self.columns if not name.startswith("with_")]
 
     @property
     def threshold(self) -> Any:
-        cut = self.predictor.threshold
+        cut = None if self.outcome else self.predictor.threshold
         return by_class(np.array([cut])).ravel().tolist() if self.classes else cut
+
+    def require_classes(self, command: str) -> None:
+        """Stop a command that is about probabilities if the model predicts an outcome."""
+        if self.outcome:
+            raise GpufeatError(
+                f"`{command}` works on the probabilities of classes, and this model predicts the "
+                f"outcome {self.question['column']}. `evaluate` shows what it relies on, and "
+                f"`train` with {option('--with', 'MODEL')} adapts it to another clinic."
+            )
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file, which holds no pickle.
@@ -151,6 +176,7 @@ class Model:
             shows no lesion, is in BGR order or is far outside the training images has neither,
             and an `error`.
             With `multiclass`, `predicted` is a class's name, and each class has a `score_<class>`.
+            For an outcome, `score` is its value, and `predicted` the nearest grade if it has any.
             A warning says when the images as a whole are unlike the training images.
 
         Examples
@@ -172,8 +198,7 @@ class Model:
         further = self.further_inputs(table, extra)
         values = self.values(table, description.settings, further)
         scores, refused = self.predictor(values), self.why_refused(values, table)
-        calls, unusual = self.predictor.calls(scores), self.unusual_size(table)
-        rows = answer_rows(table, scores, calls, self.classes, refused, unusual)
+        rows = answer_rows(self, table, scores, refused)
         if self.extra:
             rows["blank_input"] = further.isna().any(axis=1)
         return Answers(rows, table, values, self.advice(values[rows["status"] == "ok"]))
@@ -189,9 +214,10 @@ class Model:
         if (self.calibration or self.training).shift(values[:, : len(self.features)]) <= 1:
             return None
         known = "calibration" if self.calibration else "training"
+        remedy = "" if self.outcome else ", and `gpufeat calibrate` refits its threshold"
         return (
-            f"As a whole, these images are unlike the model's {known} images, so its scores and "
-            "threshold may be far off. `gpufeat calibrate` refits both on labelled images."
+            f"As a whole, these images are unlike the model's {known} images, so its scores may be "
+            f"far off. With labelled images, `gpufeat train --with MODEL` adapts it{remedy}."
         )
 
     def classes_asked(self, scored: pd.DataFrame) -> np.ndarray:
@@ -251,7 +277,10 @@ def load_model(path: str | PathLike[str]) -> Model:
     return read_model_file(path, _from_fields)
 
 
-def as_model(given: Model | str | PathLike[str]) -> Model:
+ModelOrPath = Model | str | PathLike[str]
+
+
+def as_model(given: ModelOrPath) -> Model:
     return given if isinstance(given, Model) else load_model(given)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from gpufeat.errors import GpufeatError
 from gpufeat.io.atomic import replacing
 from gpufeat.io.paths import user_path
-from gpufeat.learn.decision_functions import DecisionFunction, Predictor
+from gpufeat.learn.decision_functions import DecisionFunction, OutcomePredictor, Predictor
 from gpufeat.learn.population import Population
 from gpufeat.learn.scaling import Scaling
 from gpufeat.models.format1_trees import read_trees
@@ -22,13 +22,20 @@ from gpufeat.models.traces import Traces
 
 T = TypeVar("T")
 
-FORMAT = 3
+FORMAT = 4
 MAX_BYTES = 2**30  # unpacked
 
 _KIND = "gpufeat model"
 _PARTS = {
     part.__name__: part
-    for part in (Predictor, Scaling, Population, Traces, *get_args(DecisionFunction))
+    for part in (
+        Predictor,
+        OutcomePredictor,
+        Scaling,
+        Population,
+        Traces,
+        *get_args(DecisionFunction),
+    )
 }
 
 
@@ -49,6 +56,17 @@ def write_model_file(fields: dict[str, Any], path: Path) -> None:
             member.write(text.encode())
 
 
+def is_model_file(path: str | PathLike[str]) -> bool:
+    """True also for a damaged model, or a missing one with a model's ending, to be reported."""
+    path = user_path(path)
+    if path.suffix.lower() in (".model", ".gpufeat"):
+        return True
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return "model.json" in archive.namelist()
+
+
 def read_model_file(path: str | PathLike[str], build: Callable[[dict[str, Any]], T]) -> T:
     """`build` makes a model of the fields. Whatever it raises means a damaged file too."""
     path = user_path(path)
@@ -59,9 +77,7 @@ def read_model_file(path: str | PathLike[str], build: Callable[[dict[str, Any]],
             return build(_read(archive, path))
     except GpufeatError:
         raise
-    except (
-        Exception
-    ) as error:  # from the ZIP, zlib, JSON or NumPy readers, or the checks of the trees
+    except Exception as error:  # of the ZIP, zlib, JSON or NumPy readers, or the trees' checks
         raise GpufeatError(
             f"{path} is damaged, or is no gpufeat model ({error}). "
             "Copy it again, or make one with `gpufeat train`."

@@ -1,22 +1,24 @@
 """Running the splits: each row is scored by a predictor that learned nothing from its group."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import product
+from contextlib import closing
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from gpufeat.cohort.splits import Splits
 from gpufeat.errors import whole_number
+from gpufeat.learn.fitting import Fitted, fit
 from gpufeat.learn.method import Method
+from gpufeat.learn.training_set import Choice
 from gpufeat.study.examples import Examples
 from gpufeat.study.importances import Importances, importances
-from gpufeat.study.interrupts import interrupts_held
-from gpufeat.study.metrics import Scored
+from gpufeat.study.metrics import Graded, Scored
 from gpufeat.study.pooling import parts_to_average
+from gpufeat.workers import map_in_workers
 
 Progress = Callable[[int, int], None]  # fits done, fits in all
 
@@ -30,16 +32,23 @@ class CrossValidation:
     scored: Scored  # of the rows that the splits score
     alone: list[Scored]  # as `Fitted.alone`
     selected: np.ndarray  # for each column, the share of the folds that used it
-    tuned: list[dict[str, Any]]  # each fold's settings
+    tuned: list[Choice]  # each fold's settings
     importances: list[Importances]  # each fold's, if they were asked for
+    final: Fitted | None = None  # of all rows, if it was asked for
 
 
 class _Fold(NamedTuple):
     scores: np.ndarray  # (predictors, rows, ...): the whole one, then each source's own
     calls: np.ndarray
     selected: np.ndarray
-    tuned: dict[str, Any]
+    tuned: Choice
     importances: Importances | None
+
+
+class _Task(NamedTuple):
+    method: Method
+    fold: tuple[int, int] | None  # a repeat and its fold, or None to fit all rows
+    explained: bool = False
 
 
 def cross_validate(
@@ -50,35 +59,30 @@ def cross_validate(
     workers: int | None,
     progress: Progress | None,
     explained: Method | None = None,
+    final: bool = False,
 ) -> list[CrossValidation]:
-    """The importances are measured for the method `explained`."""
+    """Each method's results. The method `explained` also gets importances.
+
+    With `final`, the first method is also fitted to all rows, while the folds are.
+    """
     count, rows = len(splits.fits), splits.scored
     parts = parts_to_average(
         examples.labels[rows], examples.groups[rows], splits.folds[:, rows], bool(splits.names)
     )
-    jobs = list(product(methods, splits.fits))
+    tasks = [_Task(method, fold, method == explained) for method in methods for fold in splits.fits]
+    if final:
+        tasks.append(_Task(methods[0], None))
     report = progress or (lambda done, total: None)
-    report(0, len(jobs))
-    pool = Parallel(
-        _processes(methods, splits.folds, examples.labels.max() + 1, workers), return_as="generator"
-    )
-    with interrupts_held():
-        outcomes = pool(
-            delayed(_one_fold)(
-                examples,
-                splits.train(*fold),
-                splits.test(*fold),
-                method,
-                count * (method == explained),
-            )
-            for method, fold in jobs
-        )
-    done = []
-    for outcome in outcomes:
-        done.append(outcome)
-        report(len(done), len(jobs))
-    each = (done[start : start + count] for start in range(0, len(done), count))
-    return [_gathered(folds, examples, splits, multiclass, parts) for folds in each]
+    report(0, len(tasks))
+    processes = _processes(methods, len(tasks), len(rows), examples.labels.max() + 1, workers)
+    done: list[Any] = []
+    with closing(map_in_workers(_run, (examples, splits), tasks, processes)) as outcomes:
+        for outcome in outcomes:
+            done.append(outcome)
+            report(len(done), len(tasks))
+    each = (done[n * count : (n + 1) * count] for n in range(len(methods)))
+    first, *others = (_gathered(folds, examples, splits, multiclass, parts) for folds in each)
+    return [replace(first, final=done[-1] if final else None), *others]
 
 
 def _gathered(
@@ -99,35 +103,35 @@ def _gathered(
     labels, groups = examples.labels[rows], examples.groups[rows]
     whole, *alone = (
         Scored.of(labels, groups, own[:, rows], called[:, rows], multiclass, parts)
+        if examples.outcome is None
+        else Graded.of_values(examples.outcome[rows], groups, own[:, rows], examples.levels, parts)
         for own, called in zip(scores, calls, strict=True)
     )
     measured = [fold.importances for fold in folds if fold.importances]
     return CrossValidation(whole, alone, selected, [fold.tuned for fold in folds], measured)
 
 
-def _processes(methods: list[Method], splits: np.ndarray, classes: int, workers: int | None) -> int:
-    """Not threads: much of a fit holds the GIL, and scikit-learn swaps global warning filters."""
-    folds = (splits.max() + 1) * len(splits)
-    rows = splits.shape[1]
+def _processes(
+    methods: list[Method], fits: int, rows: int, classes: int, workers: int | None
+) -> int:
+    """How many to start. Threads would not do, since much of a fit holds the GIL."""
     slow = ("rf", "blend") if classes > 2 else ("rf",)  # however few the rows
-    brief = folds * rows < _ROWS_WORTH_A_PROCESS and all(m.classifier not in slow for m in methods)
+    brief = fits * rows < _ROWS_WORTH_A_PROCESS and all(m.classifier not in slow for m in methods)
     cores = cpu_count() if workers is None else whole_number(workers, "--workers", 1)
     if any(method.library == "cuML" for method in methods):
         cores = min(cores, _PROCESSES_ON_A_GPU)
-    return 1 if brief else int(min(cores, folds * len(methods), max(2, _ROWS_IN_FLIGHT // rows)))
+    return 1 if brief else int(min(cores, fits, max(2, _ROWS_IN_FLIGHT // rows)))
 
 
-def _one_fold(
-    examples: Examples, train: np.ndarray, test: np.ndarray, method: Method, explained_folds: int
-) -> _Fold:
-    whole, tuned, alone = examples.fit(train, method)
-    predictors, values = [whole, *alone], examples.values[test]
+def _run(shared: tuple[Examples, Splits], task: _Task) -> _Fold | Fitted:
+    examples, splits = shared
+    if task.fold is None:
+        return fit(examples, np.ones(len(examples.labels), bool), task.method)
+    whole, tuned, alone = fit(examples, splits.train(*task.fold), task.method)
+    predictors, values, found = [whole, *alone], examples.values[splits.test(*task.fold)], None
     with threadpool_limits(1):
         scores = [predictor(values) for predictor in predictors]
-        found = (
-            importances(whole, examples.columns, values, explained_folds)
-            if explained_folds
-            else None
-        )
+        if task.explained:
+            found = importances(whole, examples.columns, values, len(splits.fits))
     calls = [predictor.calls(own) for predictor, own in zip(predictors, scores, strict=True)]
     return _Fold(np.array(scores), np.array(calls), whole.selected, tuned, found)

@@ -1,89 +1,141 @@
-"""From a study's arguments to the arrays that are learned from."""
+"""From a study's arguments to its cohort, and from the cohort to the arrays that are fitted."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.extra import encode, inputs_of, with_extra
 from gpufeat.cohort.input_names import names_of
-from gpufeat.cohort.labels.options import LabelOptions
+from gpufeat.cohort.labels.options import LabelOptions, Names, as_names
 from gpufeat.cohort.loading import read_cohort, required, usable
 from gpufeat.cohort.mixing import mixed_archives
 from gpufeat.cohort.splits import with_outside_split
-from gpufeat.cohort.tables import Tables
+from gpufeat.cohort.tables import Table, Tables
+from gpufeat.errors import GpufeatError, option
 from gpufeat.io.paths import user_path
-from gpufeat.learn.fitting import Fitted, fit
-from gpufeat.learn.method import Method
-from gpufeat.models.model import Model, as_model
-from gpufeat.study.validation import as_the_model_asks
+from gpufeat.learn.fitting import Dataset
+from gpufeat.models.model import Model, ModelOrPath, as_model
+from gpufeat.models.model_file import is_model_file
+from gpufeat.study.graded import read_graded
+from gpufeat.study.validation import Patients, as_the_model_asks, inputs_for, unseen
+
+Extra = Table | Model | Sequence[Table | Model]  # a text may also name a column
 
 
-def study_cohort(
-    tables: Tables | Cohort,
+class Study(NamedTuple):
+    cohort: Cohort
+    frozen: Model | None  # the model of `--model`, which is tested as it is
+    base: Model | None  # the model of `--with`, which a new one starts from
+
+
+def read_study(
+    tables: Tables,
     labels: Tables | None,
     options: LabelOptions,
-    extra: Tables = (),
-    model: Model | str | PathLike[str] | None = None,
+    *,
+    extra: Extra = (),
+    model: ModelOrPath | None = None,
     split: str | None = None,
-) -> tuple[Cohort, Model | None]:
-    """The files that count, in an order that neither shards nor sorted rows change.
+    outcome: str | None = None,
+    order: Names | None = None,
+    patients: Patients | None = None,
+) -> Study:
+    """Read the files that count, in an order that neither shards nor sorted rows change.
 
-    With a model, the labels are read for its classes, and its further inputs are looked for.
+    With a model, the labels are read for its question, and its further inputs are looked for. The
+    groups that a model in `extra` has seen are left out.
     """
-    frozen = None if model is None else as_model(model)
-    if isinstance(tables, Cohort):  # a command has read it, to say what it understood
-        return with_extra(tables, extra), frozen
-    target = frozen.question if frozen else None
-    cohort = read_cohort(tables, required(labels), options, target, split)
-    if split:
-        cohort = with_outside_split(cohort, split)
-    cohort = usable(cohort)
+    first, further = _split_off_model(extra)
+    if first is not None and model is not None:
+        raise GpufeatError(
+            f"A trained model holds the model that it started from. Leave out {option('--with')}."
+        )
+    given = model if first is None else first
+    known = None if given is None else as_model(given)
+    cohort = None
+    if outcome or as_names(order) or (known and known.outcome):
+        cohort, options = read_graded(tables, labels, options, outcome, order, split, known)
+    if cohort is None:
+        cohort = read_cohort(tables, required(labels), options, known and known.question, split)
+        cohort = usable(with_outside_split(cohort, split) if split else cohort)
     cohort = cohort.take(cohort.images["rank"].to_numpy().argsort())
-    if frozen is None:
-        return with_extra(cohort, extra), None
-    file = [user_path(model)] if isinstance(model, str | PathLike) else []
-    inputs = replace(cohort.inputs, model=names_of(file or [model], "MODEL"))
-    cohort = replace(cohort, inputs=inputs, files=[*cohort.files, *file])
-    return with_extra(as_the_model_asks(cohort, frozen), extra, frozen.extra), frozen
+    if known is None:
+        return Study(with_extra(cohort, further), None, None)
+
+    file = [user_path(given)] if isinstance(given, str | PathLike) else []
+    name = names_of(file or [given], "MODEL")
+    cohort = as_the_model_asks(replace(cohort, files=[*cohort.files, *file]), known)
+    if first is None:
+        cohort = replace(cohort, inputs=replace(cohort.inputs, model=name))
+        return Study(with_extra(cohort, further, known.extra), known, None)
+    cohort = with_extra(unseen(cohort, known, patients)[0], further, known.extra or None)
+    if lacking := [one for n, one in enumerate(cohort.classes) if n not in cohort.labels]:
+        raise GpufeatError(
+            f"To start from a model, the new images need all its classes, and lack {lacking[0]}."
+        )
+    inputs = replace(cohort.inputs, extra=[*cohort.inputs.extra, *name])
+    notes = [*cohort.notes, f"Training starts from the model {name[0]}."]
+    return Study(replace(cohort, inputs=inputs, notes=notes), None, known)
 
 
-@dataclass(frozen=True)
-class Examples:
+def _split_off_model(extra: Extra) -> tuple[ModelOrPath | None, list[Table]]:
+    single = isinstance(extra, str | PathLike | pd.DataFrame | pd.Series | Model)
+    models, others = [], []
+    for one in [extra] if single else extra:
+        is_model = isinstance(one, Model) or (
+            isinstance(one, str | PathLike) and is_model_file(one)
+        )
+        (models if is_model else others).append(one)
+    if len(models) > 1:
+        raise GpufeatError(
+            f"{option('--with')} takes one model. Train a single one on all the other archives."
+        )
+    return models[0] if models else None, others
+
+
+def study_cohort(tables, labels, options, extra=(), model=None, split=None):  # type: ignore[no-untyped-def]
+    if isinstance(tables, Cohort):
+        return with_extra(tables, extra), None if model is None else as_model(model)
+    return read_study(tables, labels, options, extra=extra, model=model, split=split)[:2]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Examples(Dataset):
     columns: list[str]
-    values: np.ndarray
-    labels: np.ndarray
-    groups: np.ndarray
-    archives: np.ndarray
-    extra_starts: list[int]  # the first column of each further source
+    sources: list[str]  # the names of what `Fitted.alone` begins with
+    levels: list[float] = field(default_factory=list)  # of an ordinal outcome
 
     @classmethod
-    def of(cls, cohort: Cohort) -> Self:
+    def of(cls, cohort: Cohort, base: Model | None = None) -> Self:
         cohort.require_features()
         parts = [cohort.features]
         for names in cohort.extra_sources.values():
-            parts.append(encode(cohort.extra, inputs_of(cohort.extra[names])))
+            inputs = base.extra if base and base.extra else inputs_of(cohort.extra[names])
+            parts.append(encode(cohort.extra, inputs))
+        columns, first_model = [name for part in parts for name in part], None
+        if base:
+            inputs_for(base, cohort)  # names the columns that the table lacks
+            places = pd.Index(columns).get_indexer(base.columns)
+            first_model = replace(base.predictor, selected=places[base.predictor.selected])
+        graded = cohort.has_outcome
         return cls(
-            [name for part in parts for name in part],
             np.hstack(parts) if parts[1:] else parts[0].to_numpy(),
             cohort.labels,
             cohort.groups,
-            mixed_archives(cohort),
+            np.zeros_like(cohort.labels) if graded else mixed_archives(cohort),
             np.cumsum([part.shape[1] for part in parts[:-1]], dtype=int).tolist(),
+            cohort.images["outcome"].to_numpy(float) if graded else None,
+            first_model,
+            columns=columns,
+            sources=[
+                "features",
+                *cohort.extra_sources,
+                *(cohort.inputs.extra[-1:] if base else []),
+            ],
+            levels=list(cohort.target.get("levels", {}).values()),
         )
-
-    def fit(self, train: np.ndarray, method: Method) -> Fitted:
-        # One core for each fit: the scores then do not depend on the number of workers.
-        with threadpool_limits(1):
-            return fit(
-                self.values,
-                self.labels,
-                self.groups,
-                train,
-                method,
-                self.archives,
-                self.extra_starts,
-            )

@@ -30,11 +30,11 @@ def importances(
     }
     swept = scaled[: max(_ROWS_SWEPT // folds, 1)]
     low, high = (
-        np.mean([log_odds(predictor, one_by_one(row, end)) for row in swept], axis=0)
+        np.mean([log_odds(predictor, one_by_one(predictor, row, end)) for row in swept], axis=0)
         for end in np.quantile(scaled, _SWEEP, axis=0, method="nearest")
     )
     effects = np.zeros((len(columns), own.shape[1]))
-    effects[predictor.selected] = high - low
+    np.add.at(effects, predictor.selected, high - low)
     return Importances(families, effects)
 
 

@@ -1,7 +1,6 @@
 """A new calibration and threshold for another clinic's images. The classifier stays as it is."""
 
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
@@ -11,22 +10,21 @@ from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.labels.options import (
     LabelKeywords,
     LabelOptions,
-    takes_label_options,
 )
 from gpufeat.cohort.tables import Tables
 from gpufeat.errors import GpufeatError, option
-from gpufeat.learn import calibration
-from gpufeat.learn.decision_functions import Predictor, probabilities
+from gpufeat.learn.calibration import calibrated
+from gpufeat.learn.decision_functions import Member, Predictor
 from gpufeat.learn.method import Method, checked_sensitivity
 from gpufeat.learn.population import Population
-from gpufeat.models.model import Model, as_model
+from gpufeat.models.model import Model, ModelOrPath
 from gpufeat.study.estimates import auc_error_by_chance
-from gpufeat.study.examples import study_cohort
+from gpufeat.study.examples import Study, read_study
 from gpufeat.study.metrics import Scored
 from gpufeat.study.overlap import added_fingerprints
 from gpufeat.study.provenance import data_hash
 from gpufeat.study.training import counts_of, id_hider, memory_of
-from gpufeat.study.validation import as_the_model_asks, inputs_for, scored_by, unseen
+from gpufeat.study.validation import Patients, inputs_for, scored_by, unseen
 from gpufeat.wording import abridged
 
 LEAST_GROUPS = 5  # of each class
@@ -34,15 +32,14 @@ _BEYOND_CHANCE = 1.645  # standard errors: a one-sided test at 5%
 _SHORTFALL = 0.05  # of sensitivity, that too few positives may cost on average
 
 
-@takes_label_options
 def calibrate(
-    model: Model | str | PathLike[str],
-    tables: Tables | Cohort,
+    model: ModelOrPath,
+    tables: Tables,
     labels: Tables | None = None,
     *,
     sensitivity: float | None = None,
     extra: Tables = (),
-    patients: str | None = None,
+    patients: Patients | None = None,
     **label_options: Unpack[LabelKeywords],
 ) -> Model:
     """Set a model's calibration and threshold anew, from labelled images of another clinic.
@@ -61,6 +58,8 @@ def calibrate(
         Files with the model's further inputs, unless the labels or the tables have them.
     patients : {"match", "new"}, optional
         Whether equal ids mean the model's own patients, where that cannot be told.
+    **label_options
+        The options that say how labels are read. See `LabelKeywords`.
 
     Returns
     -------
@@ -76,12 +75,21 @@ def calibrate(
     >>> model.about["calibration"]["after"]["sensitivity"]["value"] >= 0.8
     True
     """
-    model = as_model(model)
-    cohort, _ = study_cohort(tables, labels, LabelOptions(**label_options), extra, model)
+    study = read_study(tables, labels, LabelOptions(**label_options), extra=extra, model=model)
+    return calibrate_on(study, sensitivity, patients)[0]
+
+
+def calibrate_on(
+    study: Study, sensitivity: float | None, patients: Patients | None
+) -> tuple[Model, Cohort]:
+    """The study's model with a new calibration, and the images that were used for it."""
+    cohort, model = study.cohort, study.frozen
+    assert model
+    model.require_classes("calibrate")
     method = Method.from_dict(model.about["method"])
     if sensitivity is not None:
         method = replace(method, sensitivity=checked_sensitivity(sensitivity, len(cohort.classes)))
-    cohort, _ = unseen(as_the_model_asks(cohort, model), model, patients)
+    cohort, _ = unseen(cohort, model, patients)
     refused = model.why_refused(inputs_for(model, cohort), cohort.features.join(cohort.quality))
     cohort = cohort.without(refused != "", "getting no score from the model")
     _require_enough(cohort, method.sensitivity)
@@ -90,13 +98,13 @@ def calibrate(
 
     values = inputs_for(model, cohort)
     predictor = recalibrated(model.predictor, values, cohort.labels, method.sensitivity)
-    seen, fingerprints = memory_of(cohort)
+    seen, fingerprints = memory_of(cohort, model)
     hide_ids = id_hider(cohort)
-    calibrated = replace(
+    new = replace(
         model,
         predictor=predictor,
-        seen=[*model.seen, *seen],
-        fingerprints=np.concatenate([model.fingerprints, fingerprints]),
+        seen=seen,
+        fingerprints=fingerprints,
         calibration=Population.of(values, cohort.labels),
     )
     record = {
@@ -104,27 +112,25 @@ def calibrate(
         "where": cohort.options.where and hide_ids(cohort.options.where),
         "data_sha256": data_hash(cohort),
         "counts": counts_of(cohort),
-        "fingerprints": len(fingerprints) + added_fingerprints(model),
+        "fingerprints": len(fingerprints) - len(model.fingerprints) + added_fingerprints(model),
         "summary": list(map(hide_ids, cohort.summary())),
         "before": before.figures(),
-        "after": scored_by(calibrated, cohort).figures(),
+        "after": scored_by(new, cohort).figures(),
     }
     about = model.about | {"method": method.to_dict(), "calibration": record}
-    return replace(calibrated, about=about)
+    return replace(new, about=about), cohort
 
 
 def recalibrated(
     predictor: Predictor, values: np.ndarray, labels: np.ndarray, sensitivity: float | None
 ) -> Predictor:
-    margins = predictor.margins(values)
-    (slope,), intercept = calibration.calibrate(margins[None], labels)
-    scores = probabilities(slope * margins + intercept)
+    member = Member(predictor.selected, predictor.scaling, predictor.scorer)
+    new = calibrated([member], predictor.margins(values)[None], labels, None)
     if sensitivity is None:
-        cut = calibration.threshold(scores, labels, None)
-    else:
-        # A further positive falls below the k-th lowest of n with a chance of k / (n + 1).
-        cut = float(np.quantile(scores[labels == 1], 1 - sensitivity, method="weibull"))
-    return replace(predictor, slope=float(slope), intercept=intercept, threshold=cut)
+        return new
+    # A further positive falls below the k-th lowest of n with a probability of k / (n + 1).
+    cut = np.quantile(new(values[labels == 1]), 1 - sensitivity, method="weibull")
+    return replace(new, threshold=float(cut))
 
 
 def _require_better_than_chance(scored: Scored, cohort: Cohort) -> None:

@@ -11,7 +11,7 @@ from gpufeat.cohort.extra import inputs_of
 from gpufeat.cohort.labels.options import (
     LabelKeywords,
     LabelOptions,
-    takes_label_options,
+    Names,
 )
 from gpufeat.cohort.labels.vocabulary import normalized
 from gpufeat.cohort.mixing import describe_mixing
@@ -21,32 +21,36 @@ from gpufeat.errors import whole_number
 from gpufeat.io.fingerprints import from_texts
 from gpufeat.io.ids import canonical_id
 from gpufeat.learn.libraries import versions
-from gpufeat.learn.method import Method
+from gpufeat.learn.method import ClassifierName, Method, Selection
 from gpufeat.learn.population import Population
 from gpufeat.models.model import Model
 from gpufeat.models.outliers import is_grey
 from gpufeat.models.traces import Traces
+from gpufeat.settings import BackendName
 from gpufeat.study.crossvalidation import Progress, cross_validate
-from gpufeat.study.examples import Examples, study_cohort
+from gpufeat.study.examples import Examples, Extra, Study, read_study
 from gpufeat.study.pooling import FOLDS_AVERAGED
 from gpufeat.study.recognition import traces_of
+from gpufeat.study.validation import Patients
 
 _COUNTS = "images", "positive", "negative", "classes", "groups"
 _GREY_SHARE = 0.05  # a stray grey image teaches a model nothing of them
 
 
-@takes_label_options
 def train(
-    tables: Tables | Cohort,
+    tables: Tables,
     labels: Tables | None = None,
     *,
-    extra: Tables = (),
-    select: str | None = None,
-    classifier: str | None = None,
+    extra: Extra = (),
+    outcome: str | None = None,
+    order: Names | None = None,
+    patients: Patients | None = None,
+    select: Selection | None = None,
+    classifier: ClassifierName | None = None,
     sensitivity: float | None = None,
     seed: int = 0,
     folds: int = 10,
-    backend: str = "auto",
+    backend: BackendName = "auto",
     workers: int | None = None,
     progress: Progress | None = None,
     **label_options: Unpack[LabelKeywords],
@@ -59,8 +63,15 @@ def train(
         Tables from `gpufeat.extract`, all with the same settings.
     labels : path, DataFrame or list of them
         Label files, or folders whose subfolders name the classes. They are joined by image id.
-    extra : str, path, DataFrame or list of them, optional
-        Further inputs: names of the labels' columns, or tables that are keyed by image id.
+    extra : str, path, DataFrame, Model or list of them, optional
+        Further inputs: names of the labels' columns, or tables that are keyed by image id. One may
+        be a model of other archives to start from. The images that it has seen are left out.
+    outcome : str, optional
+        Predict this ordinal or continuous column of the labels in place of a class.
+    order : str or list of str, optional
+        The outcome's values from low to high, as a list or with commas between them.
+    patients : {"match", "new"}, optional
+        With a model in `extra`: whether equal ids mean its patients, where that cannot be told.
     select : {"none", "fisher", "cfs", "fcbf"}, optional
         The feature selector; by default the recipe's.
     classifier : {"blend", "svm", "rf", "oneclass", "logistic"}, optional
@@ -77,6 +88,8 @@ def train(
         The cores to use; by default all. No score depends on it.
     progress : callable, optional
         Called with the number of fits done and the total.
+    **label_options
+        The options that say how labels are read. See `LabelKeywords`.
 
     Returns
     -------
@@ -89,22 +102,36 @@ def train(
     >>> model = gpufeat.train("features.parquet", "labels.csv", classifier="logistic", folds=3)
     >>> model.save("logistic.gpufeat")
     """
-    cohort, _ = study_cohort(tables, labels, LabelOptions(**label_options), extra)
-    examples, size = Examples.of(cohort), (len(cohort.labels), len(cohort.classes))
-    method = Method.of(
-        cohort.settings.recipe, select, classifier, sensitivity, seed, backend, *size
+    options = LabelOptions(**label_options)
+    study = read_study(
+        tables, labels, options, extra=extra, outcome=outcome, order=order, patients=patients
     )
+    method = Method.for_cohort(study.cohort, select, classifier, sensitivity, seed, backend)
+    return train_on(study, method, folds, workers, progress)
+
+
+def train_on(
+    study: Study,
+    method: Method,
+    folds: int = 10,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Model:
+    """Cross-validate the method on a study that has been read, and fit it to all rows."""
+    cohort, base, examples = study.cohort, study.base, Examples.of(study.cohort, study.base)
     folds = whole_number(folds, "--folds", 2)
     splits = random_folds(cohort, folds, 1, method.seed)
-    (result,) = cross_validate(examples, [method], splits, cohort.multiclass, workers, progress)
-    predictor, tuned, _ = examples.fit(np.ones(len(cohort.labels), bool), method)
+    (result,) = cross_validate(
+        examples, [method], splits, cohort.multiclass, workers, progress, final=True
+    )
+    assert result.final
 
     long_sides = cohort.images[["width", "height"]].max(axis=1)
-    seen, fingerprints = memory_of(cohort)
+    seen, fingerprints = memory_of(cohort, base)
     hide_ids = id_hider(cohort)
     about = {
         "method": method.to_dict(),
-        "tuned": tuned,
+        "tuned": result.final.tuned,
         "labels": list(map(hide_ids, cohort.notes)),
         "where": cohort.options.where and hide_ids(cohort.options.where),
         "counts": counts_of(cohort),
@@ -114,16 +141,18 @@ def train(
         "figures": result.scored.figures(),
         "versions": versions(method.library),
     }
+    if base:
+        about["first_model"] = {name: base.about[name] for name in ("method", "counts", "versions")}
     return Model(
         cohort.settings,
         cohort.description.values_version,
         examples.columns,
-        predictor,
+        result.final.predictor,
         [float(long_sides.min()), float(long_sides.max())],
         seen,
         about,
         cohort.target,
-        inputs_of(cohort.extra),
+        base.extra if base and base.extra else inputs_of(cohort.extra),
         fingerprints,
         Population.of(examples.values, examples.labels),
         bool(is_grey(cohort.features).mean() >= _GREY_SHARE),
@@ -135,11 +164,14 @@ def counts_of(cohort: Cohort) -> dict[str, Any]:
     return {name: count for name, count in cohort.counts().items() if name in _COUNTS}
 
 
-def memory_of(cohort: Cohort) -> tuple[list[Traces], np.ndarray]:
-    """What a model recognises these images by: their links' hashes, and their fingerprints."""
+def memory_of(cohort: Cohort, earlier: Model | None) -> tuple[list[Traces], np.ndarray]:
+    """The hashes and fingerprints that recognise these images, after those of an earlier model."""
     links = cohort.links[cohort.links["group"].isin(cohort.groups)]
     prints = sorted(set(cohort.images["fingerprint"]) - {""})
-    return traces_of(links), from_texts(prints)
+    if earlier is None:
+        return traces_of(links), from_texts(prints)
+    fingerprints = np.concatenate([earlier.fingerprints, from_texts(prints)])
+    return [*earlier.seen, *traces_of(links)], fingerprints
 
 
 def id_hider(cohort: Cohort) -> Callable[[str], str]:

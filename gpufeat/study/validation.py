@@ -1,6 +1,7 @@
 """Applying a frozen model: with its own classes, and to images that it has not seen."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,20 @@ from gpufeat.cohort.tables import require_same
 from gpufeat.cohort.target import conflict, in_words
 from gpufeat.errors import GpufeatError, option
 from gpufeat.models.model import Model
-from gpufeat.study.metrics import Scored
+from gpufeat.study.metrics import Graded, Scored
 from gpufeat.study.overlap import overlap
 from gpufeat.wording import abridged
+
+Patients = Literal["match", "new"]
 
 
 def as_the_model_asks(cohort: Cohort, model: Model) -> Cohort:
     """With the model's own classes, of which an archive may lack some."""
     require_same(cohort.settings, "The table", model.settings, "the model", more_families=True)
+    if model.outcome:  # the labels were read on its scale
+        return cohort
+    if cohort.has_outcome:
+        raise GpufeatError(f"The model predicts classes. Leave out {option('--outcome')}.")
     if cohort.multiclass and model.classes:
         places = {usual_name(name): place for place, name in enumerate(model.classes)}
         if strange := [name for name in cohort.classes if usual_name(name) not in places]:
@@ -33,6 +40,7 @@ def as_the_model_asks(cohort: Cohort, model: Model) -> Cohort:
             cohort,
             images=cohort.images.assign(label=cohort.images["label"].map(renumbered)),
             failed=cohort.failed.map(renumbered),
+            gone=cohort.gone.assign(label=cohort.gone["label"].map(renumbered)),
             classes=model.classes,
             question=model.question,
         )
@@ -54,8 +62,10 @@ def unseen(cohort: Cohort, model: Model, patients: str | None = None) -> tuple[C
         reasons.notna().to_numpy(),
         f"sharing an id, file, lesion or patient with the model's {whose} images",
     )
-    advice = f" If their patients only happen to have equal ids, add {option('--patients', 'new')}."
-    require_both_classes(kept, f"Use images that the model has not seen.{advice * (not patients)}")
+    advice = "Use images that the model has not seen."
+    if not patients:
+        advice += f" If the patients' ids are equal by chance, add {option('--patients', 'new')}."
+    require_both_classes(kept, advice)
     return kept, reasons.set_axis(cohort.images["id"]).dropna()
 
 
@@ -66,6 +76,9 @@ def inputs_for(model: Model, cohort: Cohort) -> np.ndarray:
 def scored_by(model: Model, cohort: Cohort) -> Scored:
     """Every image, also those that `predict` refuses: leaving them out would flatter the model."""
     scores = model.predictor(inputs_for(model, cohort))
+    if model.outcome:
+        values, levels = cohort.images["outcome"].to_numpy(), model.levels.values()
+        return Graded.of_values(values, cohort.groups, scores[None], levels)
     return Scored.of(
         cohort.labels,
         cohort.groups,

@@ -113,7 +113,7 @@ def test_cuml_is_named_only_where_it_fits_and_leaves_the_folds_parallel(monkeypa
     method = Method.of("full", rows=10_000)
     assert method.describe().endswith("cuML (its SVM) and scikit-learn")
     assert Method.of("full", rows=60_000).library == "scikit-learn"
-    assert _processes([method], np.arange(10_000)[None] % 10, classes=2, workers=4) == 4
+    assert _processes([method], 10, 10_000, classes=2, workers=4) == 4
 
 
 @pytest.mark.gpu

@@ -14,12 +14,16 @@ from gpufeat.diagnostics.fit_timing import time_classifiers
 from gpufeat.errors import GpufeatError
 from gpufeat.learn import svm
 from gpufeat.learn.classifiers import CLASSIFIERS
-from gpufeat.learn.fitting import fit
+from gpufeat.learn.fitting import Dataset, fit
 from gpufeat.learn.method import Method
 from gpufeat.learn.network import fit_network
 from gpufeat.learn.ranking import Ranking
 from gpufeat.learn.scaling import Scaling
 from tests.learn.sets import balanced
+
+
+def dataset(X, y, **more):
+    return Dataset(X, y, np.arange(len(y)), np.zeros(len(y), int), **more)
 
 
 def ring(rows, seed=0):
@@ -145,10 +149,9 @@ def test_nothing_is_learned_from_rows_outside_the_training_fold(select):
     X, y = ring(80)
     X[::9, 0] = np.nan
     train, method = np.arange(80) < 60, Method.of("full", select, backend="cpu")
-    before = fit(X, y, np.arange(80), train, method)[0]
-    after = fit(
-        np.where(train[:, None], X, 99), np.where(train, y, 1 - y), np.arange(80), train, method
-    )[0]
+    before = fit(dataset(X, y), train, method)[0]
+    changed = dataset(np.where(train[:, None], X, 99), np.where(train, y, 1 - y))
+    after = fit(changed, train, method)[0]
     np.testing.assert_array_equal(before(X), after(X))
     assert before.threshold == after.threshold
 
@@ -157,7 +160,7 @@ def test_scores_are_calibrated_and_the_threshold_keeps_its_sensitivity_on_new_ro
     monkeypatch.setattr("gpufeat.learn.fitting.TUNING_ROWS", 600)
     (X, y), (unseen, truth) = ring(3000), ring(4000, 1)
     method = Method.of("full", classifier="svm", sensitivity=0.9, backend="cpu")
-    predictor = fit(X, y, np.arange(3000), np.ones(3000, bool), method)[0]
+    predictor = fit(dataset(X, y), np.ones(3000, bool), method)[0]
     scores = predictor(unseen)
     assert np.mean(scores[truth == 1] >= predictor.threshold) == pytest.approx(0.9, abs=0.04)
     for side in (scores < 0.3, scores >= 0.3):
