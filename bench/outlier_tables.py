@@ -11,8 +11,8 @@ import pandas as pd
 
 import gpufeat
 from bench.other_pictures import other_pictures
+from gpufeat.cohort.alterations import BLACKENED, SWAPPED, with_telling_families
 from gpufeat.io.tables import read_table, write_table
-from gpufeat.models.alterations import BLACKENED, SWAPPED, with_telling_families
 from gpufeat.run.items import find_items
 from gpufeat.run.loading import load_item
 from gpufeat.settings import RECIPES, Settings

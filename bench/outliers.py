@@ -9,10 +9,10 @@ import pandas as pd
 
 from bench.console import heads, row
 from bench.outlier_tables import ARCHIVES, Tables, parser_of, tables_of
+from gpufeat.cohort import refusals
+from gpufeat.cohort.alterations import BLACKENED, SWAPPED
 from gpufeat.features import column_roles
 from gpufeat.learn.population import Population
-from gpufeat.models import outliers
-from gpufeat.models.alterations import BLACKENED, SWAPPED
 from gpufeat.settings import Settings
 
 HOMES = "ham", "derm7pt", "isic", "acral"
@@ -31,8 +31,10 @@ def measure(tables: Tables, recipe: str) -> None:
 
     def reasons(table: pd.DataFrame, training: Population, from_images: bool = True) -> np.ndarray:
         own = table.filter(roles["quality"] + names)
-        given = outliers.as_the_model_needs(table, settings) if from_images else own
-        return outliers.refusals(table[names], given, training, settings, knows_grey=False)
+        given = refusals.as_the_model_needs(table, settings) if from_images else own
+        return refusals.refusals(
+            table[names], given, training.quantiles, settings, knows_grey=False
+        )
 
     other = tables("other")
     kinds = other["id"].str.rsplit("_", n=1).str[0]
@@ -45,13 +47,13 @@ def measure(tables: Tables, recipe: str) -> None:
     for home in HOMES:
         for size in sorted({min(SMALL, len(tables(home))), len(tables(home))}):
             training = population(tables(home).sample(size, random_state=0))
-            lost = [reasons(tables(name), training) == outliers.FAR for name in ARCHIVES]
+            lost = [reasons(tables(name), training) == refusals.FAR for name in ARCHIVES]
             found = pd.Series(reasons(other, training) != "").groupby(kinds.to_numpy(), sort=False)
             row(f"{ARCHIVES[home]}, {size:,}", *(f"{e.mean():.1%}" for e in lost), *found.sum())
 
     training = population(tables("derm7pt"))
     heads(f"`{recipe}`, trained on Derm7pt", *ARCHIVES.values())
-    for how, reason in {SWAPPED: outliers.BGR, BLACKENED: outliers.BLACK_SKIN}.items():
+    for how, reason in {SWAPPED: refusals.BGR, BLACKENED: refusals.BLACK_SKIN}.items():
         for given, from_images in {"images": True, "tables": False}.items():
             true, altered = (
                 [reasons(tables(name + ending), training, from_images) for name in ARCHIVES]

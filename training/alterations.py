@@ -1,4 +1,4 @@
-"""Fits gpufeat/models/alterations.csv, which finds BGR images and skin that was painted black.
+"""Fits gpufeat.cohort.alterations.csv, which finds BGR images and skin that was painted black.
 
 python -m training.alterations -o DIR --ham IMAGES --milk IMAGES --derm7pt LIST --acral IMAGES
 
@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from bench.outlier_tables import Tables, parser_of, tables_of
-from gpufeat.models.alterations import BLACKENED, INTERCEPT, LEAST_FRAME, LIMIT, SWAPPED, terms
+from gpufeat.cohort.alterations import BLACKENED, INTERCEPT, LEAST_FRAME, LIMIT, SWAPPED, terms
 
 FITTED_ON = "ham", "milk", "derm7pt", "acral"
 LOST = {SWAPPED: 0.008, BLACKENED: 0.003}  # of the archive that loses most
@@ -80,7 +80,7 @@ def main() -> None:
             sources = list(tables.values()) if is_shared else [tables[recipe]]
             fitted[how, recipe, number] = fit_rule(how, names, sources)
     weights = pd.concat(fitted, names=["alteration", "recipe", "rule", "term"]).rename("weight")
-    weights.to_csv(str(files("gpufeat.models") / "alterations.csv"), float_format="%.6g")
+    weights.to_csv(str(files("gpufeat.cohort") / "alterations.csv"), float_format="%.6g")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Fits gpufeat/models/signs.csv, which tells dermoscopy from other pictures.
+"""Fits gpufeat/cohort/signs.csv, which tells dermoscopy from other pictures.
 
 python -m training.signs -o DIR --ham IMAGES --derm7pt LIST --isic IMAGES --acral IMAGES
                          --photographs FOLDER
@@ -17,8 +17,8 @@ from scipy.special import expit
 
 from bench.outlier_tables import Tables, parser_of, tables_of, with_lesion
 from bench.outliers import HOMES
+from gpufeat.cohort import refusals
 from gpufeat.features import column_roles
-from gpufeat.models import outliers
 from gpufeat.settings import STRUCTURE_FAMILIES, Settings
 
 USUAL = 0.1, 0.9  # the quantiles of dermoscopy from which a sign counts
@@ -40,12 +40,12 @@ def fit_signs(tables: Tables, recipe: str) -> pd.DataFrame:
     homes = [with_lesion(tables(name)) for name in HOMES]
     others = with_lesion(pd.concat([tables("photographs"), tables("drawn")]))
     signs = pd.DataFrame(pairs, columns=["column", "less"])
-    values = outliers.sign_values(pd.concat(homes), signs)
+    values = refusals.sign_values(pd.concat(homes), signs)
     low, high = np.nanquantile(values, USUAL, axis=0)
-    step = (high - low) / outliers.STEPS
+    step = (high - low) / refusals.STEPS
     sides = [signs.assign(side=side, start=at, step=step) for side, at in ((-1, low), (1, high))]
     signs = pd.concat(sides).query("step > 0").assign(recipe=recipe)
-    excess, penalty = partial(outliers.excess, own=signs), PENALTY * np.sqrt(len(signs))
+    excess, penalty = partial(refusals.excess, own=signs), PENALTY * np.sqrt(len(signs))
     rows = excess(pd.concat([*homes, others]))
     other = np.arange(len(rows)) >= len(rows) - len(others)
     counts = np.where(other, WEIGHT_OF_OTHERS, 1)
@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument("--photographs", type=Path, required=True, metavar="FOLDER")
     tables = tables_of(parser.parse_args())
     signs = pd.concat(fit_signs(own, recipe) for recipe, own in tables.items())
-    signs.to_csv(str(files("gpufeat.models") / "signs.csv"), index=False, float_format="%.5g")
+    signs.to_csv(str(files("gpufeat.cohort") / "signs.csv"), index=False, float_format="%.5g")
 
 
 if __name__ == "__main__":

@@ -9,10 +9,10 @@ from PIL import Image
 
 import gpufeat
 from bench.other_pictures import other_pictures
+from gpufeat.cohort import alterations, refusals
 from gpufeat.features import column_roles
 from gpufeat.io.tables import write_table
 from gpufeat.learn.population import SHARES, Population, share_below
-from gpufeat.models import alterations, outliers
 from gpufeat.models.model_file import write_model_file
 from gpufeat.settings import RECIPES, Settings
 from gpufeat.synthetic import draw_lesion
@@ -66,7 +66,7 @@ def test_what_is_no_dermoscopy_gets_a_reason_and_no_score(lesions, others, recip
         )
         assert rows[["score", "predicted"]][4:].isna().all(axis=None)
         assert (rows["no_lesion"] | rows["outlier"])[4:].all() and rows["error"][4:].notna().all()
-        assert rows["error"].iloc[-1] == outliers.GREY
+        assert rows["error"].iloc[-1] == refusals.GREY
 
 
 def test_a_model_of_grey_images_scores_grey_images(lesions, tmp_path):
@@ -86,7 +86,7 @@ def test_bgr_arrays_and_black_skin_get_no_score(lesions, recipe, tmp_path):
     altered = [lesions[20][..., ::-1], blackened(draw_lesion(21))]
     for each in (new, as_format_1(new, tmp_path / "model")):
         rows = each.predict([*altered, *lesions[20:22]], workers=1)
-        assert list(rows["error"][:2]) == [outliers.BGR, outliers.BLACK_SKIN]
+        assert list(rows["error"][:2]) == [refusals.BGR, refusals.BLACK_SKIN]
         assert list(rows["outlier"]) == list(rows["score"].isna()) == [True, True, False, False]
     if recipe != "kruk2015":  # whose own columns often cannot tell
         table = gpufeat.extract(altered[:1], recipe, workers=1)
@@ -129,17 +129,17 @@ def test_the_command_gives_the_reason_and_exits_with_1(lesions, tmp_path, capsys
 
 
 def test_every_sign_is_a_column_of_its_recipe():
-    for recipe, signs in outliers.signs().groupby("recipe"):
+    for recipe, signs in refusals.signs().groupby("recipe"):
         assert set(signs["column"]) <= set(column_roles(Settings.of(recipe))["feature"])
         assert (signs[["step", "weight"]] > 0).all(axis=None)
-    assert set(outliers.signs()["recipe"]) == set(RECIPES)
+    assert set(refusals.signs()["recipe"]) == set(RECIPES)
 
 
 def test_evaluation_keeps_what_predict_refuses(model):
     table, labels = study(60, columns=30, seed=1, prefix="new")
     table.loc[0, "qc_no_lesion"] = 1
     table.loc[1, model.columns] += 50
-    assert list(model.predict(table)["error"][:2]) == [outliers.NO_LESION, outliers.FAR]
+    assert list(model.predict(table)["error"][:2]) == [refusals.NO_LESION, refusals.FAR]
     result = gpufeat.evaluate(table, labels, model=model)
     assert result.predictions["score"].notna().sum() == result.metrics["counts"]["images"] == 60
     assert result.metrics["refused"] == 2
@@ -179,3 +179,14 @@ def test_quantiles_and_places_against_numpy():
         below = (values[:, 0] < value).mean()
         assert share_below(value, training.quantiles[0]) == pytest.approx(below, abs=0.01)
     assert share_below(0, np.r_[np.zeros(11), 1:11]) == pytest.approx(0.25)
+
+
+def test_an_archive_is_checked_without_a_model(lesions, others):
+    altered = [lesions[2][..., ::-1], blackened(draw_lesion(21)), others[-1], others[3]]
+    table = gpufeat.extract([*lesions[:2], *altered], workers=1).select_dtypes("number")
+    reasons = refusals.archive_refusals(table, Settings.of())
+    assert list(reasons[:5]) == ["", "", refusals.BGR, refusals.BLACK_SKIN, refusals.GREY]
+    assert reasons[5] and refusals.can_tell(table, Settings.of())
+    shapes = table.filter(regex="^shape_")[:3]
+    assert not refusals.can_tell(shapes, Settings.of())
+    assert not any(refusals.archive_refusals(shapes, Settings.of()))
