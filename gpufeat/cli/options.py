@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from gpufeat import settings
 from gpufeat.settings import RECIPES, SEGMENTERS
 
 
@@ -17,6 +18,10 @@ class BackendName(StrEnum):
 
 Backend = Annotated[
     BackendName, typer.Option(help="auto uses a GPU if one works. cuda never uses the CPU.")
+]
+BackendOption = Annotated[
+    settings.BackendName,
+    typer.Option(help="auto uses a GPU if one works. cuda never uses the CPU."),
 ]
 Workers = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="The number of cores. Default: all.")
