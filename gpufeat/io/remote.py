@@ -1,4 +1,4 @@
-"""Requests to object storage, through fsspec. Each has a time limit and is retried.
+"""Requests to object storage. fsspec sends them, and sends them again if they fail.
 
 A server's or a library's own words may quote a key or a signed URL, so they are never passed on.
 """
@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 import xxhash
 
@@ -22,12 +22,8 @@ T = TypeVar("T")
 
 ABSENT = "there is no such object"
 PARALLEL_REQUESTS = 32
-PAUSES = (0.5, 1, 2, 4)  # in seconds, between the attempts
-PATIENCE = 15  # seconds for a first attempt at a small object; each further one gets twice as long
 FAILURES_IN_A_ROW = 64  # then the server is taken to be down, and the run stops
 
-_SLOWEST_BYTES_A_SECOND = 200_000
-_CACHED_BLOCKS = 32
 _PACKAGES = {"s3": install_command("s3"), "gs": "pip install gcsfs", "gc": "pip install gcsfs"}
 _connecting = threading.Lock()
 _failures = 0
@@ -37,26 +33,22 @@ class StorageError(ImageError):
     """The store gave no answer, so nothing is known of the object."""
 
 
-class StorageDownError(GpufeatError):
-    """It would be of no use to try the remaining objects."""
-
-
 class Status(NamedTuple):
     size: int
     stamp: int  # changes whenever the bytes may have
 
 
 def status(url: str) -> Status:
-    details = _request(url, lambda store, path, limit: store.info(path, **limit))
+    details = _request(url, _info)
     if details["type"] == "directory":
         raise IsADirectoryError(errno.EISDIR, "it is a folder")
     return _status(details)
 
 
 def objects_under(url: str) -> list[tuple[str, Status]]:
-    """By their names below the URL, in the order in which a folder is walked."""
+    """The objects by their names below the URL, in the order in which a folder is walked."""
 
-    def listed(store: Any, path: str, _: object) -> list[tuple[str, Status]]:
+    def listed(store: Any, path: str) -> list[tuple[str, Status]]:
         return [
             (name[len(path) :].removeprefix("/"), _status(details))
             for name, details in store.find(path, detail=True).items()
@@ -66,57 +58,43 @@ def objects_under(url: str) -> list[tuple[str, Status]]:
     return sorted(_request(url, listed), key=lambda found: found[0].replace("/", "\0"))
 
 
-def fetch(url: str, size: int, start: int | None = None) -> bytes:
-    """`size` bytes from `start`, or else the whole object, whose size may have changed."""
-    if start is not None and not size:
+def fetch(url: str, start: int | None = None, end: int | None = None) -> bytes:
+    """The bytes from `start` to `end`, or else the whole object."""
+    if start is not None and start == end:
         return b""
-    span = {} if start is None else {"start": start, "end": start + size}
-    return _request(url, lambda store, path, limit: store.cat_file(path, **span, **limit), size)
+    return _request(url, lambda store, path: store.cat_file(path, start=start, end=end))
+
+
+def open_object(url: str, size: int, cache_type: str, block_size: int) -> IO[bytes]:
+    """A file with one of fsspec's caches, whose errors are those of `fetch`."""
+    from fsspec.spec import AbstractBufferedFile
+
+    class File(AbstractBufferedFile):
+        def _fetch_range(self, start: int, end: int) -> bytes:  # fsspec's hook for subclasses
+            return fetch(url, start, end)
+
+    if size < 100:  # zipfile seeks before the start of an empty ZIP, which fsspec refuses
+        return io.BytesIO(fetch(url))
+    return File(None, url, size=size, cache_type=cache_type, block_size=block_size)
 
 
 def reconnect() -> None:
-    """Credentials and endpoints may have been set since the last run."""
+    """Forget the connections, since credentials and endpoints may have changed."""
     global _failures
     _failures = 0
     _store.cache_clear()
 
 
-class RemoteFile(io.RawIOBase):
-    """Read in whole blocks, of which the latest are kept, or with `block=0` exactly as asked."""
-
-    def __init__(self, url: str, size: int, block: int) -> None:
-        self._url, self._size, self._block, self._at = url, size, block, 0
-        self._cached = lru_cache(_CACHED_BLOCKS)(lambda at: fetch(url, min(block, size - at), at))
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        if (at := offset + (0, self._at, self._size)[whence]) < 0:
-            raise OSError(errno.EINVAL, "it is too short")
-        self._at = at
-        return at
-
-    def readinto(self, buffer: Any) -> int:
-        view = memoryview(buffer).cast("B")
-        done, wanted = 0, min(len(view), self._size - self._at)
-        while done < wanted:
-            if self._block:
-                skip = self._at % self._block
-                data = self._cached(self._at - skip)[skip : skip + wanted - done]
-            else:
-                data = fetch(self._url, wanted - done, self._at)
-            if not data:
-                break
-            view[done : done + len(data)] = data
-            done, self._at = done + len(data), self._at + len(data)
-        return done
-
-    def readall(self) -> bytes:
-        return self.read(max(self._size - self._at, 0)) or b""
+def _info(store: Any, path: str) -> dict[str, Any]:
+    try:
+        return store.info(path)
+    except PermissionError:  # S3 refuses a HEAD of `folder` to a key that may read `folder/*`
+        if "s3" in store.protocol:
+            bucket, _, key = path.partition("/")
+            asked = {"Bucket": bucket, "Prefix": key and f"{key}/", "MaxKeys": 1}
+            if store.call_s3("list_objects_v2", **asked).get("Contents"):
+                return {"type": "directory"}
+        raise
 
 
 def _status(details: dict[str, Any]) -> Status:
@@ -124,43 +102,39 @@ def _status(details: dict[str, Any]) -> Status:
     return Status(details["size"], xxhash.xxh3_64_intdigest(version.encode()))
 
 
-def _request(url: str, call: Callable[[Any, str, dict[str, float]], T], size: int = 0) -> T:
+def _request(url: str, call: Callable[[Any, str], T]) -> T:
     global _failures
     try:
         url = absolute(url)  # a table's `path` may be any text
     except GpufeatError as error:
         raise StorageError(str(error)) from None
     bucket = "/".join(url.split("/", 3)[:3])
-    for attempt, pause in enumerate((0, *PAUSES)):
-        if _failures >= FAILURES_IN_A_ROW:
-            _failures = 0  # a cluster's worker lives on, to serve the next run
-            raise StorageDownError(
-                f"{bucket} has stopped answering. Check the connection, and run the same command "
-                "again to continue."
-            )
-        time.sleep(pause)
-        limit = {"timeout": (PATIENCE + size / _SLOWEST_BYTES_A_SECOND) * 2**attempt}
-        try:
-            with _connecting:
-                store, root = _store(bucket, os.getpid())
-            answer = call(store, root + url[len(bucket) :], limit)
-        except Exception as error:
-            kind = type(error).__name__
-            refusal = _refusal(error, bucket)
-        else:
-            _failures = 0
-            return answer
-        if refusal:
-            raise refusal  # out here, it carries no trace of the library's error
+    if _failures >= FAILURES_IN_A_ROW:
+        _failures = 0  # a cluster's worker lives on, to serve the next run
+        raise GpufeatError(
+            f"{bucket} has stopped answering. Check the connection, and run the same command "
+            "again to continue."
+        )
+    try:
+        with _connecting:
+            store, root = _store(bucket, os.getpid())
+        answer = call(store, root + url[len(bucket) :])
+    except Exception as error:
+        kind, refusal = type(error).__name__, _refusal(error, bucket)
+    else:
+        _failures = 0
+        return answer
+    if refusal:
+        raise refusal  # out here, it carries no trace of the library's error
     _failures += 1
     raise StorageError(
-        f"{bucket} did not answer in {len(PAUSES) + 1} attempts ({kind}). Check the connection "
-        "and the endpoint, and run the same command again."
+        f"{bucket} did not answer in several attempts ({kind}). Check the connection and the "
+        "endpoint, and run the same command again."
     )
 
 
 def _refusal(error: Exception, bucket: str) -> Exception | None:
-    """The answers that asking again would not change."""
+    """Our own error for an answer that asking again would not change."""
     if isinstance(error, ImportError):
         install = _PACKAGES.get(bucket[:2], "pip install adlfs")
         return StorageError(f"Reading {bucket} needs another package: {install}")
@@ -168,11 +142,14 @@ def _refusal(error: Exception, bucket: str) -> Exception | None:
         return FileNotFoundError(errno.ENOENT, ABSENT)
     if isinstance(error, PermissionError):
         return PermissionError(errno.EACCES, "access was denied; check the credentials")
-    if "Credential" in type(error).__name__:
-        return StorageError(
-            f"No credentials were found for {bucket}. Set AWS_ACCESS_KEY_ID and "
-            "AWS_SECRET_ACCESS_KEY, or for a public bucket FSSPEC_S3_ANON=true."
-        )
+    if bucket.startswith("s3"):
+        from botocore.exceptions import NoCredentialsError, PartialCredentialsError
+
+        if isinstance(error, NoCredentialsError | PartialCredentialsError):
+            return StorageError(
+                f"No credentials were found for {bucket}. Set AWS_ACCESS_KEY_ID and "
+                "AWS_SECRET_ACCESS_KEY, or for a public bucket FSSPEC_S3_ANON=true."
+            )
     return None
 
 
@@ -180,12 +157,13 @@ def _refusal(error: Exception, bucket: str) -> Exception | None:
 def _store(bucket: str, _process: int) -> tuple[Any, str]:
     import fsspec
 
+    fsspec.config.set_conf_env(fsspec.config.conf)  # by itself it reads them only at its import
     options: dict[str, Any] = {"skip_instance_cache": True, "use_listings_cache": False}
     if not bucket.startswith("s3"):
         return fsspec.url_to_fs(bucket, **options)
-    # Three layers of retries would multiply, and a mistyped endpoint would take minutes to fail.
-    ours = {"max_pool_connections": PARALLEL_REQUESTS, "retries": {"total_max_attempts": 2}}
-    theirs = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
-    store, root = fsspec.url_to_fs(bucket, config_kwargs=ours | theirs, **options)
-    store.retries = 1
+    ours = {"max_pool_connections": PARALLEL_REQUESTS, "retries": {"total_max_attempts": 5}}
+    options["config_kwargs"] = ours | fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
+    # With more concurrency, s3fs would ask for each object's size before it reads it.
+    store, root = fsspec.url_to_fs(bucket, max_concurrency=1, **options)
+    store.retries = 2  # s3fs repeats an answer that was cut short, and multiplies those attempts
     return store, root

@@ -1,7 +1,6 @@
 """A file's size and bytes, whether it is on disk or in object storage."""
 
 import errno
-import io
 import os
 import stat
 import time
@@ -22,6 +21,7 @@ _TRUSTED_SECONDS = 30
 
 
 def status(file: str) -> Status:
+    """A file's size and stamp. Raises OSError if it is missing, or is no regular file."""
     if is_url(file):
         return _recent_status(file, time.monotonic() // _TRUSTED_SECONDS)
     found = os.stat(file)
@@ -32,8 +32,17 @@ def status(file: str) -> Status:
 
 @lru_cache(maxsize=1024)
 def _recent_status(url: str, _period: float) -> Status:
-    """Asking before each member is read would double the requests."""
+    """Cached, since asking before each member of a container would double the requests."""
     return remote.status(url)
+
+
+def is_absent(url: str) -> bool:
+    """True only if object storage answers that there is no such object or folder."""
+    try:
+        status(url)
+    except (OSError, remote.StorageError) as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 def refresh() -> None:
@@ -47,24 +56,22 @@ def open_file(file: str, block: int = 0, ahead: int = 0) -> IO[bytes]:
     if not is_url(file):
         status(file)
         return open(file, "rb")
-    return io.BufferedReader(remote.RemoteFile(file, status(file).size, block), ahead or 1)
+    cache_type = "blockcache" if block else "readahead"
+    return remote.open_object(file, status(file).size, cache_type, block or ahead)
 
 
 def read_file(file: str, size: int) -> bytes:
-    """All of it, though its size may have changed."""
+    """The whole file, which is expected to have this size but may have changed."""
     if is_url(file):
-        return remote.fetch(file, size)
+        return remote.fetch(file)
     data = read_range(file, 0, size + 1)
     return data if len(data) == size else Path(file).read_bytes()  # a short read, or it changed
 
 
 def read_range(file: str, start: int, size: int) -> bytes:
-    """Many threads load at once, and each call that lets go of the GIL has to queue for it again.
-
-    On 16 cores that costs more than the calls' work, so this makes few.
-    """
+    """Read a part of a file in few calls: on 16 cores, regaining the GIL costs more than each."""
     if is_url(file):
-        return remote.fetch(file, size, start)
+        return remote.fetch(file, start, start + size)
     descriptor = os.open(file, os.O_RDONLY | getattr(os, "O_BINARY", 0))
     try:
         if start:

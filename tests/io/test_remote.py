@@ -33,7 +33,7 @@ SERVER = os.environ.get("GPUFEAT_TEST_S3", "").split()
 
 
 class Proxy(ThreadingHTTPServer):
-    """Passes requests on to the server, unless `fault(request)` names another fate."""
+    """Passes requests on to the server, unless `fault(request)` names another fate or answer."""
 
     request_queue_size = 128
 
@@ -51,6 +51,12 @@ class Relay(BaseHTTPRequestHandler):
         self.count = self.server.requests[self.command, self.path]
         if (fault := self.server.fault(self)) == "error":
             return self.send_error(500, f"for {self.headers['Authorization']}")
+        if isinstance(fault, bytes):
+            self.send_response(200)
+            self.end_headers()
+            return self.wfile.write(fault)
+        if fault == "deny":
+            return self.send_error(403)
         if fault in ("hang", "drop"):
             return self.server.ended.wait(60 * (fault == "hang"))
         connection = HTTPConnection("127.0.0.1", int(SERVER[0]))
@@ -90,16 +96,19 @@ def proxy(monkeypatch, tmp_path):
         "BOTO_CONFIG": str(tmp_path / "absent"),
     }.items():
         monkeypatch.setenv(name, value)
-    # Without botocore's own second attempt, every retry that the tests see is ours.
-    once = {"config_kwargs": {"retries": {"total_max_attempts": 1}}}
-    monkeypatch.setitem(fsspec.config.conf, "s3", once)
-    monkeypatch.setattr(remote, "PAUSES", (0, 0, 0))
+    monkeypatch.setitem(fsspec.config.conf, "s3", {})
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     yield server
     server.ended.set()
     server.shutdown()
     server.server_close()
     remote.reconnect()
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """Without botocore's attempts, between which it waits for seconds."""
+    monkeypatch.setenv("FSSPEC_S3", '{"config_kwargs": {"retries": {"total_max_attempts": 1}}}')
 
 
 @pytest.fixture(scope="module")
@@ -111,6 +120,7 @@ def local(tmp_path_factory):
         put(folder / name, b"x")
     put(folder / "odd/a b+é%20#[1].jpg", FILES["ISIC_0000000.jpg"])
     put(folder / "odd/1.2.840", FILES["ISIC_0000001.jpg"])
+    pack(folder / "odd/empty.zip", {})
     for kind in WRITERS:
         pack(folder / f"packed/images.{kind}", FILES)
     return folder
@@ -165,24 +175,60 @@ def test_the_command_gives_the_table_and_resumes_without_reading(bucket, local, 
 
 @pytest.mark.parametrize("fault", ["error", "drop", "cut", "hang"])
 def test_requests_are_retried(bucket, proxy, monkeypatch, fault):
-    proxy.fault = lambda request: fault if request.count == 1 and fault != "hang" else None
-    source = find_images([f"{bucket}/plain"]).images[0]
     if fault == "hang":
-        monkeypatch.setattr(remote, "PATIENCE", 0.5)
-        proxy.fault = lambda request: fault if request.count == 1 else None
+        monkeypatch.setenv("FSSPEC_S3", '{"config_kwargs": {"read_timeout": 1}}')
+    source = find_images([f"{bucket}/plain"]).images[0]
+    proxy.fault = lambda request: fault if request.count == 1 else None
     assert source.read() == FILES["ISIC_0000000.jpg"]
     assert proxy.requests["GET", source.path[4:]] >= 2
 
 
-def test_an_object_that_never_comes_is_a_failed_row(bucket, proxy):
+@pytest.mark.parametrize("fault", ["error", "drop"])
+def test_a_page_of_a_listing_is_retried_by_itself(proxy, fault):
+    def pages(request):
+        is_last = "continuation-token" in request.path
+        if is_last and request.count < 3:
+            return fault
+        more = "<IsTruncated>true</IsTruncated><NextContinuationToken>t</NextContinuationToken>"
+        entry = f"<Contents><Key>in/{int(is_last)}.jpg</Key><Size>1</Size></Contents>"
+        return f"<ListBucketResult>{'' if is_last else more}{entry}</ListBucketResult>".encode()
+
+    proxy.fault = pages
+    assert [name for name, _ in remote.objects_under("s3://bucket/in")] == ["0.jpg", "1.jpg"]
+    assert list(proxy.requests.values()) == [1, 3]
+
+
+def test_a_key_that_may_read_only_inside_one_folder(bucket, proxy):
+    def policy(request):
+        inside = "/plain/" in request.path or "prefix=plain%2F" in request.path
+        return None if inside else "deny"
+
+    proxy.fault = policy
+    assert [source.read() for source in find_images([f"{bucket}/plain"]).images] == [
+        *FILES.values()
+    ]
+    with pytest.raises(GpufeatError, match="access was denied"):
+        find_images([f"{bucket}/packed"])
+
+
+def test_a_public_bucket_can_be_chosen_after_fsspec_was_imported(bucket, proxy, monkeypatch):
+    signed = []
+    proxy.fault = lambda request: signed.append("Authorization" in request.headers)
+    monkeypatch.setenv("FSSPEC_S3_ANON", "true")
+    with pytest.raises(GpufeatError, match="access was denied"):  # this bucket is not public
+        find_images([bucket])
+    assert signed and not any(signed)
+
+
+def test_an_object_that_never_comes_is_a_failed_row(bucket, proxy, impatient):
     proxy.fault = lambda request: "error" if request.path.endswith("2.jpg") else None
     table = gpufeat.extract(f"{bucket}/plain", **OPTIONS)
     assert list(table["status"] == "ok") == [True, True, False, True, True, True]
-    assert "4 attempts" in table["error"][2]
+    assert "did not answer" in table["error"][2]
     assert SERVER[1] not in table["error"][2]
 
 
-def test_a_server_that_is_down_stops_the_run(bucket, proxy, monkeypatch):
+def test_a_server_that_is_down_stops_the_run(bucket, proxy, impatient, monkeypatch):
     monkeypatch.setattr(remote, "FAILURES_IN_A_ROW", 2)
     proxy.fault = lambda request: "drop" if request.path.endswith(".jpg") else None
     sources = find_images([f"{bucket}/plain"]).images
@@ -205,9 +251,10 @@ def test_reads_run_in_parallel_and_each_once(bucket, proxy, place):
     with reading_ahead(sources):
         assert [source.read() for source in sources] == list(FILES.values())
     assert sum(n for (verb, _), n in proxy.requests.items() if verb == "GET") == len(sources)
+    assert not [path for verb, path in proxy.requests if verb == "HEAD" and path.endswith(".jpg")]
 
 
-def test_a_listing_that_fails_is_an_error(bucket, proxy):
+def test_a_listing_that_fails_is_an_error(bucket, proxy, impatient):
     proxy.fault = lambda request: "error" if "list-type" in request.path else None
     with pytest.raises(GpufeatError, match="did not answer"):
         find_images([bucket])

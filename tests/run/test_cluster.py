@@ -8,9 +8,9 @@ import pytest
 import gpufeat
 from gpufeat.errors import GpufeatError, command_line
 from gpufeat.io.tables import read_table
-from gpufeat.resume.table_file import extract_to_file
+from gpufeat.extraction.table_file import extract_to_file
 from tests.image_files import fill, picture, put
-from tests.resume.test_checkpoints import SETTINGS
+from tests.extraction.test_checkpoints import SETTINGS
 from tests.run.test_extract import QUICK
 
 distributed = pytest.importorskip("distributed")
