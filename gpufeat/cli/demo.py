@@ -5,13 +5,8 @@ from typing import Annotated
 
 import typer
 
-from gpufeat.cli.audit import audit
-from gpufeat.cli.evaluate import evaluate
-from gpufeat.cli.extract import extract
-from gpufeat.cli.inspect import inspect
 from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
 from gpufeat.cli.output import echo
-from gpufeat.cli.train import train
 from gpufeat.errors import GpufeatError
 
 IMAGES = 120
@@ -19,6 +14,7 @@ _NOTE = "These images were drawn by `gpufeat demo`. They are synthetic and show 
 
 
 def demo(
+    context: typer.Context,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")
     ] = Path("gpufeat-demo"),
@@ -28,6 +24,7 @@ def demo(
 ) -> None:
     """Draw synthetic lesions, and make a table, an audit, a report and a model from them."""
     from gpufeat.io.outputs import check_writable
+    from gpufeat.report.commands import command
     from gpufeat.synthetic.archive import write_archive
 
     check_writable(output)
@@ -38,37 +35,18 @@ def demo(
     note.write_text(_NOTE, "utf-8")
     echo(f"Drawing {IMAGES} synthetic lesions. Their figures say nothing about real skin.")
     images, labels = write_archive(output, IMAGES)
-    table, picture, model = (
-        output / name for name in ("features.parquet", "inspect.png", "model.gpufeat")
-    )
-    first = images / "synthetic_000.jpg"
+    table = output / "features.parquet"
     # --backend cuda asks for the kernels. So few rows need no cuML.
-    steps = {
-        f"extract {images} -o {table}": lambda: extract(
-            [str(images)], table, backend=backend, workers=workers, overwrite=True
-        ),
-        f"inspect {first} -o {picture}": lambda: inspect(
-            [first], picture, backend=backend, overwrite=True
-        ),
-        f"audit {table} --labels {labels} -o {output / 'audit'}": lambda: audit(
-            [table], output / "audit", [labels], backend=backend, workers=workers, overwrite=True
-        ),
-        f"evaluate {table} --labels {labels} -o {output / 'report'}": lambda: evaluate(
-            [table],
-            [labels],
-            output / "report",
-            backend=BackendName.cpu,
-            workers=workers,
-            overwrite=True,
-        ),
-        f"train {table} --labels {labels} -o {model}": lambda: train(
-            [table], [labels], model, backend=BackendName.cpu, workers=workers, overwrite=True
-        ),
-    }
-    for command, step in steps.items():
-        echo(f"\n$ gpufeat {command}")
-        try:
-            step()
-        except typer.Exit as ended:
-            if ended.exit_code:
-                raise
+    kernels, fitting = [f"--backend={backend.value}"], ["--backend=cpu"]
+    cores, study = [f"--workers={workers}"] if workers else [], [table, "--labels", labels, "-o"]
+    for words, options in (
+        (["extract", images, "-o", table], kernels + cores),
+        (["inspect", images / "synthetic_000.jpg", "-o", output / "inspect.png"], kernels),
+        (["audit", *study, output / "audit"], kernels + cores),
+        (["evaluate", *study, output / "report"], fitting + cores),
+        (["train", *study, output / "model.gpufeat"], fitting + cores),
+    ):
+        echo(f"\n$ {command(*words)}")
+        arguments = [*map(str, words), *options, "--overwrite"]
+        if status := context.find_root().command.main(arguments, standalone_mode=False):
+            raise typer.Exit(status)

@@ -1,17 +1,16 @@
 """gpufeat evaluate"""
 
 from pathlib import Path
-from statistics import fmean
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
 import typer
 
 from gpufeat.cli import learning
+from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
-from gpufeat.cli.output import echo, print_lines
+from gpufeat.cli.output import print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.cohort.labels.options import LabelKeywords
-from gpufeat.wording import counted
 
 Patients = Annotated[
     str | None,
@@ -82,29 +81,24 @@ def evaluate(
     **label_options: Unpack[LabelKeywords],
 ) -> None:
     """Cross-validate on labelled tables, or test a model or its scores, and write a report."""
-    from gpufeat.study.fit_processes import starting_early
+    from gpufeat.study.fit_processes import start_fit_workers
 
-    fits = 0 if model or scores or split or leave_out else folds * repeats
-    with starting_early(tables, workers, fits):
-        from gpufeat.io.outputs import check_folder
-        from gpufeat.report.evaluation import FILES, write_report
-        from gpufeat.study import evaluation
+    start_fit_workers(
+        tables, workers, 0 if model or scores or split or leave_out else folds * repeats
+    )
+    from gpufeat.io.outputs import check_folder
+    from gpufeat.report.evaluation import FILES, write_report
+    from gpufeat.report.terminal import as_lines
+    from gpufeat.study import evaluation
 
-        check_folder(
-            output,
-            FILES,
-            overwrite,
-            [*tables, *labels, *map(Path, extra or ()), *filter(None, [model, scores])],
-        )
-        # Where nothing is fitted, the summary can wait for the choice of test images.
-        quiet = bool(model or scores)
-        cohort, frozen = learning.read_and_explain(
-            tables, labels, label_options, extra, model, split, quiet
-        )
-    with progress_bar("Evaluating", "folds") as progress:
+    inputs = [*tables, *labels, *map(Path, extra or ()), *filter(None, [model, scores])]
+    check_folder(output, FILES, overwrite, inputs)
+    with compile_notice(), progress_bar("Evaluating", "folds") as progress:
         result = evaluation.evaluate(
-            cohort,
-            model=frozen,
+            tables,
+            labels,
+            extra=extra or (),
+            model=model,
             patients=patients,
             scores=scores,
             threshold=threshold,
@@ -121,79 +115,8 @@ def evaluate(
             backend=backend.value,
             workers=workers,
             progress=progress,
+            on_summary=print_lines,
+            **label_options,
         )
     page = write_report(result, output, overwrite)
-    metrics, said = result.metrics, [] if quiet else cohort.summary()
-    print_lines(line for line in metrics["summary"] if line not in said)
-    echo("")
-    print_lines([result.heading()])
-    learning.print_figures(metrics["figures"], _further_rows(metrics))
-    print_lines(
-        ["", *_overlap(metrics), *metrics["conclusions"], *metrics["cautions"], f"Report: {page}"]
-    )
-
-
-def _further_rows(metrics: dict[str, Any]) -> list[tuple[str, str]]:
-    from gpufeat.learn.figures import as_text, difference_as_text, titles
-    from gpufeat.study.conclusions import input_title
-    from gpufeat.study.shortcuts import CLUE_TITLES
-
-    lead, title = next(iter(titles(metrics["figures"]).items()))
-    lines: list[tuple[str, str]] = []
-
-    def add(name: str, text: str) -> None:
-        lines.append((name, text))
-
-    if (both := metrics.get("with_repeats")) and both["repeats"]:
-        add(
-            f"{title}, with {counted(both['repeats'], 'leaked image')}",
-            as_text(both["figures"][lead]),
-        )
-    for row in metrics["classes"]:
-        add(
-            f"Sensitivity, {row['name']} ({row['positive']:,})",
-            as_text(row["figures"]["sensitivity"]),
-        )
-    folds = metrics["folds"]
-    if len(folds) > 1 and folds[0]["name"] is None:
-        aucs = [auc for row in folds if (auc := row["figures"]["auc"]["value"]) is not None]
-        add("AUC of each fold", f"{min(aucs):.3f} to {max(aucs):.3f}, mean {fmean(aucs):.3f}")
-    parts = [(row["name"], row) for row in folds if row["name"]]
-    parts += [
-        (f"{by} {row['name']}", row) for by, rows in metrics["subgroups"].items() for row in rows
-    ]
-    for name, row in parts:
-        cases = (
-            f", {counted(row['positive_groups'], 'positive group')}" if "positive" in row else ""
-        )
-        add(
-            f"{title}, {name}",
-            f"{as_text(row['figures'][lead])}; {counted(row['images'], 'image')}{cases}",
-        )
-    for row in metrics.get("inputs", [])[:-1]:
-        gain = row["adds"] and f"; gain when added {difference_as_text(row['adds'][lead])}"
-        alone = as_text(row["figures"][lead])
-        add(f"{title} of {input_title(row['name'])} alone", alone + (gain or ""))
-    for row in metrics.get("comparison", []):
-        gap = (
-            row["against_best"]
-            and f"against the best {difference_as_text(row['against_best'][lead])}"
-        )
-        text = f"{as_text(row['figures'][lead])}; {gap or 'the best'}"
-        add(f"{title}, {row['select']} + {row['classifier']}", text)
-    for name, auc in metrics["shortcuts"].items():
-        if auc is not None:
-            add(f"AUC of {CLUE_TITLES[name].lower()} alone", f"{auc:.3f}")
-    return lines
-
-
-def _overlap(metrics: dict[str, Any]) -> list[str]:
-    from gpufeat.wording import abridged
-
-    if not metrics.get("overlapping"):
-        return []
-    ids = abridged((row["id"] for row in metrics["overlapping_images"]), 3)
-    return [
-        f"The figures leave out {counted(metrics['overlapping'], 'image')} overlapping with the "
-        f"training set ({ids}). The report lists them all."
-    ]
+    print_lines(["", *as_lines(result.findings), f"Report: {page}"])

@@ -40,16 +40,22 @@ def titles(figures: Figures) -> dict[str, str]:
     return {name: title for name, title in (known | OUTCOME_TITLES).items() if name in figures}
 
 
+def in_sentence(title: str) -> str:
+    """A figure's title in lower case, unless it is an abbreviation or a person's name."""
+    keep = title[1:2] == title[1:2].upper() or title.startswith(("Brier", "Spearman"))
+    return title if keep else title[0].lower() + title[1:]
+
+
 def interval_as_text(figure: Figure) -> str:
     """A dash beside a minus sign would be misread."""
     return f"{figure['low']:.3f}{' to ' if figure['low'] < 0 else '–'}{figure['high']:.3f}"
 
 
-def as_text(figure: Figure) -> str:
+def as_text(figure: Figure, brief: bool = False) -> str:
     if figure["value"] is None:
         return "undefined"
     if figure["low"] is None:
-        return f"{figure['value']:.3f} ({figure['why']})"
+        return f"{figure['value']:.3f} ({'too few cases' if brief else figure['why']})"
     why = f"; {figure['why']}" if "why" in figure else ""
     return f"{figure['value']:.3f} ({interval_as_text(figure)}{why})"
 
@@ -57,8 +63,12 @@ def as_text(figure: Figure) -> str:
 def difference_as_text(found: Figure) -> str:
     if found["p"] is None:
         return f"{found['difference']:+.3f} (too few cases for an interval)"
-    chance = "p < 0.001" if found["p"] < 0.001 else f"p = {found['p']:.3f}"
-    return f"{found['difference']:+.3f} ({found['low']:+.3f} to {found['high']:+.3f}), {chance}"
+    interval = f"{found['low']:+.3f} to {found['high']:+.3f}"
+    return f"{found['difference']:+.3f} ({interval}), {p_as_text(found['p'])}"
+
+
+def p_as_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def as_html(heading: str, figures: Figures, lines: Iterable[str]) -> str:

@@ -8,8 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gpufeat.features import FAMILIES
 from gpufeat.learn.figures import Figures
 from gpufeat.learn.selectors import FISHER_CUT
+from gpufeat.study import details
+from gpufeat.study.findings import Findings
 
 BLUE, ORANGE, GREY = "#1f5f99", "#c8551b", "#98a2ad"
 _CURVES_NAMED, _LETTERS = 10, 30
@@ -35,6 +38,22 @@ def as_svg(axes: Axes) -> bytes:
     return out.getvalue()
 
 
+@matplotlib.rc_context(STYLE)
+def charts_of(found: Findings) -> dict[str, bytes]:
+    scored, classes = found.scored, found.cohort.classes
+    drawn = {"roc": _roc(details.roc_curves(scored, classes, found.splits.names), found.figures)}
+    if means := details.calibration(scored):
+        drawn["calibration"] = _calibration(means, scored.multiclass)
+    if counts := details.confusion(scored, classes):
+        drawn["confusion"] = _confusion(
+            counts, classes if scored.multiclass else ["Negative", "Positive"]
+        )
+    if found.method:
+        drawn["fisher"] = _fisher(found.fisher)
+        drawn["importance"] = _importance(found.importances["families"])
+    return {name: as_svg(axes) for name, axes in drawn.items()}
+
+
 def _unit_square(across: str, up: str) -> Axes:
     axes = new_axes(3.4, 3.4)
     axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
@@ -42,8 +61,7 @@ def _unit_square(across: str, up: str) -> Axes:
     return axes
 
 
-@matplotlib.rc_context(STYLE)
-def roc_chart(curves: list[dict[str, Any]], figures: Figures) -> bytes:
+def _roc(curves: list[dict[str, Any]], figures: Figures) -> Axes:
     axes = _unit_square("1 − specificity", "Sensitivity")
     named = curves[0]["name"] is not None and len(curves) <= _CURVES_NAMED
     for curve in curves:
@@ -56,20 +74,18 @@ def roc_chart(curves: list[dict[str, Any]], figures: Figures) -> bytes:
         axes.plot(1 - specificity, sensitivity, "o", color=color, label="At the threshold")
     if named or has_threshold:
         axes.legend(loc="lower right", fontsize=7 if named else None)
-    return as_svg(axes)
+    return axes
 
 
-@matplotlib.rc_context(STYLE)
-def calibration_chart(means: dict[str, list[float]], multiclass: bool) -> bytes:
+def _calibration(means: dict[str, list[float]], multiclass: bool) -> Axes:
     axes = _unit_square(
         "Mean score", "Share that is of that class" if multiclass else "Share that is positive"
     )
     axes.plot(means["score"], means["label"], "o-", color=BLUE, linewidth=1.3, markersize=4)
-    return as_svg(axes)
+    return axes
 
 
-@matplotlib.rc_context(STYLE)
-def confusion_chart(counts: list[list[float]], classes: list[str]) -> bytes:
+def _confusion(counts: list[list[float]], classes: list[str]) -> Axes:
     side, cells = 2.4 + 0.45 * len(classes), np.array(counts)
     axes, names = new_axes(side, side), [name[:_LETTERS] for name in classes]
     shares = cells / np.maximum(cells.sum(axis=1, keepdims=True), 1e-9)
@@ -81,27 +97,27 @@ def confusion_chart(counts: list[list[float]], classes: list[str]) -> bytes:
     axes.set_xticks(places, names, rotation=45, ha="right")
     axes.set_yticks(places, names)
     axes.set(xlabel="Predicted", ylabel="Label", ylim=(len(names), 0), aspect="equal")
-    return as_svg(axes)
+    return axes
 
 
-@matplotlib.rc_context(STYLE)
-def importance_chart(families: dict[str, float]) -> bytes:
+def _importance(families: dict[str, float]) -> Axes:
     axes = new_axes(4.5, 0.8 + 0.22 * len(families))
     axes.barh([name[:_LETTERS] for name in families], list(families.values()), color=BLUE)
     axes.set(xlabel="Mean change in log odds", ylim=(len(families) - 0.4, -0.6))
-    return as_svg(axes)
+    return axes
 
 
-@matplotlib.rc_context(STYLE)
-def fisher_chart(families: dict[str, np.ndarray]) -> bytes:
+def _fisher(features: dict[str, float]) -> Axes:
+    families: dict[str, list[float]] = {}
+    for name, score in features.items():
+        families.setdefault(next(f for f in FAMILIES if name.startswith(f"{f}_")), []).append(score)
     axes = new_axes(10, 0.8 + 0.27 * len(families))
     spread = np.random.default_rng(0)
-    for row, scores in enumerate(families.values()):
-        finite = scores[np.isfinite(scores)]
-        heights = row + spread.uniform(-0.27, 0.27, len(finite))
-        for side, color in ((finite >= FISHER_CUT, BLUE), (finite < FISHER_CUT, GREY)):
-            axes.plot(finite[side], heights[side], "o", color=color, markersize=3, alpha=0.75)
+    for row, scores in enumerate(map(np.array, families.values())):
+        heights = row + spread.uniform(-0.27, 0.27, len(scores))
+        for side, color in ((scores >= FISHER_CUT, BLUE), (scores < FISHER_CUT, GREY)):
+            axes.plot(scores[side], heights[side], "o", color=color, markersize=3, alpha=0.75)
     axes.axvline(FISHER_CUT, color=ORANGE, linewidth=1)
     axes.set_yticks(range(len(families)), [f"{n} ({len(s)})" for n, s in families.items()])
     axes.set(xlabel="Fisher score", ylim=(len(families) - 0.4, -0.6), xlim=(0, None))
-    return as_svg(axes)
+    return axes

@@ -6,6 +6,8 @@ from typing import Any
 
 import jinja2
 
+from gpufeat.wording import counted, listed
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("gpufeat.report", ""),
     autoescape=True,
@@ -15,6 +17,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters["base64"] = lambda data: base64.b64encode(data).decode()
 _TEMPLATES.filters["count"] = lambda number: f"{number:,.1f}".removesuffix(".0")
+_TEMPLATES.filters |= {"counted": counted, "listed": listed}
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 
 

@@ -6,23 +6,23 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_curve
 
-from gpufeat.cohort.cohort import Cohort
-from gpufeat.cohort.splits import Splits
-from gpufeat.cohort.subsets import subgroups
+from gpufeat.cohort.cohort import FAILED, Cohort
 from gpufeat.learn.scaling import fill_undefined
 from gpufeat.learn.selectors import best_fisher_scores
 from gpufeat.study.metrics import Scored
-from gpufeat.study.pooling import FOLDS_AVERAGED, NO_PART
-from gpufeat.wording import abridged, counted
+from gpufeat.study.pooling import NO_PART
 
 _CURVE_POINTS = 500
 _ERRORS_SHOWN = 6  # of each kind
 
 
-def confusion(scored: Scored, classes: int) -> list[list[float]]:
+def confusion(scored: Scored, classes: list[str]) -> list[list[float]] | None:
     """By label, then by call, as the mean of the repeats."""
-    counts = np.bincount((classes * scored.labels + scored.predicted).ravel(), minlength=classes**2)
-    return (counts.reshape(classes, classes) / len(scored.predicted)).tolist()
+    if not scored.has_calls:
+        return None
+    size = len(classes)
+    counts = np.bincount((size * scored.labels + scored.predicted).ravel(), minlength=size**2)
+    return (counts.reshape(size, size) / len(scored.predicted)).tolist()
 
 
 def roc_curves(scored: Scored, classes: list[str], sites: list[str]) -> list[dict[str, Any]]:
@@ -48,8 +48,10 @@ def roc_curves(scored: Scored, classes: list[str], sites: list[str]) -> list[dic
     return curves
 
 
-def calibration(scored: Scored) -> dict[str, list[float]]:
+def calibration(scored: Scored) -> dict[str, list[float]] | None:
     """The mean `score` and `label` in bins of equal size; of several classes, the likeliest's."""
+    if not scored.probabilities:
+        return None
     scores, labels = scored.scores, np.broadcast_to(scored.labels, scored.predicted.shape)
     if scored.multiclass:
         scores, labels = scores.max(axis=2), scores.argmax(axis=2) == labels
@@ -59,7 +61,7 @@ def calibration(scored: Scored) -> dict[str, list[float]]:
 
 
 def fisher(cohort: Cohort) -> dict[str, float]:
-    """Over all images, so it must choose nothing. JSON has no infinity, so that is 999."""
+    """Each feature's Fisher score over all images, for display only. An infinite one is 999."""
     classes = np.unique(cohort.labels, return_inverse=True)[1]
     scores = best_fisher_scores(fill_undefined(cohort.features.to_numpy()), classes)
     return dict(zip(cohort.features, np.nan_to_num(scores, posinf=999).tolist(), strict=True))
@@ -67,10 +69,11 @@ def fisher(cohort: Cohort) -> dict[str, float]:
 
 def failures(cohort: Cohort) -> dict[str, dict[str, int]]:
     images, order = cohort.images, 1 if cohort.multiclass else -1
+    failed = cohort.gone["label"][cohort.gone["dropped"] == FAILED]
     return {
         name: {
-            "images": int((images["label"] == side).sum() + (cohort.failed == side).sum()),
-            "failed": int((cohort.failed == side).sum()),
+            "images": int((images["label"] == side).sum() + (failed == side).sum()),
+            "failed": int((failed == side).sum()),
             "no_lesion": int(images["no_lesion"][images["label"] == side].sum()),
         }
         for side, name in list(enumerate(cohort.classes))[::order]
@@ -98,49 +101,5 @@ def worst_errors(cohort: Cohort, scored: Scored) -> dict[str, list[Any]]:
     }
 
 
-def by_class(scored: Scored, classes: list[str]) -> list[dict[str, Any]]:
-    """Each of several classes against the rest."""
-    return [_row(name, scored.against_rest(label)) for label, name in enumerate(classes)]
-
-
-def by_subgroup(cohort: Cohort, scored: Scored, column: str) -> list[dict[str, Any]]:
-    names = subgroups(cohort.attributes(), column)
-    return [_row(name, scored[(names == name).to_numpy()]) for name in names.cat.categories]
-
-
-def by_fold(scored: Scored, splits: Splits) -> list[dict[str, Any]]:
-    """Each fold's own figures. Pooling them would mix scores that are on different scales."""
-    rows = []
-    for repeat, fold in splits.fits:
-        held, name = splits.test(repeat, fold), splits.names[fold] if splits.names else None
-        trained = int(splits.train(repeat, fold).sum())
-        place = {"repeat": repeat, "fold": fold, "trained_on": trained}
-        place["linked"] = int((~held).sum()) - trained  # to the scored images, so kept from the fit
-        own = held[splits.scored]
-        place["too_small"] = scored.parts is not None and NO_PART in scored.parts[repeat, own]
-        rows.append(_row(name, scored.repeat(repeat)[own]) | place)
-    return rows
-
-
-def averaging(scored: Scored, folds: list[dict[str, Any]]) -> list[str]:
-    """Sentences on why the folds' figures are averaged, and on the parts that are not."""
-    if scored.parts is None:
-        return []
-    small = [
-        f"{row['name'] or 'fold ' + str(row['fold'])} ({counted(row['images'], 'image')})"
-        for row in folds
-        if row["too_small"]
-    ]
-    left_out = (
-        f"These have too few cases of two classes, and are not in the mean: {abridged(small, 50)}."
-    )
-    return [FOLDS_AVERAGED] * (folds[0]["name"] is None) + [left_out] * bool(small)
-
-
-def _row(name: str | None, scored: Scored) -> dict[str, Any]:
-    groups = scored.groups.of_row
-    counts = {"images": len(groups), "groups": len(np.unique(groups))}
-    if not scored.multiclass:
-        positive = groups[scored.labels == 1]
-        counts |= {"positive": len(positive), "positive_groups": len(np.unique(positive))}
-    return {"name": name, **counts, "figures": scored.figures()}
+def given_outlines(cohort: Cohort) -> int:
+    return int((cohort.quality.filter(["qc_given_mask"]) == 1).sum().sum())

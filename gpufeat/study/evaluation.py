@@ -1,42 +1,47 @@
 """`gpufeat.evaluate`: checking its arguments, and choosing the design that they ask for."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import product
 from os import PathLike
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
-from gpufeat.cohort.cohort import Cohort
-from gpufeat.cohort.labels.options import (
-    LabelKeywords,
-    LabelOptions,
-    Names,
-    as_names,
-    takes_label_options,
-)
-from gpufeat.cohort.splits import (
-    leaving_out,
-    random_folds,
-    stated_split,
-)
+from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions, Names, as_names
+from gpufeat.cohort.mixing import describe_mixing
+from gpufeat.cohort.splits import leaving_out, random_folds, stated_split
 from gpufeat.cohort.subsets import subgroups
 from gpufeat.cohort.tables import Table, Tables, as_list
 from gpufeat.errors import GpufeatError, option, whole_number
 from gpufeat.learn.method import SELECTIONS, Method
 from gpufeat.models.model import Model
 from gpufeat.study.crossvalidation import Progress
-from gpufeat.study.designs import evaluate_method, evaluate_model, evaluate_scores
-from gpufeat.study.examples import study_cohort
+from gpufeat.study.examples import Examples, study_cohort
+from gpufeat.study.findings import Findings
+from gpufeat.study.method_design import evaluate_method
+from gpufeat.study.model_design import evaluate_model
 from gpufeat.study.result import Evaluation
+from gpufeat.study.scores_design import evaluate_scores
+from gpufeat.wording import listed
+
+_FITTING = {"select", "classifier", "sensitivity", "folds", "repeats", "leave-out", "compare"}
+_EXCLUDED = {
+    "model": ("a model is tested as it was trained", _FITTING),
+    "scores": ("nothing is fitted", _FITTING | {"with", "model"}),
+    "split": ("the held-out images are given", {"leave-out", "folds", "repeats"}),
+    "leave-out": ("the held-out images are given", {"folds", "repeats"}),
+}
+_NEEDED = {"threshold": ["scores"], "patients": ["model"]}
 
 
-@takes_label_options
 def evaluate(
-    tables: Tables | Cohort,
-    labels: Tables | None = None,
+    tables: Tables,
+    labels: Tables,
     *,
     extra: Tables = (),
     split: str | None = None,
     leave_out: str | None = None,
-    select: str | None = None,
-    classifier: str | None = None,
+    select: Literal["none", "fisher", "cfs", "fcbf"] | None = None,
+    classifier: Literal["blend", "svm", "rf", "oneclass", "logistic"] | None = None,
     sensitivity: float | None = None,
     seed: int = 0,
     folds: int = 10,
@@ -44,12 +49,13 @@ def evaluate(
     compare: bool = False,
     by: Names = (),
     model: Model | str | PathLike[str] | None = None,
-    patients: str | None = None,
+    patients: Literal["match", "new"] | None = None,
     scores: Table | None = None,
     threshold: float | None = None,
-    backend: str = "auto",
+    backend: Literal["auto", "cuda", "cpu"] = "auto",
     workers: int | None = None,
     progress: Progress | None = None,
+    on_summary: Callable[[list[str]], None] | None = None,
     **label_options: Unpack[LabelKeywords],
 ) -> Evaluation:
     """Cross-validate, keeping linked images in one fold, or test a `model` or its `scores`.
@@ -99,6 +105,10 @@ def evaluate(
         The cores to use; by default all. No score depends on it.
     progress : callable, optional
         Called with the number of fits done and the total.
+    on_summary : callable, optional
+        Called before any fitting, with the sentences that say how the labels were understood.
+    **label_options
+        The options that say how labels are read. See `LabelKeywords`.
 
     Returns
     -------
@@ -114,66 +124,61 @@ def evaluate(
     """
     seed = whole_number(seed, "--seed", 0, 2**31 - 1)
     folds, repeats = whole_number(folds, "--folds", 2), whole_number(repeats, "--repeats", 1)
-    # An unfitted forest, given by mistake, has no truth value.
-    fitting = select is not None or classifier is not None or sensitivity or compare or leave_out
-    folded = (folds, repeats) != (10, 1)
-    _check_design(model is not None, bool(fitting), split, leave_out, folded)
-    if scores is not None and (fitting or folded or model is not None or as_list(extra)):
-        others = "select classifier sensitivity folds repeats leave-out compare with model"
-        raise GpufeatError(
-            f"With {option('--scores')} nothing is fitted. Leave out "
-            f"{', '.join(option('--' + name) for name in others.split())}."
-        )
-    if threshold is not None and scores is None:
-        raise GpufeatError(f"{option('--threshold')} needs {option('--scores')}.")
-    if patients is not None and model is None:
-        raise GpufeatError(f"{option('--patients')} needs {option('--model')}.")
-    options = LabelOptions(**label_options)
-    cohort, frozen = study_cohort(tables, labels, options, extra, model, split)
-    arguments: dict[str, Any] = {
-        **cohort.inputs.as_flags(),
-        **cohort.options.as_flags(),
-        "by": list(as_names(by)),
-        "seed": seed,
-        "split": split,
+    values = {"model": model, "scores": scores, "split": split, "leave-out": leave_out}
+    values |= {"select": select, "classifier": classifier, "sensitivity": sensitivity}
+    values |= {"patients": patients, "threshold": threshold}
+    changed = {
+        "folds": folds != 10,
+        "repeats": repeats != 1,
+        "compare": compare,
+        "with": as_list(extra),
     }
+    _check_design({n for n in values if values[n] is not None} | {n for n in changed if changed[n]})
+
+    cohort, frozen = study_cohort(
+        tables, labels, LabelOptions(**label_options), extra, model, split
+    )
+    arguments: dict[str, Any] = {**cohort.inputs.as_flags(), **cohort.options.as_flags()}
+    arguments |= {"by": list(as_names(by)), "seed": seed, "split": split}
     for column in arguments["by"]:
         subgroups(cohort.attributes(), column)  # a wrong name is said before the fitting
-    if frozen:
-        return evaluate_model(frozen, cohort, arguments | {"patients": patients})
-    if scores is not None:
-        return evaluate_scores(scores, threshold, cohort, arguments)
+    say = on_summary or (lambda lines: None)
+    if frozen or scores is not None:
+        if frozen:
+            found: Findings = evaluate_model(frozen, cohort, arguments | {"patients": patients})
+        else:
+            found = evaluate_scores(scores, cohort, arguments | {"threshold": threshold})
+        say(found.cohort.summary())
+        return Evaluation.of(found)
 
-    if split:
-        cohort, splits = stated_split(cohort, split)
-    elif leave_out:
-        cohort, splits = leaving_out(cohort, leave_out)
-    else:
-        splits = random_folds(cohort, folds, repeats, seed)
-        arguments |= {"folds": folds, "repeats": repeats}
-    size = len(cohort.labels), len(cohort.classes)
-    rest = sensitivity, seed, backend, *size
-    method = Method.of(cohort.settings.recipe, select, classifier, *rest)
-    rivals = [
-        Method.of(cohort.settings.recipe, selection, rival, *rest)
-        for selection in (SELECTIONS if compare else ())
-        for rival in ("svm", "rf")
-    ]
-    arguments["leave-out"] = leave_out
-    return evaluate_method(cohort, splits, method, rivals, arguments, workers, progress)
+    try:
+        if split:
+            cohort, splits = stated_split(cohort, split)
+        elif leave_out:
+            cohort, splits = leaving_out(cohort, leave_out)
+        else:
+            splits = random_folds(cohort, folds, repeats, seed)
+            arguments |= {"folds": folds, "repeats": repeats}
+        examples = Examples.of(cohort)
+        cohort = replace(cohort, notes=cohort.notes + describe_mixing(cohort, examples.archives))
+    finally:
+        say(cohort.summary())  # it often explains why a design has too few cases
+    choices = [(select, classifier), *(product(SELECTIONS, ("svm", "rf")) if compare else ())]
+    rest = sensitivity, seed, backend, len(cohort.labels), len(cohort.classes)
+    methods = [Method.of(cohort.settings.recipe, *choice, *rest) for choice in choices]
+    arguments |= {"leave-out": leave_out, "compare": bool(compare)}
+    return Evaluation.of(
+        evaluate_method(cohort, examples, splits, methods, arguments, workers, progress)
+    )
 
 
-def _check_design(
-    frozen: bool, fitting: bool, split: str | None, leave_out: str | None, folded: bool
-) -> None:
-    if frozen and (fitting or folded):
-        raise GpufeatError(
-            f"{option('--model')} is tested as it was trained. Leave out {option('--select')}, "
-            f"{option('--classifier')}, {option('--sensitivity')}, {option('--folds')}, "
-            f"{option('--repeats')}, {option('--leave-out')} and {option('--compare')}."
-        )
-    if bool(split) + bool(leave_out) + folded > 1:
-        raise GpufeatError(
-            f"{option('--split')}, {option('--leave-out')} and {option('--folds')} (with "
-            f"{option('--repeats')}) each decide what is held out. Give only one of them."
-        )
+def _check_design(given: set[str]) -> None:
+    """Refuse options that cannot go together. They are named as on the command line."""
+    for name, (reason, excluded) in _EXCLUDED.items():
+        if name in given and (idle := sorted(given & excluded)):
+            others = listed(option(f"--{one}") for one in idle)
+            raise GpufeatError(f"With {option(f'--{name}')} {reason}. Leave out {others}.")
+    for name, needed in _NEEDED.items():
+        if name in given and not given.intersection(needed):
+            others = listed((option(f"--{one}") for one in needed), "or")
+            raise GpufeatError(f"{option(f'--{name}')} needs {others}.")

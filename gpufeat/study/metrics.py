@@ -72,6 +72,14 @@ class Scored:
     def has_calls(self) -> bool:
         return bool((self.predicted != NO_CALL).any())
 
+    def sizes(self) -> dict[str, int]:
+        groups = self.groups.of_row
+        sizes = {"images": len(groups), "groups": len(np.unique(groups))}
+        if "sensitivity" in self.figure_names:
+            positive = groups[self.labels == 1]
+            sizes |= {"positive": len(positive), "positive_groups": len(np.unique(positive))}
+        return sizes
+
     def against_rest(self, label: int) -> "Scored":
         return replace(
             self,

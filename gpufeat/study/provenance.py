@@ -2,7 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import pandas as pd
 
@@ -12,15 +12,21 @@ from gpufeat.cohort.links import have_many_digits
 from gpufeat.io.ids import canonical_id
 
 
-def input_files(cohort: Cohort) -> list[dict[str, Any]]:
-    """A folder of labels has no hash. A table also says where its images were."""
+class InputFile(TypedDict):
+    name: str  # as it was given
+    path: str
+    sha256: str | None  # None for a folder
+    images: NotRequired[list[str]]  # the folder of a table's images
+
+
+def input_files(cohort: Cohort) -> list[InputFile]:
     paths_of = dict(iter(cohort.images.groupby("table_file")["path"]))
     files = []
     for path in dict.fromkeys(cohort.files):
-        entry: dict[str, Any] = {"name": str(path), "path": str(path.absolute())}
+        entry = InputFile(name=str(path), path=str(path.absolute()), sha256=_sha256(path))
         if str(path) in paths_of:
             entry["images"] = [shared_folders(paths_of[str(path)]).rstrip("/")]
-        files.append(entry | {"sha256": _sha256(path)})
+        files.append(entry)
     return files
 
 
@@ -33,9 +39,8 @@ def data_hash(cohort: Cohort) -> str:
 
 def are_counters(ids: pd.Series) -> pd.Series:
     """Names such as 17 or IMG_0017, which any other archive may have too."""
-    return ids.str.fullmatch(r"(?i)(img|image|photo|pic|dsc)?[\W_]*\d+").astype(
-        bool
-    ) | ~have_many_digits(ids)
+    counters = ids.str.fullmatch(r"(?i)(img|image|photo|pic|dsc)?[\W_]*\d+").astype(bool)
+    return counters | ~have_many_digits(ids)
 
 
 def numbered_files(images: pd.DataFrame) -> dict[str, str]:

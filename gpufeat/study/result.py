@@ -1,16 +1,23 @@
-"""What an evaluation gives."""
+"""What `gpufeat.evaluate` gives: the findings as the contents of a report's files."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
-from gpufeat.learn.figures import as_html, as_text
+from gpufeat.io.ids import canonical_id
+from gpufeat.learn.figures import as_html, as_text, titles
 from gpufeat.learn.method import Method
+from gpufeat.models.answers import score_columns
 from gpufeat.models.model import NOTICE
+from gpufeat.study import details
+from gpufeat.study.findings import Findings
+from gpufeat.study.methods_text import methods_paragraph
+from gpufeat.study.provenance import numbered_files
 
-_SHOWN = "conclusions", "cautions", "summary"
+FORMAT = 1  # of metrics.json
 
 
 @dataclass(frozen=True)
@@ -29,15 +36,86 @@ class Evaluation:
     predictions: pd.DataFrame
     cohort: Cohort
     method: Method | None  # None for outside scores
+    findings: Findings
+
+    @classmethod
+    def of(cls, found: Findings) -> Self:
+        return cls(_metrics(found), _predictions(found), found.cohort, found.method, found)
 
     def __repr__(self) -> str:
-        auc = as_text(self.metrics["figures"]["auc"])
-        return f"<Evaluation: {self.metrics['kind']}, AUC {auc}>"
+        found = self.findings
+        lead = f"{titles(found.figures)[found.lead]} {as_text(found.figures[found.lead])}"
+        return f"<Evaluation: {found.splits.kind}, {lead}>"
 
     def _repr_html_(self) -> str:
-        lines = (line for part in _SHOWN for line in self.metrics[part])
-        return as_html(self.heading(), self.metrics["figures"], [*lines, NOTICE])
+        found = self.findings
+        lines = [*found.conclusions(), *found.cautions(), *found.cohort.summary(), NOTICE]
+        return as_html(found.heading(), found.figures, lines)
 
-    def heading(self) -> str:
-        kind = self.metrics["kind"].capitalize()
-        return f"{kind}: {self.method.describe()}" if self.method else kind
+
+def _metrics(found: Findings) -> dict[str, Any]:
+    cohort, tested, scored = found.cohort, found.tested, found.scored
+    return {
+        "format": FORMAT,
+        "notice": NOTICE,
+        "kind": found.splits.kind,
+        "question": cohort.target,
+        "figures": found.figures,
+        "counts": tested.counts(),
+        "grouping": cohort.grouping(),
+        "method": found.method and found.method.to_dict(),
+        "classes": [row.to_dict() for row in found.classes],
+        "folds": [row.to_dict() for row in found.folds],
+        "pooled": scored.parts is None,
+        "averaging": found.averaging(),
+        "shortcuts": found.shortcuts,
+        "failures": details.failures(cohort),
+        "subgroups": {by: [r.to_dict() for r in rows] for by, rows in found.subgroups.items()},
+        "confusion": details.confusion(scored, cohort.classes),
+        "roc": details.roc_curves(scored, cohort.classes, found.splits.names),
+        "calibration": details.calibration(scored),
+        "fisher": found.fisher,
+        "worst_errors": details.worst_errors(tested, scored),
+        "labels": cohort.notes,
+        "summary": cohort.summary(),
+        "settings": cohort.settings.to_dict(),
+        "values_version": cohort.description.values_version,
+        "given_outlines": details.given_outlines(cohort),
+        "added_columns": list(map(str, cohort.added)),
+        "arguments": found.arguments,
+        "files": found.files,
+        "numbered_files": numbered_files(tested.images),
+        "data_sha256": found.data_sha256,
+        "versions": found.versions,
+        "selected": found.selected,
+        **found.particulars(),
+        "conclusions": found.conclusions(),
+        "cautions": found.cautions(),
+        "methods": methods_paragraph(found)._asdict(),
+    }
+
+
+def _predictions(found: Findings) -> pd.DataFrame:
+    cohort, scored, splits = found.tested, found.scored, found.splits
+    folds = splits.folds[:, splits.scored]
+    images, names = cohort.images, cohort.classes if cohort.multiclass else []
+    each_repeat = images[["id"]].assign(label=cohort.stated_labels(), group=cohort.group_names())
+    calls = pd.Series(scored.predicted.ravel() if scored.has_calls else [None] * folds.size)
+    predictions = pd.concat([each_repeat] * len(folds), ignore_index=True).assign(
+        repeat=np.repeat(np.arange(len(folds)), len(images)),
+        fold=folds.ravel(),
+        **score_columns(np.concatenate(scored.scores), calls, names),
+    )
+    if splits.names:
+        predictions["site"] = np.array(splits.names, object)[folds.ravel()]
+    # An image's namesake may be among the training images here, and be scored in another report.
+    named = cohort.links[(cohort.links["kind"] == "id") & (cohort.links["row"] >= 0)]
+    if (
+        images["id"].map(canonical_id).duplicated().any()
+        or named.drop_duplicates("key")["value"].duplicated().any()
+    ):
+        predictions["path"] = np.tile(images["path"], len(folds))
+    # In the tables' order, or for shards in that of the whole table.
+    places = images["rank" if (images["table"] != images["table_file"]).any() else "row"]
+    order = np.lexsort((np.tile(places, len(folds)), predictions["repeat"]))
+    return predictions.iloc[order].reset_index(drop=True)

@@ -7,7 +7,6 @@ import json
 import os
 import re
 import shlex
-import signal
 import subprocess
 import sys
 import zipfile
@@ -26,7 +25,6 @@ import gpufeat
 from gpufeat.cli import main
 from gpufeat.io.tables import write_table
 from gpufeat.report.thumbnails import thumbnail
-from gpufeat.study.interrupts import interrupts_held
 from tests.tables import study
 
 LEARN = "table.parquet --labels labels.csv --folds 3 --backend cpu --workers 1"
@@ -274,15 +272,6 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     model.save("~/m")
     assert len(gpufeat.load_model("~/m").predict("~/table.parquet")) == 30
     assert {path.name for path in tmp_path.iterdir()} == {"table.parquet", "labels.csv", "m"}
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs signal masks")
-def test_fitting_processes_leave_ctrl_c_to_their_parent():
-    interrupted = "import os, signal; os.kill(os.getpid(), signal.SIGINT)"
-    with interrupts_held():
-        child = subprocess.run([sys.executable, "-c", interrupted], capture_output=True)
-    assert (child.returncode, child.stderr) == (0, b"")
-    assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
 
 
 def test_associate_shows_only_the_options_that_it_takes(run):

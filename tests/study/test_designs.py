@@ -141,7 +141,7 @@ def test_random_labels_score_at_chance(design):
         ({"multiclass": True, "folds": 3, "sensitivity": 0.9}, "needs two classes"),
         ({"multiclass": True, "leave_out": "site"}, r"Without north.*df \(0\)"),
         ({"split": "site"}, "holds north, south"),
-        ({"split": "site", "folds": 3}, "only one of them"),
+        ({"split": "site", "folds": 3}, "Leave out `folds`"),
         ({"leave_out": "lesion_id"}, "has 90"),
         ({"leave_out": "table"}, "has 1"),
     ],

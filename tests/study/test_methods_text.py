@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from gpufeat import calibrate, evaluate, train
-from gpufeat.study.methods_text import methods_paragraph
 from tests.tables import study
 
 QUICK = {"classifier": "logistic", "folds": 2, "backend": "cpu", "workers": 1}
@@ -41,9 +40,10 @@ def test_each_recipe_and_setting(settings, said, unsaid):
 
 
 def test_settings_from_before_the_network_mean_the_contrast_segmenter():
-    metrics = evaluate(*study(30), **QUICK).metrics
-    del metrics["settings"]["segmenter"], metrics["settings"]["segment_missing"]
-    check({"methods": methods_paragraph(metrics)}, "contrast", "U-Net")
+    table, labels = study(30)
+    settings = table.attrs["gpufeat"]["settings"]
+    del settings["segmenter"], settings["segment_missing"]
+    check(evaluate(table, labels, **QUICK).metrics, "contrast", "U-Net")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,181 @@
+"""What every design finds: held-out scores, with the tables and sentences that follow from them.
+
+The terminal, the report and metrics.json are all rendered from these.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.splits import Splits
+from gpufeat.cohort.subsets import subgroups
+from gpufeat.learn.figures import Figures
+from gpufeat.learn.libraries import versions
+from gpufeat.learn.method import Method
+from gpufeat.models.model import Model
+from gpufeat.study import details
+from gpufeat.study.metrics import Scored
+from gpufeat.study.pooling import FOLDS_AVERAGED, NO_PART
+from gpufeat.study.provenance import InputFile, data_hash, input_files
+from gpufeat.study.shortcuts import FILE_CLUES, shortcut_aucs, shortcut_warnings
+from gpufeat.wording import abridged, counted
+
+TRAINED_ON = "trained on"
+
+
+def aim_of(sensitivity: float | None) -> str:
+    """What a threshold was chosen for."""
+    return f"{100 * sensitivity:g}% sensitivity" if sensitivity else "the best balanced accuracy"
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of a table: the figures of some of the images, or of another model."""
+
+    name: str
+    figures: Figures
+    sizes: dict[str, int] = field(default_factory=dict)  # images, groups, and the positive ones
+    gap: Figures | None = None  # the paired differences that the table's `gap_title` names
+    note: str = ""
+    stored: dict[str, Any] = field(default_factory=dict)  # its further keys in metrics.json
+
+    @classmethod
+    def of(cls, name: str, scored: Scored) -> Self:
+        return cls(name, scored.figures(), scored.sizes())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name, **self.sizes, "figures": self.figures, **self.stored}
+
+
+class Table(NamedTuple):
+    key: str
+    title: str
+    rows: list[Row]
+    gap_title: str = ""
+    printed: tuple[str, ...] = ()  # the figures that the terminal shows; by default the leading one
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings(ABC):
+    cohort: Cohort  # with the images that were only trained on
+    splits: Splits
+    scored: Scored
+    arguments: dict[str, Any]  # by command-line option
+    method: Method | None = None  # None for outside scores
+    model: Model | None = None  # if a trained one was tested
+    selected: dict[str, float] = field(default_factory=dict)  # the share of fits that used a column
+    importances: dict[str, Any] = field(default_factory=dict)  # see `mean_importances`
+    archives: int = 1  # that were weighted in training
+
+    @abstractmethod
+    def design(self) -> str:
+        """Sentences on what was trained on, and what was scored."""
+
+    @abstractmethod
+    def particulars(self) -> dict[str, Any]:
+        """The keys of metrics.json that only this design has."""
+
+    def conclusions(self) -> list[str]:
+        return []
+
+    def heading(self) -> str:
+        kind = self.splits.kind.capitalize()
+        return f"{kind}: {self.method.describe()}" if self.method else kind
+
+    @cached_property
+    def tested(self) -> Cohort:
+        return self.cohort.without(~self.splits.scored, TRAINED_ON)
+
+    @cached_property
+    def figures(self) -> Figures:
+        return self.scored.figures()
+
+    @property
+    def lead(self) -> str:
+        """The name of the figure by which models are ranked."""
+        return self.scored.figure_names[0]
+
+    @cached_property
+    def files(self) -> list[InputFile]:
+        return input_files(self.cohort)
+
+    @cached_property
+    def data_sha256(self) -> str:
+        return data_hash(self.cohort)
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        return versions(self.method.library if self.method and not self.model else "scikit-learn")
+
+    @cached_property
+    def fisher(self) -> dict[str, float]:
+        return details.fisher(self.cohort) if self.method else {}
+
+    @cached_property
+    def shortcuts(self) -> dict[str, float | None]:
+        return shortcut_aucs(self.cohort, self.arguments["seed"], FILE_CLUES)
+
+    @cached_property
+    def classes(self) -> list[Row]:
+        """Each of several classes against the rest."""
+        names = self.cohort.classes if self.scored.multiclass else []
+        return [Row.of(name, self.scored.against_rest(label)) for label, name in enumerate(names)]
+
+    @cached_property
+    def subgroups(self) -> dict[str, list[Row]]:
+        columns = {by: subgroups(self.tested.attributes(), by) for by in self.arguments["by"]}
+        return {
+            by: [Row.of(n, self.scored[(names == n).to_numpy()]) for n in names.cat.categories]
+            for by, names in columns.items()
+        }
+
+    @cached_property
+    def folds(self) -> list[Row]:
+        return [self._fold(*fit) for fit in self.splits.fits]
+
+    def _fold(self, repeat: int, fold: int) -> Row:
+        splits, parts = self.splits, self.scored.parts
+        held, trained = splits.test(repeat, fold), int(splits.train(repeat, fold).sum())
+        linked, own = int((~held).sum()) - trained, held[splits.scored]
+        too_small = parts is not None and NO_PART in parts[repeat, own]
+        site = splits.names[fold] if splits.names else None
+        name = site or (
+            f"fold {fold}, repeat {repeat}" if len(splits.folds) > 1 else f"fold {fold}"
+        )
+        notes = [f"{linked:,} linked images were not used to train its model."] if linked else []
+        notes += ["It has too few cases to be in the mean."] if too_small else []
+        stored = {"name": site, "repeat": repeat, "fold": fold, "trained_on": trained}
+        stored |= {"linked": linked, "too_small": too_small}
+        row = Row.of(name, self.scored.repeat(repeat)[own])
+        return replace(row, note=" ".join(notes), stored=stored)
+
+    def tables(self) -> list[Table]:
+        """Those without rows are not shown."""
+        sites = f"Each {self.arguments.get('leave-out')}, scored by a model of the others"
+        return [
+            Table("sites", sites, self.folds if self.splits.names else []),
+            Table("classes", "Each class against the rest", self.classes, printed=("sensitivity",)),
+            *(Table("by", f"By {by}", rows) for by, rows in self.subgroups.items()),
+        ]
+
+    def averaging(self) -> list[str]:
+        """Sentences on why the folds' figures are averaged, and on the parts that are not."""
+        lines = [] if self.scored.parts is None or self.splits.names else [FOLDS_AVERAGED]
+        if small := [row for row in self.folds if row.stored["too_small"]]:
+            names = abridged(
+                (f"{r.name} ({counted(r.sizes['images'], 'image')})" for r in small), 50
+            )
+            lines.append(f"These have too few cases, and are not in the mean: {names}.")
+        return lines
+
+    def cautions(self) -> list[str]:
+        """What a reader must know before trusting the figures."""
+        lines = [*shortcut_warnings(self.shortcuts), *self.averaging()]
+        if (self.figures["auc"]["high"] or 1) < 0.5:
+            lines.append(
+                "The AUC is clearly below the 0.5 that guessing gives. Check whether the labels or "
+                "the scores are reversed."
+            )
+        return lines
