@@ -22,7 +22,7 @@ _TELLING_FAMILIES = {"variegation", "color", "bands"}
 
 
 def with_telling_families(settings: Settings) -> Settings:
-    """Further families change no value of the others."""
+    """Add the families that the checks read. They change no value of the others."""
     wanted = _TELLING_FAMILIES.union(settings.families)
     return replace(settings, families=tuple(name for name in FAMILY_NAMES if name in wanted))
 
@@ -30,16 +30,25 @@ def with_telling_families(settings: Settings) -> Settings:
 def is_altered(
     how: str, table: pd.DataFrame, usual: pd.DataFrame, settings: Settings
 ) -> np.ndarray:
-    """`usual` is one row of training medians. A model of altered images accepts more of them."""
+    """For each row, whether it was altered in this way.
+
+    `usual` is one row of training medians. A model of altered images accepts more of them.
+    """
     odds, limits = log_odds(how, table, settings)
-    if how == SWAPPED and len(judged := odds[np.isfinite(odds)]) >= _LEAST_SET:
-        # A program that swaps one image's channels swaps them all, so the doubtful ones follow.
-        limits = -limits if np.mean(judged > 0) >= _MOST else limits
+    if how == SWAPPED and _is_swapped_set(odds, limits):
+        limits = -limits  # a program that swaps one image's channels swaps them all
     return np.asarray((odds > limits) & ~(log_odds(how, usual, settings)[0] > 0))
 
 
+def _is_swapped_set(odds: np.ndarray, limits: np.ndarray) -> bool:
+    """Whether most images pass their limit, or nearly all of a larger set lean towards it."""
+    judged = np.isfinite(odds).sum()
+    leaning = judged >= _LEAST_SET and (odds > 0).sum() >= _MOST * judged
+    return bool(leaning or (odds > limits).sum() > judged / 2)
+
+
 def log_odds(how: str, table: pd.DataFrame, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, and the limit that they must pass. Both are NaN where no rule can tell."""
+    """Each row's log odds, and the limit that they must pass. NaN where no rule can tell."""
     odds, limits = np.full((2, len(table)), np.nan)
     if how == BLACKENED and (settings.size, settings.clean) != (Settings.size, Settings.clean):
         return odds, limits  # the detail at other settings would pass for a painted edge
