@@ -1,34 +1,29 @@
 """Outlines against experts' masks, and hair removal."""
 
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import compress
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
-from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from bench.clutter import cluttered
 from bench.console import heads, row, trials
 from bench.inputs import pixels_of
-from bench.segmentation_sets import ham10000_parts, isic_parts, sorted_items
 from gpufeat.backends.cpu.backend import CpuBackend
 from gpufeat.cohort.flags import DOUBTFUL
 from gpufeat.io.find import find_images
 from gpufeat.prepare.doubt import doubts
 from gpufeat.prepare.hair import remove_hair
-from gpufeat.prepare.scene import prepare
-from gpufeat.run.engine import Engine, Sample
+from gpufeat.prepare.scene import Sample, prepare
 from gpufeat.run.loading import load_item
 from gpufeat.run.rows import Item
 from gpufeat.settings import Settings
 from gpufeat.synthetic import draw_hair
+from training.segmenter.parts import ham10000_parts, isic_parts, sorted_items
 
-Mask = NDArray[np.bool_]
-Case = tuple[Mask | None, Sample | None]
 Masked = Annotated[tuple[Path, Path] | None, typer.Option(metavar="IMAGES MASKS")]
 Ham = Annotated[tuple[Path, Path, Path] | None, typer.Option(metavar="IMAGES MASKS METADATA")]
 
@@ -44,9 +39,7 @@ HAIRS = {
 VISIBLE_COVER = 0.1
 
 
-def part_of(
-    name: str, paths: list[Path], part: str = "test"
-) -> tuple[list[Item], NDArray[np.str_]]:
+def part_of(name: str, paths: list[Path], part: str = "test") -> tuple[list[Item], np.ndarray]:
     """Its items, and their diagnoses if it is HAM10000. The network never saw a test part."""
     items = sorted_items(paths[:1], paths[1])
     parts, diagnoses = np.full(len(items), "test"), np.full(len(items), "")
@@ -58,86 +51,50 @@ def part_of(
     return list(compress(items, parts == part)), diagnoses[parts == part]
 
 
-def plain_case(item: Item) -> Case:
-    row, sample = load_item(item, Settings.of(given_masks=True))
+def plain_case(item: Item) -> Sample:
+    loaded, sample = load_item(item, Settings.of(given_masks=True))
     if sample is None:
-        raise SystemExit(f"{row.id}: {row.error}")
-    return sample.mask, Sample(sample.pixels)
+        raise SystemExit(f"{loaded.id}: {loaded.error}")
+    return sample
 
 
-def cluttered_case(numbered: tuple[int, Item]) -> Case:
-    seed, item = numbered
-    truth, sample = plain_case(item)
-    if not 0 < truth.mean() <= LARGEST_CLUTTERED:
-        return None, None
-    pixels, truth = cluttered(sample.pixels, truth, np.random.default_rng(seed))
-    return truth, Sample(pixels)
+def cluttered_cases(items: list[Item], step: int = 1) -> Iterator[Sample]:
+    for seed in range(0, len(items), step):
+        if 0 < (case := plain_case(items[seed])).mask.mean() <= LARGEST_CLUTTERED:
+            yield Sample(*cluttered(case.pixels, case.mask, np.random.default_rng(seed)))
 
 
-def dice_of(truth: Mask, found: Mask) -> float:
-    both, either = np.count_nonzero(truth & found), np.count_nonzero(truth | found)
-    return 2 * both / (both + either)
+def observe(case: Sample, settings: Settings) -> list[float]:
+    """The Dice of the outline that is found, and then its signs of doubt."""
+    lesions = prepare(CpuBackend(), settings, [Sample(case.pixels)], True).lesions
+    found = lesions.on_host()[0]
+    return [2 * (case.mask & found).sum() / (case.mask.sum() + found.sum()), *lesions.signs[0]]
 
 
-def dice_scores(engine: Engine, items: list, load: Callable[..., Case]) -> NDArray[np.float64]:
-    return np.array(
-        [
-            dice_of(truth, found)
-            for block in engine.stream(items, load)
-            for truth, found in zip(block.rows, block.masks, strict=True)
-            if truth is not None
-        ]
-    )
+def _observed(cases: Iterable[Sample]) -> np.ndarray:
+    settings = Settings.of(), Settings.of(segmenter="contrast"), Settings.of("jaworek2016")
+    return np.array([[observe(case, each) for each in settings] for case in cases])
 
 
-def _test_parts(**sets: tuple[Path, ...] | None) -> Iterator[tuple[str, list[Item], NDArray]]:
-    return ((name.upper(), *part_of(name, list(paths))) for name, paths in sets.items() if paths)
+def _report(title: str, seen: np.ndarray) -> None:
+    dices = (f"{each.mean():.3f} ({np.mean(each < WRONG):.1%})" for each in seen[..., 0].T)
+    wrong, doubt = seen[:, 0, 0] < WRONG, doubts(seen[:, 0, 1:].copy())
+    counts = wrong.sum(), (doubt > DOUBTFUL).sum(), (doubt[wrong] > DOUBTFUL).sum()
+    auc = f"{roc_auc_score(wrong, doubt):.2f}" if wrong.any() else ""
+    row(title, len(seen), *dices, *counts, auc)
 
 
-def dice(
-    ph2: Masked = None,
-    isic: Masked = None,
-    ham10000: Ham = None,
-    clean: bool = True,
-    workers: int | None = None,
-) -> None:
-    """Each segmenter's mean Dice, and its share of wrong outlines."""
-
-    def report(title: str, scores: list[NDArray[np.float64]]) -> None:
-        row(title, len(scores[0]), *(f"{e.mean():.3f} ({np.mean(e < WRONG):.1%})" for e in scores))
-
-    choices = {"features": "shape", "clean": clean}
-    settings = [Settings.of(segmenter=name, **choices) for name in ("network", "contrast")]
-    settings.append(Settings.of("jaworek2016", **choices))
-    engines = [Engine(each, workers=workers, keep_masks=True) for each in settings]
-    heads("Set", "Images", "Network", "Contrast", "Region growing")
-    for name, items, diagnoses in _test_parts(ph2=ph2, isic=isic, ham10000=ham10000):
-        scores = [dice_scores(engine, items, plain_case) for engine in engines]
-        report(name, scores)
-        for diagnosis in sorted(set(diagnoses) - {""}):
-            report(diagnosis, [each[diagnoses == diagnosis] for each in scores])
-        chosen = list(enumerate(items))[:: -(-len(items) // MOST_CLUTTERED)]
-        cases = list(map(cluttered_case, chosen))
-        report(f"{name}, cluttered", [dice_scores(e, cases, lambda case: case) for e in engines])
-
-
-def observe(case: Case, segmenter: str) -> list[float]:
-    """The Dice, then the signs."""
-    truth, sample = case
-    lesions = prepare(CpuBackend(), Settings.of(segmenter=segmenter), [sample], True).lesions
-    return [dice_of(truth, lesions.on_host()[0]), *lesions.signs[0]]
-
-
-def doubt(
-    ph2: Masked = None, isic: Masked = None, ham10000: Ham = None, segmenter: str = "network"
-) -> None:
-    """How many wrong outlines `qc_doubt` finds."""
-    heads("Set", "Images", f"Dice under {WRONG}", f"`qc_doubt` over {DOUBTFUL}", "Both", "AUC")
-    for name, items, _ in _test_parts(ph2=ph2, isic=isic, ham10000=ham10000):
-        seen = np.array([observe(plain_case(item), segmenter) for item in items])
-        wrong, found = seen[:, 0] < WRONG, doubts(seen[:, 1:].copy())
-        counts = (int(each.sum()) for each in (wrong, found > DOUBTFUL, wrong & (found > DOUBTFUL)))
-        row(name, len(seen), *counts, f"{roc_auc_score(wrong, found):.2f}" if wrong.any() else "")
+def dice(ph2: Masked = None, isic: Masked = None, ham10000: Ham = None) -> None:
+    """Each segmenter's mean Dice and share of wrong outlines, and `qc_doubt` for the network's."""
+    heads("Set", "Images", "Network", "Contrast", "Growing", "Wrong", "Doubted", "Both", "AUC")
+    for name, paths in {"ph2": ph2, "isic": isic, "ham10000": ham10000}.items():
+        if paths:
+            items, diagnoses = part_of(name, list(paths))
+            _report(name.upper(), seen := _observed(map(plain_case, items)))
+            for diagnosis in sorted(set(diagnoses) - {""}):
+                _report(diagnosis, seen[diagnoses == diagnosis])
+            step = -(-len(items) // MOST_CLUTTERED)
+            _report(f"{name.upper()}, cluttered", _observed(cluttered_cases(items, step)))
 
 
 def smooth_and_clean(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -159,11 +116,7 @@ def errors_under_hair(
     truth = smooth_and_clean(pixels)[0]
     before, after, replaced = smooth_and_clean(hairy)
     under = cover > VISIBLE_COVER
-    return (
-        abs(before - truth)[under].mean(),
-        abs(after - truth)[under].mean(),
-        replaced[under].mean(),
-    )
+    return tuple(each[under].mean() for each in (abs(before - truth), abs(after - truth), replaced))
 
 
 def hair(folders: list[Path]) -> None:
@@ -176,7 +129,7 @@ def hair(folders: list[Path]) -> None:
     found = {source.id: source for source in find_images(folders).images}
     names = sorted(wanted & set(found))
     if not names:
-        sys.exit("These folders hold none of the images in hair_free.txt.")
+        raise SystemExit("These folders hold none of the images in hair_free.txt.")
     images = list(pixels_of(found[name] for name in names))
 
     print(f"{len(images)} of the {len(wanted)} hair-free images")
@@ -188,17 +141,9 @@ def hair(folders: list[Path]) -> None:
         errors = before.mean(), after.mean(), after.max()
         row(label, f"{share.mean():.1%}", *(f"{error:.1f}" for error in errors))
 
-    shares, changes = np.transpose(
-        [
-            (replaced.mean(), abs(cleaned - smoothed).mean())
-            for smoothed, cleaned, replaced in map(smooth_and_clean, images)
-        ]
-    )
-    print(
-        f"\nWith no hair drawn, {(shares == 0).sum()} images are unchanged. Pixels replaced: "
-        f"mean {shares.mean():.2%}, worst {shares.max():.2%} ({names[shares.argmax()]}). "
-        f"Mean change: {changes.mean():.3f} levels."
-    )
+    shares = np.array([smooth_and_clean(pixels)[2].mean() for pixels in images])
+    print(f"\nWith no hair drawn, {(shares == 0).sum()} images are unchanged.")
+    print(f"Pixels replaced: mean {shares.mean():.2%}, worst {shares.max():.2%}.")
 
 
-main = trials(dice, doubt, hair)
+main = trials(dice, hair)

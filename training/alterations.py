@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from bench.outlier_tables import Tables, parser_of, tables_of
 from gpufeat.cohort.alterations import BLACKENED, INTERCEPT, LEAST_FRAME, LIMIT, SWAPPED, terms
+from training.refusal_tables import Tables, parser_of, tables_of
 
 FITTED_ON = "ham", "milk", "derm7pt", "acral"
 LOST = {SWAPPED: 0.008, BLACKENED: 0.003}  # of the archive that loses most
+# Blue nevi reach log odds of 3.8 in Derm7pt's training and validation parts.
+LEAST_LIMIT = {SWAPPED: 4.0, BLACKENED: 0.0}
 
 _MOST_ROWS = 6000
 _IN_LESION = ["variegation_rb_mean", "variegation_rb_cv"]
@@ -63,7 +65,7 @@ def fit_rule(how: str, names: list[str], sources: list[Tables]) -> pd.Series:
     line.fit((rows - mean) / sd, np.arange(len(rows)) >= len(unaltered))
     slopes = line.coef_[0] / sd
     intercept = line.intercept_[0] - mean @ slopes
-    limit = np.inf if names == _IN_IMAGE else 0.0  # too weak for anything but a whole set
+    limit = np.inf if names == _IN_IMAGE else LEAST_LIMIT[how]  # too weak but for a whole set
     for table in map(pooled, FITTED_ON):
         highest_first = np.sort(judged(table) @ slopes + intercept)[::-1]
         limit = highest_first[int(LOST[how] * len(table)) :].max(initial=limit)

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from bench.segmentation import WRONG, cluttered_case, observe, part_of, plain_case
+from bench.segmentation import WRONG, cluttered_cases, observe, part_of, plain_case
+from gpufeat.settings import Settings
 
 
 def main() -> None:
@@ -16,8 +17,8 @@ def main() -> None:
         "paths", nargs=3, type=Path, metavar="PATH", help="the images, masks and metadata"
     )
     items = part_of("ham10000", parser.parse_args().paths, "validation")[0]
-    cases = chain(map(plain_case, items), map(cluttered_case, enumerate(items)))
-    seen = np.array([observe(case, "network") for case in cases if case[1]])
+    cases = chain(map(plain_case, items), cluttered_cases(items))
+    seen = np.array([observe(case, Settings.of()) for case in cases])
     seen = seen[~np.isnan(seen).any(axis=1)]
     signs, wrong = seen[:, 1:], seen[:, 0] < WRONG
     scales = signs.std(axis=0)

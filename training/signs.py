@@ -15,11 +15,10 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from bench.outlier_tables import Tables, parser_of, tables_of, with_lesion
-from bench.outliers import HOMES
 from gpufeat.cohort import refusals
 from gpufeat.features import column_roles
 from gpufeat.settings import STRUCTURE_FAMILIES, Settings
+from training.refusal_tables import HOMES, Tables, parser_of, tables_of, with_lesion
 
 USUAL = 0.1, 0.9  # the quantiles of dermoscopy from which a sign counts
 # Sizes in pixels follow the camera, and the models of format 1 know no structures.

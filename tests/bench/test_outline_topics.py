@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from bench import outlier_tables
 from gpufeat.synthetic import draw_lesion
+from training import refusal_tables
 
 
 def test_outlines_and_their_doubt(bench, tmp_path):
@@ -17,7 +17,7 @@ def test_outlines_and_their_doubt(bench, tmp_path):
     rows = bench("segmentation", "dice", *words)
     assert float(rows["PH2"][1][:5]) > 0.8
     assert rows["PH2, cluttered"][0] == "1"
-    assert bench("segmentation", "doubt", *words)["PH2"][:2] == ["1", "0"]
+    assert rows["PH2"][4] == "0"  # wrong outlines
 
 
 def test_drawn_hair_is_removed(bench, tmp_path):
@@ -27,10 +27,10 @@ def test_drawn_hair_is_removed(bench, tmp_path):
 
 
 def test_blank_pictures_get_no_score(bench, images, monkeypatch, tmp_path):
-    monkeypatch.setattr(outlier_tables, "ALTERED", 1)
+    monkeypatch.setattr(refusal_tables, "ALTERED", 1)
     blank = {"blank": [np.full((60, 80, 3), 128, np.uint8)]}
-    monkeypatch.setattr(outlier_tables, "other_pictures", lambda _: blank)
-    monkeypatch.setattr(outlier_tables, "RECIPES", ["jaworek2016"])
-    archives = (f"--{name}={images}" for name in outlier_tables.ARCHIVES)
+    monkeypatch.setattr(refusal_tables, "other_pictures", lambda _: blank)
+    monkeypatch.setattr(refusal_tables, "RECIPES", ["jaworek2016"])
+    archives = (f"--{name}={images}" for name in refusal_tables.ARCHIVES)
     rows = bench("outliers", "-o", tmp_path, "--most", 2, *archives)
-    assert rows["HAM10000, 2"][-1] == "1"
+    assert rows["Without a score, at worst: blank"] == ["1 of 1"]

@@ -10,7 +10,6 @@ from gpufeat.prepare.frame import find_frames
 from gpufeat.prepare.regions import soft_outline
 from gpufeat.prepare.scene import segment
 from gpufeat.prepare.skin import BOWL, GRID_AXIS, fit_skins
-from gpufeat.run.engine import Engine
 from gpufeat.run.items import find_items
 from gpufeat.settings import SEGMENTERS, Settings
 from tests.emulator.device import emulated_backend
@@ -248,6 +247,5 @@ def test_the_cuda_backend_finds_the_same(segmenter):
 def test_real_lesions_plain_and_cluttered():
     """A floor, on images that the network was trained on. The benchmark has the figures."""
     items = find_items([DATA / "isic" / "images"], DATA / "isic" / "masks").items[::4]
-    engine = Engine(Settings.of(features="shape"), "cpu", keep_masks=True)
-    assert bench.dice_scores(engine, items, bench.plain_case).mean() >= 0.9
-    assert bench.dice_scores(engine, list(enumerate(items)), bench.cluttered_case).mean() >= 0.8
+    for cases, floor in ((map(bench.plain_case, items), 0.9), (bench.cluttered_cases(items), 0.8)):
+        assert np.mean([bench.observe(case, Settings.of())[0] for case in cases]) >= floor

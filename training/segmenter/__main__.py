@@ -12,12 +12,12 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from bench.segmentation_sets import ham10000_parts, isic_parts
 from gpufeat.prepare.field import Fields
 from training.segmenter.augmentation import Augmenter
 from training.segmenter.examples import Examples, derm7pt_training_images, load_examples
 from training.segmenter.fitting import by_cells, fit
 from training.segmenter.model import UNet, cells_of, quantised
+from training.segmenter.parts import ham10000_parts, isic_parts
 from training.segmenter.teacher import Teacher
 
 WEIGHTS = Path(__file__).parents[2] / "gpufeat/prepare/network.npz"

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bench.segmentation_sets import sorted_items
 from gpufeat.backends.cpu.backend import CpuBackend
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.prepare.doubt import doubts
@@ -18,6 +17,7 @@ from gpufeat.prepare.scene import Sample, prepare
 from gpufeat.run.loading import load_item
 from gpufeat.run.rows import Item
 from gpufeat.settings import Settings
+from training.segmenter.parts import sorted_items
 
 BATCH = 8
 

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -15,6 +15,7 @@ from gpufeat.cohort.alterations import BLACKENED, SWAPPED, with_telling_families
 from gpufeat.io.tables import read_table, write_table
 from gpufeat.run.items import find_items
 from gpufeat.run.loading import load_item
+from gpufeat.run.rows import Item
 from gpufeat.settings import RECIPES, Settings
 
 ARCHIVES = {
@@ -25,6 +26,7 @@ ARCHIVES = {
     "isic": "ISIC sample",
     "ph2": "PH2",
 }
+HOMES = "ham", "derm7pt", "isic", "acral"  # the dermoscopy that signs.csv is fitted on
 DRAWN = "blank", "noise", "text", "screenshot"
 ALTERED = 50  # images of each archive
 
@@ -63,26 +65,28 @@ def _table(options: argparse.Namespace, recipe: str, name: str) -> pd.DataFrame:
     return read_table(path).query("status == 'ok'")
 
 
-def _images(options: argparse.Namespace, name: str) -> dict[str, np.ndarray]:
+def _images(options: argparse.Namespace, name: str) -> dict[str, np.ndarray] | list[str]:
     archive, _, how = name.partition("_")
     if name == "drawn":
         drawn = [other_pictures([], seed) for seed in (1, 2, 3)]
         kinds = {kind: [image for each in drawn for image in each[kind]] for kind in DRAWN}
     elif name == "other":
-        kinds = other_pictures(_sample(options.derm7pt, 10))
+        kinds = other_pictures(_pixels(options.derm7pt, 10))
     elif how:
         alter = {SWAPPED: lambda pixels: pixels[..., ::-1], BLACKENED: _blackened}[how]
-        kinds = {name: list(map(alter, _sample(getattr(options, archive), ALTERED)))}
+        kinds = {name: list(map(alter, _pixels(getattr(options, archive), ALTERED)))}
     else:
-        kinds = {name: _sample(getattr(options, archive), options.most)}
+        return [item.image.path for item in _sample(getattr(options, archive), options.most)]
     return {f"{kind}_{n}": image for kind in kinds for n, image in enumerate(kinds[kind])}
 
 
-@lru_cache(2)
-def _sample(images: Path, most: int) -> list[np.ndarray]:
+def _sample(images: Path, most: int) -> list[Item]:
     items = find_items([images], None).items
-    chosen = np.random.default_rng(0).permutation(len(items))[:most]
-    samples = (load_item(items[n], Settings())[1] for n in chosen)
+    return [items[n] for n in np.random.default_rng(0).permutation(len(items))[:most]]
+
+
+def _pixels(images: Path, most: int) -> list[np.ndarray]:
+    samples = (load_item(item, Settings())[1] for item in _sample(images, most))
     return [sample.pixels for sample in samples if sample]
 
 
