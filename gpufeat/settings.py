@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 from gpufeat.errors import GpufeatError, option, whole_number
 
 # Raised by a release that changes any value of a table. A column never changes its meaning.
-VALUES_VERSION = 3
+VALUES_VERSION = 4
 
 # Limits of an image as it is described, after any scaling. The counters' widths rely on them.
 MIN_SIDE = 17
