@@ -1,6 +1,5 @@
 """From a file's bytes to RGB pixels as a viewer shows them. The format is told by content."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -16,11 +15,8 @@ from gpufeat.io.formats.png import open_png
 from gpufeat.io.formats.signatures import READABLE, image_format, not_read
 from gpufeat.io.formats.tiff import open_tiff
 from gpufeat.io.limits import ImageError
+from gpufeat.jit import NotCompiledError
 
-# Only NumPy and parts of Pillow raise MemoryError. Other decoders use their own words, or none.
-_NO_MEMORY = re.compile(
-    r"(out of|insufficient|enough) memory|memory allocation|bad.alloc|to allocate|error -9\b", re.I
-)
 _AMPLE_BYTES = 2**30
 _READERS: dict[str, Callable[[bytes], Opened]] = {
     "PNG": open_png,
@@ -40,17 +36,17 @@ def decoder_errors(data: Bytes) -> Iterator[str]:
         raise ImageError(f"not a {READABLE} file" if data else "the file is empty")
     try:
         yield kind
-    except ImageError:
+    except (ImageError, NotCompiledError):
         raise
     except DecompressionBombError as error:  # Pillow 13 checks the headers of TIFF and WebP files
         raise ImageError(
             f"it has more pixels than Pillow reads in a {kind} file; save it as PNG, or smaller"
         ) from error
+    except MemoryError as error:
+        raise ImageError("not enough memory to decode it; try fewer workers") from error
     except Exception as error:
-        if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
-            raise ImageError("not enough memory to decode it; try fewer workers") from error
         cause = str(error).strip()
-        if _memory_is_short():
+        if _memory_is_short():  # most decoders report that as they report damage
             raise ImageError(
                 f"perhaps not enough memory to decode it ({kind}: {cause}); try fewer workers"
             ) from error

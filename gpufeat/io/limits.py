@@ -10,8 +10,6 @@ from gpufeat.errors import GpufeatError
 MAX_FILE_BYTES = 512 * 2**20
 MAX_FILE_PIXELS = 200_000_000
 
-HANDED_BACK = "too large for a worker process"
-
 _UNCOUNTED_BYTES = 8_000_000
 
 
@@ -29,7 +27,7 @@ class _Room:
 
     def taken(self, size: int) -> AbstractContextManager[None]:
         if size > self.largest:
-            raise ImageError(HANDED_BACK)
+            raise ImageError("too large for a worker process")
         return nullcontext() if size < _UNCOUNTED_BYTES else self._held(min(size, self._capacity))
 
     @contextmanager

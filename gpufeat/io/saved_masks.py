@@ -26,18 +26,17 @@ def saved_stems(images: list[Source]) -> list[str]:
     """Each image's id. Namesakes get subfolders that mirror their paths, or else numbered ones."""
     keys = [canonical_id(image.id) for image in images]
     # URLs, and names with "..", become plain paths, so that no subfolder leads outside.
-    paths = [os.path.abspath(os.path.join(os.sep, image.path)) for image in images]
+    places = (os.path.splitdrive(os.path.join(os.sep, image.path))[1] for image in images)
+    paths = [Path(os.path.normpath(place)).parts for place in places]
     namesakes = defaultdict(list)
-    for key, path in zip(keys, paths, strict=True):
-        namesakes[key].append(path)
-    common = {
-        key: os.path.commonpath(some) for key, some in namesakes.items() if len(set(some)) > 1
-    }
+    for key, parts in zip(keys, paths, strict=True):
+        namesakes[key].append(parts)
+    common = {key: len(os.path.commonprefix(some)) for key, some in namesakes.items()}  # noqa: RUF071
     stems = [
-        os.path.join(os.path.relpath(path, common[key]) if key in common else "", image.id)
-        for image, key, path in zip(images, keys, paths, strict=True)
+        os.path.join(*parts[common[key] :], image.id)
+        for image, key, parts in zip(images, keys, paths, strict=True)
     ]
-    return without_repeats(list(map(os.path.normpath, stems)), str.casefold)  # as most disks do
+    return without_repeats(stems, str.casefold)  # as most disks do
 
 
 def save_mask(mask: np.ndarray, shape: tuple[int, int], path: str, label: str) -> None:

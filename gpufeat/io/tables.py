@@ -54,8 +54,8 @@ def read_notes(path: Path) -> dict[str, Any]:
     return notes
 
 
-def read_table(path: str | PathLike[str]) -> pd.DataFrame:
-    """Read a table. `attrs["gpufeat"]` is absent if the file has lost its description."""
+def read_table(path: str | PathLike[str], columns: list[str] | None = None) -> pd.DataFrame:
+    """Read a table, or some of its columns. `attrs` is empty if it has lost its description."""
     path = user_path(path)
     if not path.is_file():
         if path.is_dir():
@@ -63,11 +63,11 @@ def read_table(path: str | PathLike[str]) -> pd.DataFrame:
         raise GpufeatError(f"There is no table at {path}. `gpufeat extract` writes one.")
     notes = read_notes(path)
     with _explaining(path):
-        frame = (
-            read_csv(path, _description(path)).to_pandas()
-            if is_csv(path)
-            else pq.read_table(path, page_checksum_verification=True).to_pandas()
-        )
+        if is_csv(path):
+            table = read_csv(path, _description(path))
+        else:
+            table = pq.read_table(path, columns=columns, page_checksum_verification=True)
+        frame = (table if columns is None else table.select(columns)).to_pandas()
     frame.attrs = {"gpufeat": notes["gpufeat"]} if "gpufeat" in notes else {}
     return frame
 
@@ -110,7 +110,8 @@ def write_parts(
 
 def _write_csv(parts: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:
     schema = guarded(schema.empty_table()).schema
-    with pyarrow.csv.CSVWriter(str(path), schema) as writer:
+    # Given a path, the writer would keep it open, and Windows could not rename the file.
+    with pa.OSFile(str(path), "wb") as file, pyarrow.csv.CSVWriter(file, schema) as writer:
         _write_behind(parts, lambda part: writer.write_table(guarded(part)))
 
 
@@ -171,11 +172,7 @@ def _explaining(path: Path) -> Iterator[None]:
     except UnicodeError as error:
         raise GpufeatError(f"{path} is not in UTF-8. Save it as CSV (UTF-8).") from error
     except (ValueError, TypeError, KeyError, OSError, pa.ArrowException) as error:
-        if "CRC checksum" in str(error):
-            raise GpufeatError(
-                f"{path} is damaged: a checksum does not match. Copy it again, or delete it and "
-                "extract again."
-            ) from error
         raise GpufeatError(
-            f"{path} cannot be read as a table from `gpufeat extract` ({error})."
+            f"{path} is damaged, or cannot be read as a table from `gpufeat extract` ({error}). "
+            "Copy it again, or delete it and extract again."
         ) from error

@@ -65,6 +65,7 @@ class Engine:
         *,
         keep_cleaned: bool = False,
         route: Route = Route.DEVICE_DECODING,
+        outlines_only: bool = False,
     ) -> None:
         self.settings = settings
         self.workers = worker_count(workers)
@@ -74,7 +75,7 @@ class Engine:
         )
         self.device = self.backend.name
         self.finds_lesions = needs_lesions(settings)
-        self.families = table_families(settings)
+        self.families = {} if outlines_only else table_families(settings)
         self.columns = [name for family in self.families.values() for name in family.columns]
         self._keep_masks = keep_masks and self.finds_lesions
         self._keep_cleaned = keep_cleaned
@@ -225,16 +226,18 @@ class Engine:
     def _describe(self, backend: Backend, samples: Sequence[Sample]) -> Described:
         with backend.lane():
             scene = prepare(backend, self.settings, samples, self.finds_lesions)
-            prints = fingerprints(scene)
-            values = describe(scene, self.families.values())
-            # One NaN and one zero, so that equal tables are equal in every bit.
-            values = np.where(np.isnan(values), np.nan, values + 0.0)
+            values, prints = np.empty((len(samples), 0)), [""] * len(samples)
+            if self.families:
+                pending = fingerprints(scene)
+                values = describe(scene, self.families.values())
+                # One NaN and one zero, so that equal tables are equal in every bit.
+                values, prints = np.where(np.isnan(values), np.nan, values + 0.0), pending.result()
             masks = scene.lesions.on_host() if self._keep_masks else []
             cleaned = []
             if self._keep_cleaned:  # copied, since the lane's buffers are used again
                 views = scene.rgb.layout.views(backend.to_host(scene.rgb.data).T)
                 cleaned = [view.copy() for view in views]
-            return Described(values, prints.result(), masks, cleaned)
+            return Described(values, prints, masks, cleaned)
 
     def prepare(self, samples: Sequence[Sample]) -> Scene:
         """One batch, inside a lane."""

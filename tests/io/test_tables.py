@@ -101,7 +101,7 @@ def test_a_changed_byte_in_parquet_is_noticed(frame, tmp_path):
     path.write_bytes(path.read_bytes().replace(np.float64(np.pi).tobytes(), bytes(8), 1))
     assert pd.read_parquet(path)["x"][0] == 0
     for read in (lambda: read_table(path), lambda: list(read_parts(path, ["x"]))):
-        with pytest.raises(GpufeatError, match="is damaged: a checksum"):
+        with pytest.raises(GpufeatError, match=r"is damaged.*checksum"):
             read()
 
 

@@ -138,3 +138,11 @@ def test_the_compile_cache_follows_what_a_module_imports(tmp_path):
             file.write("RINGS = 7\n")
         folders.append(subprocess.check_output(command, **places))
     assert folders[0] == folders[1] != folders[2]
+
+
+def test_outlines_alone_are_those_of_a_whole_run():
+    samples = [Sample(draw_lesion(0, (90, 130)).pixels)]
+    engines = (Engine(Settings.of(), "cpu", 1, True, outlines_only=only) for only in (False, True))
+    whole, alone = (next(e.stream(samples, lambda sample: (None, sample))) for e in engines)
+    assert alone.values.shape == (1, 0) and alone.masks[0].any()
+    np.testing.assert_array_equal(alone.masks[0], whole.masks[0])
