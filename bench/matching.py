@@ -12,7 +12,8 @@ import gpufeat
 from bench.console import heads, row, trials
 from bench.timing import seconds
 from gpufeat.io import fingerprints as layout
-from gpufeat.matching.pairs import connected, find_matches
+from gpufeat.matching.graph import connected
+from gpufeat.matching.pairs import find_matches
 from tests.fingerprints import texts_of
 
 WEDGES, AT_ONCE, MOST_LABELLED = 6, 100, 150

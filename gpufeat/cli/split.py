@@ -32,6 +32,10 @@ def split(
         int | None, typer.Option(metavar="K", help="Make K folds in place of --test and --valid.")
     ] = None,
     seed: learning.Seed = 0,
+    keep: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="An earlier split, whose images keep their parts."),
+    ] = None,
     overwrite: Overwrite = False,
     **label_options: Unpack[LabelKeywords],
 ) -> None:
@@ -47,6 +51,7 @@ def split(
             valid=valid,
             folds=folds,
             seed=seed,
+            keep=keep,
             overwrite=overwrite,
             **label_options,
         )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,10 @@ from gpufeat.wording import abridged, counted, listed
 EQUAL_ROW = "row of features"
 FAILED = "failed in extraction"
 LISTED = "listed in"  # a file of `--drop`
+DECIDED = "dropped by decision"
+DECISION_COLUMNS = ["decision", "image", "value"]
 _NO_IDS = "id", "file", FINGERPRINT, EQUAL_ROW  # links that no label file states
+_UNUSED = "These columns were added to the table and are not used"
 _BY_ROW = "images", "features", "quality", "added", "details", "extra"
 
 
@@ -38,6 +41,8 @@ class Cohort:
     sheet      the label file that says so; `conflict` says how label files disagree
     source     where it is from, as far as the labels tell
     kept       its part in the splits file of `--keep`: empty if it had none, and NaN if it is new
+    kept_group the name of its group in that file, if it had a part
+    decided    whether a person chose its class, in `--decisions`
     chosen     whether it is within `--where`
     dropped    why it does not count, or an empty text
     """
@@ -48,7 +53,9 @@ class Cohort:
     added: pd.DataFrame  # the columns that a user added to the tables
     details: pd.DataFrame  # the label files' own columns
     extra: pd.DataFrame  # the inputs of `--with`
-    links: pd.DataFrame  # see `connect`
+    links: (
+        pd.DataFrame
+    )  # see `connect`; and `binds`, which is false where a splits file overrules it
     description: Description
     options: LabelOptions
     question: Target | None  # None without labels
@@ -59,6 +66,14 @@ class Cohort:
     inputs: InputNames
     files: list[Path]  # all that it was read from
     pairs: pd.DataFrame = field(default_factory=pd.DataFrame)  # see `with_lesions`
+    has_settings: bool = True  # False if pandas lost them, and `description` is only a guess
+    old_split: pd.DataFrame = field(default_factory=pd.DataFrame)  # see `with_kept`
+    # The rows of `--decisions`, once for each file `a` and other file `b` that they name, or -1.
+    decisions: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=[*DECISION_COLUMNS, "a", "b"])
+    )
+    # The keys of the images that an outside model learned from. See `with_outside_split`.
+    outside_training: pd.Index = field(default_factory=lambda: pd.Index([]))
     # The label rows that name no image of the tables, indexed by their key in `links`.
     absent: pd.DataFrame = field(default_factory=pd.DataFrame)
     # The rows of `images` that `only_counted` has removed, each with its reason in `dropped`.
@@ -101,6 +116,12 @@ class Cohort:
     @property
     def counted(self) -> pd.Series:
         return self.images["dropped"] == ""
+
+    def decided_pairs(self, decision: Literal["same", "different"]) -> pd.DataFrame:
+        """The rows `a` < `b` of the images that a person called so."""
+        ends = self.decisions[self.decisions["decision"] == decision][["a", "b"]].to_numpy(int)
+        ends = np.sort(ends[(ends >= 0).all(axis=1)], axis=1)
+        return pd.DataFrame(ends, columns=["a", "b"]).drop_duplicates()
 
     def attributes(self) -> pd.DataFrame:
         """What subsets and subgroups are chosen by. A column of the labels hides the table's."""
@@ -155,12 +176,20 @@ class Cohort:
         if self.features.empty:
             raise GpufeatError("The table has none of gpufeat's features. Extract it again.")
 
+    def require_settings(self) -> None:
+        """A model must know how its features were made."""
+        if not self.has_settings:
+            raise GpufeatError(
+                "A model needs the settings that made the table, and pandas drops them in a merge. "
+                "Put them back with `merged.attrs = table.attrs`, or pass the table unmerged."
+            )
+
     def counts(self) -> dict[str, Any]:
         sizes = self.images["label"].value_counts()
         by_class = {name: int(sizes.get(label, 0)) for label, name in enumerate(self.classes)}
         if self.has_outcome:
             by_class = {}
-        stated = self.links[self.links["row"].isin(self.images["row"])]
+        stated = self.links[self.links["row"].isin(self.images["row"]) & self.links["binds"]]
         having, sharing = (
             {str(kind): int(n) for kind, n in rows.groupby("kind")["row"].nunique().items()}
             for rows in (stated, stated[stated["link"].duplicated(keep=False)])
@@ -182,7 +211,8 @@ class Cohort:
 
     def summary(self) -> list[str]:
         counts = self.counts()
-        unused = [name for name in self.added if normalized(str(name)) not in self.extra]
+        used = {*self.extra, *self.details}
+        unused = [name for name in self.added if normalized(str(name)) not in used]
         sizes = counts.get("classes") or {n: counts[n] for n in self.classes[::-1] if n in counts}
         using = f"This uses {counted(counts['images'], 'image')}"
         if sizes:
@@ -191,8 +221,7 @@ class Cohort:
             using += f". The positive class is “{in_words(self.question)}”"
         return [
             *self.notes,
-            *[f"These columns were added to the table and are not used: {abridged(unused)}."]
-            * bool(unused),
+            *([f"{_UNUSED}: {abridged(unused)}."] if unused else []),
             *(
                 f"This leaves out {counted(count, 'image')} ({reason})."
                 for reason, count in self.left_out.items()
@@ -218,10 +247,8 @@ def _group_columns(counts: dict[str, Any]) -> list[str]:
     unshared, titles = set(counts["with_ids"]) - set(counts["grouped_by"]), counts["group_columns"]
     idle = [t for t in titles if (link_kind(normalized(t)) or normalized(t)) in unshared]
     tying = [title for title in titles if title not in idle]
-    return [
-        *[f"The groups follow {listed(tying)}."] * bool(tying),
-        *[f"No two images have the same {listed(idle, 'or')}."] * bool(idle),
-    ]
+    sentences = [f"The groups follow {listed(tying)}."] if tying else []
+    return sentences + ([f"No two images have the same {listed(idle, 'or')}."] if idle else [])
 
 
 def _grouping(counts: dict[str, Any]) -> str:

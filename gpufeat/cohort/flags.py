@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.cohort import LISTED, Cohort
+from gpufeat.cohort.cohort import Cohort
 
 BLANK_BLUR, BLANK_ENERGY = 0.93, 0.99
 BLURRED = 0.5  # of the median detail in an image's table
@@ -63,12 +63,13 @@ def find_flags(cohort: Cohort) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
     images = _measured(images, features)
     found = _quality_flags(images, features)
     if cohort.question:
-        found["conflicting_labels"] = _conflicts(images[~images["dropped"].str.startswith(LISTED)])
+        found["conflicting_labels"] = _conflicts(images)
     return images, {name: found[name] for name in FLAGS if name in found}
 
 
 def _conflicts(images: pd.DataFrame) -> pd.Series:
-    """Images that are labelled twice, and then those whose lesion is."""
+    """Images that are labelled twice, and then those whose lesion is. To leave out one side does
+    not show which class is right, so only a decision on the class ends a conflict."""
     twice = images["conflict"].dropna()
     known = images.dropna(subset="label").sort_values(["lesion", "rank"])
     torn = known[known.groupby("lesion")["label"].transform("nunique") > 1]
@@ -76,7 +77,7 @@ def _conflicts(images: pd.DataFrame) -> pd.Series:
     firsts: dict[int, list[tuple[str, str, str]]] = {}
     for lesion, *first in rows.drop_duplicates(["lesion", "label"]).itertuples(index=False):
         firsts.setdefault(lesion, []).append(tuple(first))
-    rows = rows.drop(twice.index, errors="ignore")
+    rows = rows[~torn["decided"]].drop(twice.index, errors="ignore")
     details = [
         next(
             f"It is labelled {own}, but {name} of the same lesion is labelled {theirs}."

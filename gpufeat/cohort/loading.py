@@ -2,28 +2,33 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.cohort import FAILED, Cohort
+from gpufeat.cohort.decisions import with_decisions
 from gpufeat.cohort.dropping import best_first, with_drops
+from gpufeat.cohort.extra import encode, inputs_of, with_extra
 from gpufeat.cohort.input_names import InputNames, names_of
 from gpufeat.cohort.joining import originals
+from gpufeat.cohort.keeping import with_kept
 from gpufeat.cohort.labelling import with_labels
 from gpufeat.cohort.labels.cells import map_distinct
-from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions, takes_label_options
+from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
 from gpufeat.cohort.labels.outcome_column import OutcomeColumn
 from gpufeat.cohort.labels.vocabulary import DICOM_PATIENT, FINGERPRINT, normalized
 from gpufeat.cohort.lesions import with_lesions
 from gpufeat.cohort.links import DICOM_LINK, connect, own_keys, table_links
 from gpufeat.cohort.splits import stated, with_path_split
 from gpufeat.cohort.subsets import satisfying
-from gpufeat.cohort.tables import Tables, as_list, columns_of, open_tables
+from gpufeat.cohort.tables import Tables, as_list, columns_of, described, open_tables
 from gpufeat.cohort.target import Target, classes_target
 from gpufeat.errors import GpufeatError, option
+from gpufeat.io.description import REQUIRED_COLUMNS
 from gpufeat.io.ids import canonical_id
+from gpufeat.io.paths import user_path
 
 FURTHER_COPY = "further copies of an image"
 
@@ -35,18 +40,29 @@ def read_cohort(
     target: Target | None = None,
     split: str | None = None,
     outcome: OutcomeColumn | None = None,
+    *,
+    keep: Path | pd.DataFrame | None = None,
+    needs_features: bool = True,
+    needs_pairs: bool = False,
 ) -> Cohort:
     """Every file of the tables, with the reason for each that does not count.
 
     `target`, a model's, holds as far as the options leave it open. The copies of an image count
     once, or once for each value of the column `split`. An `outcome` takes the diagnosis's place.
+    `keep` is an earlier split. With `needs_pairs`, even the images of a splits file are compared.
     """
     sources = [] if labels is None else as_list(labels)
-    cohort = _from_tables(as_list(tables), sources, options)
+    needs_features |= not set(options.drop) <= {"duplicates", "conflicting_labels"}
+    cohort = _from_tables(as_list(tables), sources, options, needs_features)
+    sources = [_label_columns(source) for source in sources]
     cohort = with_labels(cohort, sources, target, outcome) if sources else _unlabelled(cohort)
-    cohort = with_lesions(with_path_split(cohort))
     if (cohort.links["kind"] == DICOM_LINK).any():
         cohort = replace(cohort, group_columns=[*cohort.group_columns, f"DICOM's {DICOM_PATIENT}"])
+    if options.decisions:
+        cohort = with_decisions(cohort, user_path(options.decisions), bool(sources) and not outcome)
+    if keep is not None:
+        cohort = with_kept(cohort, keep)
+    cohort = with_lesions(with_path_split(cohort), needs_pairs or bool(options.drop))
     chosen = _within(cohort, options.where) if options.where else True
     cohort = replace(cohort, images=cohort.images.assign(chosen=chosen))
     cohort = cohort.dropping(~cohort.images["chosen"], "outside --where")
@@ -58,6 +74,16 @@ def read_cohort(
         cohort.images.index.isin(ranked.index[ranked.duplicated()]), FURTHER_COPY
     )
     return _with_classes(cohort) if cohort.options.multiclass else cohort
+
+
+def _label_columns(source: Path | pd.DataFrame) -> Path | pd.DataFrame:
+    """Of a table that was merged with its labels, the paths and the columns that came with them."""
+    if isinstance(source, Path) or not set(REQUIRED_COLUMNS) <= set(source):
+        return source
+    added = columns_of(source, described(source), None)
+    names = source["path"].fillna(source["id"])
+    ids = [name for name in added if source[name].astype(str).equals(source["id"].astype(str))]
+    return source[added].drop(columns=ids).assign(image=names).reset_index(drop=True)
 
 
 def _within(cohort: Cohort, where: str) -> pd.Series:
@@ -80,7 +106,8 @@ def usable(cohort: Cohort) -> Cohort:
     if len(conflicts):
         raise GpufeatError(
             f"The labels conflict for {conflicts['original'].nunique():,} of the images: "
-            f"{conflicts['conflict'].iloc[0]}. Correct those rows, leave the images out with "
+            f"{conflicts['conflict'].iloc[0]}. Correct those rows, state their class in "
+            f"{option('--decisions')}, leave the images out with "
             f"{option('--drop', 'conflicting_labels')}, or choose another column with "
             f"{option('--label-column')}. `gpufeat audit` lists them all."
         )
@@ -101,10 +128,28 @@ def required(labels: Tables | None) -> list[Path | pd.DataFrame]:
     return sources
 
 
-@takes_label_options
+class Dataset(NamedTuple):
+    """What `load_dataset` gives. All three are indexed by image id.
+
+    Attributes
+    ----------
+    X : pandas.DataFrame
+        The features, and then the columns of `extra` as numbers, such as `with_age` and
+        `with_sex=male`.
+    y : pandas.Series
+        0 or 1, or with `multiclass` the name of the class.
+    groups : pandas.Series
+        Equal for linked images. Give it to a splitter such as `StratifiedGroupKFold`.
+    """
+
+    X: pd.DataFrame
+    y: pd.Series
+    groups: pd.Series
+
+
 def load_dataset(
-    tables: Tables, labels: Tables, **label_options: Unpack[LabelKeywords]
-) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
+    tables: Tables, labels: Tables, *, extra: Tables = (), **label_options: Unpack[LabelKeywords]
+) -> Dataset:
     """Features, labels and groups for your own code, without failed images and unknown diagnoses.
 
     Parameters
@@ -113,15 +158,15 @@ def load_dataset(
         Tables from `gpufeat.extract`, all with the same settings.
     labels : path, DataFrame or list of them
         Label files, or folders whose subfolders name the classes. They are joined by image id.
+    extra : str, path, DataFrame or list of them, optional
+        Further inputs: columns of the labels or the table, or tables that are keyed by image id.
+    **label_options
+        The options that say how labels are read. See `LabelKeywords`.
 
     Returns
     -------
-    X : pandas.DataFrame
-        The features alone, indexed by image id.
-    y : pandas.Series
-        0 or 1, or with `multiclass` the name of the class.
-    groups : pandas.Series
-        Equal for linked images. Give it to a splitter such as `StratifiedGroupKFold`.
+    Dataset
+        The features `X`, the labels `y` and the `groups`, as a named tuple.
 
     Examples
     --------
@@ -130,11 +175,11 @@ def load_dataset(
     >>> len(X), sorted(set(y))
     (120, [0, 1])
     """
-    cohort = read_dataset(tables, labels, **label_options)
+    cohort = with_extra(read_dataset(tables, labels, **label_options), extra)
     cohort.require_features()
     ids = pd.Index(cohort.images["id"])
-    return (
-        cohort.features.set_axis(ids),
+    return Dataset(
+        cohort.features.join(encode(cohort.extra, inputs_of(cohort.extra))).set_axis(ids),
         cohort.stated_labels().set_axis(ids),
         cohort.group_names().rename("group").set_axis(ids),
     )
@@ -164,12 +209,17 @@ def identities(table: pd.DataFrame, own_columns: list[str]) -> pd.DataFrame:
 
 
 def _from_tables(
-    sources: list[Path | pd.DataFrame], labels: list[Path | pd.DataFrame], options: LabelOptions
+    sources: list[Path | pd.DataFrame],
+    labels: list[Path | pd.DataFrame],
+    options: LabelOptions,
+    needs_features: bool,
 ) -> Cohort:
-    table, description, origins, notes = open_tables(sources)
+    table, description, origins, notes, has_settings = open_tables(sources, needs_features)
     if not len(table):
         raise GpufeatError("The tables have no rows. Name one that holds images.")
     images = identities(table, columns_of(table, description, "identity")).join(origins)
+    if not needs_features and (images[FINGERPRINT][images["status"] == "ok"] == "").any():
+        return _from_tables(sources, labels, options, True)  # equal features then show the copies
     order = images[["path", "id", "hash"]].assign(
         table=images["table"].factorize()[0], digits=images["id"].str.len()
     )
@@ -184,6 +234,8 @@ def _from_tables(
         diagnosis=None,
         conflict=None,
         kept=None,
+        kept_group=None,
+        decided=False,
         dropped=pd.Series("", images.index, object),
     )
     return Cohort(
@@ -195,6 +247,7 @@ def _from_tables(
         extra=images[[]],
         links=pd.DataFrame(),
         description=description,
+        has_settings=has_settings,
         options=options,
         question=None,
         classes=[],

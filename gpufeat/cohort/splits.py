@@ -131,16 +131,33 @@ def repeating_training(parts: pd.Series, units: pd.Series) -> pd.Series:
 
 
 def with_outside_split(cohort: Cohort, column: str) -> Cohort:
-    """How a model that was trained elsewhere saw the files, which includes those that do not count
-    here. Adds `repeats_training`, and `fold` if the column numbers folds."""
-    images, groups = cohort.images, cohort.images["group"]
+    """How a model that was trained elsewhere saw the files. That includes the files that do not
+    count here, and the label rows whose images the tables lack.
+
+    Adds `repeats_training`, and `fold` if the column numbers folds.
+    """
+    images, links = cohort.images, cohort.links
+    values = stated(cohort, column, "--split")
+    absent = cohort.absent.reindex(columns=[values.name])[values.name].dropna().astype(object)
+    theirs = links[links["row"] < 0].drop_duplicates("key").set_index("key")["group"]
+    rows = pd.DataFrame(
+        {"value": values.astype(object), "group": images["group"], "key": images["key"]}
+    )
+    others = absent.rename("value").rename_axis("key").reset_index().join(theirs, on="key")
+    rows = pd.concat([rows, others] if len(others) else [rows], ignore_index=True)
     if numbers_folds(cohort, column):
         images = images.assign(fold=_fold_numbers(cohort, column))
-        leaked = images["fold"].groupby(groups).transform("nunique") > 1
+        folds = pd.to_numeric(rows["value"], errors="coerce")
+        leaked = folds.groupby(rows["group"], dropna=False).transform("nunique") > 1
+        training = folds.notna()
     else:
-        parts = map_distinct(stated(cohort, column, "--split").fillna(""), split_part)
-        leaked = repeating_training(parts, groups)
-    return replace(cohort, images=images.assign(repeats_training=leaked))
+        parts = map_distinct(rows["value"].fillna(""), split_part)
+        leaked, training = repeating_training(parts, rows["group"]), parts.isin(["train", "valid"])
+    return replace(
+        cohort,
+        images=images.assign(repeats_training=leaked[: len(images)].to_numpy()),
+        outside_training=pd.Index(rows["key"][training].unique()),
+    )
 
 
 def only_stated(cohort: Cohort, column: str, flag: str) -> Cohort:

@@ -98,7 +98,7 @@ def audit(
         raise GpufeatError(f"There is no folder of masks at {place}. Check {option('--masks')}.")
     if folder:
         check_folder(folder, FILES, overwrite, _paths([*tables, *(labels or ())]))
-    cohort = read_cohort(tables, labels, LabelOptions(**label_options))
+    cohort = read_cohort(tables, labels, LabelOptions(**label_options), needs_pairs=True)
     found = examine(cohort)
     images, settings = found.images, found.description.settings
     # Tables with some given masks may be pooled with tables that have none.

@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io.fingerprints import PATCHES, from_texts
 from gpufeat.matching.alignment import CHUNK, Patches, best_turns, harmonics, similarities
-from gpufeat.matching.equal_rows import row_digests
+from gpufeat.matching.graph import connected
 from gpufeat.matching.neighbours import Neighbours, search_keys
 
 Rows = NDArray[np.int64]
@@ -29,17 +27,6 @@ FIRM, CORES = 0.8, 20
 
 def threshold(images: int) -> float:
     return THRESHOLD + RISE * float(np.log(max(images / LARGE, 1)))
-
-
-def same_lesion(fingerprints: pd.Series, features: pd.DataFrame) -> pd.DataFrame:
-    """`find_matches` for a table's rows. Where fingerprints are missing, equal rows match too."""
-    pairs = find_matches(fingerprints)
-    if (fingerprints.fillna("") != "").all():
-        return pairs
-    digests = row_digests(features.reset_index(drop=True))
-    firsts = digests.index.to_series().groupby(digests).transform("first")
-    equal = _pairs(firsts.to_numpy(), firsts.index.to_numpy(), np.ones(len(firsts)))
-    return _best_first(equal[equal["a"] != equal["b"]], pairs)
 
 
 def find_matches(fingerprints: Iterable[str | None]) -> pd.DataFrame:
@@ -71,12 +58,6 @@ def matches_any(fingerprints: Iterable[str | None], known: Patches) -> NDArray[n
         lambda patches: _Search(patches, least).between(rows[: len(new)], rows[len(new) :]),
     )
     return np.isin(codes, found["a"])
-
-
-def connected(count: int, pairs: pd.DataFrame) -> Rows:
-    """A number for each row, which those share that the pairs connect."""
-    graph = coo_array((np.ones(len(pairs), bool), (pairs["a"], pairs["b"])), shape=(count, count))
-    return connected_components(graph, directed=False)[1]
 
 
 def _without_chains(count: int, pairs: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.cohort import DECIDED, Cohort
 from gpufeat.cohort.dropping import ON_REQUEST
 from gpufeat.cohort.flags import FLAGS, LEAST_FOR_ODD, find_flags
 from gpufeat.cohort.labels.cells import map_distinct
@@ -116,7 +116,7 @@ class Audit:
 def examine(cohort: Cohort) -> Audit:
     """Of the files within `--where`, less those that `--drop` leaves out."""
     measured, found = find_flags(cohort)
-    measured = measured[~measured["dropped"].str.startswith(ON_REQUEST)]
+    measured = measured[~measured["dropped"].str.startswith((*ON_REQUEST, DECIDED))]
     if measured.empty:
         raise GpufeatError(
             f"There is no image to audit. Check the tables, and any {option('--where')}."

@@ -1,18 +1,68 @@
-"""Which images of a cohort a model may have been trained on. What cannot be told is an error."""
+"""Which images of a cohort a model may have been trained on, and what was compared to find out."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
-from gpufeat.cohort.labels.vocabulary import link_kind, normalized, subject_of
+from gpufeat.cohort.hashed_ids import are_hashed
+from gpufeat.cohort.labels.vocabulary import FINGERPRINT, link_kind, normalized, subject_of
 from gpufeat.cohort.links import CONTENT_KINDS, SPLIT_LINK, are_subjects, have_many_digits
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.pseudonyms import DICOM_LINK, VARIABLE, key_id
 from gpufeat.models.model import Model
 from gpufeat.study.recognition import recognise
-from gpufeat.wording import abridged, counted
+from gpufeat.wording import abridged, counted, listed
 
 PATIENTS = "match", "new"
+
+
+class LeakCheck(NamedTuple):
+    """Which test images share a lesion or patient with an outside model's training images."""
+
+    leaked: np.ndarray  # for each row of the cohort
+    ids: list[str]  # of the leaked images
+    checked: bool  # False if there was nothing to compare
+    compared: str  # whole sentences on what was compared, or on why nothing was
+
+
+def leak_check(cohort: Cohort) -> LeakCheck:
+    """For the test images of a cohort that has been through `with_outside_split`."""
+    links, training = cohort.links[cohort.links["binds"]], cohort.outside_training
+    theirs, ours = (links[links["key"].isin(keys)] for keys in (training, cohort.images["key"]))
+    kinds = sorted(set(theirs["kind"][are_subjects(theirs)]) & set(ours["kind"]))
+    by_ids = training.isin(theirs["key"][theirs["kind"].isin(kinds)])
+    by_files = training.isin(theirs["key"][(theirs["kind"] == "file") & (theirs["row"] >= 0)])
+    ways = [
+        "their groups in the splits file" if kind == SPLIT_LINK else f"their {kind} ids"
+        for kind in kinds
+    ]
+    if by_files.any():
+        printed = (cohort.images[FINGERPRINT] != "").any()
+        ways.append("their bytes and fingerprints" if printed else "their bytes")
+    leaked = cohort.images["repeats_training"].to_numpy(bool)
+    others = "images of the other folds" if "fold" in cohort.images else "training images"
+    if not ways:
+        cause = (
+            f"the table lacks the {others}, and the labels give them no lesion or patient ids"
+            if len(training)
+            else "neither the labels nor the table have a training image"
+        )
+        sentences = [f"Leaks were not checked, because {cause}."]
+    else:
+        number = "the" if "fold" in cohort.images else f"{(by_ids | by_files).sum():,}"
+        sentences = [f"The test images were compared with {number} {others} by {listed(ways)}."]
+        if SPLIT_LINK not in kinds and (lacking := (by_ids & ~by_files).sum()):
+            sentences.append(f"The table lacks {lacking:,} of those, so only their ids were used.")
+        if unknown := (~by_ids & ~by_files).sum():
+            sentences.append(f"{unknown:,} more have no file or id, and were not checked.")
+        if not kinds:
+            sentences.append("Without patient ids, other lesions of one patient were not found.")
+        elif bare := (~cohort.images["key"].isin(ours["key"][ours["kind"].isin(kinds)])).sum():
+            sentences.append(f"Of the test images, {bare:,} have no such id.")
+    ids = cohort.images["id"][leaked].tolist()
+    return LeakCheck(leaked, ids, bool(ways) or bool(ids), " ".join(sentences))
 
 
 def overlap(
@@ -24,10 +74,11 @@ def overlap(
     links = cohort.links[cohort.links["group"].isin(cohort.groups)]
     links = links.join(recognise(links, model.seen))
     alike, notes = _by_fingerprint(cohort, model, whose)
+    notes.insert(0, _compared(links, model, whose))
     notes += _limits(links, model)
     if patients == "new":
-        # A long id is no coincidence. Of DICOM's, the table does not show the length.
-        long = have_many_digits(links["value"]) & (links["kind"] != DICOM_LINK)
+        # A long id is no coincidence. A hash does not show the length.
+        long = have_many_digits(links["value"]) & ~are_hashed(links)
         coincidences = links["seen"] & are_subjects(links) & ~long
         notes.append(
             f"As {option('--patients', 'new')} states, these patients are taken to be new to the "
@@ -47,6 +98,15 @@ def overlap(
         shared.setdefault(group, set()).add(name)
     reasons = cohort.images["group"].map({g: ", ".join(sorted(own)) for g, own in shared.items()})
     return reasons, notes
+
+
+def _compared(links: pd.DataFrame, model: Model, whose: str) -> str:
+    """A sentence on the ids. Fingerprints, and what could not be compared, have their own."""
+    readable = [traces for traces in model.seen if traces.key_id in (None, key_id())]
+    has_ids = any(traces.kinds is None or set(traces.kinds) - {SPLIT_LINK} for traces in readable)
+    kinds = sorted(set(links["kind"][are_subjects(links)]) - {SPLIT_LINK}) if has_ids else []
+    ways = listed(["their bytes", *(f"their {kind} ids" for kind in kinds)])
+    return f"The images were compared with the model's {whose} images by {ways}."
 
 
 def added_fingerprints(model: Model) -> int:
@@ -75,6 +135,12 @@ def _by_fingerprint(cohort: Cohort, model: Model, whose: str) -> tuple[np.ndarra
 def _limits(links: pd.DataFrame, model: Model) -> list[str]:
     """What was not compared, and why."""
     notes = []
+    known = {kind for traces in model.seen for kind in traces.kinds or ()} - {SPLIT_LINK}
+    if known and (others := set(links["kind"][are_hashed(links)]) - known - {DICOM_LINK}):
+        notes.append(
+            f"The splits file holds hashes of {listed(sorted(others))} ids, and the model has no "
+            "ids of that name. Give the original labels too, so that they can be compared."
+        )
     if any(t.key_id not in (None, key_id()) and t.kinds != [DICOM_LINK] for t in model.seen):
         notes.append(
             "The model was made with another private key, so the ids of its training images could "
@@ -94,17 +160,18 @@ def _limits(links: pd.DataFrame, model: Model) -> list[str]:
 
 
 def _incomparable(links: pd.DataFrame, model: Model, patients: str | None) -> list[str]:
-    """An error, unless the user says that only the patients of our own calibration can recur."""
-    ours = model.calibration and any(t.key_id == key_id() and t.kinds for t in model.seen)
+    """An error, unless the user says that only the patients that we added can recur."""
+    adapted = model.calibration or "first_model" in model.about
+    ours = adapted and any(t.key_id == key_id() and t.kinds for t in model.seen)
     if ours and patients and links[["other_key", "no_numbers"]].any(axis=None):
         return [
-            "The ids could be compared only with those of the calibration images. These patients "
-            "are taken to be absent from the model's training."
+            "The ids could be compared only with those of the calibration or local images. These "
+            "patients are taken to be absent from the model's first training."
         ]
     otherwise = (
         "If none of these patients was in its training, add "
         f"{option('--patients', 'match' if ours else 'new')}"
-        f"{', which still leaves out those of its calibration' if ours else ''}."
+        f"{', which still leaves out its calibration or local ones' if ours else ''}."
     )
     if links["other_key"].any():
         raise GpufeatError(

@@ -4,16 +4,10 @@ import numpy as np
 import pandas as pd
 import xxhash
 
+from gpufeat.cohort.hashed_ids import are_hashed, record_spellings
 from gpufeat.cohort.labels.vocabulary import subject_of
-from gpufeat.cohort.links import (
-    CONTENT_KINDS,
-    are_numbers,
-    are_record_numbers,
-    are_subjects,
-    unspaced,
-)
-from gpufeat.io.formats.patients import patient_hash
-from gpufeat.io.pseudonyms import DICOM_LINK, key_id, keys_of, link_hashes
+from gpufeat.cohort.links import CONTENT_KINDS, are_numbers, are_subjects
+from gpufeat.io.pseudonyms import DICOM_LINK, key_id, link_hashes
 from gpufeat.models.traces import Traces
 
 # The kinds that formats 1 and 2 found without `--group`. They did not record which they held.
@@ -54,16 +48,9 @@ def recognise(links: pd.DataFrame, seen: list[Traces]) -> pd.DataFrame:
 
 
 def _spellings(links: pd.DataFrame, kinds: list[str]) -> pd.DataFrame:
-    """The links, and again as an archive with these kinds of column might have stated them.
-
-    A record number is also spelled as DICOM's PatientID, with and without its spaces, so that
-    neither its column's name nor its punctuation matters.
-    """
-    records = links[are_record_numbers(links)]
-    spaced = records[records["value"].str.contains(" ")]
-    records = pd.concat([records, spaced.assign(value=unspaced(spaced["value"]))])
-    parts = [links, records.assign(kind=DICOM_LINK, value=records["value"].map(patient_hash))]
-    stated = links[are_subjects(links) & (links["kind"] != DICOM_LINK)]
+    """The links, and again as an archive with these kinds of column might have stated them."""
+    parts = [links, record_spellings(links)]
+    stated = links[are_subjects(links) & (links["kind"] != DICOM_LINK) & ~are_hashed(links)]
     for kind, rows in stated.groupby("kind"):
         parts += [rows.assign(kind=other) for other in _counterparts(str(kind), kinds)]
     return pd.concat([part for part in parts if len(part)]).dropna(subset="value")
@@ -77,13 +64,13 @@ def _counterparts(kind: str, kinds: list[str]) -> list[str]:
 
 
 def _hashed(links: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Each link's key and hash. A table's DICOM patients come hashed, maybe by another key."""
+    """Each link's key and hash. A table's DICOM patients and a splits file's ids come hashed,
+    maybe by another key."""
     keys, hashes = np.full(len(links), key_id(), object), np.empty(len(links), np.uint64)
-    for row in np.flatnonzero(links["kind"] == DICOM_LINK):
-        for key in keys_of([value := links["value"].iat[row]]):
-            keys[row], hashes[row] = key, int(value.rpartition("-")[2], 16)
-    own = keys == key_id()
-    hashes[own] = link_hashes(links["kind"][own], links["value"][own])
+    done = are_hashed(links).to_numpy()
+    keys[done] = [value[1:9] for value in links["value"][done]]
+    hashes[done] = np.array([int(value[10:], 16) for value in links["value"][done]], np.uint64)
+    hashes[~done] = link_hashes(links["kind"][~done], links["value"][~done])
     return keys, hashes
 
 

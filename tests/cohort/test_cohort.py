@@ -200,17 +200,6 @@ def test_conflicting_labels_can_be_dropped():
     assert dropped(table, labels, drop="conflicting-labels") == table["path"][:2].tolist()
 
 
-def test_dropping_the_wrong_copy_settles_its_conflict(tmp_path):
-    table, labels = with_copies_in_two_parts()
-    labels = table[["path"]].assign(dx=[*labels["dx"], *labels["dx"][:5]])
-    labels.loc[40, "dx"] = {"mel": "nv", "nv": "mel"}[labels["dx"][0]]
-    with pytest.raises(GpufeatError, match="conflict for 1"):
-        gpufeat.split(table, labels)
-    (tmp_path / "wrong.txt").write_text(table["path"][40])
-    rows = gpufeat.split(table, labels, drop=tmp_path / "wrong.txt")
-    assert (rows["dropped"][0], rows["label"][0]) == ("", labels["dx"][0] == "mel")
-
-
 def test_where_and_by_see_the_tables_columns():
     table, labels = study(60)
     table["width"], table["qc_no_lesion"] = [600, 800] * 30, [0.0] * 50 + [1.0] * 10
@@ -338,14 +327,14 @@ def test_only_columns_that_tie_images_are_said_to_form_groups():
     assert "The groups follow lesion_id. No two images have the same case_id." in said
 
 
-def test_listing_the_mislabelled_image_settles_its_lesions_conflict(tmp_path):
+def test_listing_the_mislabelled_image_leaves_its_lesions_class_open(tmp_path):
     table, labels = study(15, copies=2)
     labels.loc[0, "dx"] = {"mel": "nv", "nv": "mel"}[labels["dx"][0]]
     assert gpufeat.audit(table, labels).counts["conflicting_labels"] == 2
     (wrong := tmp_path / "wrong.txt").write_text("img00000\n")
-    assert gpufeat.audit(table, labels, drop=wrong).counts["conflicting_labels"] == 0
+    assert gpufeat.audit(table, labels, drop=wrong).counts["conflicting_labels"] == 1
     rows = gpufeat.split(table, labels, drop=["conflicting_labels", wrong])
-    assert rows.index[rows["dropped"] != ""].tolist() == [0]
+    assert rows.index[rows["dropped"] != ""].tolist() == [0, 1]
 
 
 def test_class_folders_that_each_count_from_1_keep_their_groups():

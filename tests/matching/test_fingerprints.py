@@ -15,7 +15,9 @@ from gpufeat.features.fingerprint import RULES, STEPS, WINDOWS
 from gpufeat.io import fingerprints as layout
 from gpufeat.matching import neighbours
 from gpufeat.matching import pairs as matching
-from gpufeat.matching.pairs import connected, find_matches, matches_any, same_lesion
+from gpufeat.matching.equal_rows import row_digests
+from gpufeat.matching.graph import connected
+from gpufeat.matching.pairs import find_matches, matches_any
 from gpufeat.synthetic import draw_lesion
 from tests.fingerprints import random_patterns, texts_of, worn
 
@@ -157,7 +159,13 @@ def test_only_known_lesions_count_as_known():
 def test_without_fingerprints_equal_rows_match_unless_they_are_blank():
     rows = np.random.default_rng(0).normal(size=(3, 9))
     features = pd.DataFrame([*rows, rows[1], *np.zeros((2, 9)), *np.full((2, 9), np.nan)])
-    assert pair_set(same_lesion(pd.Series([None] * 8), features)) == {frozenset((1, 3))}
+    digests = row_digests(features)
+    assert list(digests.index) == [0, 1, 2, 3] and list(digests.duplicated(keep=False)) == [
+        0,
+        1,
+        0,
+        1,
+    ]
 
 
 @pytest.mark.parametrize("text", ["v2:" + "A" * 880, "v1:AAAA", "v1:" + "?" * 880, 7.5])

@@ -10,9 +10,13 @@ import pytest
 import xxhash
 
 from gpufeat import GpufeatError, calibrate, evaluate, load_dataset, load_model, split, train
+from gpufeat.cohort.labels.options import LabelOptions
+from gpufeat.cohort.loading import read_cohort, usable
+from gpufeat.cohort.splits import only_test, with_outside_split
 from gpufeat.io.fingerprints import from_texts
 from gpufeat.io.formats.patients import patient_hash
 from gpufeat.io.pseudonyms import VARIABLE, pseudonym
+from gpufeat.study.overlap import leak_check
 from tests.fingerprints import random_patterns, texts_of
 from tests.tables import study
 
@@ -131,12 +135,27 @@ def test_a_record_number_is_the_same_with_and_without_punctuation(spaced):
     assert load_dataset(*zip(*clinics, strict=True))[2].nunique() == 55
 
 
+def outside_model(table, labels):
+    cohort = with_outside_split(read_cohort(table, labels, LabelOptions()), "split")
+    return leak_check(only_test(usable(cohort), "split"))
+
+
+def test_a_leak_check_says_what_it_compared():
+    table, labels = study(30, copies=2)
+    labels["split"] = ["train"] * 31 + ["test"] * 29
+    found = outside_model(table, labels)
+    assert found.checked and found.ids == ["img00031"]
+    assert "31 training images by their lesion ids and their bytes" in found.compared
+    found = outside_model(table[31:], labels.drop(columns="lesion_id"))
+    assert not found.checked and "not checked" in found.compared
+
+
 def test_the_groups_of_a_split_file_are_not_taken_for_patient_ids():
     def warned(trained, tested):
         summary = evaluate(*tested, model=train(*trained, **QUICK)).metrics["summary"]
         return "patients cannot be recognised" in " ".join(summary)
 
     first, later = clinic("a", "MRN", LONG), clinic("b", "MRN", LONG + 25)
-    assert warned((first[0], split(*first)), later)
-    assert warned(first, (later[0], split(*later)))
+    assert warned((first[0], split(*first).drop(columns="ids")), later)
+    assert warned(first, (later[0], split(*later).drop(columns="ids")))
     assert not warned(first, later)

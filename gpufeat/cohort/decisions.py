@@ -1,0 +1,126 @@
+"""`--decisions`: what a person overruled in the labels and in the matching of lesions."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gpufeat.cohort.cohort import DECIDED, DECISION_COLUMNS, Cohort
+from gpufeat.cohort.labels.cells import map_distinct
+from gpufeat.cohort.labels.vocabulary import names_a_diagnosis, normalized, usual_name
+from gpufeat.cohort.own_files import find_again, read_columns
+from gpufeat.errors import GpufeatError, option
+from gpufeat.io.ids import canonical_id
+from gpufeat.wording import abridged, counted, listed
+
+_NEEDS = {"drop": None, "class": "a class", "same": "another image", "different": "another image"}
+
+
+def with_decisions(cohort: Cohort, path: Path, reads_classes: bool) -> Cohort:
+    """Apply the decisions `class` and `drop`. `with_lesions` applies `same` and `different`."""
+    stated = _read(path)
+    of_pairs = stated["decision"].isin(["same", "different"])
+    names = pd.concat([stated["image"], stated["value"][of_pairs]]).drop_duplicates()
+    rows = _rows_named(names, cohort.images, path)
+    found = stated.assign(a=stated["image"].map(rows), b=stated["value"].where(of_pairs).map(rows))
+    found = found.explode("a").explode("b")
+    found = found.assign(**{end: found[end].astype(float).fillna(-1).astype(int) for end in "ab"})
+    applied = found[(found["a"] >= 0) & ((found["b"] >= 0) == of_pairs[found.index])]
+    notes = []
+    if not reads_classes and (unused := applied["decision"] == "class").any():
+        notes.append(f"No classes are read here, so those in {path.name} are not used.")
+        applied = applied[~unused]
+    sizes = applied["decision"][~applied.index.duplicated()].value_counts()
+    kinds = listed(f"{sizes[name]:,} “{name}”" for name in _NEEDS if name in sizes) or "none"
+    notes.append(f"Of {counted(len(stated), 'decision')} in {path.name}, this applies {kinds}.")
+    if unknown := [name for name in names if name not in rows]:
+        notes.append(f"These entries of {path.name} name no image here: {abridged(unknown, 3)}.")
+    cohort = replace(
+        cohort, decisions=found, notes=[*cohort.notes, *notes], files=[*cohort.files, path]
+    )
+    if len(classes := applied[applied["decision"] == "class"]):
+        cohort = _with_classes(cohort, classes, path)
+    drops = applied[applied["decision"] == "drop"].drop_duplicates("a").set_index("a")["value"]
+    reasons = (f"{DECIDED}: " + drops).mask(drops == "", DECIDED).reindex(cohort.images.index)
+    return cohort.dropping(reasons.notna(), reasons)
+
+
+def _read(path: Path) -> pd.DataFrame:
+    stated = read_columns(path, DECISION_COLUMNS[:2], "--decisions")
+    stated = stated.reindex(columns=DECISION_COLUMNS, fill_value="")
+    stated["decision"] = map_distinct(stated["decision"], normalized)
+    for line, decision, image, value in stated.itertuples():
+        if decision not in _NEEDS:
+            problem = f"has the decision {decision!r}. Write {listed(_NEEDS, 'or')}"
+        elif not image:
+            problem = "names no image. Write its id or path in the column image"
+        elif _NEEDS[decision] and not value:
+            problem = f"needs {_NEEDS[decision]} in the column value"
+        else:
+            continue
+        raise GpufeatError(f"Row {line} of {path} {problem}.")
+    return stated
+
+
+def _rows_named(names: pd.Series, images: pd.DataFrame, source: Path) -> dict[str, list[int]]:
+    """A path names one file, and an id names every copy of one image."""
+    are_paths = names.str.contains(r"[/\\]").astype(bool)
+    paths = pd.DataFrame({"path": names[are_paths].tolist(), "id": "", "hash": ""}, dtype=object)
+    found = find_again(paths, images)["row"]
+    rows = {paths["path"][line]: [row] for line, row in found.items()}
+    if not are_paths.all():
+        by_id = images.groupby(map_distinct(images["id"], canonical_id)).indices
+        for name in names[~are_paths]:
+            if canonical_id(name) in by_id:
+                rows[name] = by_id[canonical_id(name)].tolist()
+                if (files := images.iloc[rows[name]])["original"].nunique() > 1:
+                    raise GpufeatError(
+                        f"{source} names {name!r}, but different files have that name: "
+                        f"{abridged(files['path'], 3)}. Write the path of the one that is meant."
+                    )
+    return rows
+
+
+def _with_classes(cohort: Cohort, decided: pd.DataFrame, source: Path) -> Cohort:
+    """A class holds for every copy of its image, and settles their conflict."""
+    images = cohort.images
+    known = images[images["conflict"].isna()].dropna(subset=["diagnosis", "label"])
+    known = known.drop_duplicates("diagnosis")
+    labels = dict(zip(map(usual_name, known["diagnosis"]), known["label"], strict=True))
+    labels["unknown"] = np.nan
+    for line, value in decided["value"].drop_duplicates().items():
+        label = labels.get(usual_name(value))
+        if label is None and cohort.multiclass and names_a_diagnosis(value):
+            label = np.nanmax([0, *images["label"], *labels.values()]) + 1
+        if label is None:
+            raise GpufeatError(
+                f"Row {line} of {source} has the class {value!r}, which is not known. Write one of "
+                f"{abridged(known['diagnosis'], 20)}, or explain it in {option('--classes')}."
+            )
+        labels[usual_name(value)] = label
+    decided = decided.assign(
+        label=[labels[usual_name(value)] for value in decided["value"]],
+        original=images["original"].to_numpy()[decided["a"]],
+    ).drop_duplicates(["original", "label"])
+    if len(twice := decided[decided["original"].duplicated()]):
+        raise GpufeatError(
+            f"Row {twice.index[0]} of {source} gives {twice['image'].iloc[0]} another class than "
+            "an earlier row gives it or a copy of it. Delete one of the rows."
+        )
+    own = decided.set_index("original").reindex(images["original"]).set_axis(images.index)
+    chosen = own["value"].notna()
+    unlabelled = images["label"].isna() & images["conflict"].isna()
+    images = images.assign(
+        label=images["label"].mask(chosen, own["label"]),
+        diagnosis=images["diagnosis"].astype(object).mask(chosen, own["value"]),
+        conflict=images["conflict"].mask(chosen, None),
+        dropped=images["dropped"].mask(chosen & unlabelled, ""),
+        decided=chosen,
+    )
+    details = cohort.details
+    if len(cohort.label_columns) == 1:  # so that --where and --by see the new class too
+        (name,) = cohort.label_columns
+        details = details.assign(**{name: details[name].astype(object).mask(chosen, own["value"])})
+    cohort = replace(cohort, images=images, details=details)
+    return cohort.dropping(chosen & own["label"].isna(), f"{DECIDED}: class unknown")
