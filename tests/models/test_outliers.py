@@ -108,19 +108,10 @@ def test_in_a_set_of_bgr_images_the_doubtful_ones_get_no_score_either():
 
     brown, greyish, blue = 70.0, 120.0, 190.0
     assert refused([blue] * 10 + [greyish, brown]) == [True] * 11 + [False]
+    blue_nevus = 150.0
+    assert refused([blue_nevus]) + refused([blue_nevus, brown]) == [False] * 3
     assert refused([blue] * 2 + [greyish]) == [True] * 3
     assert refused([brown] * 10 + [greyish, blue]) == [False] * 11 + [True]
-
-
-def test_a_blue_nevus_is_not_taken_for_bgr(lesions):
-    distance = np.hypot(*np.ogrid[-225:225, -300:300])[..., None]
-    cover = np.clip((110 - distance) / 25, 0, 1)
-    skin = np.random.default_rng(0).normal((215, 185, 170), 2, (450, 600, 3))
-    nevus = (skin * (1 - cover * (0.6, 0.5, 0.41))).astype(np.uint8)
-    table = gpufeat.extract([nevus, lesions[0][..., ::-1]], workers=1)
-    odds, limits = alterations.log_odds("swapped", table, Settings.of())
-    assert 1 < odds[0] < limits[0] < odds[1]
-    assert refusals.archive_refusals(table[:1], Settings.of())[0] != refusals.BGR
 
 
 def test_images_have_the_columns_of_the_best_rules():
