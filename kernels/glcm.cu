@@ -23,16 +23,20 @@ KERNEL(256) channel_pairs(const u8* rgb, i64 total, const i64* table, int* pairs
     flush_counters(counters, 4 * 64, pairs + (3 * blockIdx.y + blockIdx.z) * 4 * 64);
 }
 
-// blockIdx.z is the direction: all four matrices would not fit in 48 KB.
+constexpr int PAIR_CELLS = 64 * 65 / 2;
+
+// blockIdx.z is the direction. A pair counts in the lower triangle, whichever level comes first.
 KERNEL(256) masked_pairs(const u8* gray, const u8* mask, const i64* table, int* pairs) {
-    __shared__ int counters[64 * 64];
-    clear_counters(counters, 64 * 64);
+    __shared__ int counters[PAIR_CELLS];
+    clear_counters(counters, PAIR_CELLS);
     const Image image(table, blockIdx.y);
     const int dy = pair_dy(blockIdx.z), dx = pair_dx(blockIdx.z);
     FOR_EACH_PIXEL(image, y, x) {
         const i64 p = image.offset + y * image.width + x, other = p + dy * image.width + dx;
-        if (mask[p] && image.holds(y + dy, x + dx) && mask[other])
-            atomicAdd(counters + 64 * (gray[p] >> 2) + (gray[other] >> 2), 1);
+        if (mask[p] && image.holds(y + dy, x + dx) && mask[other]) {
+            const int a = gray[p] >> 2, b = gray[other] >> 2, high = max(a, b);
+            atomicAdd(counters + high * (high + 1) / 2 + min(a, b), 1);
+        }
     }
-    flush_counters(counters, 64 * 64, pairs + (4 * blockIdx.y + blockIdx.z) * 64 * 64);
+    flush_counters(counters, PAIR_CELLS, pairs + (4 * blockIdx.y + blockIdx.z) * PAIR_CELLS);
 }

@@ -1,7 +1,7 @@
 // Lab and local binary patterns. A thread takes a pixel.
 #include "common.cuh"
 
-KERNEL(256) to_lab(const i16* rgb, i64 total, const i64* table, const int* linear, const int* matrix, const int* roots,
+KERNEL(256) to_lab(const u8* rgb, i64 total, const i64* table, const int* linear, const int* matrix, const int* roots,
                    int cap, i16* lab) {
     const Image image(table, blockIdx.y);
     const int* tables = linear + 3 * 256 * blockIdx.y;

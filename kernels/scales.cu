@@ -5,10 +5,11 @@
 constexpr int BAND = 16;
 
 // A thread walks down a piece of a column, and keeps the last five rows' sums in registers.
-KERNEL(256) binomial(const i16* planes, i64 total, const i64* table, int stride, i16* out, i64 out_total, const i64* out_table) {
+template <typename T>
+INLINE void smooth_columns(const T* planes, i64 total, const i64* table, int stride, T* out, i64 out_total, const i64* out_table) {
     const Image source(table, blockIdx.y), target(out_table, blockIdx.y);
-    const i16* plane = planes + blockIdx.z * total + source.offset;
-    i16* smooth = out + blockIdx.z * out_total + target.offset;
+    const T* plane = planes + blockIdx.z * total + source.offset;
+    T* smooth = out + blockIdx.z * out_total + target.offset;
     const int pieces = target.width * ((target.height + BAND - 1) / BAND);
     for (int piece = grid_thread(); piece < pieces; piece += grid_threads()) {
         const int top = piece / target.width * BAND, x = piece % target.width;
@@ -16,7 +17,7 @@ KERNEL(256) binomial(const i16* planes, i64 total, const i64* table, int stride,
 #pragma unroll
         for (int k = 0; k < 5; ++k) columns[k] = clamp(x * stride + k - 2, 0, source.width - 1);
         const auto across = [&](int y) {
-            const i16* row = plane + clamp(y, 0, source.height - 1) * source.width;
+            const T* row = plane + clamp(y, 0, source.height - 1) * source.width;
             return row[columns[0]] + 4 * (row[columns[1]] + row[columns[3]]) + 6 * row[columns[2]] + row[columns[4]];
         };
         int a = across(top * stride - 2), b = across(top * stride - 1), c = across(top * stride), d = across(top * stride + 1);
@@ -27,6 +28,14 @@ KERNEL(256) binomial(const i16* planes, i64 total, const i64* table, int stride,
             else a = c, b = d, c = e, d = across(2 * y + 3);
         }
     }
+}
+
+KERNEL(256) binomial(const i16* planes, i64 total, const i64* table, int stride, i16* out, i64 out_total, const i64* out_table) {
+    smooth_columns(planes, total, table, stride, out, out_total, out_table);
+}
+
+KERNEL(256) binomial_of_bytes(const u8* planes, i64 total, const i64* table, int stride, u8* out, i64 out_total, const i64* out_table) {
+    smooth_columns(planes, total, table, stride, out, out_total, out_table);
 }
 
 KERNEL(256) decimate(const u8* plane, const i64* table, u8* out, const i64* out_table) {

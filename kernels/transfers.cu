@@ -1,4 +1,4 @@
-// Images into planes, and masks out as bits.
+// Images into planes, masks out as bits, and words out as runs of equal ones.
 #include "common.cuh"
 
 // Each thread turns four interleaved pixels into one word of each plane.
@@ -24,4 +24,33 @@ KERNEL(256) pack_rows(const u8* mask, const i64* table, const i64* starts, u32* 
             if (lane() == 0) words[starts[blockIdx.y] + y * count + k] = word;
         }
     }
+}
+
+// A warp walks through one piece of the words, and visits each run's number, place and word.
+// Returns the number of runs.
+template <typename Visit>
+INLINE int each_run(const u32* words, const i64* starts, Visit visit) {
+    const u32* piece = words + starts[grid_warp()];
+    const int length = starts[grid_warp() + 1] - starts[grid_warp()];
+    int count = 0;
+    for (int first = 0; first < length; first += 32) {
+        const int at = first + lane();
+        const bool begins = at < length && (at == 0 || piece[at] != piece[at - 1]);
+        const u32 votes = __ballot_sync(ALL_LANES, begins);
+        if (begins) visit(count + __popc(votes & ((1u << lane()) - 1)), at, piece[at]);
+        count += __popc(votes);
+    }
+    return count;
+}
+
+KERNEL(256) count_runs(const u32* words, const i64* starts, int pieces, int* counts) {
+    if (grid_warp() >= pieces) return;
+    const int count = each_run(words, starts, [](int, int, u32) {});
+    if (lane() == 0) counts[grid_warp()] = count;
+}
+
+KERNEL(256) list_runs(const u32* words, const i64* starts, int pieces, const i64* firsts, u32* runs) {
+    if (grid_warp() >= pieces) return;
+    u32* own = runs + 2 * firsts[grid_warp()];
+    each_run(words, starts, [&](int run, int at, u32 word) { own[2 * run] = at, own[2 * run + 1] = word; });
 }

@@ -21,7 +21,14 @@ SECTORS = 8
 RINGS = 8
 NO_ZONE = 255
 MOMENTS = 16
+PAIR_CELLS = 64 * 65 // 2
 CUBE_ROOT_BITS = 14  # linear light runs from 0 to 1 << CUBE_ROOT_BITS
+
+
+def zone_arguments(zones: range) -> tuple[int, int, int]:
+    """`first`, `shift` and `count`, for counters in which `number - first >> shift` is the zone."""
+    assert zones.step.bit_count() == 1 and zones[-1] + zones.step <= 256
+    return zones.start, zones.step.bit_length() - 1, len(zones)
 
 
 class Backend(StackOps, Protocol):
@@ -81,7 +88,7 @@ class Backend(StackOps, Protocol):
     # Scales
 
     def binomial(self, planes: Planes, halve: bool = False) -> Planes:
-        """The rounded 5×5 binomial mean of int16, with the edge repeated."""
+        """The rounded 5×5 binomial mean of int16 or uint8, with the edge repeated."""
 
     def decimate(self, plane: Planes) -> Planes:
         """Every second uint8 of every second row."""
@@ -141,10 +148,13 @@ class Backend(StackOps, Protocol):
     # General primitives
 
     def masked_pairs(self, gray: Planes, mask: Planes) -> Pending[NDArray[np.int32]]:
-        """(images, 4, 64, 64) co-occurrences with both pixels in the mask."""
+        """(images, 4, PAIR_CELLS) co-occurrences of 64 levels, with both pixels in the mask.
+
+        The levels j <= i, in either order, count in the cell i (i + 1) / 2 + j.
+        """
 
     def lab(self, rgb: Planes, linear: Counts, matrix: Counts, roots: Counts) -> Planes:
-        """int16 L, a, b from int16 RGB.
+        """int16 L, a, b from uint8 RGB.
 
         `linear` is (images, 3, 256); `matrix`, over 4096, leads to XYZ, which is capped to index
         `roots`; and those, over 1024, give the 116 Y - 16, 500 (X - Y) and 200 (Y - Z) of CIE.
@@ -181,13 +191,18 @@ class Backend(StackOps, Protocol):
         (images, 2, 3): u and v as a·x + b·y + c. Sector = 4 (v < 0) + 2 (u < 0) + (|v| > |u|).
         """
 
-    def histograms(
-        self, planes: Planes, zones: Planes | None = None, count: int = 1
-    ) -> Pending[Counts]:
-        """(images, channels, count, 256) of uint8, for zones 0 to count - 1; count <= RINGS."""
+    # Zones are given as a uint8 plane of numbers, and a range whose step is a power of two. Each
+    # number of the range begins a zone, which lasts for one step.
 
-    def moments(self, planes: Planes, zones: Planes, count: int) -> Pending[Counts]:
-        """(images, count, MOMENTS) sums of three int16 planes p, q, r in zones 0 to count - 1.
+    def histograms(
+        self, planes: Planes, numbers: Planes | None = None, zones: range = range(1)
+    ) -> Pending[Counts]:
+        """(images, channels, zones, 256) of uint8, for at most RINGS zones."""
+
+    def moments(
+        self, planes: Planes, numbers: Planes, zones: range, terms: int = MOMENTS
+    ) -> Pending[Counts]:
+        """(images, zones, terms): the first sums of three int16 or uint8 planes p, q and r.
 
         They are: 1; p, q, r; pp, qq, rr; pq, pr, qr; |p|, |q|, |r|; ppp, qqq, rrr.
         """

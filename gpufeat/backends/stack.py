@@ -16,9 +16,9 @@ THUMBNAIL = 128  # the side of every thumbnail, whatever the image's aspect
 class StackOps(Protocol):
     """A stack is an (images, THUMBNAIL, THUMBNAIL) array; no operation mixes its images.
 
-    Shared code may also use integer and boolean operators, `astype`, slices, `sum` and `max`
-    over `axis=(1, 2)`, and `xp.where`, `minimum`, `maximum`, `abs`, `clip`, `concatenate` and
-    `zeros`. Floats stay on the host.
+    Shared code may also use views, `max` over `axis=(1, 2)`, `xp.concatenate` and `xp.zeros`.
+    Its arithmetic begins with `expressions.lazy`, and floats stay on the host. The stacks that
+    these operations take may be such expressions.
     """
 
     xp: Any
@@ -27,6 +27,9 @@ class StackOps(Protocol):
 
     def constant(self, host: NDArray[Any]) -> Array:
         """A table that is the same for every batch. It stays on the device, and is only read."""
+
+    def evaluate(self, *expressions: Array, dtype: type | None = None) -> Array:
+        """The values of expressions of one shape, joined along their first axis."""
 
     def fetch(self, array: Array) -> Pending[NDArray[Any]]:
         """A host copy. On the CPU it is the array itself, so write to neither."""
@@ -44,7 +47,7 @@ class StackOps(Protocol):
         """Median of uint8 over a square of side 3 or 5, with the edge repeated."""
 
     def blur(self, stack: Array) -> Array:
-        """The 5×5 binomial mean of int16, `(sum + 128) >> 8`, with the edge repeated."""
+        """The 5×5 binomial mean of int16 or uint8, `(sum + 128) >> 8`, with the edge repeated."""
 
     def convolve(self, features: Array, layer: Convolution) -> Array:
         """One layer of a network, on contiguous int8 (images, height, width, channels)."""

@@ -17,10 +17,10 @@ def as_planes(backend: Any, stack: Array) -> Planes:
 
 
 def blur(backend: Any, stack: Array) -> Array:
+    stack = backend.evaluate(stack)
     return backend.binomial(as_planes(backend, stack)).data[0, : stack.size].reshape(stack.shape)
 
 
 def histogram(backend: Any, stack: Array, where: Array) -> Pending[Counts]:
-    planes = as_planes(backend, stack)
-    zones = planes.holding((~where).astype(np.uint8).reshape(1, -1))
-    return backend.histograms(planes, zones).then(lambda counts: counts[:, 0, 0])
+    planes, inside = (as_planes(backend, backend.evaluate(each)) for each in (stack, where))
+    return backend.histograms(planes, inside, range(1, 2)).then(lambda counts: counts[:, 0, 0])

@@ -6,6 +6,8 @@ import numpy as np
 
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.libraries import Library, why_not_cuml
+from gpufeat.learn.training_set import TrainingSet
+from gpufeat.learn.weights import archive_weights
 
 
 def time_classifiers(rows: int = 2000, columns: int = 200) -> dict[tuple[str, str], float]:
@@ -19,8 +21,9 @@ def time_classifiers(rows: int = 2000, columns: int = 200) -> dict[tuple[str, st
         classifier = CLASSIFIERS[name]
         choice = [classifier.choices[len(classifier.choices) // 2]]
         for library in libraries:
-            classifier.fit(scaled[:20], labels[:20], choice, library, 0)  # loads the libraries
-            start = perf_counter()
-            classifier.fit(scaled, labels, choice, library, 0)
+            for count in (20, rows):  # the first fit loads the libraries
+                start, known = perf_counter(), labels[:count]
+                training = TrainingSet(scaled[:count], known, archive_weights(known), library)
+                classifier.fit_all(training, choice)
             seconds[name, str(library)] = perf_counter() - start
     return seconds

@@ -56,7 +56,8 @@ def _differences(gpu: Any) -> str | None:
         for number, settings in enumerate(trials):
             work = items[:2] if number else items  # decoding is the same for all
             ours, cpu = (joined(list(Engine(settings, each).rows(work))) for each in (gpu, "cpu"))
-            if ours.rows != cpu.rows or ours.values.tobytes() != cpu.values.tobytes():
+            same_rows = list(map(tuple, ours.rows)) == list(map(tuple, cpu.rows))
+            if not same_rows or ours.values.tobytes() != cpu.values.tobytes():
                 return f"{settings.recipe} differs from the CPU's table"
             if ours.on_device != sum(path.suffix == ".jpg" for path in paths[: len(work)]):
                 return "the JPEG decoder refused an ordinary file"

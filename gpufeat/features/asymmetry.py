@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpufeat.backends.interface import MOMENTS, SECTORS
+from gpufeat.backends.interface import SECTORS
 from gpufeat.features.family import (
     Family,
     Floats,
@@ -12,7 +12,7 @@ from gpufeat.features.family import (
     side_by_side,
 )
 from gpufeat.features.lab import CHANNELS, log_units
-from gpufeat.features.moments import Moments
+from gpufeat.features.moments import FIRST_ORDER, Moments
 from gpufeat.features.pyramid import CORE, LESION, RIM, cell_zones, lab_levels
 from gpufeat.prepare.scene import Scene
 
@@ -22,8 +22,8 @@ _MIRRORS = np.stack([_SECTOR ^ 4, _SECTOR ^ 2])  # in the major axis, and in the
 
 async def compute(scene: Scene) -> Floats:
     lab, zones = scene.shared(lab_levels)[0], scene.shared(cell_zones)
-    sums = await scene.backend.moments(lab, zones, LESION.stop * SECTORS)
-    sectors = Moments(sums.reshape(len(sums), -1, SECTORS, MOMENTS).swapaxes(1, 2))
+    sums = await scene.backend.moments(lab, zones, range(LESION.stop * SECTORS), FIRST_ORDER)
+    sectors = Moments(sums.reshape(len(sums), -1, SECTORS, FIRST_ORDER).swapaxes(1, 2))
     # Images, parts, channels, sectors.
     means = np.stack([sectors.over(part).mean() for part in (CORE, RIM)], axis=1).swapaxes(2, 3)
     mirrored = mean_of_known(abs(means[..., None, :] - means[..., _MIRRORS]))

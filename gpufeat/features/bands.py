@@ -4,6 +4,7 @@ from itertools import compress
 
 import numpy as np
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.features.family import Family, Floats, columns, ratio, side_by_side
 from gpufeat.features.lab import CHANNELS, PAIRS, log_units
 from gpufeat.features.moments import Moments
@@ -14,8 +15,8 @@ from gpufeat.prepare.scene import Scene
 async def compute(scene: Scene) -> Floats:
     asked = []
     for level, lab in enumerate(scene.shared(lab_levels)):
-        band = lab.holding(lab.data - scene.backend.binomial(lab).data)
-        asked.append(by_ring(scene, band, level))
+        band = scene.backend.evaluate(lazy(lab.data) - scene.backend.binomial(lab).data)
+        asked.append(by_ring(scene, lab.holding(band), level))
     rings = Moments(np.stack([(await level).sums for level in asked], axis=1))
     lesion = rings.over(LESION)
     return side_by_side(

@@ -2,23 +2,24 @@
 
 import numpy as np
 
-from gpufeat.backends.interface import RINGS
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.pending import eager
 from gpufeat.backends.planes import Planes
+from gpufeat.backends.stack import Array
 from gpufeat.features.family import Family, Floats, columns, log2, side_by_side, total
 from gpufeat.features.lab import CHANNELS, LINEAR, PAIRS, UNIT, log_units, to_lab
-from gpufeat.features.moments import Moments
+from gpufeat.features.moments import SECOND_ORDER, Moments
 from gpufeat.features.palette import PALETTE, PALETTE_COLOURS, TONES
 from gpufeat.features.pyramid import (
     CORE,
     LESION,
     RIM,
     SKIN,
+    as_zone,
     by_ring,
+    cell_zones,
     half_rgb,
     lab_levels,
-    lesion_levels,
-    ring_levels,
 )
 from gpufeat.prepare.levels import percentiles
 from gpufeat.prepare.scene import Scene
@@ -33,10 +34,8 @@ _LOWEST = np.array([[0], [-40], [-55]])  # of the 256 half-unit bins that percen
 async def balanced_lab(scene: Scene) -> Planes:
     """Lab under the light that makes the skin's median grey. With no skin in view, the lesion's
     90th percentile stands in for it."""
-    rgb = scene.shared(half_rgb)
-    rings, narrow = scene.shared(ring_levels)[0], rgb.holding(rgb.data.astype(np.uint8))
-    beside = rings.holding((rings.data - SKIN.start) // (SKIN.stop - SKIN.start))  # wraps round
-    asked = [scene.backend.histograms(narrow, z) for z in (beside, scene.shared(lesion_levels)[0])]
+    rgb, cells = scene.shared(half_rgb), scene.shared(cell_zones)
+    asked = [scene.backend.histograms(rgb, cells, as_zone(rings)) for rings in (SKIN, LESION)]
     skin, lesion = [(await counts)[:, :, 0] for counts in asked]
     has_skin = skin.sum(axis=2, keepdims=True) >= LEAST_PIXELS
     reference = np.where(has_skin, percentiles(skin, [50]), percentiles(lesion, [90]))[..., 0]
@@ -49,17 +48,21 @@ def _spread(rings: Moments) -> list[Floats]:
 
 
 async def _distribution(scene: Scene, lab: Planes) -> Floats:
-    backend, lesion = scene.backend, scene.shared(lesion_levels)[0]
-    half_units = (lab.data - backend.constant((_LOWEST * UNIT).astype(np.int16))) // (UNIT // 2)
-    fine = lab.holding(backend.xp.clip(half_units, 0, 255).astype(np.uint8))
+    backend, cells, lesion = scene.backend, scene.shared(cell_zones), as_zone(LESION)
+
+    def as_bytes(values: Array) -> Planes:
+        return lab.holding(backend.evaluate(values, dtype=np.uint8))
+
+    halves = (lazy(lab.data) - backend.constant((_LOWEST * UNIT).astype(np.int16))) // (UNIT // 2)
     tone, red, yellow = (
-        backend.xp.clip((lab.channel(k).data - first * UNIT) // (width * UNIT), 0, count - 1)
+        np.clip((lazy(lab.channel(k).data) - first * UNIT) // (width * UNIT), 0, count - 1)
         for k, (first, width, count) in enumerate(PALETTE.values())
     )
-    cells = lab.holding((tone * 16 + red * 4 + yellow).astype(np.uint8))
-    tones = lab.holding(backend.xp.where(lesion.data == 0, tone, RINGS).astype(np.uint8))
-    by_level, by_cell = backend.histograms(fine, lesion), backend.histograms(cells, lesion)
-    by_tone = Moments(await backend.moments(lab, tones, PALETTE["l"][2]))
+    by_level = backend.histograms(as_bytes(np.clip(halves, 0, 255)), cells, lesion)
+    # A colour's number has its tone above four bits, so a tone is a zone of 16 colours.
+    numbers = as_bytes(np.where(lazy(cells.data) < lesion.stop, tone * 16 + red * 4 + yellow, 255))
+    by_cell, tones = backend.histograms(numbers), range(0, len(PALETTE_COLOURS), 16)
+    by_tone = Moments(await backend.moments(lab, numbers, tones, SECOND_ORDER))
 
     levels = (percentiles((await by_level)[:, :, 0], PERCENTS) + 0.5) / 2 + _LOWEST
     counts = (await by_cell)[:, 0, 0, :80]

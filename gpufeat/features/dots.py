@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.planes import Planes
 from gpufeat.backends.stack import Array
 from gpufeat.features.family import Floats, ratio, side_by_side
-from gpufeat.features.patches import ONE, Patches, patches, ramp
+from gpufeat.features.patches import ONE, Patches, fields, patches, ramp
 from gpufeat.features.structure import Structure, StructureFamily, tally
 from gpufeat.prepare.scene import Scene
 
@@ -15,22 +16,25 @@ _MARK, _MARK_AREA = 16 * ONE, 4 * 4  # of a spot's centre: high, so that pooling
 
 def _depths(p: Patches) -> tuple[Planes, Array]:
     """The depth of spots in pixels of 4, and whether they are large."""
-    fine, coarse = p.quarter_fine.data, p.quarter_coarse.data
-    small, large = 4 * fine[1:2], coarse[1:2]  # pooling has spread the small ones thin
+    (_, small, gap, hole), (_, large, _, wide_hole) = (
+        [lazy(planes.channel(k).data) for k in range(4)]
+        for planes in (p.quarter_fine, p.quarter_coarse)
+    )
+    small = 4 * small  # pooling has spread the small ones thin
     # A network's crossings are spots too, but have light gaps and holes beside them.
-    mesh = p.smoothed(p.quarter_lab.holding(fine[2:3] // 2 + 4 * (fine[3:4] + coarse[3:4])), 2)
-    return mesh.holding(p.backend.xp.maximum(small, large) - mesh.data), large > small
+    mesh = p.smoothed(p.planes(gap // 2 + 4 * (hole + wide_hole), level=p.quarter_lab), 2)
+    return p.planes(np.maximum(small, large) - mesh.data, level=mesh), large > small
 
 
 def _spots(p: Patches, depths: Planes) -> Planes:
-    return p.all_of(ramp(depths.data.astype(np.int32), 0.75, 2.75), level=depths)
+    return p.all_of(ramp(fields(depths)[0], 0.75, 2.75), level=depths)
 
 
 def _centres(p: Patches, depths: Planes, is_large: Array) -> Planes:
     """Of all spots, and of the large ones."""
-    peaks = (p.backend.local_patterns(depths).data == 0) & (depths.data > _LEAST_DEPTH * ONE)
-    marks = p.backend.xp.concatenate((peaks, peaks & is_large))
-    return depths.holding(marks.astype(np.int16) * _MARK)
+    is_peak = lazy(p.backend.local_patterns(depths).data) == 0
+    marks = (is_peak & (lazy(depths.data) > _LEAST_DEPTH * ONE)).astype(np.int16) * _MARK
+    return p.planes(marks, marks * is_large, level=depths)
 
 
 def _pattern(p: Patches) -> Planes:
@@ -44,8 +48,10 @@ async def compute(scene: Scene) -> Floats:
     depths, is_large = _depths(p)
     centres = p.pooled(_centres(p, depths, is_large)).data
     asked = (
-        tally(p, p.pooled(_spots(p, depths)).data, p.brownness, _pattern(p).data),
-        tally(p, centres[:1], centres[1:], p.fine.dot),
+        tally(
+            p, p.pooled(_spots(p, depths)).data, p.brownness, _pattern(p).data, second_order=True
+        ),
+        tally(p, centres[:1], centres[1:], p.fine.dot, second_order=True),
     )
     found, counted = [await each for each in asked]
     spots, large = (counted.total(k) * ONE / (_MARK * _MARK_AREA) for k in range(2))

@@ -7,6 +7,7 @@ shift. `matching/alignment.py` undoes turning and mirroring.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.pending import Pending
 from gpufeat.io.fingerprints import DISC, PATCH_BYTES, SIDE, to_texts
 from gpufeat.jit import compiled, inlined
@@ -55,7 +56,8 @@ def fingerprints(scene: Scene) -> Pending[list[str]]:
         given = np.zeros(ellipses.shape, np.int32)
         given[:, -1] = _lesion_ellipses(scene.found.outlines, scene.rgb.layout.sizes)
         placed = backend.to_device(given)
-        ellipses = backend.xp.where(placed[:, :, 2:3] > 0, placed, ellipses)
+        is_placed = lazy(placed[:, :, 2:3]) > 0
+        ellipses = backend.evaluate(np.where(is_placed, lazy(placed), lazy(ellipses)))
     return backend.fetch(backend.sample_ellipses(gray, ellipses, STEPS)).then(_texts)
 
 

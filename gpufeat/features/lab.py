@@ -28,7 +28,7 @@ _ROOTS = np.rint(
 
 
 def to_lab(backend: Backend, rgb: Planes, gains: Floats) -> Planes:
-    """Lab of int16 sRGB, after each image's linear R, G and B are multiplied by its `gains`."""
+    """Lab of uint8 sRGB, after each image's linear R, G and B are multiplied by its `gains`."""
     linear = np.minimum(np.rint(gains[..., None] * LINEAR), _WHITE).astype(np.int64)
     return backend.lab(rgb, linear, _MATRIX, _ROOTS)
 

@@ -13,7 +13,7 @@ from gpufeat.prepare.scene import Scene
 
 @compiled
 def _measures(pairs: NDArray[np.int32]) -> Floats:
-    """(images, 9, directions) from the symmetric matrices, most of whose cells are empty."""
+    """(images, 9, directions) from the lower triangles, most of whose cells are empty."""
     out = empty((len(pairs), 9, 4), np.float64)
     out[:] = np.nan
     for image, direction in np.ndindex(len(pairs), 4):
@@ -22,9 +22,9 @@ def _measures(pairs: NDArray[np.int32]) -> Floats:
         information = inverse = inverse_square = 0.0
         for i in range(64):
             for j in range(i + 1):
-                cell = counts[i, j] + counts[j, i]
-                if cell:
-                    both = cell if i == j else 2 * cell
+                both = 2 * counts[np.uint64(i * (i + 1) // 2 + j)]
+                if both:
+                    cell = both if i == j else both // 2  # of the symmetric matrix
                     n += both
                     peak = max(peak, cell)
                     squares += both * cell

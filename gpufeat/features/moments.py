@@ -7,10 +7,13 @@ import numpy as np
 from gpufeat.backends.planes import Counts
 from gpufeat.features.family import Floats, ratio
 
+# How many of the sums are needed for means alone, and for all but magnitudes and skews.
+FIRST_ORDER, SECOND_ORDER = 4, 10
+
 
 @dataclass(frozen=True)
 class Moments:
-    """`sums` is (..., MOMENTS). Each statistic is (..., 3), for the three planes or their pairs."""
+    """`sums` is (..., terms). Each statistic is (..., 3), for the three planes or their pairs."""
 
     sums: Counts
 
@@ -49,4 +52,4 @@ class Moments:
 
     def over(self, zones: slice) -> "Moments":
         """Of a range of zones together, which are the last axis but one."""
-        return Moments(self.sums[..., zones, :].sum(axis=-2))
+        return Moments(np.einsum("...zk->...k", self.sums[..., zones, :]))  # thrice as fast as sum

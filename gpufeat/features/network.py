@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.planes import Planes
+from gpufeat.backends.stack import Array
 from gpufeat.features.family import Floats, ratio, side_by_side
 from gpufeat.features.lab import UNIT
 from gpufeat.features.patches import ONE, Patches, over, patches, ramp
@@ -17,7 +19,7 @@ _EDGE_WIDTH = 0.75
 def _maps(p: Patches) -> tuple[Planes, Planes]:
     mesh = p.both_scales(coarse_share=4, smoothing=1)
     # Where deep lines cross they make a dot, which must not count against them.
-    crossings = p.backend.xp.maximum(mesh.line - 2 * ONE, 0) // 16
+    crossings = np.maximum(mesh.line - 2 * ONE, 0) // 16
     holes = over(mesh.hole - mesh.dot + crossings, mesh.hole + mesh.dot + ONE // 50)
     brown = ramp(p.yellowness, 1, 9)
     network = p.all_of(
@@ -37,22 +39,24 @@ def _maps(p: Patches) -> tuple[Planes, Planes]:
     return network, bold
 
 
-def _lines(p: Patches) -> Planes:
+def _lines(p: Patches) -> list[Array]:
     """Each patch's share that is darker than its neighbourhood, and that lies on its border."""
     lightness = p.smoothed(p.half_lab.channel(0))  # or sharpness would decide the sizes
-    is_dark = lightness.data < p.smoothed(lightness).data - UNIT // 16
-    dark = lightness.holding(is_dark.astype(np.int16) * ONE)
-    border = (ONE - p.smoothed(dark).data) * is_dark
-    return p.pooled(dark.holding(p.backend.xp.concatenate((dark.data, border))))
+    is_dark = lazy(lightness.data) < lazy(p.smoothed(lightness).data) - UNIT // 16
+    dark = p.planes(is_dark.astype(np.int16) * ONE, level=lightness)
+    border = p.planes((ONE - lazy(p.smoothed(dark).data)) * is_dark, level=lightness)
+    return [p.pooled(planes).data for planes in (dark, border)]
 
 
 async def compute(scene: Scene) -> Floats:
     p = await scene.shared(patches)
-    (network, bold), lines = _maps(p), _lines(p).data
+    network, bold = _maps(p)
     asked = (
-        tally(p, network.data, lines[:1], lines[1:]),
-        tally(p, network.data, p.fine.line, p.fine.line * p.fine.line // (16 * ONE)),
-        tally(p, bold.data, p.fine.polarity, p.contrast),
+        tally(p, network.data, *_lines(p), second_order=True),
+        tally(
+            p, network.data, p.fine.line, p.fine.line * p.fine.line // (16 * ONE), second_order=True
+        ),
+        tally(p, bold.data, p.fine.polarity, p.contrast, second_order=True),
     )
     found, depths, texture = [await each for each in asked]
     # As if the mesh were square: a hole's side is `clear` times the mesh's, and it has four.

@@ -17,7 +17,7 @@ def _find(p: Patches, lines: Relief) -> Planes:
     return p.all_of(
         ramp(lines.coherence, 0.25, 0.45),
         ramp(lines.strength, 0.3, 0.8),
-        ramp(p.backend.xp.abs(lines.polarity), 0.9, 0.7),  # more than one line
+        ramp(abs(lines.polarity), 0.9, 0.7),  # more than one line
     )
 
 
@@ -25,7 +25,7 @@ async def compute(scene: Scene) -> Floats:
     p = await scene.shared(patches)
     lines = _lines(p)
     asked = (
-        tally(p, _find(p, lines).data, lines.gap, lines.line),
+        tally(p, _find(p, lines).data, lines.gap, lines.line, second_order=True),
         tally(p, lines.cosine, lines.sine, lines.strength),
     )
     found, directions = [await each for each in asked]

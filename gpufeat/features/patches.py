@@ -7,13 +7,14 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.interface import NO_ZONE, SECTORS, Backend
 from gpufeat.backends.pending import eager
 from gpufeat.backends.planes import Planes
 from gpufeat.backends.stack import Array
 from gpufeat.features.color import balanced_lab
 from gpufeat.features.lab import UNIT
-from gpufeat.features.pyramid import CORE, cell_zones
+from gpufeat.features.pyramid import CORE, cell_levels
 from gpufeat.prepare.scene import Scene
 
 ONE = 256
@@ -34,16 +35,15 @@ def ramp(values: Array, never: float, surely: float) -> Array:
 
 
 def fields(planes: Planes) -> list[Array]:
-    """Each channel, wide enough for arithmetic."""
-    wide = planes.data.astype(np.int32)
-    return [wide[k : k + 1] for k in range(planes.channels)]
+    """An expression for each channel, wide enough for arithmetic."""
+    return [lazy(planes.data[k : k + 1]).astype(np.int32) for k in range(planes.channels)]
 
 
 class Relief:
     """Local means of what `Backend.relief` gives, and the ratios made from them."""
 
-    def __init__(self, backend: Backend, planes: Planes) -> None:
-        self._xp, self.planes = backend.xp, planes
+    def __init__(self, planes: Planes) -> None:
+        self.planes = planes
         self.line, self.dot, self.gap, self.hole, self.cosine, self.sine = fields(planes)
         # What is added keeps plain skin from having large ratios.
         self.strength = self.line + self.gap + ONE // 10
@@ -61,8 +61,8 @@ class Relief:
     @cached_property
     def coherence(self) -> Array:
         """From 0 to about 0.8, where all lines run one way."""
-        cosine, sine = self._xp.abs(self.cosine), self._xp.abs(self.sine)
-        length = self._xp.maximum(cosine, sine) * 246 + self._xp.minimum(cosine, sine) * 102  # ±4%
+        cosine, sine = abs(self.cosine), abs(self.sine)
+        length = np.maximum(cosine, sine) * 246 + np.minimum(cosine, sine) * 102  # ±4%
         return length // self.strength
 
 
@@ -74,26 +74,30 @@ class Patches:
         self.quarter_lab = backend.binomial(half_lab, halve=True)
         self.quarter_fine = backend.binomial(self.relief(half_lab.channel(0)), halve=True)
         self.quarter_coarse = self.relief(self.quarter_lab.channel(0))
-        self.fine = Relief(backend, self.pooled(self.quarter_fine))
-        self.coarse = Relief(backend, self.pooled(self.quarter_coarse))
+        self.fine = Relief(self.pooled(self.quarter_fine))
+        self.coarse = Relief(self.pooled(self.quarter_coarse))
 
-        lab = zones.holding(self.pooled(self.quarter_lab).data * (ONE // UNIT))
+        lab = self.planes(lazy(self.pooled(self.quarter_lab).data) * (ONE // UNIT))
         self.lightness, self.redness, self.yellowness = fields(lab)
         self.surroundings = self.smoothed(lab.channel(0), 4)  # lightness within about 16 px
         self.rise = self.lightness - self.surroundings.data
         # Melanin is brown near the surface, and grey or blue deeper down.
-        darkness = backend.xp.maximum(_SKIN_LIGHTNESS * ONE - self.lightness, 0) + 10 * ONE
+        darkness = np.maximum(_SKIN_LIGHTNESS * ONE - self.lightness, 0) + 10 * ONE
         self.brownness = over(self.yellowness, darkness)
         self.contrast = self.relative(self.fine.strength)
 
     def relative(self, depths: Array) -> Array:
         """As they would be at a lightness of 40: the same lines are shallower in a dark part."""
-        return 60 * depths // (self.backend.xp.maximum(self.lightness // ONE, 0) + 20)
+        return 60 * depths // (np.maximum(self.lightness // ONE, 0) + 20)
 
     def both_scales(self, coarse_share: int, smoothing: int) -> Relief:
         """The fine relief and one part in `coarse_share` of the coarse, over a wider area."""
-        both = self.fine.planes.data + self.coarse.planes.data // coarse_share
-        return Relief(self.backend, self.smoothed(self.zones.holding(both), smoothing))
+        both = lazy(self.coarse.planes.data) // coarse_share + self.fine.planes.data
+        return Relief(self.smoothed(self.planes(both), smoothing))
+
+    def planes(self, *expressions: Array, level: Planes | None = None) -> Planes:
+        """Their values as int16, for the patches or for the pixels of a finer `level`."""
+        return (level or self.zones).holding(self.backend.evaluate(*expressions, dtype=np.int16))
 
     def relief(self, plane: Planes) -> Planes:
         return self.backend.relief(plane, _DEEPEST)
@@ -111,20 +115,19 @@ class Patches:
 
     def all_of(self, *ramps: Array, level: Planes | None = None) -> Planes:
         """A map from 0 to ONE, which is as sure as its least sure condition."""
-        xp = self.backend.xp
-        least = reduce(xp.minimum, ramps) >> _SLOPE_BITS
-        return (level or self.zones).holding(xp.clip(least, 0, ONE).astype(np.int16))
+        return self.planes(np.clip(reduce(np.minimum, ramps) >> _SLOPE_BITS, 0, ONE), level=level)
 
 
 def _zones(scene: Scene) -> Planes:
     """The sectors of the core, then those of the rim. A patch that met hair is in none."""
-    backend, cells = scene.backend, scene.shared(cell_zones)
+    backend, cells = scene.backend, scene.shared(cell_levels)[2]
+    numbers = lazy(cells.data)
     if scene.hair is not None:
         steps = np.ones(len(cells.layout), np.int64)
         near = backend.extreme(backend.decimate(scene.hair), 2, steps, True)
-        cells = cells.holding(cells.data | near.data * NO_ZONE)
-    cells = backend.decimate(backend.decimate(cells))
-    return cells.holding(cells.data // (CORE.stop * SECTORS) * SECTORS + cells.data % SECTORS)
+        numbers = numbers | lazy(backend.decimate(backend.decimate(near)).data) * NO_ZONE
+    part, sector = numbers // (CORE.stop * SECTORS), numbers & (SECTORS - 1)
+    return cells.holding(backend.evaluate(part * SECTORS + sector))
 
 
 @eager

@@ -21,12 +21,8 @@ CORE, RIM, LESION, SKIN = slice(0, 2), slice(2, 4), slice(0, 4), slice(5, 7)
 _MAX_RADIUS = 4000  # keeps squared distances within 32 bits
 
 
-def wide_rgb(scene: Scene) -> Planes:
-    return scene.rgb.holding(scene.rgb.data.astype(np.int16))
-
-
 def half_rgb(scene: Scene) -> Planes:
-    return scene.backend.binomial(scene.shared(wide_rgb), halve=True)
+    return scene.backend.binomial(scene.rgb, halve=True)
 
 
 def lab_levels(scene: Scene) -> list[Planes]:
@@ -59,18 +55,19 @@ def cell_zones(scene: Scene) -> Planes:
     )
 
 
-def ring_levels(scene: Scene) -> list[Planes]:
-    cells = scene.shared(cell_zones)
-    levels = [cells.holding(cells.data // SECTORS)]
+def cell_levels(scene: Scene) -> list[Planes]:
+    levels = [scene.shared(cell_zones)]
     while len(levels) < len(SCALES):
         levels.append(scene.backend.decimate(levels[-1]))
     return levels
 
 
-def lesion_levels(scene: Scene) -> list[Planes]:
-    """Zones in which 0 is the lesion."""
-    return [rings.holding(rings.data // LESION.stop) for rings in scene.shared(ring_levels)]
+def as_zone(rings: slice) -> range:
+    """Some rings together, as one zone of `cell_levels`."""
+    first, stop = rings.start * SECTORS, rings.stop * SECTORS
+    return range(first, stop, stop - first)
 
 
 def by_ring(scene: Scene, planes: Planes, level: int = 0) -> Pending[Moments]:
-    return scene.backend.moments(planes, scene.shared(ring_levels)[level], RINGS).then(Moments)
+    cells, rings = scene.shared(cell_levels)[level], range(0, RINGS * SECTORS, SECTORS)
+    return scene.backend.moments(planes, cells, rings).then(Moments)

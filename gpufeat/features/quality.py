@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.planes import Planes
 from gpufeat.features.family import Family, Floats, side_by_side
 from gpufeat.features.pyramid import half_rgb
@@ -18,9 +19,10 @@ async def _share(scene: Scene, mask: Planes | None) -> Floats:
 async def _blur(scene: Scene) -> Floats:
     """1 / (1 + d), where d is the mean detail that smoothing takes from green at half size."""
     backend, green = scene.backend, scene.shared(half_rgb).channel(1)
-    eighths = green.holding(green.data << 3)
-    detail = backend.xp.clip(backend.xp.abs(eighths.data - backend.binomial(eighths).data), 0, 255)
-    counts = (await backend.histograms(green.holding(detail.astype(np.uint8))))[:, 0, 0]
+    eighths = green.holding(backend.evaluate(lazy(green.data).astype(np.int16) * 8))
+    detail = np.clip(abs(lazy(eighths.data) - backend.binomial(eighths).data), 0, 255)
+    levels = green.holding(backend.evaluate(detail, dtype=np.uint8))
+    counts = (await backend.histograms(levels))[:, 0, 0]
     return 1 / (1 + counts @ np.arange(256) / (8 * green.layout.pixels))
 
 

@@ -2,22 +2,23 @@
 
 import numpy as np
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.interface import SECTORS
 from gpufeat.backends.planes import Planes
 from gpufeat.features.family import Floats, side_by_side
-from gpufeat.features.patches import ONE, Patches, patches, ramp
+from gpufeat.features.patches import ONE, Patches, fields, patches, ramp
 from gpufeat.features.structure import Structure, StructureFamily, tally
 from gpufeat.prepare.scene import Scene
 
 
 def _clearings(p: Patches) -> Planes:
-    inside = p.smoothed(p.zones.holding((p.zones.data < SECTORS).astype(np.int16) * ONE))
+    inside = p.smoothed(p.planes((lazy(p.zones.data) < SECTORS).astype(np.int16) * ONE))
     return p.all_of(
-        p.backend.xp.maximum(ramp(p.rise, 0.5, 4.5), ramp(p.lightness, 70, 76)),
+        np.maximum(ramp(p.rise, 0.5, 4.5), ramp(p.lightness, 70, 76)),
         ramp(p.brownness, 0.8, 0.4),
         ramp(p.lightness, 35, 45),
         ramp(p.coarse.strength, 5, 3),
-        ramp(inside.data.astype(np.int32), 0.1, 0.5),  # the rim fades into the skin in any lesion
+        ramp(fields(inside)[0], 0.1, 0.5),  # the rim fades into the skin in any lesion
     )
 
 

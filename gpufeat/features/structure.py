@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpufeat.backends.interface import MOMENTS, SECTORS
+from gpufeat.backends.interface import SECTORS
 from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.backends.stack import Array
 from gpufeat.features.family import Family, Floats, ratio, sd_of_known, side_by_side
-from gpufeat.features.moments import Moments
+from gpufeat.features.moments import FIRST_ORDER, SECOND_ORDER, Moments
 from gpufeat.features.patches import ONE, PARTS, PATCH_SIDE, Patches
 
 _EXTENT = {
@@ -43,11 +43,12 @@ class Tally:
     """Sums of three fields over the lesion's patches. Statistics are in units of ONE."""
 
     def __init__(self, sums: Counts) -> None:
-        cells = sums.reshape(len(sums), PARTS, SECTORS, MOMENTS)
-        self._whole = Moments(sums.sum(axis=1))
+        cells = sums.reshape(len(sums), PARTS, SECTORS, -1)
+        parts = Moments(cells).over(slice(None))
+        self._whole = parts.over(slice(None))
         self.mean = self._whole.mean() / ONE  # (images, 3)
-        self.parts = Moments(cells.sum(axis=2)).mean() / ONE  # (images, PARTS, 3)
-        self._sectors = Moments(cells.sum(axis=1)).mean() / ONE
+        self.parts = parts.mean() / ONE  # (images, PARTS, 3)
+        self._sectors = Moments(cells[:, 0] + cells[:, 1]).mean() / ONE
 
     def sd(self, field: int) -> Floats:
         return self._whole.sd()[:, field] / ONE
@@ -69,8 +70,11 @@ class Tally:
         return ratio(sums[:, 7:9], sums[:, 1:2] * ONE)
 
 
-def tally(patches: Patches, *fields: Array) -> Pending[Tally]:
-    """Of one to three fields of patches, which fit 16 bits."""
-    backend, zones = patches.backend, patches.zones
-    three = backend.xp.concatenate((fields * 3)[:3]).astype(np.int16)
-    return backend.moments(zones.holding(three), zones, PARTS * SECTORS).then(Tally)
+def tally(patches: Patches, *fields: Array, second_order: bool = False) -> Pending[Tally]:
+    """Of one to three fields of patches, which fit 16 bits.
+
+    `Tally.sd` and `Tally.where_present` need `second_order`.
+    """
+    three, cells = patches.planes(*(fields * 3)[:3]), range(PARTS * SECTORS)
+    terms = SECOND_ORDER if second_order else FIRST_ORDER
+    return patches.backend.moments(three, patches.zones, cells, terms).then(Tally)

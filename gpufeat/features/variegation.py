@@ -3,14 +3,12 @@
 import numpy as np
 
 from gpufeat.features.family import Family, Floats, columns, ratio, side_by_side
-from gpufeat.features.moments import Moments
-from gpufeat.features.pyramid import wide_rgb
+from gpufeat.features.moments import SECOND_ORDER, Moments
 from gpufeat.prepare.scene import Scene
 
 
 async def compute(scene: Scene) -> Floats:
-    mask = scene.lesions.mask
-    asked = scene.backend.moments(scene.shared(wide_rgb), mask.holding(mask.data ^ 1), 1)
+    asked = scene.backend.moments(scene.rgb, scene.lesions.mask, range(1, 2), SECOND_ORDER)
     sums = (await asked)[:, 0]
     rgb, count = Moments(sums), sums[:, :1]
     intensity = sums[:, 1:4].sum(axis=1, keepdims=True) / count

@@ -20,7 +20,7 @@ def _find(p: Patches) -> Planes:
 
 async def compute(scene: Scene) -> Floats:
     p = await scene.shared(patches)
-    found = await tally(p, _find(p).data, p.rise)
+    found = await tally(p, _find(p).data, p.rise, second_order=True)
     return side_by_side(found.extent(), found.total(0), found.where_present()[:, 0])
 
 

@@ -1,5 +1,8 @@
 """Vessels: lines and dots that are redder than both their sides, and milky-red areas."""
 
+import numpy as np
+
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.planes import Planes
 from gpufeat.features.family import Floats, side_by_side
 from gpufeat.features.lab import UNIT
@@ -10,10 +13,11 @@ from gpufeat.prepare.scene import Scene
 
 def _vessels(p: Patches) -> Planes:
     lab = p.quarter_lab  # finer colour tells more of how a JPEG was saved than of the lesion
-    lightness, redness, yellowness = fields(lab.holding(lab.data * (ONE // UNIT)))
+    channels = [lazy(lab.channel(k).data) for k in range(3)]
+    lightness, redness, yellowness = ((each * (ONE // UNIT)).astype(np.int32) for each in channels)
     # Brown is red too, but twice as yellow.
-    (red_line,) = fields(p.relief(lab.holding(lab.data[2:] // 2 - lab.data[1:2])).channel(0))
-    dark_line, light_line = (p.quarter_coarse.channel(k).data for k in (0, 2))
+    (red_line,) = fields(p.relief(p.planes(channels[2] // 2 - channels[1], level=lab)).channel(0))
+    dark_line, light_line = (lazy(p.quarter_coarse.channel(k).data) for k in (0, 2))
     return p.all_of(
         ramp(red_line, 0.5, 1.5),
         ramp(red_line - dark_line // 2 - light_line, -0.1, 0.5),  # not pigment, nor a gap in it
@@ -30,7 +34,7 @@ def _milky_red(p: Patches) -> Planes:
         ramp(p.redness, 5, 11),
         ramp(p.lightness, 35, 45),
         ramp(p.fine.strength, 1.5, 0.5),
-        ramp(p.backend.xp.abs(p.rise), 4, 2),  # red-brown fades into skin through pink
+        ramp(abs(p.rise), 4, 2),  # red-brown fades into skin through pink
     )
 
 

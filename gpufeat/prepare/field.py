@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.planes import Counts
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 from gpufeat.jit import compiled, inlined
@@ -27,8 +28,8 @@ class Fields:
     spans: Spans
 
     def stack(self, ops: StackOps) -> Array:
-        """As a bool stack, where the backend keeps it."""
-        spans, columns = ops.to_device(self.spans[..., None]), ops.constant(COLUMNS)
+        """As the expression of a bool stack."""
+        spans, columns = ops.to_device(self.spans[..., None]), lazy(ops.constant(COLUMNS))
         return (columns >= spans[:, 0]) & (columns <= spans[:, 1])
 
     def at(self, grid: slice) -> NDArray[np.bool_]:

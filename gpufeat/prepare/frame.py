@@ -36,7 +36,7 @@ class Frames(NamedTuple):
 
     def soft(self, ops: StackOps) -> Array:
         """As uint8 levels that cross 128 at the frames' edges."""
-        return ops.blur((~self.fields.stack(ops)).astype(np.int16) * 255).astype(np.uint8)
+        return ops.blur((~self.fields.stack(ops)).astype(np.uint8) * 255)
 
     def colours_beside(self) -> Counts:
         """The median colour just inside each frame. Any other would draw a ring of its own."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.interface import Backend
 from gpufeat.backends.planes import Counts, Layout, Planes
 
@@ -64,8 +65,8 @@ def find_hair(backend: Backend, gray: Planes) -> Planes:
         backend.trace_lines(ridges, lines, steps, strand.depth, strand.contrast, strands)
     # Crossings and curls are no straight lines, but they are deep, and next to one.
     nearby = backend.extreme(strands, TANGLE_RADIUS, TANGLE_SPACING * steps, True)
-    hair = gray.holding(strands.data | nearby.data & (ridges.data >= TANGLE_DEPTH).view(np.uint8))
-    return backend.extreme(hair, 1, steps, True)
+    hair = lazy(nearby.data) & (lazy(ridges.data) >= TANGLE_DEPTH) | strands.data
+    return backend.extreme(gray.holding(backend.evaluate(hair)), 1, steps, True)
 
 
 def remove_hair(backend: Backend, rgb: Planes) -> Planes:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.stack import Array, StackOps
 from gpufeat.prepare.field import Fields
 from gpufeat.prepare.regions import EDGE, MEDIUM, RADIUS_SQUARED, SMALL, per_image
@@ -18,20 +19,19 @@ CENTRAL = (80 * np.maximum(1 - RADIUS_SQUARED / 0.04, 0) ** 2).astype(np.int32) 
 
 def find_markers(ops: StackOps, planes: Array, fields: Fields, skins: Array) -> Array:
     """A bool stack, from smoothed R, G and B stacks and their (n, 3, 4) fitted skins."""
-    xp = ops.xp
     balance = 64 * BRIGHTNESS / (np.maximum(skins[:, :, 0], 0) + 10)
-    balanced = (planes.astype(np.int32) * per_image(ops, balance.T, np.int32)) >> 6
-    red, green, blue = balanced[0], balanced[1], balanced[2]
-    central = ops.constant(CENTRAL)
+    factors, seen = per_image(ops, balance.T, np.int32), [lazy(planes[k]) for k in range(3)]
+    red, green, blue = (seen[k] * factors[k] >> 6 for k in range(3))
+    central = lazy(ops.constant(CENTRAL))
 
-    cold = (xp.maximum(green, blue) - red > COLD) | (blue - green > COLD)
-    cold = cold & (xp.maximum(planes[1], planes[2]) > planes[0])
-    cold = ops.region_sums(ops.label(cold), cold.astype(np.int32) * central) < 0
+    cold = (np.maximum(green, blue) - red > COLD) | (blue - green > COLD)
+    cold = cold & (np.maximum(seen[1], seen[2]) > seen[0])
+    cold = lazy(ops.region_sums(ops.label(cold), cold * central)) < 0
 
     # Red, orange and yellow are also a lesion's colours, so these must be flat and reach the edge.
     warm = (red > VIVID_RED) & (blue * 16 < red * 9)
-    warm = warm & (ops.dilate(planes[1], SMALL) - ops.erode(planes[1], SMALL) < FLAT)
+    warm = warm & (lazy(ops.dilate(planes[1], SMALL)) - ops.erode(planes[1], SMALL) < FLAT)
     edge = ~fields.shrunk(2).stack(ops) | ops.constant(EDGE)
-    votes = edge.astype(np.int32) - xp.maximum(central, 0)
-    warm = ops.region_sums(ops.label(warm), votes) > 10
+    votes = edge.astype(np.int32) - np.maximum(central, 0)
+    warm = lazy(ops.region_sums(ops.label(warm), votes)) > 10
     return ops.dilate(cold | warm, MEDIUM)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.backends.convolution import Convolution
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.pending import eager
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 from gpufeat.prepare import regions
@@ -54,28 +55,27 @@ def _merged(ops: StackOps, fine: Array, coarse: Array) -> Array:
     """Their sum, up to 127, where each coarse pixel covers 2×2 fine ones."""
     images, height, width, channels = coarse.shape
     pixels = coarse.reshape(images, height, width, 1, channels)
-    rows = ops.xp.concatenate((pixels, pixels), axis=3).reshape(images, height, 1, -1)
-    return (ops.xp.minimum(fine.reshape(images, height, 2, -1), 127 - rows) + rows).reshape(
-        fine.shape
-    )
+    rows = lazy(ops.xp.concatenate((pixels, pixels), axis=3).reshape(images, height, 1, -1))
+    pairs = lazy(fine.reshape(images, height, 2, -1))
+    return ops.evaluate(np.minimum(pairs, 127 - rows) + rows).reshape(fine.shape)
 
 
 def lesion_logits(
     ops: StackOps, thumbs: Array, fields: Fields, skin_percentile: int = SKIN_PERCENTILE
 ) -> Array:
     """An int16 stack: the log odds that each pixel is lesion, in LOGIT_STEPS."""
-    rows = thumbs[:, :, ::2].astype(np.int16) + thumbs[:, :, 1::2]
-    halved = ((rows[:, :, :, ::2] + rows[:, :, :, 1::2] + 2) >> 2).astype(np.uint8)
+    a, b, c, d = (lazy(thumbs[:, :, y::2, x::2]) for y in (0, 1) for x in (0, 1))
+    halved = ops.evaluate(a.astype(np.int16) + b + c + d + 2 >> 2, dtype=np.uint8)
     cells = network_input(ops.to_host(halved), fields.at(slice(None, None, 2)), skin_percentile)
     logits = run_layers(ops, read_layers(WEIGHTS), ops.to_device(cells))
     # A cell's channels are its 4×4 pixels, so each word is a piece of a row.
     pieces = ops.xp.ascontiguousarray(logits.view(np.int32).swapaxes(2, 3))
-    return pieces.view(np.int8).reshape(-1, THUMBNAIL, THUMBNAIL).astype(np.int16)
+    return ops.evaluate(pieces.view(np.int8).reshape(-1, THUMBNAIL, THUMBNAIL), dtype=np.int16)
 
 
 def outline_of(ops: StackOps, logits: Array) -> Array:
     """Soft masks, as `segment.find_lesions` gives them."""
-    return regions.one_region(ops, (ops.blur(logits) + 128).astype(np.uint8))
+    return regions.one_region(ops, (lazy(ops.blur(logits)) + 128).astype(np.uint8))
 
 
 class Estimates(NamedTuple):

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.pending import results
 from gpufeat.backends.planes import luma
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
@@ -18,11 +19,10 @@ PATCH = 12  # the seed's depth along the diagonal, in thumbnail pixels
 
 def grow_lesions(ops: StackOps, thumbs: Array, fields: Fields) -> Array:
     """Soft masks, as `segment.find_lesions` gives them."""
-    wide = thumbs.astype(np.int32)
-    grey = luma(wide[0], wide[1], wide[2]).astype(np.uint8)
+    grey = luma(*(lazy(thumbs[k]).astype(np.int32) for k in range(3))).astype(np.uint8)
     field = fields.shrunk(MARGIN).stack(ops)
     seed, level = _seed(ops, grey, field)
-    distance = ops.xp.abs(grey.astype(np.int16) - per_image(ops, level, np.int16))
+    distance = abs(grey.astype(np.int16) - per_image(ops, level, np.int16))
     similar = field & (distance <= per_image(ops, np.maximum(TOLERANCE * level, 4), np.int16))
     rest = field & ~regions.reaching(ops, similar, seed)
     return regions.soft_outline(ops, regions.opened(ops, rest, SMALL))
@@ -34,13 +34,13 @@ def _seed(ops: StackOps, grey: Array, field: Array) -> tuple[Array, NDArray[np.i
     patches = []
     for rows in (down, down[::-1]):
         for columns in (down, down[::-1]):
-            outwards = field.astype(np.int16) * ops.constant(rows[:, None] + columns)
-            patch = field & (outwards > outwards.max(axis=(1, 2))[:, None, None] - PATCH)
-            patches.append(patch)
+            outwards = field * ops.constant(rows[:, None] + columns)
+            furthest = ops.evaluate(outwards).max(axis=(1, 2))[:, None, None]
+            patches.append(field & (outwards + PATCH > furthest))
     counts = results(ops.histogram(grey, patch) for patch in patches)
     levels = percentiles(np.stack(counts), [50])[..., 0]
     brightest = np.argmax(levels, axis=0)
     seed = patches[0]
     for corner in range(1, 4):
-        seed = ops.xp.where(per_image(ops, brightest == corner, np.bool_), patches[corner], seed)
+        seed = np.where(lazy(per_image(ops, brightest == corner, np.bool_)), patches[corner], seed)
     return seed, np.max(levels, axis=0)

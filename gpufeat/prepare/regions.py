@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 
 
@@ -33,33 +34,32 @@ def opened(ops: StackOps, stack: Array, footprint: NDArray[np.bool_]) -> Array:
 
 
 def reaching(ops: StackOps, mask: Array, seeds: Array) -> Array:
-    """The 4-connected regions of a mask that hold a seed."""
-    return ops.region_sums(ops.label(mask), (mask & seeds).astype(np.int32)) > 0
+    """An expression for the 4-connected regions of a mask that hold a seed."""
+    return lazy(ops.region_sums(ops.label(mask), (lazy(mask) & seeds).astype(np.int32))) > 0
 
 
 def filled(ops: StackOps, mask: Array) -> Array:
-    return ~reaching(ops, ~mask, ops.constant(EDGE))
+    return ~reaching(ops, ~lazy(mask), ops.constant(EDGE))
 
 
 def most_central(ops: StackOps, mask: Array) -> Array:
     """The region with the most pixels near the centre; of equals, the last in raster order."""
-    labels = ops.label(mask)
-    sums = ops.region_sums(labels, mask.astype(np.int32) * ops.constant(CENTRALITY))
-    best = mask & (sums == sums.max(axis=(1, 2))[:, None, None])
-    order = ops.constant(RASTER_ORDER)
-    last = order == (best.astype(np.int16) * order).max(axis=(1, 2))[:, None, None]
-    return ops.region_sums(labels, last.astype(np.int32)) > 0
+    labels, mask, order = ops.label(mask), lazy(mask), lazy(ops.constant(RASTER_ORDER))
+    sums = ops.region_sums(labels, mask * ops.constant(CENTRALITY))
+    best = mask & (lazy(sums) == sums.max(axis=(1, 2))[:, None, None])
+    last = order == ops.evaluate(best * order).max(axis=(1, 2))[:, None, None]
+    return lazy(ops.region_sums(labels, last.astype(np.int32))) > 0
 
 
 def soft_outline(ops: StackOps, mask: Array) -> Array:
     """One smooth region without holes, as uint8 levels that cross 128 at its outline."""
     # Blurring can cut a neck or close a bay, so the region is chosen after it.
-    return one_region(ops, ops.blur(ops.blur(mask.astype(np.int16) * 255)).astype(np.uint8))
+    return one_region(ops, ops.blur(ops.blur(lazy(mask).astype(np.uint8) * 255)))
 
 
 def one_region(ops: StackOps, soft: Array) -> Array:
     """The uint8 levels of the most central region that reaches 128, with its holes filled."""
-    inside = soft >= 128
+    inside = lazy(soft) >= 128
     region = filled(ops, most_central(ops, inside))
-    soft = ops.xp.where(region == inside, soft, region.astype(np.uint8) * 255)
-    return soft * ops.dilate(region, SMALL).astype(np.uint8)
+    soft = np.where(region == inside, lazy(soft), region.astype(np.uint8) * 255)
+    return ops.evaluate(soft * ops.dilate(region, SMALL))

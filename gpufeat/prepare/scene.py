@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.gather import gather
 from gpufeat.backends.interface import Backend
 from gpufeat.backends.pending import Pending
@@ -92,7 +93,7 @@ def prepare(
     hair = frame = lesions = None
     if settings.clean:
         hair = remove_hair(backend, rgb)  # first, since smoothing breaks thin hair into pieces
-        rgb = backend.median3(rgb) if recipe.smoothing == "median" else _gaussian(backend, rgb)
+        rgb = backend.median3(rgb) if recipe.smoothing == "median" else backend.binomial(rgb)
 
     thumbnails = backend.thumbnails(rgb, layout.whole())
     if settings.paints_frame or with_lesions:
@@ -102,7 +103,7 @@ def prepare(
             backend, settings, samples, given, rgb, thumbnails, frames, with_lesions
         )
         frame = backend.enlarge(frames.soft(backend), layout, layout.whole())
-        frame = frame.holding(frame.data & ~mask.data)
+        frame = frame.holding(backend.evaluate(~lazy(mask.data) & frame.data))
         if settings.paints_frame:
             backend.paint(rgb, frame, frames.colours_beside())
         if packed:
@@ -133,8 +134,12 @@ def _lesion_masks(
     def enlarged(soft: Array, windows: Counts) -> Planes:
         if not given.any():
             return backend.enlarge(soft, layout, windows)
-        mask = backend.enlarge(soft * per_image(backend, ~given, np.uint8), layout, windows)
-        return mask.holding(mask.data | _upload_masks(backend, samples, layout).data)
+        soft = backend.evaluate(lazy(soft) * per_image(backend, ~given, np.uint8))
+        ours, theirs = (
+            backend.enlarge(soft, layout, windows),
+            _upload_masks(backend, samples, layout),
+        )
+        return ours.holding(backend.evaluate(lazy(ours.data) | theirs.data))
 
     if given.all():
         return *with_words(_upload_masks(backend, samples, layout)), np.nan
@@ -168,9 +173,3 @@ def _upload_masks(backend: Backend, samples: Sequence[Sample], layout: Layout) -
     flat = np.zeros(layout.total, np.uint8)
     gather(list(masks.values()), layout.offsets[list(masks)], flat)
     return Planes(backend.to_device(flat[None]), layout)
-
-
-def _gaussian(backend: Backend, rgb: Planes) -> Planes:
-    return rgb.holding(
-        backend.binomial(rgb.holding(rgb.data.astype(np.int16))).data.astype(np.uint8)
-    )

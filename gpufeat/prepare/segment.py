@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 from gpufeat.jit import compiled
 from gpufeat.prepare import regions
@@ -34,16 +35,17 @@ def find_lesions(ops: StackOps, thumbs: Array, fields: Fields) -> Array:
     samples = ops.to_host(planes[:, :, GRID, GRID]).swapaxes(0, 1).copy()
     skins = fit_skins(samples, fields.at(GRID) * PERIPHERY, tolerance=0.05)
 
-    field = fields.stack(ops) & ~find_markers(ops, planes, fields, skins)
+    field = fields.stack(ops) & ~lazy(find_markers(ops, planes, fields, skins))
+    field = ops.evaluate(field)
     usable = ops.to_host(field[:, GRID, GRID])
     ellipses = locate_lesions(samples, usable, skins)
     skins = fit_skins(samples, skin_weights(usable, ellipses), tolerance=0.1)
     mixes, levels = contrast_mixes(samples, usable, skins, ellipses)
 
-    contrast = _contrast(ops, planes, skins, mixes) * field.astype(np.uint8)
+    contrast = ops.evaluate(_contrast(ops, planes, skins, mixes) * field)
     reach = _reach(ops, ellipses)
-    cuts = _cuts(ops.histogram(contrast, field & (reach < AROUND)).result(), levels, ellipses)
-    mask = regions.opened(ops, contrast > per_image(ops, cuts, np.uint8), SMALL)
+    cuts = _cuts(ops.histogram(contrast, (reach < AROUND) & field).result(), levels, ellipses)
+    mask = regions.opened(ops, lazy(contrast) > per_image(ops, cuts, np.uint8), SMALL)
     mask = regions.reaching(ops, mask, reach < CORE)
     # A closing that leaves a margin of one pixel, as experts do.
     mask = ops.erode(ops.dilate(mask, LARGE), MEDIUM)
@@ -57,9 +59,10 @@ def _contrast(ops: StackOps, planes: Array, skins: Array, mixes: Array) -> Array
     level, across, down, bowl = (red + green + blue).T[:, :, None]
     columns = 128 + level + across * AXIS + bowl * (AXIS**2 - BOWL)
     darker = _outer_sum(ops, down * AXIS + bowl * AXIS**2, columns, np.int32)
-    mixed = planes.astype(np.int32) * per_image(ops, weights.T, np.int32)
+    factors = per_image(ops, weights.T, np.int32)
+    mixed = [lazy(planes[channel]) * factors[channel] for channel in range(3)]
     darker = darker - mixed[0] - mixed[1] - mixed[2]
-    return ops.xp.clip(darker >> 8, 0, 255).astype(np.uint8)
+    return np.clip(darker >> 8, 0, 255).astype(np.uint8)
 
 
 def _reach(ops: StackOps, ellipses: Array) -> Array:
@@ -74,7 +77,7 @@ def _reach(ops: StackOps, ellipses: Array) -> Array:
 def _outer_sum(ops: StackOps, rows: Array, columns: Array, dtype: type) -> Array:
     """The stack of an (n, T) term for each row plus one for each column."""
     terms = ops.to_device(np.stack([rows, columns]).astype(dtype))
-    return terms[0, :, :, None] + terms[1, :, None, :]
+    return lazy(terms[0, :, :, None]) + terms[1, :, None, :]
 
 
 @compiled

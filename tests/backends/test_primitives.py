@@ -55,9 +55,11 @@ def test_extremes_with_strides(rgb, radius):
             assert np.array_equal(result, reference(image[..., 0], footprint=taps, **outside))
 
 
-def test_halving_takes_every_second_pixel_of_the_binomial(rgb):
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16])
+def test_halving_takes_every_second_pixel_of_the_binomial(rgb, dtype):
     kernel = np.outer([1, 4, 6, 4, 1], [1, 4, 6, 4, 1])[..., None]
-    for image, half in zip(IMAGES, each(ops.binomial(wide(rgb), halve=True)), strict=True):
+    halves = ops.binomial(rgb.holding(rgb.data.astype(dtype)), halve=True)
+    for image, half in zip(IMAGES, each(halves), strict=True):
         smooth = (ndimage.correlate(image.astype(int), kernel, mode="nearest") + 128) >> 8
         assert np.array_equal(half, smooth[::2, ::2])
 
@@ -77,7 +79,7 @@ def test_thumbnails_are_box_means_and_enlarging_is_bilinear():
 
 
 def test_lab_is_within_a_fifth_of_a_unit(rgb):
-    for image, lab in zip(IMAGES, each(to_lab(ops, wide(rgb), np.ones((3, 3)))), strict=True):
+    for image, lab in zip(IMAGES, each(to_lab(ops, rgb, np.ones((3, 3)))), strict=True):
         assert np.abs(lab / UNIT - color.rgb2lab(image)).max() < 0.2
 
 
@@ -104,11 +106,17 @@ def test_zones_follow_the_euclidean_distance(rgb):
 
 
 def test_histograms_and_moments_by_zone(rgb):
-    zones = rgb.holding(rgb.data[:1] % 3)
-    counts, sums = ops.histograms(rgb, zones, 2).result(), ops.moments(wide(rgb), zones, 2).result()
+    zones, wanted = rgb.holding(rgb.data[:1] % 7), range(1, 5, 2)
+    counts = ops.histograms(rgb, zones, wanted).result()
+    sums = ops.moments(wide(rgb), zones, wanted).result()
+    for terms in (4, 10):
+        assert np.array_equal(ops.moments(rgb, zones, wanted, terms).result(), sums[..., :terms])
     for index, (image, numbers) in enumerate(zip(IMAGES, each(zones), strict=True)):
         for zone in range(2):
-            values, found = image[numbers == zone], Moments(sums[index, zone])
+            values, found = (
+                image[(numbers.astype(int) - 1) // 2 == zone],
+                Moments(sums[index, zone]),
+            )
             expected = [np.bincount(channel, minlength=256) for channel in values.T]
             assert np.array_equal(counts[index, :, zone], expected)
             np.testing.assert_allclose(found.mean(), values.mean(axis=0))

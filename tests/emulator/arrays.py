@@ -1,6 +1,8 @@
-"""Device arrays that are as strict as CuPy's: bare NumPy would hide a missing transfer."""
+"""Device arrays that are as strict as CuPy's: bare NumPy would hide a missing transfer.
 
-import operator
+They have no arithmetic, so that all of it goes through `evaluate`, and is fused.
+"""
+
 import weakref
 
 import numpy as np
@@ -15,8 +17,6 @@ def _operand(value):
 
 
 class DeviceArray:
-    __array_ufunc__ = None
-
     def __init__(self, memory, xp):
         self.memory, self._xp = memory, xp
         self.shape, self.dtype, self.size = memory.shape, memory.dtype, memory.size
@@ -25,7 +25,7 @@ class DeviceArray:
     def __array__(self, *_, **__):
         raise TypeError("a device array was converted implicitly")
 
-    __bool__ = __int__ = __float__ = __index__ = __array__
+    __bool__ = __int__ = __float__ = __index__ = __eq__ = __array__
 
     def __len__(self):
         return len(self.memory)
@@ -43,22 +43,14 @@ def _method(function):
     return call
 
 
-for _name in ("astype", "reshape", "view", "copy", "swapaxes", "sum", "max"):
+for _name in ("reshape", "view", "copy", "swapaxes", "max"):
     setattr(DeviceArray, _name, _method(getattr(np.ndarray, _name)))
-for _name in ("eq", "ne", "lt", "le", "gt", "ge", "invert", "neg"):
-    setattr(DeviceArray, f"__{_name}__", _method(getattr(operator, _name)))
-for _name in ("add", "sub", "mul", "floordiv", "mod", "and", "or", "xor", "lshift", "rshift"):
-    for _side in ("", "r"):
-        setattr(
-            DeviceArray, f"__{_side}{_name}__", _method(getattr(np.ndarray, f"__{_side}{_name}__"))
-        )
 
 
 class Namespace:
     """Stands in for the `cupy` module, with a limit on memory."""
 
     ndarray = DeviceArray
-    FUNCTIONS = ("zeros", "full", "where", "minimum", "maximum", "abs", "clip")
 
     def __init__(self, limit):
         self.limit, self.used, self.peak = limit, 0, 0
@@ -87,7 +79,5 @@ class Namespace:
     def ascontiguousarray(self, array):
         return array if array.flags.c_contiguous else array.copy()
 
-    def __getattr__(self, name):
-        if name not in self.FUNCTIONS:
-            raise AttributeError(name)
-        return lambda *arguments: self.wrap(getattr(np, name)(*map(_operand, arguments)))
+    def zeros(self, shape, dtype):
+        return self.wrap(np.zeros(shape, dtype))

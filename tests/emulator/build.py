@@ -8,7 +8,10 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from gpufeat.backends.cuda.sources import all_kernels
+from gpufeat.backends.expressions import C_TYPES
 
 HERE = Path(__file__).parent
 COMMON = ["-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing", "-U_FORTIFY_SOURCE"]
@@ -75,3 +78,22 @@ def launch(loaded, kernel, grid, arguments, seed):
     )
     if error:
         raise KernelFault(f"{kernel.name}: {error.decode()}")
+
+
+@cache
+def _loop(body):
+    text = f"""extern "C" void loop(long size, void** arrays) {{
+        for (long k = 0; k < size; ++k) {{ {body} }} }}"""
+    return ctypes.CDLL(_made(text, ".so", "-w", "-fPIC", "-shared", "-nostdlib", "-xc++", "-")).loop
+
+
+def run_elementwise(code, inputs, outputs):
+    """What CuPy's `ElementwiseKernel` does, for contiguous outputs."""
+    arrays = {f"in{k}": np.broadcast_to(a, outputs[0].shape).copy() for k, a in enumerate(inputs)}
+    arrays |= {f"out{k}": array for k, array in enumerate(outputs)}
+    elements = "".join(
+        f"auto& {name} = (({C_TYPES[array.dtype.char]}*)arrays[{place}])[k];"
+        for place, (name, array) in enumerate(arrays.items())
+    )
+    addresses = (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays.values()))
+    _loop(elements + code)(ctypes.c_long(outputs[0].size), addresses)

@@ -130,6 +130,12 @@ class EmulatedDevice:
         unwrapped = [a.memory if isinstance(a, DeviceArray) else a for a in arguments]
         build.launch(loaded, kernel, grid, unwrapped, self._seed)
 
+    def elementwise(self, code, inputs, outputs):
+        self._call()
+        self._land_staged()
+        self.calls["elementwise"] += 1
+        build.run_elementwise(code, [a.memory for a in inputs], [a.memory for a in outputs])
+
     def erosion(self, stack, box):
         return self._filter(morphology.erosion, stack, box, "ignore")
 

@@ -4,12 +4,11 @@ Its arrays have only shapes. Its downloads are those of one recorded batch, repe
 of the batch at hand, which must therefore hold the recorded images in turn.
 """
 
-import operator
 import threading
 import weakref
 from collections import Counter, defaultdict
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from math import prod
 from mmap import mmap
 from queue import Empty, LifoQueue
@@ -56,8 +55,6 @@ def _without_memory(shape, dtype):
 class Shape:
     """A device array without values. NumPy works out its views, on memory that is never read."""
 
-    __array_ufunc__ = None
-
     def __init__(self, like):
         self._like, self.flags = like, like.flags
         self.shape, self.dtype, self.size = like.shape, like.dtype, like.size
@@ -76,9 +73,6 @@ class Shape:
 
     def reshape(self, *shape):
         return Shape(_contiguous(self)._like.reshape(*shape))
-
-    def astype(self, dtype):
-        return _computed(self.shape, dtype)
 
     def copy(self):
         return _computed(self.shape, self.dtype)
@@ -107,24 +101,6 @@ def _concatenate(arrays, axis=0):
     return _computed(tuple(shape), np.result_type(*(array.dtype for array in arrays)))
 
 
-@cache
-def _result(function, operands):
-    values = [value if shape is None else np.ones(1, value) for shape, value in operands]
-    return np.broadcast_shapes(*(shape or () for shape, _ in operands)), function(*values).dtype
-
-
-def _apply(function, *operands):
-    key = tuple((x.shape, x.dtype) if isinstance(x, Shape) else (None, x) for x in operands)
-    return _computed(*_result(function, key))
-
-
-_OPERATORS = "eq ne lt le gt ge invert neg add sub mul floordiv mod and or xor lshift rshift"
-for _name in _OPERATORS.split():
-    _function = getattr(operator, f"__{_name}__")
-    setattr(Shape, f"__{_name}__", lambda *operands, f=_function: _apply(f, *operands))
-    setattr(Shape, f"__r{_name}__", lambda self, other, f=_function: _apply(f, other, self))
-
-
 class _PinnedPages(mmap):
     """Tells pinned memory from pageable."""
 
@@ -143,10 +119,6 @@ class ReplayedDevice:
         zeros=_empty,
         concatenate=_concatenate,
         ascontiguousarray=_contiguous,
-        **{
-            name: partial(_apply, getattr(np, name))
-            for name in ("where", "minimum", "maximum", "abs", "clip")
-        },
     )
 
     def __init__(self, downloads):
@@ -229,6 +201,9 @@ class ReplayedDevice:
 
     def run(self, kernel, grid, arguments):
         _count(launches=1)
+
+    def elementwise(self, code, inputs, outputs):
+        _count(elementwise_calls=1, elements=sum(array.size for array in outputs))
 
     def erosion(self, stack, box):
         return _empty(stack.shape, stack.dtype)

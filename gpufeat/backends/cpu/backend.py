@@ -42,6 +42,7 @@ class CpuBackend:
 
     to_device = to_host = constant = table = staticmethod(np.ascontiguousarray)
     fetch = staticmethod(at_once(np.ascontiguousarray))
+    evaluate = staticmethod(stack.evaluate)
     upload = staticmethod(transfers.upload)
     pack = staticmethod(at_once(transfers.pack))
     gray = staticmethod(cleaning.gray)

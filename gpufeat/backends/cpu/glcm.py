@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.cpu.bits import FULL, ONE, Pixels, image_at, lowest_one
 from gpufeat.backends.cpu.simd import arange, as_type, bits, lanes, load, store, where
+from gpufeat.backends.interface import PAIR_CELLS
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
 from gpufeat.jit_arrays import empty, zeros
@@ -77,7 +78,7 @@ def masked_pairs(gray: Planes, mask: Planes) -> Pairs:
 
 @compiled
 def _masked_pairs(gray: Pixels, mask: Pixels, table: Counts) -> Pairs:
-    pairs = empty((len(table), 4, 64, 64), np.int32)
+    pairs = empty((len(table), 4, PAIR_CELLS), np.int32)
     for i in range(len(table)):
         offset, height, width = table[i, 0], table[i, 1], table[i, 2]
         counts, pitch = zeros((4, 64, OUTSIDE + 1), np.int32), width + 66
@@ -98,6 +99,10 @@ def _masked_pairs(gray: Pixels, mask: Pixels, table: Counts) -> Pairs:
                     counts[0, level, levels[np.uint64(row + p + 1)]] += 1
                     for k in range(3):
                         counts[1 + k, level, levels[np.uint64(above + p + 1 - k)]] += 1
-        for line in range(4 * 64):
-            store(pairs, (i * 4 * 64 + line) * 64, load(counts, line * (OUTSIDE + 1), 64))
+        for direction in range(4):
+            matrix, cell = counts[direction], 0
+            for high in range(64):
+                for low in range(high + 1):
+                    mirrored = matrix[low, high] if low < high else 0
+                    pairs[i, direction, cell], cell = matrix[high, low] + mirrored, cell + 1
     return pairs

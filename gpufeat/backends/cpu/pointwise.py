@@ -20,7 +20,7 @@ def lab(rgb: Planes, linear: Counts, matrix: Counts, roots: Counts) -> Planes:
 
 @compiled
 def _lab(
-    rgb: Values, table: Counts, linear: Counts, matrix: Counts, roots: Counts, out: Values
+    rgb: Pixels, table: Counts, linear: Counts, matrix: Counts, roots: Counts, out: Values
 ) -> None:
     """Tables are looked up a pixel at a time, and the arithmetic between them in vectors."""
     light, cap = zeros((3, CHUNK), np.uint32), len(roots) - 1
@@ -30,8 +30,7 @@ def _lab(
             length = min(CHUNK, stop - start)
             for channel in range(3):
                 for k in range(length):
-                    code = np.uint8(rgb[channel, np.uint64(start + k)])
-                    light[channel, k] = linear[i, channel, code]
+                    light[channel, k] = linear[i, channel, rgb[channel, np.uint64(start + k)]]
             for k in range(0, length, 16):
                 r, g, b = (
                     load(light, k, 16),

@@ -20,7 +20,7 @@ ROWS_AT_ONCE = 8  # sums that were just stored are slow to load at another offse
 
 def binomial(planes: Planes, halve: bool = False) -> Planes:
     layout = planes.layout.halved() if halve else planes.layout
-    out = np.empty((planes.channels, layout.total), np.int16)
+    out = np.empty((planes.channels, layout.total), planes.data.dtype)
     _binomial(with_tail(planes), planes.layout.table, halve, out, layout.table)
     return Planes(out, layout)
 

@@ -12,6 +12,12 @@ from gpufeat.jit import compiled
 from gpufeat.jit_arrays import zeros
 
 
+def evaluate(*arrays: Array, dtype: type | None = None) -> Array:
+    if len(arrays) == 1:
+        return np.asarray(arrays[0], dtype)
+    return np.concatenate(arrays, dtype=dtype, casting="unsafe")
+
+
 def _in_one_call(operation: Callable[[Array], Array], stack: Array, gap: int, fill: Any) -> Array:
     """The rows between hold `fill`, or repeat the edge if it is None."""
     count, height, width = stack.shape

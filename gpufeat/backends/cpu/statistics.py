@@ -18,19 +18,22 @@ from gpufeat.backends.cpu.simd import (
     total,
     where,
 )
-from gpufeat.backends.interface import MOMENTS
+from gpufeat.backends.interface import MOMENTS, zone_arguments
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
 from gpufeat.jit_arrays import empty, zeros
 
 
-def histograms(planes: Planes, zones: Planes | None = None, count: int = 1) -> Counts:
-    numbers = zones or planes.holding(np.zeros((1, planes.layout.total), np.uint8))
-    return _histograms(with_tail(planes), with_tail(numbers)[0], planes.layout.table, count)
+def histograms(planes: Planes, numbers: Planes | None = None, zones: range = range(1)) -> Counts:
+    numbers = numbers or planes.holding(np.zeros((1, planes.layout.total), np.uint8))
+    images = with_tail(planes), with_tail(numbers)[0], planes.layout.table
+    return _histograms(*images, *zone_arguments(zones))
 
 
 @compiled
-def _histograms(data: Pixels, zones: Pixels, table: Counts, count: int) -> Counts:
+def _histograms(
+    data: Pixels, zones: Pixels, table: Counts, lowest: int, shift: int, count: int
+) -> Counts:
     out = zeros((len(table), len(data), count, 256), np.int64)
     # Neighbours often share a bin: four copies keep the increments from waiting for each other.
     pitch, bins = 256 * (count + 1) + 8, empty(64, np.uint16)
@@ -40,7 +43,7 @@ def _histograms(data: Pixels, zones: Pixels, table: Counts, count: int) -> Count
         for channel in range(len(data)):
             copies[:] = 0
             for p in range(table[i, 0], stop, 64):
-                numbers = as_type(minimum(load(zones, p, 64), count), np.uint16)
+                numbers = as_type(minimum(load(zones, p, 64) - lowest >> shift, count), np.uint16)
                 values = as_type(load(data, channel * data.shape[1] + p, 64), np.uint16)
                 wanted = (numbers < count) & (arange(64, np.uint16) < min(stop - p, 64))
                 codes = where(wanted, numbers << 8 | values, count << 8)
@@ -58,39 +61,43 @@ def _histograms(data: Pixels, zones: Pixels, table: Counts, count: int) -> Count
     return out
 
 
-def moments(planes: Planes, zones: Planes, count: int) -> Counts:
-    return _moments(with_tail(planes), zones.data[0], planes.layout.table, count)
+def moments(planes: Planes, numbers: Planes, zones: range, terms: int = MOMENTS) -> Counts:
+    images = with_tail(planes), numbers.data[0], planes.layout.table
+    return _moments(*images, *zone_arguments(zones), terms)
 
 
 @compiled
-def _moments(data: Values, zones: Pixels, table: Counts, count: int) -> Counts:
+def _moments(
+    data: Values, zones: Pixels, table: Counts, lowest: int, shift: int, count: int, terms: int
+) -> Counts:
     """Each sum is kept in 8 lanes until its image is done."""
-    out = empty((len(table), count, MOMENTS), np.int64)
+    out = empty((len(table), count, terms), np.int64)
     sums, pitch = empty(count * MOMENTS * 8, np.int64), data.shape[1]
     for i in range(len(table)):
         stop = table[i, 0] + table[i, 1] * table[i, 2]
         sums[:] = 0
         for at in range(table[i, 0], stop, 16):
-            numbers = load(zones, at, 16)
+            numbers = load(zones, at, 16) - lowest >> shift
             inside = arange(16, np.uint8) < min(stop - at, 16)
             left = bits((numbers < count) & inside)
             while left:
-                zone = np.int64(zones[np.uint64(at + lowest_one(left))])
+                zone = np.int64(zones[np.uint64(at + lowest_one(left))]) - lowest >> shift
                 own, first = (numbers == zone) & inside, zone * MOMENTS
                 left ^= bits(own)
                 sums[np.uint64(8 * first)] += count_ones(bits(own))
                 for channel, other in ((0, 1), (1, 2), (2, 0)):
                     value = as_type(where(own, load(data, channel * pitch + at, 16), 0), np.int32)
-                    square, size = value * value, maximum(value, 0 - value)
-                    product = value * as_type(load(data, other * pitch + at, 16), np.int32)
-                    square, wide = as_type(square, np.int64), as_type(value, np.int64)
                     _add(sums, first + 1 + channel, value)
-                    _add(sums, first + 4 + channel, square)
-                    _add(sums, first + 6 + channel + other, as_type(product, np.int64))
-                    _add(sums, first + 10 + channel, size)
-                    _add(sums, first + 13 + channel, square * wide)
+                    square = as_type(value * value, np.int64)
+                    if terms > 4:
+                        product = value * as_type(load(data, other * pitch + at, 16), np.int32)
+                        _add(sums, first + 4 + channel, square)
+                        _add(sums, first + 6 + channel + other, as_type(product, np.int64))
+                    if terms > 10:
+                        _add(sums, first + 10 + channel, maximum(value, 0 - value))
+                        _add(sums, first + 13 + channel, square * as_type(value, np.int64))
         for number in range(count):
-            for k in range(MOMENTS):
+            for k in range(terms):
                 out[i, number, k] = total(load(sums, 8 * (number * MOMENTS + k), 8))
     return out
 

@@ -63,6 +63,9 @@ class Device(Protocol):
 
     def run(self, kernel: Kernel, grid: Grid, arguments: Sequence[Any]) -> None: ...
 
+    def elementwise(self, code: str, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        """Run the code of an `expressions.Program` on each element. The inputs are broadcast."""
+
     def erosion(self, stack: Array, box: Box) -> Array:
         """Only by a box: cuCIM waits for the device three times to look at any other footprint."""
 
@@ -82,6 +85,16 @@ def _module(file: str, _device: int) -> Any:
 def _function(name: str, device: int) -> Any:
     with compiling():
         return _module(all_kernels()[name].file, device).get_function(name)
+
+
+@cache
+def _elementwise(code: str, inputs: tuple[np.dtype, ...], outputs: tuple[np.dtype, ...]) -> Any:
+    import cupy
+
+    def declared(prefix: str, dtypes: Sequence[np.dtype]) -> str:
+        return ", ".join(f"{dtype} {prefix}{k}" for k, dtype in enumerate(dtypes))
+
+    return cupy.ElementwiseKernel(declared("in", inputs), declared("out", outputs), code, "fused")
 
 
 class _CupyLane(Lane):
@@ -237,6 +250,10 @@ class CupyDevice:
 
     def run(self, kernel: Kernel, grid: Grid, arguments: Sequence[Any]) -> None:
         _function(kernel.name, self._card.id)(grid, (kernel.threads,), tuple(arguments))
+
+    def elementwise(self, code: str, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        dtypes = (tuple(array.dtype for array in arrays) for arrays in (inputs, outputs))
+        _elementwise(code, *dtypes)(*inputs, *outputs)
 
     def erosion(self, stack: Array, box: Box) -> Array:
         from cucim.skimage.morphology import erosion

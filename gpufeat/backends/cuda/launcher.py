@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gpufeat import __version__
 from gpufeat.backends.cuda.device import Device, Grid
 from gpufeat.backends.cuda.sources import Parameter, all_kernels, kernels_digest
+from gpufeat.backends.expressions import Program
 from gpufeat.backends.pending import Pending, eager
 from gpufeat.backends.planes import ALIGNMENT, Counts, Layout, Planes
 from gpufeat.backends.stack import Array
@@ -32,6 +33,11 @@ def by_rows(layout: Layout, depth: int = 1) -> Grid:
 
 def by_column_pieces(layout: Layout, rows: int, depth: int = 1) -> Grid:
     return blocks(layout.widths * -(-layout.heights // rows), THREADS, depth)
+
+
+def by_type(kernel: str, planes: Planes) -> str:
+    """The name of a kernel for int16, or of its twin for uint8."""
+    return f"{kernel}_of_bytes" if planes.data.dtype == np.uint8 else kernel
 
 
 def by_quads(layout: Layout) -> tuple[Grid, int]:
@@ -72,6 +78,17 @@ class Launcher:
         if value.dtype != parameter.dtype or not value.flags.c_contiguous:
             raise TypeError(f"{parameter.name} must be contiguous {parameter.dtype}")
         return value
+
+    def evaluate(self, *expressions: Array, dtype: type | None = None) -> Array:
+        first, kind = expressions[0], np.dtype(dtype or expressions[0].dtype)
+        if len(expressions) == 1 and isinstance(first, self.xp.ndarray) and first.dtype == kind:
+            return first
+        program = Program(expressions)
+        length, *rest = np.broadcast_shapes(*{array.shape for array in program.inputs})
+        out = self.xp.empty((len(expressions) * length, *rest), kind)
+        parts = [out[start : start + length] for start in range(0, len(out), length)]
+        self.device.elementwise(program.code, program.inputs, parts)
+        return out
 
     def table(self, host: NDArray[Any]) -> Array:
         """A small table that kernels only read. Equal ones are uploaded once in a batch."""

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from gpufeat.backends.cuda.launcher import THREADS, Launcher, blocks, by_column_pieces, by_rows
+from gpufeat.backends.cuda.launcher import (
+    THREADS,
+    Launcher,
+    blocks,
+    by_column_pieces,
+    by_rows,
+    by_type,
+)
 from gpufeat.backends.planes import Counts, Layout, Planes
 from gpufeat.backends.stack import THUMBNAIL, Array
 
@@ -12,9 +19,9 @@ BAND = 16  # rows that a thread of `binomial` walks
 def binomial(gpu: Launcher, planes: Planes, halve: bool = False) -> Planes:
     source = planes.layout
     target = source.halved() if halve else source
-    out = gpu.planes(target, planes.channels, np.int16)
+    out = gpu.planes(target, planes.channels, planes.data.dtype)
     gpu.launch(
-        "binomial",
+        by_type("binomial", planes),
         by_column_pieces(target, BAND, planes.channels),
         *(planes.data, source.total, source.table, 2 if halve else 1),
         *(out.data, target.total, target.table),

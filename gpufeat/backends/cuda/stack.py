@@ -10,16 +10,17 @@ from gpufeat.backends.cuda import regions
 from gpufeat.backends.cuda.bits import threshold
 from gpufeat.backends.cuda.device import Box
 from gpufeat.backends.cuda.launcher import WARPS, Launcher, blocks
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.stack import THUMBNAIL, Array
 from gpufeat.backends.stack_planes import as_planes
 
 
 def erode(gpu: Launcher, stack: Array, footprint: NDArray[np.bool_]) -> Array:
-    return _by_boxes(gpu, stack, footprint, gpu.device.erosion, gpu.xp.minimum)
+    return _by_boxes(gpu, stack, footprint, gpu.device.erosion, np.minimum)
 
 
 def dilate(gpu: Launcher, stack: Array, footprint: NDArray[np.bool_]) -> Array:
-    return _by_boxes(gpu, stack, footprint, gpu.device.dilation, gpu.xp.maximum)
+    return _by_boxes(gpu, stack, footprint, gpu.device.dilation, np.maximum)
 
 
 def _by_boxes(
@@ -34,9 +35,11 @@ def _by_boxes(
     widths = disc.sum(axis=1)
     assert (disc == disc.T).all(), "the footprint is no disc"
     boxes = {(int((widths >= width).sum()), width) for width in widths.tolist()}
-    both = gpu.xp.concatenate((stack, stack.swapaxes(1, 2)))
-    found = reduce(extreme, (over_box(both, box) for box in boxes if box[0] <= box[1]))
-    return extreme(found[: len(stack)], found[len(stack) :].swapaxes(1, 2))
+    stack = gpu.evaluate(stack)
+    both, count = gpu.xp.concatenate((stack, stack.swapaxes(1, 2))), len(stack)
+    found = [over_box(both, box) for box in sorted(boxes) if box[0] <= box[1]]
+    halves = [lazy(half) for one in found for half in (one[:count], one[count:].swapaxes(1, 2))]
+    return gpu.evaluate(reduce(extreme, halves))
 
 
 def median(gpu: Launcher, stack: Array, size: int) -> Array:
@@ -44,6 +47,7 @@ def median(gpu: Launcher, stack: Array, size: int) -> Array:
 
 
 def label(gpu: Launcher, mask: Array) -> regions.Forest:
+    mask = gpu.evaluate(mask)
     count = mask.shape[0]
     ranges = np.column_stack([np.arange(count), np.ones((count, 2), np.int64)])
     planes = threshold(gpu, as_planes(gpu, mask), ranges)
@@ -52,10 +56,9 @@ def label(gpu: Launcher, mask: Array) -> regions.Forest:
 
 
 def region_sums(gpu: Launcher, labels: regions.Forest, weights: Array) -> Array:
+    weights = gpu.xp.ascontiguousarray(gpu.evaluate(weights))
     sums, out = gpu.xp.zeros(labels.nodes, np.int32), gpu.xp.empty(weights.shape, np.int32)
-    gpu.launch(
-        "sum_weights", labels.grid, *labels.arguments, gpu.xp.ascontiguousarray(weights), sums
-    )
+    gpu.launch("sum_weights", labels.grid, *labels.arguments, weights, sums)
     grid = blocks(np.full(weights.shape[0], THUMBNAIL), WARPS)
     gpu.launch("spread_sums", grid, *labels.arguments, sums, out)
     return out

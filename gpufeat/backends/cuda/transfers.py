@@ -1,15 +1,19 @@
 """Images into planes, and masks out as bits."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.backends.cuda.device import STAGING_BYTES
-from gpufeat.backends.cuda.launcher import Launcher, by_quads, by_rows
+from gpufeat.backends.cuda.launcher import WARPS, Launcher, by_quads, by_rows
 from gpufeat.backends.gather import gather
-from gpufeat.backends.pending import Pending
-from gpufeat.backends.planes import Layout, Planes, groups
+from gpufeat.backends.pending import Pending, eager
+from gpufeat.backends.planes import Counts, Layout, Planes, groups, starts_of
+from gpufeat.backends.stack import Array
+from gpufeat.jit import compiled
+from gpufeat.jit_arrays import empty
 
 
 def upload(gpu: Launcher, images: Sequence[NDArray[np.uint8]]) -> Planes:
@@ -29,4 +33,34 @@ def pack(gpu: Launcher, mask: Planes) -> Pending[NDArray[np.uint32]]:
     layout, starts = mask.layout, mask.layout.word_starts()
     words = gpu.xp.empty(int(starts[-1]), np.uint32)
     gpu.launch("pack_rows", by_rows(layout), mask.data, layout.table, gpu.table(starts), words)
-    return gpu.fetch(words)
+    return fetch_as_runs(gpu, words, starts)
+
+
+@eager
+async def fetch_as_runs(gpu: Launcher, array: Array, starts: Counts) -> NDArray[Any]:
+    """`fetch` for 32-bit values that mostly repeat the one before, at the cost of a second wait.
+
+    A warp takes each of the pieces that begin at `starts`.
+    """
+    count = len(starts) - 1
+    grid, pieces = (-(-count // WARPS), 1, 1), (array.view(np.uint32), gpu.table(starts), count)
+    gpu.launch("count_runs", grid, *pieces, counts := gpu.xp.empty(count, np.int32))
+    firsts = starts_of(await gpu.counts(counts))
+    runs = gpu.xp.empty((int(firsts[-1]), 2), np.uint32)
+    gpu.launch("list_runs", grid, *pieces, gpu.table(firsts), runs)
+    return _expanded(await gpu.fetch(runs), firsts, starts).view(array.dtype).reshape(array.shape)
+
+
+@compiled
+def _expanded(runs: NDArray[np.uint32], firsts: Counts, starts: Counts) -> NDArray[np.uint32]:
+    """A run is its place in its piece and its value. Slices keep a faulty GPU's within bounds."""
+    words = empty(starts[-1], np.uint32)
+    for piece in range(len(starts) - 1):
+        own, rest = (
+            runs[firsts[piece] : firsts[piece + 1]],
+            words[starts[piece] : starts[piece + 1]],
+        )
+        for run in range(len(own) - 1, -1, -1):
+            rest[own[run, 0] :] = own[run, 1]
+            rest = rest[: own[run, 0]]
+    return words

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.interface import DeviceBackend
 from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Planes
@@ -28,21 +29,21 @@ def _ranges(gray):
     return np.array([(image, *cut) for image in range(len(gray.layout)) for cut in cuts])
 
 
-def _mask(plane, level):
-    return plane.holding((plane.data > level).astype(np.uint8))
+def _mask(ops, plane, level):
+    return plane.holding(ops.evaluate(lazy(plane.data) > level, dtype=np.uint8))
 
 
-def _wide(planes, offset=0):
-    return planes.holding((planes.data.astype(np.int16) - offset) * (16 if offset else 1))
+def _signed(ops, planes):
+    return planes.holding(ops.evaluate((lazy(planes.data).astype(np.int16) - 128) * 16))
 
 
 def transfers(ops, rgb, gray):
-    return [rgb, ops.pack(_mask(gray, 128))]
+    return [rgb, ops.pack(_mask(ops, gray, 128))]
 
 
 def cleaning(ops, rgb, gray):
     smooth, steps = ops.median3(rgb), np.arange(len(rgb.layout)) % 3 * 4 + 1
-    ops.paint(smooth, _mask(gray, 180), np.arange(3 * len(rgb.layout)).reshape(-1, 3) % 256)
+    ops.paint(smooth, _mask(ops, gray, 180), np.arange(3 * len(rgb.layout)).reshape(-1, 3) % 256)
     return [gray, smooth, ops.extreme(gray, 1, steps, False), ops.extreme(gray, 2, steps, True)]
 
 
@@ -57,8 +58,9 @@ def bits(ops, rgb, gray):
 def scales(ops, rgb, gray):
     windows = rgb.layout.whole()
     windows[::2] += [2, 3, -5, -3]
-    signed, small = _wide(rgb, 128), ops.thumbnails(rgb, windows)
+    signed, small = _signed(ops, rgb), ops.thumbnails(rgb, windows)
     pyramid = [ops.binomial(signed), ops.binomial(signed, halve=True), ops.decimate(gray)]
+    pyramid += [ops.binomial(rgb), ops.binomial(rgb, halve=True)]
     return [*pyramid, ops.to_host(small), ops.enlarge(small[1], rgb.layout, windows)]
 
 
@@ -106,16 +108,16 @@ def sfta(ops, rgb, gray):
 
 
 def glcm(ops, rgb, gray):
-    return [ops.channel_pairs(rgb), ops.masked_pairs(gray, _mask(rgb.channel(0), 100))]
+    return [ops.channel_pairs(rgb), ops.masked_pairs(gray, _mask(ops, rgb.channel(0), 100))]
 
 
 def pointwise(ops, rgb, gray):
     gains = np.tile([1.3, 1, 0.6], (len(rgb.layout), 1))
-    return [to_lab(ops, _wide(rgb), gains), ops.local_patterns(_wide(gray, 128))]
+    return [to_lab(ops, rgb, gains), ops.local_patterns(_signed(ops, gray))]
 
 
 def relief(ops, rgb, gray):
-    signed = _wide(gray, 128)
+    signed = _signed(ops, gray)
     return [ops.relief(signed, 384), ops.relief(signed, 1024), ops.bearings(signed)]
 
 
@@ -123,13 +125,16 @@ def zones(ops, rgb, gray):
     count = len(gray.layout)
     edges = np.tile([-50, -9, -2, 0, 1, 16, 120], (count, 1))
     axes = np.tile([[3, 1, -100], [-2, 6, -80]], (count, 1, 1))
-    return [ops.zones(_mask(gray, level), _mask(gray, 200), edges, axes) for level in (128, 255)]
+    return [
+        ops.zones(_mask(ops, gray, level), _mask(ops, gray, 200), edges, axes)
+        for level in (128, 255)
+    ]
 
 
 def statistics(ops, rgb, gray):
-    numbers = gray.holding(gray.data >> 5)
-    counts = [ops.histograms(gray), ops.histograms(rgb, numbers, 6)]
-    return [*counts, ops.moments(_wide(rgb, 128), numbers, 6)]
+    zones = range(32, 224, 32)
+    counts = [ops.histograms(gray), ops.histograms(rgb, gray, zones)]
+    return [*counts, ops.moments(_signed(ops, rgb), gray, zones), ops.moments(rgb, gray, zones, 10)]
 
 
 def _decoded(ops, files, size):

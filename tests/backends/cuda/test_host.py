@@ -21,7 +21,7 @@ def test_the_launcher_refuses_what_a_kernel_would_misread():
     for error, grid, arguments in [
         (TypeError, (1, 1, 1), (rgb, 1)),
         (TypeError, (1, 1, 1), (np.zeros(12, np.uint8), 1, gray)),
-        (TypeError, (1, 1, 1), (rgb.astype(np.int16), 1, gray)),
+        (TypeError, (1, 1, 1), (rgb.view(np.int16), 1, gray)),
         (TypeError, (1, 1, 1), (rgb[::2], 1, gray)),
         (TypeError, (1, 1, 1), (rgb, 1.0, gray)),
         (OverflowError, (1, 1, 1), (rgb, 2**31, gray)),
