@@ -1,30 +1,51 @@
 """Random forests."""
 
-from sklearn import ensemble
+import numpy as np
+from sklearn import config_context
+from sklearn.tree import DecisionTreeRegressor
 
-from gpufeat.learn.decision_functions import DecisionFunction, margin_classes
+from gpufeat.learn.decision_functions import DecisionFunction, margin_classes, memberships
 from gpufeat.learn.libraries import check_export
 from gpufeat.learn.training_set import Choice, TrainingSet
-from gpufeat.learn.trees import Trees
+from gpufeat.learn.trees import Tree, Trees
 
 _ROWS_FOR_A_TREE = 4000
 
 
 def fit_forests(data: TrainingSet, choices: list[Choice]) -> list[DecisionFunction]:
-    fixed: Choice = {"max_features": "sqrt", "random_state": data.seed}
-    if len(data.scaled) > _ROWS_FOR_A_TREE:
-        fixed["max_samples"] = _ROWS_FOR_A_TREE / len(data.scaled)
-    return [_forest(data, fixed | choice) for choice in choices]
+    grow = _on_cuml if data.library == "cuML" else _bagged_trees
+    return [grow(data, **choice) for choice in choices]
 
 
-def _forest(data: TrainingSet, settings: Choice) -> Trees:
-    kind = "RandomForestRegressor" if data.graded else "RandomForestClassifier"
-    if data.library == "scikit-learn":
-        forest = getattr(ensemble, kind)(**settings)
-        return Trees.from_scikit_learn(forest.fit(data.scaled, data.targets, data.weights))
-    import cuml
+def _bagged_trees(data: TrainingSet, n_estimators: int, min_samples_leaf: int) -> Trees:
+    """Grow scikit-learn's trees on rows that are drawn by their weights, as its forests do.
 
-    forest = getattr(cuml.ensemble, kind)(**settings)
+    Those spend 70% of their time on 200 rows in cloning and checking. The squared error of the
+    classes' indicators is the Gini impurity.
+    """
+    targets = data.targets if data.graded else memberships(data.targets).astype(float)
+    rows, shares, trees = len(targets), data.weights / data.weights.sum(), []
+    draw = np.random.RandomState(0)
+    learner = DecisionTreeRegressor(
+        max_features="sqrt", min_samples_leaf=min_samples_leaf, random_state=draw
+    )
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for seed in np.random.RandomState(data.seed).randint(2**31 - 1, size=n_estimators):
+            draw.seed(seed)
+            drawn = draw.choice(rows, min(rows, _ROWS_FOR_A_TREE), p=shares)
+            draw.seed(seed)
+            counts = np.bincount(drawn, minlength=rows).astype(float)
+            t = learner.fit(data.scaled, targets, counts, check_input=False).tree_
+            trees.append(Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value))
+    return Trees.of(trees)
+
+
+def _on_cuml(data: TrainingSet, **choice: int) -> Trees:
+    from cuml import ensemble
+
+    kind = ensemble.RandomForestRegressor if data.graded else ensemble.RandomForestClassifier
+    share = min(1.0, _ROWS_FOR_A_TREE / len(data.scaled))
+    forest = kind(max_features="sqrt", max_samples=share, random_state=data.seed, **choice)
     forest.fit(data.scaled, data.targets, sample_weight=data.weights)
     trees = Trees.from_treelite(forest.as_treelite())
     if data.graded:
