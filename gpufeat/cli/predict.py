@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpufeat.cli.compiling import compile_notice
-from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite, Workers
+from gpufeat.cli.options import BackendOption, Masks, Overwrite, Workers
 from gpufeat.cli.output import print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.wording import counted
@@ -41,7 +41,7 @@ def predict(
     ],
     masks: Masks = None,
     extra: FurtherInputs = None,
-    backend: Backend = BackendName.auto,
+    backend: BackendOption = "auto",
     workers: Workers = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -55,9 +55,7 @@ def predict(
     check_file(output, overwrite, [model, *inputs, *(extra or ())])
     loaded = load_model(model)
     with compile_notice(), progress_bar("Extracting") as progress:
-        table, _ = table_of(
-            loaded, inputs, masks, extra or (), backend.value, workers, progress=progress
-        )
+        table, _ = table_of(loaded, inputs, masks, extra or (), backend, workers, progress=progress)
     answers = loaded.answers(table, extra or ())
     write_table(answers.rows, output)
     finish(loaded, answers.rows, answers.advice, f"The scores are in {output}.")

@@ -7,7 +7,7 @@ import typer
 
 from gpufeat.cli import learning
 from gpufeat.cli.compiling import compile_notice
-from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
+from gpufeat.cli.options import BackendOption, Overwrite, Workers
 from gpufeat.cli.output import echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
@@ -48,7 +48,7 @@ def train(
     sensitivity: learning.Sensitivity = None,
     folds: learning.Folds = 10,
     seed: learning.Seed = 0,
-    backend: Backend = BackendName.auto,
+    backend: BackendOption = "auto",
     workers: Workers = None,
     overwrite: Overwrite = False,
     **label_options: Unpack[LabelKeywords],
@@ -81,7 +81,7 @@ def train(
             f"The model also learns from {counted(tests, 'image')} that the column split marks for "
             "testing. To keep a test set, choose the training images with --where."
         )
-    method = Method.for_cohort(cohort, select, classifier, sensitivity, seed, backend.value)
+    method = Method.for_cohort(cohort, select, classifier, sensitivity, seed, backend)
     with progress_bar("Training", "fits") as progress:
         model = train_on(study, method, folds, workers, progress)
     model.save(output)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpufeat.cohort.refusals import NO_LESION, has_no_lesion
 from gpufeat.learn.decision_functions import by_class
-from gpufeat.models.outliers import NO_LESION, has_no_lesion
 
 if TYPE_CHECKING:
     from gpufeat.models.model import Model

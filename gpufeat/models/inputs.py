@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from gpufeat.cohort.alterations import with_telling_families
+from gpufeat.cohort.refusals import as_the_model_needs
 from gpufeat.cohort.tables import Table, Tables, as_list
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import column_names
-from gpufeat.models.alterations import with_telling_families
-from gpufeat.models.outliers import as_the_model_needs
 from gpufeat.wording import abridged
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
+from gpufeat.cohort.refusals import refusals
 from gpufeat.cohort.tables import Table, Tables, open_table, require_same
 from gpufeat.cohort.target import Target, in_words
 from gpufeat.errors import GpufeatError, option
@@ -19,7 +20,6 @@ from gpufeat.learn.population import Population
 from gpufeat.models.answers import Answers, answer_rows
 from gpufeat.models.inputs import table_of
 from gpufeat.models.model_file import read_model_file, write_model_file
-from gpufeat.models.outliers import refusals
 from gpufeat.models.traces import Traces
 from gpufeat.models.upgrades import upgraded
 from gpufeat.settings import Settings
@@ -207,7 +207,7 @@ class Model:
         """For each row, why it gets no score, or an empty text. `table` has the same rows, with
         their `qc_` columns and any features that the model does not read."""
         features = pd.DataFrame(values[:, : len(self.features)], columns=self.features)
-        return refusals(features, table, self.training, self.settings, self.knows_grey)
+        return refusals(features, table, self.training.quantiles, self.settings, self.knows_grey)
 
     def advice(self, values: np.ndarray) -> str | None:
         """If these rows as a whole are unlike those that placed the calibration."""

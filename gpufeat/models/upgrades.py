@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpufeat.cohort.refusals import is_grey
 from gpufeat.io.fingerprints import checked, from_texts
 from gpufeat.learn.population import Population
 from gpufeat.models.format1_target import target_in
-from gpufeat.models.outliers import is_grey
 from gpufeat.models.traces import Traces
 from gpufeat.settings import Settings
 

@@ -15,6 +15,7 @@ from gpufeat.cohort.labels.options import (
 )
 from gpufeat.cohort.labels.vocabulary import normalized
 from gpufeat.cohort.mixing import describe_mixing
+from gpufeat.cohort.refusals import is_grey
 from gpufeat.cohort.splits import random_folds
 from gpufeat.cohort.tables import Tables
 from gpufeat.errors import whole_number
@@ -24,7 +25,6 @@ from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import ClassifierName, Method, Selection
 from gpufeat.learn.population import Population
 from gpufeat.models.model import Model
-from gpufeat.models.outliers import is_grey
 from gpufeat.models.traces import Traces
 from gpufeat.settings import BackendName
 from gpufeat.study.crossvalidation import Progress, cross_validate
