@@ -1,7 +1,7 @@
 """The classifiers behind one interface: scaled rows and settings to try in, fitted arrays out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ class Classifier:
     fit_all: Callable[[TrainingSet, list[Choice]], list[DecisionFunction]]  # one for each choice
     grid: dict[str, list[Any]]
     cuml_rows: float = 0  # the most that cuML fits
+    brief: Choice = field(default_factory=dict)  # cheaper settings for a small table's inner folds
 
     @property
     def choices(self) -> list[Choice]:
@@ -117,6 +118,7 @@ CLASSIFIERS = {
         fit_forests,
         {"n_estimators": [200], "min_samples_leaf": [2]},
         np.inf,
+        {"n_estimators": 40},  # the five inner forests then have as many trees as the last
     ),
     "oneclass": Classifier(
         "one-class SVM",

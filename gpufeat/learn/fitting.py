@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
-from threadpoolctl import threadpool_limits
+from sklearn import config_context
+from threadpoolctl import ThreadpoolController
 
 from gpufeat.cohort.folds import assign_folds, groups_by_class
 from gpufeat.errors import GpufeatError, option
@@ -29,7 +30,11 @@ from gpufeat.learn.weights import archive_weights
 
 TUNING_ROWS = 2000
 ENOUGH_HELD_OUT = 300  # of each class, to place the calibration and the threshold
+GROUPS_FOR_ONE_FIT = 10 * ENOUGH_HELD_OUT  # of each class
+ROWS_OF_A_CLASS, TIMES_THE_RAREST = 20_000, 3  # a class with more than both is thinned
 FIRST_MODEL_ROWS = 100  # so many local images count as much as the model that a study starts from
+THREAD_POOLS = ThreadpoolController()  # finding them anew would take as long as a small fit
+_SMALL_TABLE = 1000  # rows
 
 
 @dataclass(frozen=True)
@@ -63,17 +68,22 @@ class _Source(NamedTuple):
 
 def fit(data: Dataset, train: np.ndarray, method: Method) -> Fitted:
     """Learn from the rows where `train` is true, on one core: workers then change no score."""
-    rows, sources, tuned = np.flatnonzero(train), [], []
-    with threadpool_limits(1):
-        for start, stop in pairwise([0, *data.extra_starts, data.values.shape[1]]):
-            own = replace(data, values=data.values[:, start:stop])
-            own_method = replace(method, select="none") if start else method
-            member, choice, margins, held = _fit_source(own, rows, own_method)
-            sources.append(_Source(member._replace(selected=member.selected + start), margins))
-            tuned.append(choice)
-        if first := data.first_model:
-            member = Member(first.selected, first.scaling, first.scorer)
-            sources.append(_Source(member, first.margins(data.values[held]), True))
+    unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
+    with THREAD_POOLS.limit(limits=1), unchecked:
+        return _fit_sources(data, np.flatnonzero(train), method)
+
+
+def _fit_sources(data: Dataset, rows: np.ndarray, method: Method) -> Fitted:
+    sources, tuned = [], []
+    for start, stop in pairwise([0, *data.extra_starts, data.values.shape[1]]):
+        own = replace(data, values=data.values[:, start:stop])
+        own_method = replace(method, select="none") if start else method
+        member, choice, margins, held = _fit_source(own, rows, own_method)
+        sources.append(_Source(member._replace(selected=member.selected + start), margins))
+        tuned.append(choice)
+    if first := data.first_model:
+        member = Member(first.selected, first.scaling, first.scorer)
+        sources.append(_Source(member, first.margins(data.values[held]), True))
 
     def predictor(chosen: list[_Source]) -> Predictor:
         if chosen[-1].is_first_model and chosen[0] is sources[0]:
@@ -101,9 +111,15 @@ def _fit_source(
     """The classifier, its settings, its held-out margins, and the rows that those belong to."""
     choices = CLASSIFIERS[method.classifier].choices
     if len(choices) > 1 and len(rows) > TUNING_ROWS:
-        sample = _tuning_sample(data, rows, method.seed)
+        sample = _sample(data, rows, TUNING_ROWS // (data.labels.max() + 1), method.seed)
         margins, held = _held_out(data, sample, method, choices, len(sample))
         choices = [choices[_best(margins, data.targets[held])]]
+    labels, groups = data.labels[rows], data.groups[rows]
+    if (rarest := groups_by_class(labels, groups).min()) >= GROUPS_FOR_ONE_FIT:
+        # The held-out rows are so small a share that a second fit would learn nothing from them.
+        aside = assign_folds(labels, groups, min(rarest // ENOUGH_HELD_OUT, 20), method.seed) == 0
+        (member,) = _fit_once(data, rows[~aside], method, choices)
+        return member, choices[0], _margins([member], data, rows[aside])[0], rows[aside]
     margins, held = _held_out(data, rows, method, choices, ENOUGH_HELD_OUT)
     best = _best(margins, data.targets[held])
     (member,) = _fit_once(data, rows, method, [choices[best]])
@@ -113,6 +129,8 @@ def _fit_source(
 def _fit_once(
     data: Dataset, rows: np.ndarray, method: Method, choices: list[Choice]
 ) -> list[Member]:
+    most = max(ROWS_OF_A_CLASS, TIMES_THE_RAREST * np.bincount(data.labels[rows]).min())
+    rows = _sample(data, rows, most, method.seed) if len(rows) > most else rows
     values, labels = data.values[rows], data.labels[rows]
     scaling = Scaling.fit(values, method.scaling)
     values = scaling(values)
@@ -137,7 +155,9 @@ def _held_out(
     It stops at the fold that brings each class to `enough` rows.
     """
     labels, groups = data.labels[rows], data.groups[rows]
-    folds = min(5 if len(rows) < 1000 else 3, int(groups_by_class(labels, groups).min()))
+    folds = min(5 if len(rows) < _SMALL_TABLE else 3, int(groups_by_class(labels, groups).min()))
+    if len(rows) < _SMALL_TABLE:
+        choices = [choice | CLASSIFIERS[method.classifier].brief for choice in choices]
     fold_of, classes = assign_folds(labels, groups, folds, method.seed), labels.max() + 1
     margins = np.empty((len(choices), *memberships(labels).shape))
     for fold in range(folds):
@@ -147,23 +167,27 @@ def _held_out(
                 "A rare class shares its few groups with others, and cannot be spread over the "
                 f"inner folds. Leave out the rarest class with {option('--where')}."
             )
-        members = _fit_once(data, rows[~held], method, choices)
-        scaled = members[0].scaling(data.values[np.ix_(rows[held], members[0].selected)])
-        margins[:, held] = [member.scorer(scaled) for member in members]
+        margins[:, held] = _margins(_fit_once(data, rows[~held], method, choices), data, rows[held])
         scored = fold_of <= fold
         if np.bincount(labels[scored], minlength=classes).min() >= enough:
             break
     return margins[:, scored], rows[scored]
 
 
-def _tuning_sample(data: Dataset, rows: np.ndarray, seed: int) -> np.ndarray:
-    """Equal parts of TUNING_ROWS from each class, one image of every group before any second."""
-    picked, classes = [], data.labels[rows].max() + 1
-    for side in range(classes):
+def _margins(members: list[Member], data: Dataset, rows: np.ndarray) -> list[np.ndarray]:
+    """Each member's margins for the rows. All share the first one's columns and scaling."""
+    scaled = members[0].scaling(data.values[np.ix_(rows, members[0].selected)])
+    return [member.scorer(scaled) for member in members]
+
+
+def _sample(data: Dataset, rows: np.ndarray, most: int, seed: int) -> np.ndarray:
+    """Up to `most` rows of each class, with one image of every group before any second."""
+    picked = []
+    for side in range(data.labels.max() + 1):
         shuffled = np.random.default_rng(seed).permutation(rows[data.labels[rows] == side])
         further = np.ones(len(shuffled), bool)
         further[np.unique(data.groups[shuffled], return_index=True)[1]] = False
-        picked.append(shuffled[np.argsort(further, kind="stable")[: TUNING_ROWS // classes]])
+        picked.append(shuffled[np.argsort(further, kind="stable")[:most]])
     return np.sort(np.concatenate(picked))
 
 

@@ -1,7 +1,6 @@
 """Random forests."""
 
 import numpy as np
-from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
 from gpufeat.learn.decision_functions import DecisionFunction, margin_classes, memberships
@@ -29,14 +28,13 @@ def _bagged_trees(data: TrainingSet, n_estimators: int, min_samples_leaf: int) -
     learner = DecisionTreeRegressor(
         max_features="sqrt", min_samples_leaf=min_samples_leaf, random_state=draw
     )
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        for seed in np.random.RandomState(data.seed).randint(2**31 - 1, size=n_estimators):
-            draw.seed(seed)
-            drawn = draw.choice(rows, min(rows, _ROWS_FOR_A_TREE), p=shares)
-            draw.seed(seed)
-            counts = np.bincount(drawn, minlength=rows).astype(float)
-            t = learner.fit(data.scaled, targets, counts, check_input=False).tree_
-            trees.append(Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value))
+    for seed in np.random.RandomState(data.seed).randint(2**31 - 1, size=n_estimators):
+        draw.seed(seed)
+        drawn = draw.choice(rows, min(rows, _ROWS_FOR_A_TREE), p=shares)
+        draw.seed(seed)
+        counts = np.bincount(drawn, minlength=rows).astype(float)
+        t = learner.fit(data.scaled, targets, counts, check_input=False).tree_
+        trees.append(Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value))
     return Trees.of(trees)
 
 

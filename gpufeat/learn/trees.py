@@ -48,14 +48,6 @@ class Trees:
             raise ValueError("a node of its trees has no column, cut or value")
 
     @classmethod
-    def from_scikit_learn(cls, forest: Any) -> Self:
-        """From a forest, whose leaves hold the classes' shares or a regressor's values."""
-        return cls.of(
-            Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value[:, 0])
-            for t in (estimator.tree_ for estimator in forest.estimators_)
-        )
-
-    @classmethod
     def from_treelite(cls, forest: Any) -> Self:
         trees = map(forest.get_tree_accessor, range(forest.num_tree))
         return cls.from_treelite_fields(tree.get_field for tree in trees)

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import cpu_count
-from threadpoolctl import threadpool_limits
 
 from gpufeat.cohort.splits import Splits
 from gpufeat.errors import whole_number
-from gpufeat.learn.fitting import Fitted, fit
+from gpufeat.learn.fitting import THREAD_POOLS, Fitted, fit
 from gpufeat.learn.method import Method
 from gpufeat.learn.training_set import Choice
 from gpufeat.study.examples import Examples
@@ -129,7 +128,7 @@ def _run(shared: tuple[Examples, Splits], task: _Task) -> _Fold | Fitted:
         return fit(examples, np.ones(len(examples.labels), bool), task.method)
     whole, tuned, alone = fit(examples, splits.train(*task.fold), task.method)
     predictors, values, found = [whole, *alone], examples.values[splits.test(*task.fold)], None
-    with threadpool_limits(1):
+    with THREAD_POOLS.limit(limits=1):
         scores = [predictor(values) for predictor in predictors]
         if task.explained:
             found = importances(whole, examples.columns, values, len(splits.fits))

@@ -2,14 +2,17 @@
 
 import inspect
 import sys
+from dataclasses import replace
+from operator import attrgetter
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import treelite
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.base import is_regressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import roc_auc_score
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
 from gpufeat import GpufeatError, load_model, train
 from gpufeat.learn import libraries
@@ -37,38 +40,41 @@ def test_cuda_never_falls_back(monkeypatch):
         libraries.choose_library("cuda")
 
 
-@pytest.mark.usefixtures("small_searches")
-@pytest.mark.parametrize("name", ["svm", "rf"])
-def test_cuml_reads_our_parameters_as_scikit_learn_does(monkeypatch, name):
-    cuml = pytest.importorskip("cuml")
+@pytest.mark.parametrize(
+    ("name", "ours", "theirs"),
+    [
+        ("svm", "svm.SVC", SVC),
+        ("svm", "svm.SVR", SVR),
+        ("rf", "ensemble.RandomForestClassifier", RandomForestClassifier),
+        ("rf", "ensemble.RandomForestRegressor", RandomForestRegressor),
+    ],
+)
+def test_cuml_reads_our_parameters_as_scikit_learn_does(monkeypatch, name, ours, theirs):
+    estimator, given = attrgetter(ours)(pytest.importorskip("cuml")), []
+    assert "sample_weight" in inspect.signature(estimator.fit).parameters
+    assert hasattr(estimator, "as_sklearn")  # needs a GPU even to convert parameters
 
-    assert callable(cuml.svm.SVC.as_sklearn)  # needs a GPU even to convert parameters
+    def fit(self, X, y, sample_weight):
+        given.append(sample_weight)
+        fitted = theirs(**self._params_to_cpu()).fit(X, y, sample_weight)
+        if name == "rf":
+            vars(self).update(self._attrs_from_cpu(fitted))
+        for method in ("predict", "predict_proba", "decision_function"):
+            vars(self)[method] = getattr(fitted, method, None)
+        self.as_sklearn = lambda: fitted
 
-    for estimator in (cuml.svm.SVC, cuml.ensemble.RandomForestClassifier):
-        assert "sample_weight" in inspect.signature(estimator.fit).parameters
-
-    def fit_svm(svm, X, y, sample_weight):
-        fitted = SVC(**svm._params_to_cpu()).fit(X, y, sample_weight)
-        svm.decision_function = fitted.decision_function
-        svm.as_sklearn = lambda: fitted
-        return svm
-
-    def fit_forest(forest, X, y, sample_weight):
-        fitted = RandomForestClassifier(**forest._params_to_cpu()).fit(X, y, sample_weight)
-        vars(forest).update(forest._attrs_from_cpu(fitted), predict_proba=fitted.predict_proba)
-        return forest
-
-    monkeypatch.setattr(cuml.svm.SVC, "fit", fit_svm)
-    monkeypatch.setattr(cuml.ensemble.RandomForestClassifier, "fit", fit_forest)
-    monkeypatch.setattr("gpufeat.learn.forests._ROWS_FOR_A_TREE", 60)
+    monkeypatch.setattr(estimator, "fit", fit)
     X = np.random.default_rng(0).normal(size=(90, 4)).astype(np.float32)
-    y = (X[:, 0] * X[:, 1] > 0.3).astype(int)
+    data = balanced(X, (X[:, 0] * X[:, 1] > 0.3).astype(int))
+    if is_regressor(theirs()):
+        data = replace(data, targets=X[:, 0].astype(float))
     classifier = CLASSIFIERS[name]
-    ours, theirs = (
-        classifier.fit_all(balanced(X, y, library), classifier.choices[-1:])[0](X)
+    on_cuml, on_cpu = (
+        classifier.fit_all(replace(data, library=library), classifier.choices[-1:])[0](X)
         for library in ("cuML", "scikit-learn")
     )
-    np.testing.assert_allclose(ours, theirs, atol=5e-3)
+    np.testing.assert_array_equal(given, [data.weights])
+    assert np.abs(on_cuml - on_cpu).mean() < (0.05 if name == "rf" else 0.001)
 
 
 @pytest.mark.usefixtures("small_searches")

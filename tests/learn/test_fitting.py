@@ -1,24 +1,27 @@
 """Folds, figures, scaling and classifiers, each against a reference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import norm
 from sklearn import preprocessing
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.svm import SVC, SVR
 
 from gpufeat.cohort.folds import assign_folds
 from gpufeat.diagnostics.fit_timing import time_classifiers
 from gpufeat.errors import GpufeatError
-from gpufeat.learn import svm
+from gpufeat.learn import fitting, svm
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.fitting import Dataset, fit
 from gpufeat.learn.method import Method
 from gpufeat.learn.network import fit_network
 from gpufeat.learn.ranking import Ranking
 from gpufeat.learn.scaling import Scaling
+from gpufeat.learn.training_set import TrainingSet
 from tests.learn.sets import balanced
 
 
@@ -82,15 +85,65 @@ def test_scaling_is_numpys_interpolation(name):
     np.testing.assert_allclose(scaling(values), expected, rtol=1e-7, atol=1e-12)
 
 
-def test_the_stored_svm_and_forest_score_as_scikit_learns_own():
+def test_the_stored_svms_score_as_scikit_learns_own():
     (X, y), (unseen, _) = ring(200), ring(50, 1)
     (stored,) = CLASSIFIERS["svm"].fit_all(balanced(X, y), [{"C": 2, "gamma": 1}])
     own = SVC(C=2, gamma=1 / X.var(axis=0).sum(), class_weight="balanced").fit(X, y)
     np.testing.assert_allclose(stored(unseen), own.decision_function(unseen), atol=5e-3)
 
-    (stored,) = CLASSIFIERS["rf"].fit_all(balanced(X, y), [{"n_estimators": 9}])
-    own = RandomForestClassifier(9, class_weight="balanced", random_state=0)
-    np.testing.assert_allclose(stored(unseen), own.fit(X, y).predict_proba(unseen)[:, 1], atol=1e-6)
+    graded = TrainingSet(X, X[:, 0].astype(float) * X[:, 1], np.ones(200))
+    (stored,) = CLASSIFIERS["svm"].fit_all(graded, [{"C": 2, "gamma": 1}])
+    own = SVR(C=2, gamma=1 / X.var(axis=0).sum()).fit(X, graded.targets)
+    np.testing.assert_allclose(stored(unseen), own.predict(unseen), atol=5e-3)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_the_forest_is_scikit_learns_up_to_its_random_draws(classes):
+    (X, _), (unseen, _) = ring(240), ring(100, 1)
+    values, settings = X[:, 0].astype(float) + X[:, 1], {"n_estimators": 300, "min_samples_leaf": 2}
+    y = values.argsort().argsort() * classes // 240 if classes else values / values.std()
+    (ours,) = CLASSIFIERS["rf"].fit_all(TrainingSet(X, y, np.ones(240)), [settings])
+    kind = RandomForestClassifier if classes else RandomForestRegressor
+    own = kind(max_features="sqrt", random_state=1, **settings).fit(X, y)
+    theirs = (
+        own.predict_proba(unseen)[:, classes == 2 :].squeeze() if classes else own.predict(unseen)
+    )
+    assert np.abs(ours(unseen) - theirs).mean() < 0.035
+
+
+def test_a_forest_draws_rows_by_their_weights():
+    X, y = np.zeros((400, 1), np.float32), (np.arange(400) < 40).astype(int)
+    (forest,) = CLASSIFIERS["rf"].fit_all(balanced(X, y), CLASSIFIERS["rf"].choices)
+    assert forest(X[:1]) == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_large_outcome_gets_kernel_ridge_regression(monkeypatch):
+    monkeypatch.setitem(svm.EXACT_ROWS, "scikit-learn", 100)
+    X = ring(300)[0]
+    y = np.sin(X[:, 0].astype(float))
+    (ours,) = svm.fit_svms(TrainingSet(X, y, np.ones(300)), [{"C": 2, "gamma": 1}])
+    features = Nystroem(gamma=1 / X.var(axis=0).sum(), n_components=300).fit_transform(X)
+    np.testing.assert_allclose(ours(X), Ridge(1 / 2).fit(features, y).predict(features), atol=0.02)
+
+
+def test_a_huge_table_is_thinned_and_fitted_once_and_stays_calibrated(monkeypatch):
+    monkeypatch.setattr(fitting, "GROUPS_FOR_ONE_FIT", 600)
+    monkeypatch.setattr(fitting, "ROWS_OF_A_CLASS", 100)
+    draw, sizes, real = np.random.default_rng(0), [], CLASSIFIERS["logistic"]
+    y = (np.arange(40_000) % 20 == 0).astype(int)
+    X = draw.normal(size=(len(y), 2)) + y[:, None]
+
+    def counting(data, choices):
+        sizes.append(np.bincount(data.targets))
+        return real.fit_all(data, choices)
+
+    monkeypatch.setitem(CLASSIFIERS, "logistic", replace(real, fit_all=counting, grid={"C": [1]}))
+    train, method = np.arange(len(y)) < 20_000, Method.of("full", classifier="logistic")
+    scores = fit(dataset(X, y), train, method).predictor(X[~train])
+    ((negatives, positives),) = sizes
+    assert 600 < positives < 1000
+    assert negatives == 3 * positives
+    assert scores.mean() == pytest.approx(0.05, abs=0.005)
 
 
 def test_svms_that_share_a_kernel_come_in_the_order_of_their_settings():

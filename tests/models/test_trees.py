@@ -22,8 +22,8 @@ Y = (X[:, 0] * X[:, 1] > 0).astype(int)
 def test_the_arrays_score_as_both_libraries_do(kind):
     forest = kind(300, min_samples_leaf=3, random_state=0).fit(X[:100], Y[:100])
     theirs = getattr(forest, "predict_proba", forest.predict)(X).reshape(len(X), -1)[:, -1]
-    np.testing.assert_allclose(Trees.from_scikit_learn(forest)(X), theirs, atol=1e-5)
     model = treelite.sklearn.import_model(forest)
+    np.testing.assert_allclose(Trees.from_treelite(model)(X), theirs, atol=1e-5)
     format_1 = treelite.gtil.predict(model, X, nthread=1, pred_margin=True)[:, 0, -1]
     np.testing.assert_array_equal(Trees.from_treelite(model)(X), format_1)
     np.testing.assert_array_equal(read_trees(model.serialize_bytes())(X), format_1)
@@ -71,7 +71,8 @@ def test_damaged_trees_of_either_format_are_refused(tmp_path, field, wrong):
 
 
 def test_arrays_that_do_not_fit_together_are_refused():
-    trees = Trees.from_scikit_learn(ExtraTreesRegressor(2, random_state=0).fit(X, Y))
+    forest = ExtraTreesRegressor(2, random_state=0).fit(X, Y)
+    trees = Trees.from_treelite(treelite.sklearn.import_model(forest))
     for change in ({"numbers": trees.numbers[1:]}, {"roots": trees.roots[:0]}):
         with pytest.raises(ValueError, match="trees"):
             replace(trees, **change)
