@@ -1,21 +1,15 @@
 """The options and the output that the commands of a study share."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import Field
 from inspect import Parameter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from gpufeat.cli.compiling import compile_notice
-from gpufeat.cli.output import print_lines
-from gpufeat.cohort.labels.options import DECLARED, F, LabelKeywords, LabelOptions, with_parameters
-
-if TYPE_CHECKING:
-    from gpufeat.cohort.cohort import Cohort
-    from gpufeat.learn.figures import Figures
-    from gpufeat.models.model import Model
+from gpufeat.cohort.labels.options import DECLARED, F, with_parameters
+from gpufeat.learn import names
 
 Tables = Annotated[
     list[Path], typer.Argument(metavar="TABLE", help="Tables from `gpufeat extract`.")
@@ -25,16 +19,12 @@ Labels = Annotated[
     typer.Option(metavar="FILE", help="A label file, or a folder of class folders. May repeat."),
 ]
 Select = Annotated[
-    str | None,
-    typer.Option(
-        metavar="none|fisher|cfs|fcbf", help="The feature selector. Default: the recipe's."
-    ),
+    names.Selection | None,
+    typer.Option(case_sensitive=False, help="The feature selector. Default: the recipe's."),
 ]
 Classifier = Annotated[
-    str | None,
-    typer.Option(
-        metavar="blend|svm|rf|oneclass|logistic", help="The classifier. Default: the recipe's."
-    ),
+    names.ClassifierName | None,
+    typer.Option(case_sensitive=False, help="The classifier. Default: the recipe's."),
 ]
 Sensitivity = Annotated[
     float | None,
@@ -53,8 +43,8 @@ With = Annotated[
     list[str] | None,
     typer.Option(
         "--with",
-        metavar="COLUMN|TABLE",
-        help="A further input: a column of the labels, or a table keyed by id. May repeat.",
+        metavar="COLUMN|TABLE|MODEL",
+        help="A column of the labels, a table keyed by id, or a model to start from. May repeat.",
     ),
 ]
 
@@ -67,7 +57,7 @@ def takes_label_flags(command: F, hidden: Collection[str] = ()) -> F:
         flag = typer.Option(
             f"--{declared.name.replace('_', '-')}",
             metavar=declared.metadata["metavar"],
-            help=declared.metadata["meaning"] + " May repeat." * repeats,
+            help=declared.metadata["meaning"] + (" May repeat." if repeats else ""),
             hidden=declared.name in hidden,
         )
         kind, default = (list[str] | None, None) if repeats else (declared.type, declared.default)
@@ -77,32 +67,3 @@ def takes_label_flags(command: F, hidden: Collection[str] = ()) -> F:
         )
 
     return with_parameters(command, map(parameter, DECLARED))
-
-
-def read_and_explain(
-    tables: list[Path],
-    labels: list[Path],
-    label_options: LabelKeywords,
-    extra: Sequence[str | Path] | None = None,
-    model: Path | None = None,
-    split: str | None = None,
-    quiet: bool = False,
-) -> "tuple[Cohort, Model | None]":
-    from gpufeat.study.examples import study_cohort
-
-    options = LabelOptions(**label_options)
-    with compile_notice():
-        cohort, frozen = study_cohort(
-            tables, labels, options, [*map(str, extra or ())], model, split
-        )
-    if not quiet:
-        print_lines(cohort.summary())
-    return cohort, frozen
-
-
-def print_figures(figures: "Figures", further: Sequence[tuple[str, str]] = ()) -> None:
-    from gpufeat.learn.figures import as_text, titles
-
-    rows = [(title, as_text(figures[name])) for name, title in titles(figures).items()]
-    width = max(len(title) for title, _ in [*rows, *further])
-    print_lines(f"  {title:{width}}  {text}" for title, text in [*rows, *further])

@@ -11,6 +11,7 @@ from gpufeat.cli.options import BackendOption, Overwrite, Workers
 from gpufeat.cli.output import echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
+from gpufeat.learn import names
 from gpufeat.wording import counted
 
 Outcome = Annotated[
@@ -24,11 +25,8 @@ Order = Annotated[
     typer.Option(metavar="A,B,C", help="The outcome's values from low to high. May repeat."),
 ]
 Patients = Annotated[
-    str | None,
-    typer.Option(
-        metavar="match|new",
-        help="Whether equal ids mean the patients that the model has seen, where that is unclear.",
-    ),
+    names.Patients | None,
+    typer.Option(help="Whether equal ids mean the model's own patients, where that is unclear."),
 ]
 
 
@@ -58,6 +56,7 @@ def train(
     from gpufeat.io.outputs import check_file
     from gpufeat.learn.method import Method
     from gpufeat.models.model import NOTICE
+    from gpufeat.report.terminal import aligned, figure_rows
     from gpufeat.study.examples import read_study
     from gpufeat.study.training import train_on
 
@@ -87,5 +86,5 @@ def train(
     model.save(output)
     print_lines(model.about["mixing"])
     echo(f"\nCross-validation: {method.describe()}")
-    learning.print_figures(model.about["figures"])
+    print_lines(aligned(figure_rows(model.about["figures"])))
     print_lines([*model.about["averaging"], f"Model: {output}. {model.describe()} {NOTICE}"])

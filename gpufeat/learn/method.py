@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self, get_args
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.errors import GpufeatError, option, whole_number
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.libraries import Library, choose_library
+from gpufeat.learn.names import ClassifierName, Selection  # noqa: F401
 from gpufeat.learn.scaling import ScalingName
 
-Selection = Literal["none", "fisher", "cfs", "fcbf"]
-ClassifierName = Literal["blend", "svm", "rf", "oneclass", "logistic"]
 SELECTIONS: tuple[Selection, ...] = get_args(Selection)
 
 _DEFAULTS: dict[str, tuple[ScalingName, str, str]] = {

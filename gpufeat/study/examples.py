@@ -19,10 +19,11 @@ from gpufeat.cohort.tables import Table, Tables
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.paths import user_path
 from gpufeat.learn.fitting import Dataset
+from gpufeat.learn.names import Patients
 from gpufeat.models.model import Model, ModelOrPath, as_model
 from gpufeat.models.model_file import is_model_file
 from gpufeat.study.graded import read_graded
-from gpufeat.study.validation import Patients, as_the_model_asks, inputs_for, unseen
+from gpufeat.study.validation import as_the_model_asks, inputs_for, unseen
 
 Extra = Table | Model | Sequence[Table | Model]  # a text may also name a column
 

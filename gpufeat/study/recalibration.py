@@ -16,6 +16,7 @@ from gpufeat.errors import GpufeatError, option
 from gpufeat.learn.calibration import calibrated
 from gpufeat.learn.decision_functions import Member, Predictor
 from gpufeat.learn.method import Method, checked_sensitivity
+from gpufeat.learn.names import Patients
 from gpufeat.learn.population import Population
 from gpufeat.models.model import Model, ModelOrPath
 from gpufeat.study.estimates import auc_error_by_chance
@@ -24,7 +25,7 @@ from gpufeat.study.metrics import Scored
 from gpufeat.study.overlap import added_fingerprints
 from gpufeat.study.provenance import data_hash
 from gpufeat.study.training import counts_of, id_hider, memory_of
-from gpufeat.study.validation import Patients, inputs_for, scored_by, unseen
+from gpufeat.study.validation import inputs_for, scored_by, unseen
 from gpufeat.wording import abridged
 
 LEAST_GROUPS = 5  # of each class

@@ -22,7 +22,8 @@ from gpufeat.errors import whole_number
 from gpufeat.io.fingerprints import from_texts
 from gpufeat.io.ids import canonical_id
 from gpufeat.learn.libraries import versions
-from gpufeat.learn.method import ClassifierName, Method, Selection
+from gpufeat.learn.method import Method
+from gpufeat.learn.names import ClassifierName, Patients, Selection
 from gpufeat.learn.population import Population
 from gpufeat.models.model import Model
 from gpufeat.models.traces import Traces
@@ -31,7 +32,6 @@ from gpufeat.study.crossvalidation import Progress, cross_validate
 from gpufeat.study.examples import Examples, Extra, Study, read_study
 from gpufeat.study.pooling import FOLDS_AVERAGED
 from gpufeat.study.recognition import traces_of
-from gpufeat.study.validation import Patients
 
 _COUNTS = "images", "positive", "negative", "classes", "groups"
 _GREY_SHARE = 0.05  # a stray grey image teaches a model nothing of them
@@ -118,6 +118,7 @@ def train_on(
     progress: Progress | None = None,
 ) -> Model:
     """Cross-validate the method on a study that has been read, and fit it to all rows."""
+    study.cohort.require_settings()
     cohort, base, examples = study.cohort, study.base, Examples.of(study.cohort, study.base)
     folds = whole_number(folds, "--folds", 2)
     splits = random_folds(cohort, folds, 1, method.seed)

@@ -1,7 +1,6 @@
 """Applying a frozen model: with its own classes, and to images that it has not seen."""
 
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,16 +11,16 @@ from gpufeat.cohort.loading import require_both_classes
 from gpufeat.cohort.tables import require_same
 from gpufeat.cohort.target import conflict, in_words
 from gpufeat.errors import GpufeatError, option
+from gpufeat.learn.names import Patients
 from gpufeat.models.model import Model
 from gpufeat.study.metrics import Graded, Scored
 from gpufeat.study.overlap import overlap
 from gpufeat.wording import abridged
 
-Patients = Literal["match", "new"]
-
 
 def as_the_model_asks(cohort: Cohort, model: Model) -> Cohort:
     """With the model's own classes, of which an archive may lack some."""
+    cohort.require_settings()
     require_same(cohort.settings, "The table", model.settings, "the model", more_families=True)
     if model.outcome:  # the labels were read on its scale
         return cohort
@@ -54,7 +53,9 @@ def as_the_model_asks(cohort: Cohort, model: Model) -> Cohort:
     return cohort
 
 
-def unseen(cohort: Cohort, model: Model, patients: str | None = None) -> tuple[Cohort, pd.Series]:
+def unseen(
+    cohort: Cohort, model: Model, patients: Patients | None = None
+) -> tuple[Cohort, pd.Series]:
     """Without the groups that overlap with the model's images; and those images' reasons, by id."""
     whose = "training or calibration" if model.calibration else "training"
     reasons, notes = overlap(cohort, model, patients, whose)
