@@ -130,7 +130,7 @@ def test_what_a_worker_printed_before_it_died_is_shown():
     worker.stop()
 
 
-# Neither script has a main guard, and each would run for many minutes.
+# No script has a main guard, and each would run for many minutes.
 PREAMBLE = """
 import signal, numpy, gpufeat
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
@@ -142,6 +142,10 @@ from gpufeat.run import worker_pool
 worker_pool.MOST_PROCESSES = 2
 images = [numpy.zeros((400, 400, 3), "u1")] * 200_000
 gpufeat.extract(images, features="ks", clean=False, backend="cpu", workers=6)
+""",
+    "evaluate": """
+from tests.tables import study
+gpufeat.evaluate(*study(3000), classifier="rf", repeats=50, backend="cpu", workers=2)
 """,
     "sleep": """
 from gpufeat.workers import map_in_workers

@@ -1,7 +1,6 @@
 """Starting the processes that fit folds. This module imports little, so that they start early."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 from joblib import cpu_count
@@ -16,9 +15,3 @@ def start_fit_workers(tables: Iterable[Path], workers: int | None, fits: int) ->
     count = min(workers or cpu_count(), fits)
     if count > 1 and sum(path.stat().st_size for path in tables if path.is_file()) > _LARGE_TABLES:
         start_workers(count, "gpufeat.study.crossvalidation", "gpufeat.learn.boosting")
-
-
-@contextmanager
-def starting_early(tables: Iterable[Path], workers: int | None, fits: int) -> Iterator[None]:
-    start_fit_workers(tables, workers, fits)
-    yield
