@@ -15,6 +15,8 @@ import numba
 from numba import extending
 from numba.core import event
 
+from gpufeat.first_run import announce_compilation
+
 # Numba's annotations lack some options, and want the typing context that callers leave out.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic(prefer_literal=True)
 _config: Any = numba.config
@@ -25,6 +27,7 @@ _IMPORT = re.compile(rb"^from gpufeat\.([\w.]+) import (\([^)]*|.*)", re.MULTILI
 
 
 def cache_home() -> str:
+    """The user's folder for caches."""
     return os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
 
 
@@ -41,8 +44,10 @@ def _source(path: Path) -> tuple[bytes, list[Path]]:
 
 @cache
 def _cache_folder(module: Path) -> str | None:
-    """Named for a module and all that it imports: Numba itself would miss a change to a constant
-    or a helper in another file. None if nothing can be written."""
+    """A folder that is named for a module and all that it imports, or None if none is writable.
+
+    Numba itself would miss a change to a constant or a helper in another file.
+    """
     reached = [module]
     for path in reached:
         reached += [each for each in dict.fromkeys(_source(path)[1]) if each not in reached]
@@ -76,18 +81,16 @@ class NotCompiledError(Exception):
 
 
 class _Compilations(event.Listener):
-    """One listener for good: Numba's list of them is not safe to change while threads compile."""
+    """Stays registered, since Numba's listeners are not safe to change while threads compile."""
 
     def __init__(self) -> None:
-        self.announcements: list[Callable[[], object]] = []
         self.thread = threading.local()
         self.seconds, self._open, self._since, self._lock = 0.0, 0, 0.0, threading.Lock()
 
     def on_start(self, _event: event.Event) -> None:
         if getattr(self.thread, "refuses", False):
             raise NotCompiledError
-        while self.announcements:
-            self.announcements.pop()()
+        announce_compilation()
         self.count(1)
 
     def on_end(self, _event: event.Event) -> None:
@@ -113,23 +116,12 @@ def compiling_seconds() -> float:
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    """Counts the time of another compiler, such as NVRTC."""
+    """Add the time that another compiler takes, such as NVRTC, to `compiling_seconds`."""
     _compilations.count(1)
     try:
         yield
     finally:
         _compilations.count(-1)
-
-
-@contextmanager
-def on_first_compilation(announce: Callable[[], object]) -> Iterator[None]:
-    """Within this, `announce` is called once if anything is missing from the compile cache."""
-    _compilations.announcements.append(announce)
-    try:
-        yield
-    finally:
-        with suppress(ValueError):
-            _compilations.announcements.remove(announce)
 
 
 @contextmanager

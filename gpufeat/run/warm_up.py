@@ -13,7 +13,7 @@ import numpy as np
 from gpufeat.backends.cpu.backend import CpuBackend
 from gpufeat.features import FAMILIES
 from gpufeat.features.family import describe
-from gpufeat.jit import on_first_compilation
+from gpufeat.first_run import on_first_compilation
 from gpufeat.prepare.field import END, Fields
 from gpufeat.prepare.outline import measure_outlines
 from gpufeat.prepare.scene import Lesions, Scene
