@@ -10,8 +10,14 @@ from gpufeat.workers import start_workers
 _LARGE_TABLES = 4_000_000  # bytes, or about 1,000 rows, whose folds are sure to get processes
 
 
-def start_fit_workers(tables: Iterable[Path], workers: int | None, fits: int) -> None:
-    """Have the processes import what a fit needs, while the caller reads the tables."""
+def start_fit_workers(
+    tables: Iterable[Path], workers: int | None, fits: int, compare: bool = False
+) -> None:
+    """Have the processes import what a fit needs, while the caller reads the tables.
+
+    A comparison fits forests, which get processes however small the tables are.
+    """
     count = min(workers or cpu_count(), fits)
-    if count > 1 and sum(path.stat().st_size for path in tables if path.is_file()) > _LARGE_TABLES:
+    size = sum(path.stat().st_size for path in tables if path.is_file())
+    if count > 1 and (compare or size > _LARGE_TABLES):
         start_workers(count, "gpufeat.study.crossvalidation", "gpufeat.learn.boosting")
