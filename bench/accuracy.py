@@ -1,11 +1,10 @@
 """Melanoma figures within archives and across them, and how steady the values are."""
 
-import json
-import sys
-from collections.abc import Callable, Iterator
-from functools import cache, cached_property, partial
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import cv2
 import numpy as np
@@ -13,6 +12,7 @@ import pandas as pd
 import simplejpeg
 import typer
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GroupShuffleSplit
 
 import gpufeat
 from bench.console import heads, row, show, trials
@@ -20,6 +20,7 @@ from bench.derm7pt import CRITERIA, STRUCTURES, cases, derm7pt_table
 from bench.inputs import pixels_of, sample
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.folds import assign_folds
+from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.loading import read_dataset
 from gpufeat.cohort.splits import leaving_out
 from gpufeat.extraction.table_file import extract_to_file
@@ -27,6 +28,7 @@ from gpufeat.features import FAMILIES
 from gpufeat.io.tables import read_table
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.figures import TITLES, Figures, as_text
+from gpufeat.learn.fitting import fit
 from gpufeat.learn.method import Method
 from gpufeat.learn.ranking import mean_auc
 from gpufeat.learn.scaling import Scaling
@@ -34,7 +36,7 @@ from gpufeat.learn.training_set import TrainingSet
 from gpufeat.learn.weights import archive_weights
 from gpufeat.models.model import Model
 from gpufeat.settings import Settings
-from gpufeat.study.examples import Examples, Study
+from gpufeat.study.examples import Examples, Study, read_study
 from gpufeat.study.recalibration import recalibrated
 from gpufeat.study.training import train_on
 from gpufeat.study.validation import inputs_for, unseen
@@ -42,27 +44,11 @@ from gpufeat.study.validation import inputs_for, unseen
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR")]
 Archive = Annotated[tuple[Path, Path] | None, typer.Option(metavar="IMAGES LABELS")]
 
-NAMES = {
-    "ham": "HAM10000",
-    "derm7pt": "Derm7pt",
-    "isic": "ISIC sample",
-    "acral": "Acral",
-    "milk": "MILK10k",
-    "ph2": "PH2",
-}
 DEVELOPMENT = ("ham", "derm7pt", "isic", "acral", "milk")
-RECIPES = {
-    "kruk2015": Settings.of("kruk2015", size=0),
-    "jaworek2016": Settings.of("jaworek2016"),
-}
+PAPERS = {"kruk2015": Settings.of("kruk2015", size=0), "jaworek2016": Settings.of("jaworek2016")}
 SHOWN = ("auc", "sensitivity", "specificity", "specificity_at_95_sensitivity")
-SENSITIVITY, SETS = 0.9, 100
-SIZES = 1, 5, 20, 50, 200
-
-
-class Row(NamedTuple):
-    title: str
-    work: Callable[[], Figures]
+SENSITIVITY, SETS, SIZES = 0.9, 100, (1, 5, 20, 50, 200)
+CLINIC_DRAWS = {100: 20, 1000: 5}  # by the number of the clinic's own images
 
 
 def milk_labels(ground_truth: Path, metadata: Path) -> pd.DataFrame:
@@ -71,121 +57,139 @@ def milk_labels(ground_truth: Path, metadata: Path) -> pd.DataFrame:
     return rows.rename(columns={"MEL": "melanoma"}).astype({"melanoma": int})
 
 
-class Studies:
-    def __init__(
-        self, folder: Path, release: Path, archives: dict[str, Any], final: bool, full: Settings
-    ) -> None:
-        """An archive is its images, and then its labels."""
-        self.folder, self.final, self.release = folder, final, release
-        self.cases = cases(self.release)
-        self.development = self.cases[self.cases["split"].isin(["train", "valid"])]
-        diagnoses = np.where(self.development["Melanoma"], "melanoma", "benign")
-        labels = self.development[["image"]].assign(diagnosis=diagnoses)
-        self.archives = archives | {"derm7pt": [None, labels]}
-        self.recipes = RECIPES | {"full": full}
-        self.model = cache(self._model)
+class Scorecard:
+    """Each public method prints one table. An archive is its images, and then its labels."""
 
-    def table(self, name: str, recipe: str = "full") -> Path:
-        if name == "derm7pt":
-            return derm7pt_table(self.release, self.folder, self.recipes["full"])
-        path = self.folder / (f"{name}.parquet" if recipe == "full" else f"{name}_{recipe}.parquet")
-        if not path.exists():
-            extract_to_file([self.archives[name][0]], path, self.recipes[recipe])
-        return path
+    def __init__(self, folder: Path, release: Path, archives: dict[str, Any], full: Settings):
+        self.folder, self.release, self.recipes = folder, release, PAPERS | {"full": full}
+        self.final = archives["ph2"] is not None
+        self.names = [*DEVELOPMENT, "ph2"] if self.final else DEVELOPMENT
+        rows = cases(release).assign(melanoma=lambda rows: rows["Melanoma"])
+        known, test = rows.query("split != 'test'"), rows.query("split == 'test'")
+        parts = {"derm7pt": known, "derm7pt test": test}
+        self.archives = archives | {n: [None, p[["image", "melanoma"]]] for n, p in parts.items()}
+        self.split = rows if self.final else known.replace({"split": {"valid": "test"}})
+        self._model = cache(lambda name, **how: gpufeat.train(*self._inputs(name, **how)))
 
-    def labels(self, name: str) -> list[Any]:
-        return list(self.archives[name][1:])
+    def _inputs(self, *names: str, recipe: str = "full") -> tuple[list[Path], list[Any]]:
+        ending = ".parquet" if recipe == "full" else f"_{recipe}.parquet"
+        tables = [self.folder / (name + ending) for name in names]
+        for name, path in zip(names, tables, strict=True):
+            if name == "derm7pt":
+                derm7pt_table(self.release, self.folder, self.recipes[recipe])
+            elif not path.exists():
+                extract_to_file([self.archives[name][0]], path, self.recipes[recipe])
+        return tables, [labels for name in names for labels in self.archives[name][1:]]
 
-    def _model(self, name: str, recipe: str) -> gpufeat.Model:
-        return gpufeat.train(self.table(name, recipe), self.labels(name))
+    def _pair(self, home: str, other: str, recipe: str = "full") -> float:
+        model = self._model(home, recipe=recipe)
+        title = home if recipe == "full" else f"`{recipe}`, {home}"
+        if other == home:
+            return _figures(title, model.about["figures"])
+        result = gpufeat.evaluate(*self._inputs(other, recipe=recipe), model=model)
+        return _figures(f"{title} → {other}", result.metrics["figures"])
 
-    @cached_property
-    def together(self) -> tuple[list[Path], list[Any]]:
-        tables = [self.table(name) for name in DEVELOPMENT]
-        return tables, [file for name in DEVELOPMENT for file in self.labels(name)]
+    def _in_derm7pt(self, column: str, **asked: Any) -> Figures:
+        labels = self.split[["image", "split"]].assign(label=self.split[column])
+        tables, _ = self._inputs("derm7pt")
+        return gpufeat.evaluate(tables, labels, split="split", **asked).metrics["figures"]
 
-    @cached_property
-    def left_out(self) -> dict[str, Figures]:
-        found = gpufeat.evaluate(*self.together, leave_out="table").metrics
-        each = {NAMES[Path(fold["name"]).stem]: fold["figures"] for fold in found["folds"]}
-        return each | {"Mean": found["figures"]}
+    def within(self) -> None:
+        _heading("Within one archive")
+        for name in self.names:
+            self._pair(name, name)
 
-    def pair(self, home: str, other: str, recipe: str = "full") -> Row:
-        def work() -> Figures:
-            model = self.model(home, recipe)
-            if other == home:
-                return model.about["figures"]
-            table, labels = self.table(other, recipe), self.labels(other)
-            return gpufeat.evaluate(table, labels, model=model).metrics["figures"]
+    def criteria(self) -> None:
+        _heading(f"Derm7pt's {'test' if self.final else 'valid'} part")
+        aucs = [_figures(name, self._in_derm7pt(name)) for name in ("Melanoma", *CRITERIA)]
+        row("The seven criteria, mean", f"{np.mean(aucs[1:]):.3f}", "", "", "")
 
-        title = NAMES[home] if other == home else f"{NAMES[home]} → {NAMES[other]}"
-        return Row(title if recipe == "full" else f"`{recipe}`, {title}", work)
+    def score(self) -> None:
+        heads("The seven-point score", "Figure")
+        for name, figure in self._in_derm7pt("score", outcome="label").items():
+            row(name, as_text(figure))
 
-    def in_derm7pt(self, question: str) -> Figures:
-        rows = self.cases if self.final else self.development.replace({"split": {"valid": "test"}})
-        labels = rows[["image", "split"]].assign(label=rows[question])
-        return gpufeat.evaluate(self.table("derm7pt"), labels, split="split").metrics["figures"]
+    def across(self) -> None:
+        _heading("From one archive to another")
+        for pair in [*product(["ham"], self.names[1:]), *product(self.names[1:], ["ham"])]:
+            self._pair(*pair)
 
-    def sections(self) -> Iterator[tuple[str, list[Row]]]:
-        names = [*DEVELOPMENT, "ph2"] if self.final else DEVELOPMENT
-        yield "Within one archive", [self.pair(name, name) for name in names]
-        yield (
-            f"Derm7pt's {'test' if self.final else 'valid'} part",
-            [Row(name, partial(self.in_derm7pt, name)) for name in ("Melanoma", *CRITERIA)],
-        )
-        pairs = [("ham", other) for other in names[1:]] + [(home, "ham") for home in names[1:]]
-        yield "From one archive to another", [self.pair(*pair) for pair in pairs]
-        yield (
-            "Left out of the five development sets",
-            [
-                Row(title, partial(lambda title: self.left_out[title], title))
-                for title in (*(NAMES[name] for name in DEVELOPMENT), "Mean")
-            ],
-        )
-        if self.final:
-            papers = ("kruk2015", "jaworek2016")
-            yield (
-                "The papers' recipes",
-                [self.pair("ph2", other, paper) for paper in papers for other in ("ph2", "isic")],
-            )
+    def left_out(self) -> None:
+        _heading("Left out of the five development sets")
+        found = gpufeat.evaluate(*self._inputs(*DEVELOPMENT), leave_out="table").metrics
+        for fold in found["folds"]:
+            _figures(Path(fold["name"]).stem, fold["figures"])
+        _figures("Mean", found["figures"])
 
+    def papers(self) -> None:
+        _heading("The papers' recipes")
+        for paper, other in product(PAPERS if self.final else (), ("ph2", "isic")):
+            self._pair("ph2", other, paper)
 
-class LeftOut:
-    """One archive is left out. An AUC needs no calibration, so there are no inner folds."""
+    def families(self) -> None:
+        """An untuned line is fitted, so only the columns differ."""
+        cohort, dropped = read_dataset(*self._inputs(*DEVELOPMENT)), [{}]
+        dropped += [family.columns for family in FAMILIES.values()]
+        whole, *others = _left_out(cohort, "logistic", [(d, True) for d in dropped]).mean(axis=1)
+        heads("Family left out", "Mean AUC on the archives left out")
+        row("None", f"{whole:.3f}")
+        changes = (np.array(others) - whole).round(3) + 0  # no minus zero
+        for change in np.unique(changes):
+            names = np.array(list(FAMILIES))[changes == change]
+            row(", ".join(f"`{name}`" for name in names), f"{change:+.3f}")
 
-    def __init__(self, name: str, examples: Examples, train: np.ndarray, test: np.ndarray) -> None:
-        self.name, self.examples, self.train, self.test = name, examples, train, test
-        self.scaled = Scaling.fit(examples.values[train], "rank")(examples.values)
-
-    @classmethod
-    def each(cls, cohort: Cohort) -> Iterator["LeftOut"]:
-        cohort, splits = leaving_out(cohort, "table")
-        examples = Examples.of(cohort)
-        for fold, name in enumerate(splits.names):
-            yield cls(name, examples, splits.train(0, fold), splits.test(0, fold))
-
-    def auc(self, classifier: str, choice: dict, weighted: bool = True, without=()) -> float:
-        examples, train, test = self.examples, self.train, self.test
-        kept, labels = self.scaled[:, ~np.isin(examples.columns, without)], examples.labels[train]
-        weights = archive_weights(labels, examples.archives[train] * weighted)
-        data = TrainingSet(kept[train], labels, weights)
-        (scorer,) = CLASSIFIERS[classifier].fit_all(data, [choice])
-        return mean_auc(examples.labels[test], scorer(kept[test]))
+    def clinics(self) -> None:
+        """Each archive is a new clinic, and the first model is of the other development sets."""
+        heads("Clinic", "Own images", "Those alone", "The first model alone", "`--with MODEL`")
+        for title in [*self.names, "derm7pt test"] if self.final else self.names:
+            name = title.split()[0]
+            first = gpufeat.train(*self._inputs(*(n for n in DEVELOPMENT if n != name)), folds=2)
+            table, labels = self._inputs(name)[0], self.archives[title][1:]
+            study = read_study(table, labels, LabelOptions(), extra=first, patients="new")
+            for size, draws in CLINIC_DRAWS.items():
+                if len(study.cohort.labels) > 1.3 * size:
+                    aucs = np.mean(list(_clinic_aucs(study, size, draws)), axis=0)
+                    row(title, size, *(f"{auc:.3f}" for auc in aucs))
 
 
-def contributions(cohort: Cohort) -> None:
-    """An untuned line is fitted, so only the columns differ."""
-    dropped, aucs = [[], *(list(family.columns) for family in FAMILIES.values())], []
-    for fold in LeftOut.each(cohort):
-        choice = {"C": 5 / len(fold.examples.labels[fold.train])}
-        aucs.append([fold.auc("logistic", choice, without=columns) for columns in dropped])
-    whole, *others = np.mean(aucs, axis=0)
-    heads("Family left out", "Mean AUC on the archives left out")
-    row("None", f"{whole:.3f}")
-    changes = (np.array(others) - whole).round(3) + 0  # no minus zero
-    for change in np.unique(changes):
-        names = np.array(list(FAMILIES))[changes == change]
-        row(", ".join(f"`{name}`" for name in names), f"{change:+.3f}")
+TABLES = [name for name in vars(Scorecard) if not name.startswith("_")]
+
+
+def _heading(title: str) -> None:
+    heads(title, *(TITLES[name] for name in SHOWN))
+
+
+def _figures(title: str, figures: Figures) -> float:
+    row(title, as_text(figures["auc"]), *(f"{figures[name]['value']:.3f}" for name in SHOWN[1:]))
+    return figures["auc"]["value"]
+
+
+def _clinic_aucs(study: Study, size: int, draws: int) -> Iterator[list[float]]:
+    """Groups of about `size` images train, and up to 3,000 of the other images are scored."""
+    data, method = Examples.of(study.cohort, study.base), Method.for_cohort(study.cohort)
+    splitter = GroupShuffleSplit(draws, train_size=size / len(data.labels), random_state=0)
+    for own, others in splitter.split(data.values, groups=data.groups):
+        whole, _, alone = fit(data, np.isin(data.groups, data.groups[own]), method)
+        test = others[:: len(others) // 3000 + 1]
+        yield [mean_auc(data.labels[test], one(data.values[test])) for one in (*alone, whole)]
+
+
+def _left_out(cohort: Cohort, classifier: str, variants: list[tuple[Any, bool]]) -> pd.DataFrame:
+    """AUCs on each archive that is left out. A variant is the columns to leave out, and whether
+    the archives are weighted. An AUC needs no calibration, so there are no inner folds."""
+    cohort, splits = leaving_out(cohort, "table")
+    data, aucs = Examples.of(cohort), pd.DataFrame()
+    for fold, name in enumerate(splits.names):
+        train, test = splits.train(0, fold), splits.test(0, fold)
+        scaled, labels = Scaling.fit(data.values[train], "rank")(data.values), data.labels[train]
+        choice = CLASSIFIERS[classifier].choices[0] | {"C": 5 / len(labels)}
+        for number, (without, weighted) in enumerate(variants):
+            kept = scaled[:, ~np.isin(data.columns, list(without))]
+            weights = archive_weights(labels, data.archives[train] if weighted else 0)
+            training = TrainingSet(kept[train], labels, weights)
+            (scorer,) = CLASSIFIERS[classifier].fit_all(training, [choice])
+            aucs.loc[number, name] = mean_auc(data.labels[test], scorer(kept[test]))
+    return aucs
 
 
 def scorecard(
@@ -196,39 +200,19 @@ def scorecard(
     isic: Archive,
     milk: Annotated[tuple[Path, Path, Path], typer.Option(metavar="IMAGES GROUND_TRUTH METADATA")],
     ph2: Archive = None,
-    final: bool = False,
     segmenter: str | None = None,
-    only: Annotated[str, typer.Option(help="The sections whose heading has these words.")] = "",
+    only: list[str] = TABLES,
 ) -> None:
     """The defaults' accuracy within archives and across them: the tables of docs/accuracy.md.
 
-    Only --final scores the test sets. Without it Derm7pt's valid part stands in for its test part.
-    The tables in DIR are used as they are, and so are the figures in its scorecard.json: remove the
-    first after the features change, and the second after any change.
+    Only with --ph2 are the test sets scored. Otherwise Derm7pt's valid part stands in for them.
+    The tables in DIR are used as they are, so remove them after the features change.
     """
-    if final and not ph2:
-        sys.exit("--final needs --ph2.")
     archives = {"ham": ham, "isic": isic, "ph2": ph2, "milk": [milk[0], milk_labels(*milk[1:])]}
     archives["acral"] = [acral, *sorted(acral.glob("*/metadata.csv"))]
-    studies = Studies(output, derm7pt, archives, final, Settings.of(segmenter=segmenter))
-    file = output / "scorecard.json"
-    saved = json.loads(file.read_text()) if file.exists() else {}
-    for heading, rows in studies.sections():
-        if only not in heading:
-            continue
-        heads(heading, *(TITLES[name] for name in SHOWN))
-        found = saved.setdefault(heading, {})
-        for title, work in rows:
-            if title not in found:
-                found[title] = work()
-                file.write_text(json.dumps(saved, indent=2))
-            auc, *others = (found[title][name] for name in SHOWN)
-            row(title, as_text(auc), *(f"{figure['value']:.3f}" for figure in others))
-        if found.keys() >= CRITERIA.keys():
-            mean = np.mean([found[name]["auc"]["value"] for name in CRITERIA])
-            row("The seven criteria, mean", f"{mean:.3f}", "", "", "")
-    if only in "Family left out":
-        contributions(read_dataset(*studies.together))
+    card = Scorecard(output, derm7pt, archives, Settings.of(segmenter=segmenter))
+    for name in only:
+        getattr(card, name)()
 
 
 def structures(release: Path, output: Output, artefacts: Path | None = None) -> None:
@@ -260,37 +244,26 @@ def mixing(
     tables: list[Path], labels: Annotated[list[Path], typer.Option()], where: str | None = None
 ) -> None:
     """Whether weighing the archives helps on one that is left out. Give a table for each."""
-    (choice,) = CLASSIFIERS["blend"].choices
-    aucs = {
-        fold.name: [fold.auc("blend", choice, weighted) for weighted in (False, True)]
-        for fold in LeftOut.each(read_dataset(tables, labels, where=where))
-    }
-    table = pd.DataFrame(aucs, ["Pooled", "Weighted"])
-    show("Left out", table.assign(Mean=table.mean(axis=1)))
+    aucs = _left_out(read_dataset(tables, labels, where=where), "blend", [((), False), ((), True)])
+    show("Left out", aucs.assign(Mean=aucs.mean(axis=1)).set_axis(["Pooled", "Weighted"]))
 
 
-def _sensitivities(model: Model, cohort: Cohort, values: np.ndarray, splits: int) -> list[str]:
-    labels, reached = cohort.labels, []
+def _calibration_cells(model: Model, cohort: Cohort, splits: int) -> Iterator[str]:
+    values, labels, reached = inputs_for(model, cohort), cohort.labels, []
     for seed in range(splits):
         half = assign_folds(labels, cohort.groups, 2, seed) == 0
         new = recalibrated(model.predictor, values[half], labels[half], SENSITIVITY)
         right = new.calls(new(values[~half])) == labels[~half]
         reached.append([right[labels[~half] == side].mean() for side in (1, 0)])
-    before = model.predictor.calls(model.predictor(values[labels == 1])).mean()
     sensitivity, specificity = np.transpose(reached)
-    return [
-        f"{before:.0%}",
-        f"{sensitivity.mean():.1%} ± {sensitivity.std():.1%}",
-        f"{specificity.mean():.0%}",
-    ]
-
-
-def _advised(model: Model, values: np.ndarray) -> list[str]:
-    draw, shares = np.random.default_rng(0), []
+    yield f"{model.predictor.calls(model.predictor(values[labels == 1])).mean():.0%}"
+    yield f"{sensitivity.mean():.1%} ± {sensitivity.std():.1%}"
+    yield f"{specificity.mean():.0%}"
+    draw = np.random.default_rng(0)
     for size in SIZES:
         sets = (values[draw.permutation(len(values))[:size]] for _ in range(SETS))
-        shares.append(f"{np.mean([model.advice(each) is not None for each in sets]):.0%}")
-    return [*shares, "yes" if model.advice(values) else "no"]
+        yield f"{np.mean([model.advice(each) is not None for each in sets]):.0%}"
+    yield "yes" if model.advice(values) else "no"
 
 
 def calibration(
@@ -308,17 +281,11 @@ def calibration(
     heads("Model", "Images", "Sensitivity before", "After, ± SD", "Specificity", *told)
     for home, own in archives.items():
         held = assign_folds(own.labels, own.groups, max(2, -(-len(own.labels) // most)), 0) > 0
-        model = train_on(
-            Study(own.without(held, "held out"), None, None),
-            Method.for_cohort(own, sensitivity=SENSITIVITY),
-            2,
-        )
+        method = Method.for_cohort(own, sensitivity=SENSITIVITY)
+        model = train_on(Study(own.without(held, "held out"), None, None), method, 2)
         for name, cohort in archives.items():
             cohort = own.without(~held, "trained on") if name == home else unseen(cohort, model)[0]
-            values = inputs_for(model, cohort)
-            row(
-                home, name, *_sensitivities(model, cohort, values, splits), *_advised(model, values)
-            )
+            row(home, name, *_calibration_cells(model, cohort, splits))
 
 
 def steadiness(folder: Path, count: int = 200) -> None:

@@ -39,14 +39,16 @@ STRUCTURES = {
 
 
 def cases(release: Path) -> pd.DataFrame:
-    """Each dermoscopic image's part of the split, and its answer to every question."""
+    """Each image's part of the split, its seven-point score and all its answers."""
     meta = pd.read_csv(release / "meta" / "meta.csv")
     found = pd.DataFrame(
         {name: meta[column].str.match(pattern) for name, (column, pattern) in QUESTIONS.items()}
     ).astype(int)
     for part in ("train", "valid", "test"):
         found.loc[pd.read_csv(release / "meta" / f"{part}_indexes.csv")["indexes"], "split"] = part
-    return found.assign(image=[Path(name).stem.lower() for name in meta["derm"]])
+    return found.assign(
+        score=meta["seven_point_score"], image=[Path(name).stem.lower() for name in meta["derm"]]
+    )
 
 
 def derm7pt_table(release: Path, folder: Path, settings: Settings | None = None) -> Path:

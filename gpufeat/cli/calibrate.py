@@ -12,6 +12,7 @@ from gpufeat.cli.output import print_lines
 from gpufeat.cli.predict import FurtherInputs, ModelFile
 from gpufeat.cli.train import Patients
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
+from gpufeat.models import NOTICE
 
 _SHOWN = "auc", "accuracy", "sensitivity", "specificity", "balanced_accuracy"
 
@@ -39,7 +40,6 @@ def calibrate(
     """Refit a model's calibration and threshold on another clinic's labelled images."""
     from gpufeat.io.outputs import check_file
     from gpufeat.learn.figures import as_text, titles
-    from gpufeat.models.model import NOTICE
     from gpufeat.study.examples import read_study
     from gpufeat.study.recalibration import calibrate_on
 

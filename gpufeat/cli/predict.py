@@ -9,6 +9,7 @@ from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import BackendOption, Masks, Overwrite, Workers
 from gpufeat.cli.output import print_lines
 from gpufeat.cli.progress import progress_bar
+from gpufeat.models import NOTICE
 from gpufeat.wording import counted
 
 if TYPE_CHECKING:
@@ -63,7 +64,6 @@ def predict(
 
 def finish(model: "Model", rows: "pd.DataFrame", advice: str | None, written: str) -> None:
     """Print the summary, and exit with 1 if any image has no score."""
-    from gpufeat.models.model import NOTICE
 
     scored, refused = rows[rows["status"] == "ok"], rows["no_lesion"] | rows["outlier"]
     sizes = "{:.0f} to {:.0f} pixels".format(*model.long_sides)

@@ -12,6 +12,7 @@ from gpufeat.cli.output import echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
 from gpufeat.learn import names
+from gpufeat.models import NOTICE
 from gpufeat.wording import counted
 
 Outcome = Annotated[
@@ -55,7 +56,6 @@ def train(
     from gpufeat.cohort.labels.vocabulary import split_part
     from gpufeat.io.outputs import check_file
     from gpufeat.learn.method import Method
-    from gpufeat.models.model import NOTICE
     from gpufeat.report.terminal import aligned, figure_rows
     from gpufeat.study.examples import read_study
     from gpufeat.study.training import train_on

@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 from scipy.stats import rankdata
 from sklearn import config_context
 from threadpoolctl import ThreadpoolController
@@ -140,8 +141,9 @@ def _fit_once(
         values = np.ascontiguousarray(values[:, selected])
     targets, weights = labels, archive_weights(labels, data.archives[rows])
     if data.outcome is not None:
-        targets = data.outcome[rows]
-        targets, weights = (targets - targets.mean()) / targets.std(), np.ones(len(rows))
+        # Normal scores, so that a few very thick tumours do not decide the fit.
+        targets = ndtri((rankdata(data.outcome[rows]) - 0.5) / len(rows))
+        targets, weights = targets / targets.std(), np.ones(len(rows))
     training = TrainingSet(values, targets, weights, method.library, method.seed)
     decisions = CLASSIFIERS[method.classifier].fit_all(training, choices)
     return [Member(selected, scaling.of_columns(selected), decision) for decision in decisions]

@@ -13,7 +13,7 @@ Choice = dict[str, Any]  # one setting of a classifier's hyperparameters, by nam
 @dataclass(frozen=True)
 class TrainingSet:
     scaled: np.ndarray
-    targets: np.ndarray  # the classes' numbers from 0, or an outcome's standardised floats
+    targets: np.ndarray  # the classes' numbers from 0, or an outcome's normal scores
     weights: np.ndarray
     library: Library = "scikit-learn"
     seed: int = 0

@@ -17,6 +17,7 @@ from gpufeat.io.paths import user_path
 from gpufeat.learn.decision_functions import Predictor, by_class
 from gpufeat.learn.figures import as_html
 from gpufeat.learn.population import Population
+from gpufeat.models import NOTICE
 from gpufeat.models.answers import Answers, answer_rows
 from gpufeat.models.inputs import table_of
 from gpufeat.models.model_file import read_model_file, write_model_file
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     from gpufeat.run.arguments import Images
     from gpufeat.run.extract import Progress
 
-NOTICE = "For research, not for diagnosis."
 SIZE_MARGIN = 1.5  # a long side this many times beyond the training images' is unusual
 
 

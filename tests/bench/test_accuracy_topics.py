@@ -46,7 +46,9 @@ def release(tmp_path):
         for column, _ in derm7pt.QUESTIONS.values()
     }
     (folder := tmp_path / "release" / "meta").mkdir(parents=True)
-    pd.DataFrame(meta).assign(derm=table["path"]).to_csv(folder / "meta.csv")
+    pd.DataFrame(meta).assign(
+        derm=table["path"], seven_point_score=4 * ill + np.arange(60) % 2
+    ).to_csv(folder / "meta.csv")
     for start, part in enumerate(("train", "valid", "test")):
         pd.DataFrame({"indexes": range(start, 60, 3)}).to_csv(folder / f"{part}_indexes.csv")
     write_table(
@@ -60,7 +62,7 @@ def test_structures(bench, release, tmp_path):
     assert [rows[f"`{name}`"][-1] for name in derm7pt.STRUCTURES] == ["1.00"] * 9
 
 
-def test_the_scorecard(bench, release, tmp_path):
+def test_the_scorecard(bench, release, tmp_path, monkeypatch):
     words = ["-o", tmp_path, "--derm7pt", release, "--acral", tmp_path / "acral"]
     for seed, name in enumerate(("ham", "isic", "acral", "milk"), 1):
         table, labels = study(30, columns=9, signal=3, seed=seed, prefix=name)
@@ -72,6 +74,11 @@ def test_the_scorecard(bench, release, tmp_path):
         labels.to_csv(file, index=False)
         if name != "acral":
             words += [f"--{name}", "images", *[file] * (1 + (name == "milk"))]
-    rows = bench("accuracy", "scorecard", *words, "--only", "eft out")
-    assert float(rows["MILK10k"][0][:5]) > 0.9
+    monkeypatch.setattr("bench.accuracy.CLINIC_DRAWS", {20: 1})
+    asked = "left_out", "families", "score"
+    rows = bench("accuracy", "scorecard", *words, *(f"--only={name}" for name in asked))
+    assert float(rows["milk"][0][:5]) > 0.9
     assert float(rows["None"][0]) > 0.9
+    assert float(rows["spearman"][0][:5]) > 0.6
+    rows = bench("accuracy", "scorecard", *words, "--only=clinics")
+    assert min(map(float, rows["milk"][1:])) > 0.8
