@@ -1,10 +1,15 @@
 """Counts and lists as they stand in a sentence."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * int(number != 1)}"
+    """As in "1 image" and "2,000 images"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(parts: Iterable[str], conjunction: str = "and") -> str:
@@ -18,3 +23,9 @@ def abridged(items: Iterable[object], limit: int = 5) -> str:
     texts = list(map(str, items))
     more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
     return ", ".join(texts[:limit]) + more
+
+
+def tallied(values: "pd.Series") -> str:
+    """The commonest values with their counts, as in "nevus (105), melanoma (35)"."""
+    counts = values.value_counts().items()
+    return abridged((f"{value or 'blank'} ({count:,})" for value, count in counts), 8) or "none"

@@ -31,7 +31,9 @@ _FEW_CODES = 8  # more different numbers are measurements, however they are writ
 _NUMERIC = re.compile(r"\W*\d[\d\s.,']*\W*")
 
 
-def with_extra(cohort: Cohort, given: Tables, wanted: Inputs | None = None) -> Cohort:
+def with_extra(
+    cohort: Cohort, given: Tables, wanted: Inputs | None = None, check_leaks: bool = True
+) -> Cohort:
     """With what `--with` names. A model's `wanted` inputs are found wherever they are."""
     named = [given] if isinstance(given, str | PathLike | pd.DataFrame) else list(given)
     if not named and not wanted:
@@ -57,7 +59,7 @@ def with_extra(cohort: Cohort, given: Tables, wanted: Inputs | None = None) -> C
         raise GpufeatError(
             f"{option('--with')} gives {abridged(twice)} twice. Rename or leave out one of each."
         )
-    if wanted is None:
+    if wanted is None and check_leaks:
         refuse_label_leaks(extra, cohort)
     notes = [
         f"The further inputs include {counted(source.shape[1], 'column')} ({name}), with a blank "

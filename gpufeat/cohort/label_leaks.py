@@ -48,6 +48,8 @@ def _by_name(name: str, column: pd.Series, cohort: Cohort) -> str | None:
         return "it is the label"
     if subject_of(name) or name in (*ID_COLUMNS, *map(normalized, cohort.group_columns)):
         return "it is an id, and archives are often numbered by diagnosis"
+    if cohort.has_outcome:  # the diagnosis and its report may well be known before an outcome
+        return None
     texts = column.dropna().unique() if column.dtype != float else ()
     if (
         name in (LABEL_COLUMNS | MALIGNANCY_COLUMNS) - {"y"}

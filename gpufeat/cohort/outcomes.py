@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from keyword import iskeyword
 from typing import Literal
 
 import pandas as pd
@@ -12,15 +13,18 @@ from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.outcome_column import NONE, OutcomeColumn
 from gpufeat.cohort.labels.reader import find_column
-from gpufeat.cohort.labels.readings import tallied
 from gpufeat.cohort.labels.vocabulary import Meaning, is_missing, meaning, normalized, usual_name
 from gpufeat.cohort.loading import read_cohort, required
-from gpufeat.cohort.quantities import in_order, is_quantity
+from gpufeat.cohort.quantities import code_for_unknown, in_order, is_quantity
+from gpufeat.cohort.questions import ask, one_stop
+from gpufeat.cohort.splits import with_outside_split
+from gpufeat.cohort.subsets import typed
 from gpufeat.cohort.tables import Tables
 from gpufeat.errors import GpufeatError, option
-from gpufeat.wording import abridged
+from gpufeat.wording import abridged, listed, tallied
 
 MAX_LEVELS = 12  # more different numbers are continuous
+MAX_NUMBERED = 20  # up to so many whole numbers are categories to adjust for
 # Words whose order is certain, from low to high. Those between two commas are equal.
 _SCALES = (
     "none|nil|absent|no, mild, moderate, severe, very severe",
@@ -65,11 +69,16 @@ def read_outcome(
     column: OutcomeColumn,
     adjust: tuple[str, ...],
     options: LabelOptions,
+    split: str | None = None,
 ) -> tuple[Cohort, Outcome, pd.DataFrame]:
     """The images that have all these columns; their outcome; and the columns of `adjust`, as
     floats or as categories' names."""
     _check_options(column, adjust, options)
-    cohort = read_cohort(tables, required(labels), options, outcome=column)
+    with one_stop():
+        cohort = read_cohort(tables, required(labels), options, split=split, outcome=column)
+        _ask_about_codes(cohort, column, adjust)
+    if split:
+        cohort = with_outside_split(cohort, split)
     cohort.require_features()
     if len(conflicts := cohort.images[cohort.counted].dropna(subset="conflict")):
         raise GpufeatError(
@@ -99,9 +108,50 @@ def read_outcome(
         outcome = _from_texts(column, texts, options.positive)
     if outcome.values.nunique() < 2:
         problem = f"The outcome {column.name} needs two different values, and has {tallied(texts)}."
-        advice = [f"Name the diagnosis to compare with the others with {option('--positive')}."]
-        raise GpufeatError("\n".join([problem, *cohort.summary(), *advice * diagnosed]))
+        lines = [problem, *cohort.summary()]
+        if diagnosed:
+            lines.append(
+                f"Name the diagnosis to compare with the others with {option('--positive')}."
+            )
+        raise GpufeatError("\n".join(lines))
     return cohort, outcome, covariates
+
+
+def _ask_about_codes(cohort: Cohort, column: OutcomeColumn, adjust: tuple[str, ...]) -> None:
+    """A 9 beside 0 and 1 may mean unknown. As a category to adjust for, it does no harm."""
+    details = cohort.details[cohort.counted]
+    columns = {normalized(name): details.get(normalized(name)) for name in adjust}
+    columns = {
+        n: c.dropna() for n, c in columns.items() if c is not None and not _are_categories(c)
+    }
+    if not column.order and not cohort.options.classes:
+        columns[normalized(column.name)] = cohort.images["diagnosis"][cohort.counted]
+    codes = {name: code_for_unknown(values.unique()) for name, values in columns.items()}
+    if codes := {
+        n: code for n, code in codes.items() if code and code not in cohort.options.positive
+    }:
+        tests = [f"({cohort.options.where})"] if cohort.options.where else []
+        for name, code in codes.items():
+            plain = typed(cohort.details[name]).dtype.kind in "fi"
+            variable = name.replace(" ", "_")
+            variable = (
+                variable if variable.isidentifier() and not iskeyword(variable) else f"`{name}`"
+            )
+            tests.append(f"{variable} != {normalized(str(code)) if plain else repr(code)}")
+        found = listed(f"{code} in {name}" for name, code in codes.items())
+        ask(
+            f"Is {found} a code for an unknown value? We suggest that, and leave those images out. "
+            f"If it is a real value, list an outcome's values with {option('--order')}, or write "
+            "it with a small decimal part.",
+            ("--where", " and ".join(tests)),
+        )
+
+
+def _are_categories(column: pd.Series) -> bool:
+    """Numbered clinics are. A grade loses little as a category, so all few whole numbers count."""
+    numbers = typed(column).dropna()
+    is_whole = numbers.dtype.kind in "fi" and bool((numbers % 1 == 0).all())
+    return is_whole and numbers.nunique() <= MAX_NUMBERED
 
 
 def _check_options(column: OutcomeColumn, adjust: tuple[str, ...], options: LabelOptions) -> None:
@@ -208,6 +258,8 @@ def _refuse_words_among_numbers(texts: list[str], name: str) -> None:
 
 
 def _covariate(name: str, column: pd.Series) -> pd.Series:
+    if _are_categories(column):
+        return typed(column).dropna().map("{:.0f}".format).astype(object)
     if column.dtype.kind == "f":
         return column.where(column.abs() < float("inf"))
     stated = column.dropna().astype(str)

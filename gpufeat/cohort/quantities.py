@@ -3,23 +3,24 @@
 import math
 import re
 import unicodedata
+from collections.abc import Collection
 from itertools import pairwise
 from typing import NamedTuple
 
 import pandas as pd
 
+from gpufeat.cohort.labels.vocabulary import normalized
 from gpufeat.cohort.subsets import typed
-from gpufeat.errors import GpufeatError, option
+from gpufeat.errors import GpufeatError
 from gpufeat.wording import abridged
 
 _NUMBER = r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?"
 _QUANTITY = re.compile(
     rf"(?P<sign>[<>]=?|[≤≥])? ?(?P<first>{_NUMBER})"
-    rf"(?: ?(?:[-–]|to) ?(?P<last>{_NUMBER})|(?P<plus>\+))?"
+    rf"(?: ?(?:[-–]|to) ?(?:(?P<last>{_NUMBER})|(?P<open>inf))|(?P<plus>\+))?"
     r" ?(?P<unit>/?[mcμu]m2?|%|y(?:ea)?r?s?|months?|weeks?|days?)?"
 )
 _GOES_WITHOUT_SAYING = ("mm", "%", "years")
-_CODES_FOR_UNKNOWN = (-9999, -999, -99, -9, -1, 99, 999, 9999)
 
 
 class _Span(NamedTuple):
@@ -47,11 +48,23 @@ def in_order(texts: list[str], column: str) -> dict[str, float]:
                 "which is higher. Write a plain number in place of a bound or range, or leave it "
                 "blank, or write all the values that it covers in the same way."
             )
-    _refuse_codes(sorted({low for low, high in spans.values() if low == high}), column)
     return {
         text: high if math.isinf(low) else low if math.isinf(high) else (low + high) / 2
         for text, (low, high) in spans.items()
     }
+
+
+def code_for_unknown(texts: Collection[str]) -> str | None:
+    """A number that stands apart as such codes do: 9 beside 0 and 1, or -1 beside ages."""
+    plain = {normalized(text): text for text in texts}
+    numbers = sorted(float(name) for name in plain if re.fullmatch(r"-?\d+(\.\d+)?", name))
+    if len(numbers) < 3:
+        return None
+    if numbers[0] in (-9999, -999, -99, -9, -1) and numbers[1] >= 0:
+        return plain[f"{numbers[0]:g}"]
+    *others, top = numbers
+    apart = top > 3 * others[-1] or set(others) <= set(range(6))
+    return plain[f"{top:g}"] if top in (9, 88, 98, 99, 888, 999, 9999) and apart else None
 
 
 def _match(text: str) -> re.Match[str] | None:
@@ -60,12 +73,16 @@ def _match(text: str) -> re.Match[str] | None:
 
 
 def _span(match: re.Match[str], numbers: dict[str, float]) -> _Span:
-    first, sign = float(numbers[match["first"]]), match["sign"] or ("≥" if match["plus"] else "")
+    sign = match["sign"] or ("≥" if match["plus"] or match["open"] else "")
+    first = float(numbers[match["first"]])
     last = float(numbers[match["last"] or match["first"]])
     if sign.startswith(("<", "≤")):
         return _Span(-math.inf, math.nextafter(last, -math.inf) if sign == "<" else last)
     if sign:
-        return _Span(math.nextafter(first, math.inf) if sign == ">" else first, math.inf)
+        return _Span(
+            math.nextafter(first, math.inf) if sign == ">" else first,
+            last if match["last"] else math.inf,
+        )
     return _Span(*sorted((first, last)))
 
 
@@ -78,18 +95,4 @@ def _require_one_unit(found: dict[str, re.Match[str]], column: str) -> None:
         raise GpufeatError(
             f"The column {column!r} mixes units, as in {abridged(map(repr, examples.values()))}. "
             "Write all its values in one unit."
-        )
-
-
-def _refuse_codes(numbers: list[float], column: str) -> None:
-    """Such as -1 below values that are never negative, or 999 far above them."""
-    if len(numbers) < 3:
-        return
-    lone = [numbers[0]] * (numbers[0] < 0 <= numbers[1])
-    lone += [numbers[-1]] * (numbers[-1] > 3 * numbers[-2])
-    if codes := [number for number in lone if number in _CODES_FOR_UNKNOWN]:
-        raise GpufeatError(
-            f"In the column {column!r}, {codes[0]:g} may be a code for an unknown value. If it is, "
-            f"leave those cells blank. If it is a real value, write it as {codes[0] + 0.001:.3f}, "
-            f"or list an outcome's values with {option('--order')}."
         )

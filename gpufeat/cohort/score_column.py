@@ -42,8 +42,7 @@ def choose_score(cells: pd.DataFrame, cohort: Cohort, name: str, chosen: str | N
         )
     if not chosen and cells.shape[1] > 1:
         ask(
-            f"Which column of {name} is the score? Its columns are {shown}. We suggest {column!r}, "
-            "which must be high for the positive class.",
+            f"Which column of {name} is the score? Its columns are {shown}. We suggest {column!r}.",
             ("--score-column", column.replace(" ", "_")),
         )
     return column
@@ -85,7 +84,7 @@ def _likelihood(column: pd.Series, cohort: Cohort) -> tuple[bool, ...]:
 def _refuse_top_class(cells: pd.DataFrame, column: str, cohort: Cohort, name: str) -> None:
     """A confidence in the predicted class is high whichever class that is."""
     scores = _numbers(cells[column])
-    if not cohort.question or scores.nunique() <= 2:
+    if not cohort.question or cohort.has_outcome or scores.nunique() <= 2:
         return
     scores /= 100 if scores.max() > 1 and scores.min() > 10 else 1
     for other, calls in cells.head(len(scores)).drop(columns=column).items():

@@ -1,5 +1,6 @@
 """Subsets of the images by the columns of the labels and the tables: `--where` and `--by`."""
 
+import ast
 import re
 
 import numpy as np
@@ -44,12 +45,15 @@ def satisfying(details: pd.DataFrame, where: str) -> pd.Series:
     }
     _check_spelling(where, columns)
     try:
+        for node in ast.walk(ast.parse(re.sub(r"`[^`]*`", "0", where).strip(), mode="eval")):
+            if isinstance(node, ast.Name) and not hasattr(np, node.id):
+                find_column(details, node.id, "--where")
         holds = pd.DataFrame(columns, details.index).eval(
             where, engine="python", local_dict={}, global_dict={}
         )
+    except GpufeatError:
+        raise
     except Exception as error:  # the expression is the user's, and can fail in any way
-        if isinstance(error, NameError):
-            find_column(details, str(error).split("'")[1], "--where")
         raise _malformed(where, str(error)) from error
     if not isinstance(holds, pd.Series) or not pd.api.types.is_bool_dtype(holds):
         raise _malformed(where, "it is not true or false for each row")

@@ -2,17 +2,29 @@
 
 import re
 from collections.abc import Sequence
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
-from gpufeat.cohort.labels.vocabulary import Meaning, meaning, names_a_diagnosis
+from gpufeat.cohort.labels.vocabulary import (
+    Meaning,
+    meaning,
+    mentions_melanoma,
+    names_a_diagnosis,
+    normalized,
+    usual_name,
+)
 
 
 class Target(TypedDict):
-    """Has either `positive` or `classes`."""
+    """Has one of `positive`, `classes` and `outcome`."""
 
     column: str | None  # None where the values are diagnoses, which mean the same under any header
     positive: NotRequired[list[str]]
     classes: NotRequired[list[str]]
+    outcome: NotRequired[Literal["ordinal", "continuous"]]
+    levels: NotRequired[dict[str, float]]  # an ordinal outcome's values, from low to high
+    values: NotRequired[
+        dict[str, dict[str, str]]
+    ]  # by column, the class that `--classes` gave each
 
 
 MELANOMA: Target = {"column": None, "positive": ["melanoma"]}
@@ -24,6 +36,9 @@ _OF_LABELS = re.compile(
 
 
 def in_words(question: Target) -> str:
+    """What the positive class is, or else the classes or the outcome."""
+    if "outcome" in question:
+        return str(question["column"])
     if "classes" in question:
         return f"one of {', '.join(question['classes'])}"
     values = " or ".join(question["positive"])
@@ -36,22 +51,30 @@ def from_words(text: str) -> Target:
     return {"column": column or None, "positive": values.split(" or ")}
 
 
+def is_default(question: Target) -> bool:
+    """Whether it is melanoma against the rest, in any language."""
+    return "positive" in question and all(map(is_melanoma_itself, question["positive"]))
+
+
 def conflict(one: Target, other: Target) -> bool:
     """Whether they are known to differ. An archive's own codes may stand for any diagnosis."""
-    one, other = _in_any_column(one), _in_any_column(other)
-    if one == other or "classes" in one or "classes" in other:
-        return one != other
-    columns = [question["column"] for question in (one, other)]
-    coded = all(column is None or heads_any_label(column) for column in columns)
-    return columns[0] == columns[1] or not coded
+    if "outcome" in one or "outcome" in other:
+        return ("outcome" in one) != ("outcome" in other)
+    ours, theirs = _essence(one), _essence(other)
+    if ours == theirs or "classes" in one or "classes" in other:
+        return ours != theirs
+    columns = [column for column, _ in (ours, theirs) if column]
+    coded = all(heads_any_label(column) or mentions_melanoma(column) for column in columns)
+    return ours[0] == theirs[0] or not coded
 
 
-def _in_any_column(question: Target) -> Target:
-    """A stored question may be older than our knowledge of its words."""
+def _essence(question: Target) -> tuple[str, set[str]]:
+    """Its column and values in plain form. Diagnoses mean the same under any header."""
+    if is_default(question):
+        return "", {"melanoma"}
     values = question.get("classes") or question["positive"]
-    if "positive" in question and all(map(is_melanoma_itself, values)):
-        return MELANOMA
-    return {**question, "column": None} if all(map(names_a_diagnosis, values)) else question
+    column = "" if all(map(names_a_diagnosis, values)) else normalized(question["column"] or "")
+    return column, {part for value in values for part in usual_name(value).split(" or ")}
 
 
 def is_melanoma_itself(value: str) -> bool:
@@ -64,11 +87,12 @@ def heads_any_label(name: str) -> bool:
     return bool(_OF_LABELS.search(name))
 
 
-def classes_target(classes: list[str], columns: list[str]) -> Target:
-    """Diagnoses are found under any header. Other classes belong to their column."""
+def classes_target(classes: list[str], columns: list[str], read: Target | None = None) -> Target:
+    """Diagnoses are found under any header. Other classes belong to their column. The
+    `values` of the question that was `read` are kept."""
     own = len(columns) == 1 and not heads_any_label(columns[0])
     own = own and not any(map(names_a_diagnosis, classes))
-    return {"column": columns[0] if own else None, "classes": classes}
+    return (read or {}) | {"column": columns[0] if own else None, "classes": classes}
 
 
 def common_target(questions: Sequence[Target]) -> Target:
