@@ -1,11 +1,13 @@
 from .association.associate import associate as associate
+from .auditing.audit import audit as audit
+from .auditing.findings import Audit as Audit
 from .cohort.labels.options import LabelKeywords as LabelKeywords
+from .cohort.loading import Dataset as Dataset
 from .cohort.loading import load_dataset as load_dataset
 from .cohort.questions import OpenQuestions as OpenQuestions
 from .cohort.split_file import split as split
 from .errors import GpufeatError as GpufeatError
 from .extraction.extract import extract as extract
-from .inspection.audit import audit as audit
 from .inspection.explanation import Explanation as Explanation
 from .inspection.explanation import explain as explain
 from .learn.selectors import CFSSelector as CFSSelector
@@ -17,7 +19,6 @@ from .report.evaluation import write_report as write_report
 from .run.preprocess import Preprocessed as Preprocessed
 from .run.preprocess import preprocess as preprocess
 from .run.transformer import FeatureExtractor as FeatureExtractor
-from .study.audit import Audit as Audit
 from .study.comparison import compare as compare
 from .study.evaluation import evaluate as evaluate
 from .study.recalibration import calibrate as calibrate

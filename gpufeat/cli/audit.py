@@ -7,7 +7,7 @@ import typer
 
 from gpufeat.cli import learning
 from gpufeat.cli.compiling import compile_notice
-from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
+from gpufeat.cli.options import BackendOption, Overwrite, Workers
 from gpufeat.cli.output import print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.cohort.labels.options import LabelKeywords
@@ -23,6 +23,10 @@ def audit(
         list[Path] | None,
         typer.Option(metavar="FILE", help="Labels, to find conflicts and shortcuts. May repeat."),
     ] = None,
+    keep: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="An earlier split, to tell new images from old ones."),
+    ] = None,
     pictures: Annotated[
         int, typer.Option(min=0, metavar="N", help="At most this many images get a picture.")
     ] = 20_000,
@@ -30,23 +34,24 @@ def audit(
         Path | None,
         typer.Option(metavar="PATH", help="The folder that now holds the tables' given masks."),
     ] = None,
-    backend: Backend = BackendName.auto,
+    backend: BackendOption = "auto",
     workers: Workers = None,
     overwrite: Overwrite = False,
     **label_options: Unpack[LabelKeywords],
 ) -> None:
     """Show what is in an archive and what is wrong with it, in pages that open from disk."""
-    from gpufeat.inspection import audit as report
+    from gpufeat.auditing import audit as report
 
     with compile_notice(), progress_bar("Drawing") as progress:
         found = report.audit(
             tables,
             labels or None,
             output=output,
+            keep=keep,
             pictures=pictures,
             masks=masks,
             overwrite=overwrite,
-            backend=backend.value,
+            backend=backend,
             workers=workers,
             progress=progress,
             **label_options,

@@ -6,12 +6,21 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.refusals import BGR, BLACK_SKIN, FAR, GREY, archive_refusals, can_tell
 
 BLANK_BLUR, BLANK_ENERGY = 0.93, 0.99
 BLURRED = 0.5  # of the median detail in an image's table
 DOUBTFUL = 0.05
+OVEREXPOSED = 95  # the skin's lightness L*, of 100
 ODD, ODD_SIZE, LEAST_FOR_ODD = 2.25, 2, 20
 _SDS_IN_90_PERCENT, _FARTHEST = 3.29, 10
+_ROWS_FOR_QUANTILES = 10_000
+_REFUSALS = {
+    GREY: "It has no colour.",
+    BGR: "Its red and blue seem to be swapped.",
+    BLACK_SKIN: "Its skin seems to be painted black.",
+    FAR: "It may not be dermoscopy.",
+}
 
 
 class Flag(NamedTuple):
@@ -35,6 +44,14 @@ FLAGS = {
         "These images have less than half of the fine detail that is usual in their table. "
         "Very plain skin is flagged too.",
         "with a blurred picture",
+    ),
+    "overexposed": Flag(
+        "Overexposed", "The skin in these images is almost white.", "with an overexposed picture"
+    ),
+    "refused": Flag(
+        "Refused by models",
+        "A model of ordinary dermoscopy would give these images no score.",
+        "that a model would refuse",
     ),
     "odd": Flag(
         "Odd",
@@ -62,6 +79,14 @@ def find_flags(cohort: Cohort) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
     features = features if len(images) == len(features) else features.loc[images.index]
     images = _measured(images, features)
     found = _quality_flags(images, features)
+    if can_tell([*cohort.quality, *features], cohort.settings):
+        usable = images.drop(found["failed"].index.union(found.get("blank", images[:0]).index))
+        table = features.join(cohort.quality)
+        reasons = pd.Series("", images.index, object)
+        for rows in usable.groupby("table").groups.values():
+            own = table if len(rows) == len(table) else table.loc[rows]
+            reasons[rows] = archive_refusals(own, cohort.settings)
+        found["refused"] = reasons[reasons != ""].map(_REFUSALS)
     if cohort.question:
         found["conflicting_labels"] = _conflicts(images)
     return images, {name: found[name] for name in FLAGS if name in found}
@@ -97,7 +122,7 @@ def _measured(images: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
         detail = (1 / images["qc_blur"] - 1) / np.maximum(field, 0.05)
         usual = detail.groupby(images["table"]).transform("median")
         images = images.assign(sharpness=detail / usual.where(usual > 0))
-    return images.join(_oddness(features))
+    return images.join(_oddness(features, images["rank"]))
 
 
 def _quality_flags(images: pd.DataFrame, features: pd.DataFrame) -> dict[str, pd.Series]:
@@ -112,6 +137,10 @@ def _quality_flags(images: pd.DataFrame, features: pd.DataFrame) -> dict[str, pd
     if "sharpness" in rest:
         soft = rest["sharpness"][rest["sharpness"] < BLURRED].sort_values(kind="stable")
         found["blurred"] = soft.map("It has {:.0%} of the usual fine detail.".format)
+    if "color_skin_mean_l" in features:
+        skin = features["color_skin_mean_l"][rest.index]
+        white = skin[skin >= OVEREXPOSED].sort_values(ascending=False, kind="stable")
+        found["overexposed"] = white.map("Its skin has a lightness of {:.0f} out of 100.".format)
     if len(rest) >= LEAST_FOR_ODD:
         found["odd"] = _odd(rest)
     if "qc_no_lesion" in rest:
@@ -126,24 +155,28 @@ def _quality_flags(images: pd.DataFrame, features: pd.DataFrame) -> dict[str, pd
     return found
 
 
-def _oddness(features: pd.DataFrame) -> pd.DataFrame:
+def _oddness(features: pd.DataFrame, ranks: pd.Series) -> pd.DataFrame:
     """The root mean square of each row's distances from the medians, in robust SDs; and the
     column that lies farthest. One column at a time, which needs no copy of the table."""
-    squares, counts, largest = np.zeros((3, len(features)))
-    farthest = np.full(len(features), "", object)
-    for name, column in features.items():
-        values = column.to_numpy(float, na_value=np.nan)
-        known = np.isfinite(values)
-        if known.sum() < LEAST_FOR_ODD:
+    sample = ranks.to_numpy().argsort()[:: len(ranks) // _ROWS_FOR_QUANTILES + 1]
+    squares, counts, largest = np.zeros((3, len(features)), np.float32)
+    places = np.full(len(features), -1)
+    for place, (_, column) in enumerate(features.items()):
+        values = column.to_numpy()
+        if len(usual := values[sample][np.isfinite(values[sample])]) < LEAST_FOR_ODD:
             continue
-        low, median, high = np.quantile(values[known], [0.05, 0.5, 0.95])
+        low, median, high = np.quantile(usual, [0.05, 0.5, 0.95])
         if high > low:
-            far = np.where(known, abs(values - median), 0) * _SDS_IN_90_PERCENT / (high - low)
+            far = np.abs((values - median).astype(np.float32))
+            far *= _SDS_IN_90_PERCENT / (high - low)
+            known = np.isfinite(far)
+            far[~known] = 0
             squares += np.minimum(far, _FARTHEST) ** 2
             counts += known
-            farthest[far > largest] = name
-            largest = np.maximum(far, largest)
-    oddness = np.sqrt(squares / np.where(counts > 0, counts, np.nan))
+            places[far > largest] = place
+            np.maximum(far, largest, out=largest)
+    oddness = np.sqrt(squares.astype(float) / np.where(counts > 0, counts, np.nan))
+    farthest = np.array([*features, ""], object)[places]
     return pd.DataFrame({"oddness": oddness, "farthest": farthest}, features.index)
 
 

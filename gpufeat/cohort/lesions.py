@@ -184,12 +184,18 @@ def _pairs(
     return _without_different(pairs, different, images) if len(different) else pairs
 
 
+def are_certain(pairs: pd.DataFrame) -> pd.Series:
+    """True for the pairs that no decision can part: copies, and those that a person joined."""
+    links = pairs["link"].astype("string[pyarrow]")
+    return links.str.contains(f"{_DECISION}|{_SAME_FILE}|{_SAME_ID}").astype(bool)
+
+
 def _without_different(
     pairs: pd.DataFrame, different: pd.DataFrame, images: pd.DataFrame
 ) -> pd.DataFrame:
     """Where two images that differ are connected through others, the weakest link gives way."""
-    certain = pairs["link"].astype(object).str.contains(f"{_DECISION}|{_SAME_FILE}|{_SAME_ID}")
-    sets = connected(len(images), pairs[certain.astype(bool)])
+    certain = are_certain(pairs)
+    sets = connected(len(images), pairs[certain])
     if len(torn := different[sets[different["a"]] == sets[different["b"]]]):
         one, other = images["path"].mask(images["path"] == "", images["id"])[torn.iloc[0]]
         raise GpufeatError(

@@ -93,7 +93,7 @@ def _read(path: Path, needs_features: bool) -> pd.DataFrame:
         return read_table(path)
     roles = read_notes(path).get("gpufeat", {}).get("roles") or {}
     features = set(roles.get("feature", ()))
-    return read_table(path)[[name for name in column_names(path) if name not in features]]
+    return read_table(path, [name for name in column_names(path) if name not in features])
 
 
 def columns_of(table: pd.DataFrame, description: Description, role: str | None) -> list[str]:

@@ -89,4 +89,4 @@ def _targets(items: list[Item], output: Path) -> dict[Path, list[Item]]:
 def _headings(row: Row, engine: Engine, has_mask: bool) -> tuple[str, str]:
     name = row.id if len(row.id) <= _HEADING_LENGTH else f"{row.id[:_HEADING_LENGTH]}…"
     details = f"{row.width} × {row.height} pixels · recipe {engine.settings.recipe}"
-    return " ".join(name.split()), details + " · given mask" * has_mask
+    return " ".join(name.split()), f"{details} · given mask" if has_mask else details

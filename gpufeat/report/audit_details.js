@@ -24,7 +24,7 @@ function drawDetail(row, rows) {
   const at = rows.indexOf(row), repeat = data.repeat[row];
   const step = (by) => { if (at + by in rows) location.replace(detailAddress(rows[at + by])); };
   const stated = Object.keys(facets).filter((name) =>
-    name !== "folder" && name !== "format" && (name !== "source" || facet(name, row) !== facet("table", row)));
+    !["folder", "format", "pattern"].includes(name) && (name !== "source" || facet(name, row) !== facet("table", row)));
   const facts = [
     ["File", pathOf(row) && fileLink(pathOf(row))],
     ["Size", data.width[row] && `${data.width[row]} × ${data.height[row]} pixels`],
@@ -33,9 +33,11 @@ function drawDetail(row, rows) {
     ...Object.values(measures).map(({ title, values }) => [title, values[row]?.toFixed(3)]),
     ...Object.entries(flagsOf.get(row) ?? {}).map(([name, detail]) => [flags[name].title, element("span", { className: "flagged" }, detail)]),
     ["Outline", outlineNote(row)],
+    ["Your decision", marksOf(row)],
   ];
   const focused = dialog.contains(document.activeElement) && document.activeElement.id;
   dialog.onkeydown = (event) => {
+    if (event.target.tagName === "SELECT") return; // there the arrows choose a class
     if (!event.altKey && !event.metaKey) step({ ArrowLeft: -1, ArrowRight: 1 }[event.key]); // those mean Back and Forward
   };
   dialog.replaceChildren(

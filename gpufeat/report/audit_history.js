@@ -44,6 +44,11 @@ function show() {
   history.replaceState("visited", "");
 }
 
+// The top bar wraps in a narrow window, and must never cover what has the focus.
+new ResizeObserver(([{ target }]) => {
+  document.documentElement.style.scrollPaddingTop = `${target.offsetHeight + 8}px`;
+}).observe(document.querySelector("nav"));
+
 history.scrollRestoration = "manual";
 addEventListener("hashchange", show);
 show();

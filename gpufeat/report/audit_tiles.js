@@ -84,7 +84,11 @@ function tile(row, rows, lines = [], flag = null) {
   const label = [...new Set([facet("class", row), facet("diagnosis", row)])].filter(Boolean);
   const raised = Object.entries(flagsOf.get(row) ?? {})
     .map(([name, detail]) => (name === flag ? detail : flags[name].title));
-  return element("figure", {
+  const split = facet("split", row), part = data.parts[facets.split?.codes[row]];
+  const tags = element("span", { className: "tags" },
+    split && element("span", { className: `tag part ${part ?? ""}` }, /^\d+$/.test(split) ? `fold ${split}` : split),
+    facet("new", row) === "new" && element("span", { className: "tag part new" }, "new"));
+  const figure = element("figure", {
     className: "tile",
     id: `tile-${flag ?? ""}-${row}`,
     role: "button",
@@ -96,10 +100,11 @@ function tile(row, rows, lines = [], flag = null) {
       event.preventDefault(); // or the key would go on to press Close
       this.click();
     },
-  }, frame(row), element("figcaption", {},
+  }, frame(row), tags, element("figcaption", {},
     line(data.id[row], "b"), line(label.join(" · ")), lines.map((text) => line(text)),
     raised.length && element("span", { className: "flagged" }, raised.join(" · ")),
     outlineNote(row) && element("i", {}, outlineNote(row))));
+  return element("div", { className: "item" }, figure, marksOf(row));
 }
 
 // It stays in the order of the Tab key when it has nothing to do, so that it keeps the focus.

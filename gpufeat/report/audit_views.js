@@ -36,10 +36,10 @@ function facetChoices() {
 function search() {
   const input = element("input", { type: "search", name: "text" });
   input.oninput = () => location.replace(address({ text: input.value }));
-  return element("label", {}, "Name or path", input);
+  return element("label", {}, facets.lesion_id ? "Name, path or lesion id" : "Name or path", input);
 }
 
-// Whether a row passes the filters that the gallery and the repeated lesions share.
+// Whether a row passes the filters that all lists share.
 function passes() {
   const tests = Object.keys(facets).filter((name) => query.has(name)).map((name) => {
     const { codes, values } = facets[name], code = values.indexOf(query.get(name));
@@ -47,28 +47,14 @@ function passes() {
   });
   const text = query.get("text")?.trim().toLowerCase();
   if (text) {
-    lowerPaths ??= allRows.map((row) => `${data.id[row]}\n${pathOf(row)}`.toLowerCase());
+    lowerPaths ??= allRows.map((row) => `${data.id[row]}\n${pathOf(row)}\n${facet("lesion_id", row)}`.toLowerCase());
     tests.push((row) => lowerPaths[row].includes(text));
   }
   return (row) => tests.every((test) => test(row));
 }
 
-// A path drops one file, where an id would drop all its copies. The apostrophe keeps a spreadsheet
-// from running a name as a formula, and --drop reads past it.
-function saveList(rows) {
-  const cell = (text) => `"${text.replace(/^(?=['\s]*[=+\-@])/, "'").replaceAll('"', '""')}"\n`;
-  const header = rows.every(pathOf) ? "path" : "image";
-  const file = new Blob([`\ufeff${header}\n`, ...rows.map((row) => cell(pathOf(row) || data.id[row]))], { type: "text/csv" });
-  const href = URL.createObjectURL(file);
-  element("a", { href, download: data.savedList }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
-const saveButton = (rows, id = "save") =>
-  rows.length > 0 && button(id, `Save the list of ${counted(rows.length, "image")} for --drop`, () => saveList(rows));
-
-// `saved` are the rows that the list stands for, on all of its pages.
-function paged(items, size, what, draw, saved, note) {
+// `listed` are the rows that the list stands for, on all of its pages.
+function paged(items, size, what, draw, listed, note) {
   const pages = Math.max(1, Math.ceil(items.length / size));
   const page = Math.min(Math.max(Math.floor(query.get("page")) || 1, 1), pages);
   // Only the upper pager has ids: a turn of the page goes to the top, and the focus goes along.
@@ -77,7 +63,7 @@ function paged(items, size, what, draw, saved, note) {
     go({ page: to });
   }, to === page), upper && { id: text });
   const pager = (upper, ...first) => element("div", { className: "pager" }, element("span", {}, ...first),
-    upper && saveButton(saved),
+    upper && dropAll(listed),
     pages > 1 && [turn("First", 1, upper), turn("Previous", Math.max(page - 1, 1), upper),
       element("span", {}, `Page ${count(page)} of ${count(pages)}`),
       turn("Next", Math.min(page + 1, pages), upper), turn("Last", pages, upper)]);
@@ -144,16 +130,21 @@ function likeness(number) {
 
 function lesionBox(number, listed) {
   const rows = lesions[number], differs = (name) => rows.some((row) => facet(name, row) !== facet(name, rows[0]));
-  const telling = ["table", "split", "lesion_id"].filter(differs);
+  const telling = ["table", "lesion_id"].filter(differs), photographs = new Set(rows.map((row) => data.photograph[row])).size;
   // One of each kind comes first, so that a lesion's many copies hide no conflict.
-  const kinds = rows.map((row) => ["class", "diagnosis", ...telling].map((name) => facets[name]?.codes[row]).join());
+  const kinds = rows.map((row) => ["class", "diagnosis", "split", "new", ...telling].map((name) => facets[name]?.codes[row]).join());
   const firsts = new Set(new Map(kinds.map((kind, at) => [kind, rows[at]]).reverse()).values());
   const some = [...rows].sort((a, b) => firsts.has(b) - firsts.has(a)).slice(0, TILES_OF_A_LESION);
   return element("div", { className: "lesion" },
     element("p", {}, element("a", { id: `lesion-${number}`, href: `#gallery?lesion=${number}` }, `Lesion ${number}`),
       `: ${count(rows.length)} images, ${likeness(number)} `,
       concerns.filter(({ numbers }) => numbers.has(number)).map(({ title }) => element("span", { className: "tag" }, title))),
-    element("div", {}, some.map((row) => tile(row, listed, telling.map((name) => facet(name, row))))));
+    element("div", {}, some.map((row) => {
+      const item = tile(row, listed, telling.map((name) => facet(name, row)));
+      if (photographs > 2) item.lastChild.append(differentLesion(row, "Another lesion"));
+      return item;
+    })),
+    photographs === 2 && element("div", { className: "marks" }, differentLesion(rows[0], "These are different lesions")));
 }
 
 const repeats = {
@@ -170,24 +161,50 @@ const repeats = {
       return element("div", { className: "lesions" }, some.map((number) => lesionBox(number, listed)));
     };
     return [
-      element("p", { className: "aside" }, "These images are matched by their pixels or by their ids, and the most serious cases come first. Near a similarity of 0.6, two lesions may only look alike. A saved list holds the images that pass the filters. To keep one image of each lesion, use --drop duplicates."),
+      element("p", { className: "aside" }, "These images are matched by their pixels or by their ids, and the most serious cases come first. Near a similarity of 0.6, two lesions may only look alike. The tick for the whole list drops only the images that pass the filters. To keep one image of each lesion, use --drop duplicates."),
       ...paged(numbers, LESIONS, "lesion", draw, numbers.flatMap((number) => lesions[number]).filter(wanted)),
     ];
   },
 };
 
 const flagged = {
-  controls: () => [],
-  results: () => (flagsOf.size ? Object.entries(flags).flatMap(([name, { title, meaning, rows }]) => [
-    element("h2", {}, `${title}: ${counted(rows.length, "image")}`),
-    element("div", { className: "pager" }, element("span", { className: "aside" }, `${meaning} `,
-      rows.length > TILES_OF_A_FLAG && element("a", { href: `#gallery?flag=${name}` }, `See all ${count(rows.length)}`)),
-      saveButton(rows, `save-${name}`)),
-    element("div", { className: "tiles" }, rows.slice(0, TILES_OF_A_FLAG).map((row) => tile(row, rows, [sourceLine(row)], name))),
-  ]) : [element("p", {}, "No image is flagged.")]),
+  controls: facetChoices,
+  results() {
+    const wanted = passes(), lists = Object.entries(flags).flatMap(([name, { title, meaning, rows: all }]) => {
+      const rows = all.filter(wanted);
+      return rows.length ? [
+        element("h2", {}, `${title}: ${counted(rows.length, "image")}`),
+        element("div", { className: "pager" }, element("span", { className: "aside" }, `${meaning} `,
+          rows.length > TILES_OF_A_FLAG && element("a", { href: `#gallery?flag=${name}&${query}` }, `See all ${count(rows.length)}`)),
+          dropAll(rows, `drop-${name}`)),
+        element("div", { className: "tiles" }, rows.slice(0, TILES_OF_A_FLAG).map((row) => tile(row, rows, [sourceLine(row)], name))),
+      ] : [];
+    });
+    return lists.length ? lists : [element("p", {}, "No image is flagged.")];
+  },
 };
 
-const VIEWS = new Map([["gallery", gallery], ["repeats", repeats], ["flags", flagged]]);
+const decisionList = {
+  controls: () => [],
+  results() {
+    const rowOf = new Map(allRows.map((row) => [nameOf(row), row]));
+    const short = (name) => (name.startsWith(data.root) ? name.slice(data.root.length) : name);
+    const image = (name) => element("td", {}, rowOf.has(name) && frame(rowOf.get(name)), short(name));
+    // An undone decision stays in the list until the list is drawn again, so that it can be put back.
+    const line = (one) => element("tr", {}, element("td", {}, one.decision), image(one.a),
+      isOfPair(one.decision) ? image(one.b) : element("td", {}, one.value),
+      element("td", { className: "aside" }, given.get(keyOf(one))?.value === one.value ? "given to this audit" : "marked here"),
+      element("td", {}, tick("holds", "Holds", `${one.decision} ${one.image}`, () => decisions.has(keyOf(one)), (on) => (on ? decide([], [one]) : decide([one], [])))));
+    const draw = (some) => element("table", { className: "decisions" },
+      element("tr", {}, ["Decision", "Image", "Value", "Source", ""].map((title) => element("th", {}, title))), some.map(line));
+    return [
+      element("p", { className: "aside" }, `The button at the top saves all of these as ${data.decisions.file}. Give that file to any command with --decisions. The other lists change when you run the audit with it.`),
+      ...paged(decisionRows(), TILES, "decision", draw, []),
+    ];
+  },
+};
+
+const VIEWS = new Map([["gallery", gallery], ["repeats", repeats], ["flags", flagged], ["decisions", decisionList]]);
 
 function drawList(changedView) {
   const list = VIEWS.get(view);

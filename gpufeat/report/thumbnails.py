@@ -26,5 +26,8 @@ def thumbnail(path: str, expected_hash: str, long_side: int = _LONG_SIDE) -> byt
 def as_thumbnail(pixels: np.ndarray, long_side: int) -> bytes:
     if (scale := long_side / max(pixels.shape[:2])) < 1:
         size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
-        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+        while min(pixels.shape[1] / size[0], pixels.shape[0] / size[1]) >= 2:
+            # Halving has a fast path in OpenCV, and averaging over other areas has none.
+            pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
     return simplejpeg.encode_jpeg(pixels, quality=80, colorsubsampling="420")

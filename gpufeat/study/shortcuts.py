@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.tree import DecisionTreeClassifier
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.folds import assign_folds, groups_by_class
@@ -110,6 +109,8 @@ def _categories(values: pd.Series) -> _Clue:
 
 
 def _auc(clue: _Clue, labels: np.ndarray, fold_of: np.ndarray, seed: int) -> float | None:
+    from sklearn.tree import DecisionTreeClassifier  # an audit without labels needs none
+
     if len(clue.values) == 1:
         return None
     classes, aucs = labels.max() + 1, []
@@ -122,7 +123,7 @@ def _auc(clue: _Clue, labels: np.ndarray, fold_of: np.ndarray, seed: int) -> flo
         tree = DecisionTreeClassifier(
             min_weight_fraction_leaf=leaf, max_leaf_nodes=64, random_state=seed
         ).fit(clue.values[rows], sides, sample_weight=counts)
-        chances = np.zeros((held.sum(), classes))
-        chances[:, tree.classes_] = tree.predict_proba(clue.values[clue.codes[held]])
-        aucs.append(mean_auc(labels[held], chances))
+        probabilities = np.zeros((len(clue.values), classes))
+        probabilities[:, tree.classes_] = tree.predict_proba(clue.values)
+        aucs.append(mean_auc(labels[held], probabilities[clue.codes[held]]))
     return float(np.mean(aucs))

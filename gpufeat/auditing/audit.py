@@ -9,23 +9,21 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.labels.options import (
-    LabelKeywords,
-    LabelOptions,
-    takes_label_options,
-)
+from gpufeat.auditing.findings import Audit, examine
+from gpufeat.auditing.page import FOLDER, MEASURES, Shown, audit_page
+from gpufeat.auditing.pictures import draw_pictures, write_pictures
+from gpufeat.auditing.steps import next_steps
+from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
 from gpufeat.cohort.loading import read_cohort
-from gpufeat.cohort.tables import Tables, as_list
+from gpufeat.cohort.tables import Table, Tables, as_list
 from gpufeat.errors import GpufeatError, option, whole_number
-from gpufeat.inspection.audit_pictures import draw_pictures, write_pictures
 from gpufeat.io import atomic
 from gpufeat.io.outputs import check_folder
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import read_notes, write_table
-from gpufeat.report.audit_page import FOLDER, MEASURES, Shown, audit_page
 from gpufeat.run.fallback import with_fallback
 from gpufeat.run.runner import Job
-from gpufeat.study.audit import Audit, examine
+from gpufeat.settings import BackendName
 from gpufeat.wording import counted
 
 FILES = ("audit.html", "same_lesion.csv", "flags.csv", f"{FOLDER}/*.js")
@@ -41,16 +39,16 @@ _LACKS = {
 }
 
 
-@takes_label_options
 def audit(
     tables: Tables,
     labels: Tables | None = None,
     *,
     output: str | PathLike[str] | None = None,
+    keep: Table | None = None,
     pictures: int = 20_000,
     masks: str | PathLike[str] | None = None,
     overwrite: bool = False,
-    backend: str = "auto",
+    backend: BackendName = "auto",
     workers: int | None = None,
     progress: Callable[[int, int], None] | None = None,
     **label_options: Unpack[LabelKeywords],
@@ -65,6 +63,8 @@ def audit(
         Label files, or folders whose subfolders name the classes. Unlabelled images stay.
     output : path, optional
         The folder for audit.html, same_lesion.csv and flags.csv. Without it no image is read.
+    keep : path or DataFrame, optional
+        An earlier split. The page then shows its parts, and can list only the new images.
     pictures : int
         The most images that get a picture. The others are listed without one.
     masks : path, optional
@@ -77,6 +77,8 @@ def audit(
         The threads that draw pictures; by default one for each core.
     progress : callable, optional
         Called with the number of pictures done and the total.
+    **label_options
+        The options that say how labels are read. See `LabelKeywords`.
 
     Returns
     -------
@@ -98,7 +100,8 @@ def audit(
         raise GpufeatError(f"There is no folder of masks at {place}. Check {option('--masks')}.")
     if folder:
         check_folder(folder, FILES, overwrite, _paths([*tables, *(labels or ())]))
-    cohort = read_cohort(tables, labels, LabelOptions(**label_options), needs_pairs=True)
+    old = None if keep is None else as_list(keep)[0]
+    cohort = read_cohort(tables, labels, LabelOptions(**label_options), keep=old, needs_pairs=True)
     found = examine(cohort)
     images, settings = found.images, found.description.settings
     # Tables with some given masks may be pooled with tables that have none.
@@ -119,16 +122,15 @@ def audit(
         if (at := place or stated.get(name))
     }
     chosen = images.loc[_most_wanted(found, pictures)]
-    prints = cohort.images["fingerprint"].replace("", None)
-    table = pd.concat([cohort.features, cohort.quality, prints], axis=1)
     chosen = chosen.assign(
         table=cohort.images["table_file"][chosen.index],
+        fingerprint=cohort.images["fingerprint"][chosen.index],
         given_mask=given[chosen.index] | settings.needs_masks,
     )
     with atomic.replacing_folder(folder, FILES, found.files) as draft:
 
         def draw(job: Job) -> pd.DataFrame:
-            drawn = draw_pictures(chosen, table, job, places)
+            drawn = draw_pictures(chosen, job, places)
             return write_pictures(drawn, chosen.index, draft, progress or (lambda *_: None))
 
         shown = with_fallback(Job(settings, backend, workers), draw)
@@ -142,7 +144,7 @@ def audit(
         found = replace(found, gaps=found.gaps + lacks)
         write_table(found.same_lesion, draft / "same_lesion.csv")
         write_table(found.flags, draft / "flags.csv")
-        page = audit_page(found, shown.astype(int))
+        page = audit_page(found, cohort, shown.astype(int), next_steps(found, cohort, old))
         (draft / "audit.html").write_text(page, encoding="utf-8", errors="backslashreplace")
     return found
 
@@ -155,10 +157,10 @@ def _most_wanted(found: Audit, limit: int) -> pd.Index:
     """The page's lists take turns, so that each begins with pictures: every flag, the repeated
     lesions, both ends of every order, and a sample of each class and source."""
     images = found.images[found.images["status"] == "ok"]
-    if len(images) <= limit:
-        return images.index
+    if len(images) <= limit or not limit:
+        return images.index[:limit]
     shuffled = images.sample(frac=1, random_state=0)
-    kinds = [name for name in ("class", "source") if name in images]
+    kinds = [name for name in ("new", "class", "source") if name in images]
     measures = images[[name for name in MEASURES if name in images]]
     turns = [
         found.flags.groupby("flag").cumcount() / 4,
@@ -167,4 +169,7 @@ def _most_wanted(found: Audit, limit: int) -> pd.Index:
         *(measures.rank(method="max", ascending=up).min(axis=1) for up in (True, False)),
     ]
     first = pd.concat(turns).groupby(level=0).min().reindex(images.index)
+    if "new" in images:  # the new images and their lesions come before all others
+        new = images["new"] == "new"
+        first -= len(images) * (new | images["repeat"].isin(set(images["repeat"][new]) - {-1}))
     return images.index[np.sort(np.argsort(first.to_numpy(), kind="stable")[:limit])]

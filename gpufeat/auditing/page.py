@@ -1,19 +1,22 @@
 """audit.html: an overview as plain HTML, and the rows from which its script draws the rest."""
 
+import re
 from enum import IntEnum
 from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
 
+from gpufeat.auditing.findings import CONCERNS, LEAKS, Audit
+from gpufeat.auditing.steps import SAVED_DECISIONS
 from gpufeat.cohort.archives import shared_folders
+from gpufeat.cohort.cohort import DECISION_COLUMNS, Cohort
 from gpufeat.cohort.flags import FLAGS
+from gpufeat.cohort.labels.vocabulary import split_part
 from gpufeat.io.containers import CONTAINER_END
 from gpufeat.models.model import NOTICE
-from gpufeat.report.audit_steps import SAVED_LIST, next_steps
 from gpufeat.report.pages import render
-from gpufeat.study.audit import CONCERNS, LEAKS, Audit
-from gpufeat.study.name_patterns import file_formats
+from gpufeat.study.name_patterns import file_formats, shown_patterns
 from gpufeat.study.shortcuts import CLUE_TITLES, MEASURED_CLUES, WORRYING_AUC
 
 FOLDER = "audit_pictures"
@@ -31,6 +34,7 @@ MEASURES = {
     "qc_edge": "Share of outline on the edge",
 }
 _FACETS = {
+    "new": "Since the old split",
     "class": "Class",
     "diagnosis": "Diagnosis",
     "table": "Table",
@@ -38,10 +42,12 @@ _FACETS = {
     "split": "Split",
     "leak": "Leak into the test set",
     "format": "File format",
+    "pattern": "Name pattern",
     "folder": "Folder",
     "lesion_id": "Lesion id",
 }
-_MOST_SOURCES, _MOST_CLASSES = 30, 10
+_FILE_CLUES = {"file_format": "format", "name_pattern": "pattern"}  # with their facets
+_MOST_SOURCES, _MOST_CLASSES, _MOST_VALUES = 30, 10, 10
 
 
 class Shown(IntEnum):
@@ -54,19 +60,21 @@ class Shown(IntEnum):
     AS_MEASURED = 4
 
 
-def audit_page(found: Audit, pictures: pd.DataFrame) -> str:
+def audit_page(found: Audit, cohort: Cohort, pictures: pd.DataFrame, steps: dict[str, str]) -> str:
     """`pictures` is what `write_pictures` gave, for every image."""
     images = found.images
     names = [str(name) for name in images["table"].unique()]
     start = len(shared_folders(str(PurePath(name).parent) for name in names))
     short = {name: name[start:] if PurePath(name).parent.name else name for name in names}
-    cut = images["path"].str.extract(r"(?s)^(.*[/\\])?(.*)$").fillna("")
+    paths = images["path"].astype("string[pyarrow]")
+    files = paths.str.replace(r"(?s)^.*[/\\]", "", regex=True)
     images = images.assign(
         table=images["table"].map(short),
         source=images["source"].map(short).fillna(images["source"]),
-        folder=cut[0],
-        file=cut[1],
-        format=file_formats(cut[1]),
+        folder=list(map(str.removesuffix, paths.tolist(), files.tolist())),
+        file=files,
+        format=file_formats(files),
+        pattern=shown_patterns(images["id"]),
     )
     if "class" in images:
         images["class"] = images["class"].fillna("unlabelled")
@@ -84,9 +92,11 @@ def audit_page(found: Audit, pictures: pd.DataFrame) -> str:
         worrying=WORRYING_AUC,
         leak_sentence=found.leak_sentence,
         leak_texts=LEAKS,
-        steps=next_steps(found),
-        unsaved=sorted({"TABLE", "LABELS"}.intersection(found.arguments)),
-        data=_data(images.join(pictures), found),
+        steps=steps,
+        unsaved=sorted(
+            set(re.findall(r" (TABLE|LABELS|OLD_SPLITS)(?= |$)", next(iter(steps.values()))))
+        ),
+        data=_data(images.join(pictures), found) | {"decisions": _decisions(cohort)},
     )
 
 
@@ -112,14 +122,32 @@ def _sources(images: pd.DataFrame, flags: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _clues(images: pd.DataFrame, aucs: dict[str, float | None]) -> list[dict[str, Any]]:
-    """Each with the column that the gallery can sort by, and its mean in each class."""
+    """A measured clue comes with the column that the gallery can sort by, and its mean in each
+    class. A format or name pattern comes with the images of each class for its commonest values."""
     rows = []
     for name, title in CLUE_TITLES.items():
         if name in aucs:
             column = MEASURED_CLUES.get(name)
             means = images.groupby("class")[column].mean().dropna().to_dict() if column else {}
-            rows.append({"title": title, "auc": aucs[name], "column": column, "means": means})
+            facet, values = _FILE_CLUES.get(name), {}
+            if facet and images[facet].nunique() > 1:
+                sizes = images.groupby([facet, "class"]).size().unstack(fill_value=0)
+                values = sizes.loc[sizes.sum(axis=1).nlargest(_MOST_VALUES).index].to_dict("index")
+            clue = {"title": title, "auc": aucs[name], "column": column, "means": means}
+            rows.append(clue | {"facet": facet, "by_value": values})
     return rows
+
+
+def _decisions(cohort: Cohort) -> dict[str, Any]:
+    """Those already made, as they were written and with the page's names for their images."""
+    images, made = cohort.images, cohort.decisions
+    names = images["path"].mask(images["path"] == "", images["id"])
+    made = made[DECISION_COLUMNS].assign(
+        a=made["a"].map(names).astype(object).fillna(made["image"]),
+        b=made["b"].map(names).astype(object).fillna(made["value"]),
+    )
+    classes = images["diagnosis"][images["label"].notna()].dropna().astype(str).unique()
+    return {"made": made.to_dict("records"), "file": SAVED_DECISIONS, "classes": sorted(classes)}
 
 
 def _data(images: pd.DataFrame, found: Audit) -> dict[str, Any]:
@@ -143,7 +171,10 @@ def _data(images: pd.DataFrame, found: Audit) -> dict[str, Any]:
         for name, part in found.flags.groupby("flag", sort=False)
     }
     return {
-        **{name: images[name].tolist() for name in ("id", "file", "repeat", "shown", "picture")},
+        **{
+            name: images[name].tolist()
+            for name in ("id", "file", "repeat", "photograph", "shown", "picture")
+        },
         **{name: images[name].fillna(0).astype(int).tolist() for name in ("width", "height")},
         "facets": facets,
         "measures": measures,
@@ -155,9 +186,9 @@ def _data(images: pd.DataFrame, found: Audit) -> dict[str, Any]:
             name: {"title": title, "repeats": found.repeats.index[found.repeats[name]].tolist()}
             for name, title in CONCERNS.items()
         },
+        "parts": [split_part(text) for text in facets.get("split", {}).get("values", ())],
         "root": shared_folders(folder.rstrip("/\\") for folder in facets["folder"]["values"]),
         "pictures": {"folder": FOLDER, "perFile": PER_FILE},
-        "savedList": SAVED_LIST,
         "containerEnd": CONTAINER_END.pattern,
         "states": {state.name: state.value for state in Shown},
     }

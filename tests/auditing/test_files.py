@@ -13,14 +13,15 @@ import pytest
 
 import gpufeat
 from gpufeat import GpufeatError
-from gpufeat.inspection import audit_pictures
-from gpufeat.inspection.audit_pictures import PER_FILE, Shown
+from gpufeat.auditing import pictures as audit_pictures
+from gpufeat.auditing.pictures import PER_FILE, Shown
 from gpufeat.io.tables import read_table, write_table
+from gpufeat.synthetic import draw_lesion
 from gpufeat.synthetic.archive import write_archive
+from tests.auditing.test_findings import archive
 from tests.cli.test_tools import run
 from tests.container_files import jpegs, pack
 from tests.image_files import decoded, encoded, fill, picture, put, spot
-from tests.study.test_audit import archive
 
 SHAPE = {"features": "shape"}
 HOSTILE = "=1+1 <img src=x onerror=document.body.remove()><!--<script> {{ 7*7 }} `é'"
@@ -71,7 +72,7 @@ def test_pictures_come_from_files_zips_and_dicom_while_they_are_the_described_on
     for _, pixels, mask in (drawn[0], drawn[4], drawn[5]):
         assert abs(pixels.astype(int) - picture(0, mask.shape)).mean() < 10
         assert dice(mask, spot(mask.shape)) > 0.9
-    assert re.findall(r"(\d+) image", " ".join(found.gaps)) == ["2", "1"]
+    assert re.findall(r"(\d+) image", " ".join(found.gaps[1:])) == ["2", "1"]
 
 
 def test_given_masks_are_drawn_and_a_changed_one_is_not_passed_off(tmp_path):
@@ -136,7 +137,7 @@ def test_whole_image_features_get_no_outline(tmp_path):
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.csv"])
 def test_a_table_of_the_first_release(tmp_path, name):
-    table = Path(__file__).parents[1] / "resume" / "format_1" / name
+    table = Path(__file__).parents[1] / "extraction" / "format_1" / name
     assert "adds fingerprints" in run("audit", table, "-o", tmp_path)
     assert page_data(tmp_path)["id"] == read_table(table)["id"].tolist()
 
@@ -242,3 +243,15 @@ def test_ten_files_under_one_name_in_train_and_test(tmp_path, tables):
     assert found.leaks == {"test": 10, "lesion": 10, "group": 10} and len(found.repeats) == 10
     folders = found.images["path"].str.extract(r"(train|test).(\w+).p\d")
     assert found.images[["split", "diagnosis"]].to_numpy().tolist() == folders.to_numpy().tolist()
+
+
+def test_overexposed_images_and_those_that_a_model_refuses_are_flagged():
+    images = [draw_lesion(seed, (150, 200))[0] for seed in range(4)]
+    images[1] = np.clip(images[1] * 2.0, 0, 255).astype(np.uint8)
+    images[2] = np.repeat(images[2][..., 1:2], 3, axis=2)
+    table = gpufeat.extract(images, features="color,variegation,bands", workers=1)
+    flags = gpufeat.audit(table, not_group="fingerprint").flags
+    assert flags.index[flags["flag"] == "overexposed"].tolist() == [1]
+    assert flags["detail"][flags["flag"] == "refused"][2] == "It has no colour."
+    rows = gpufeat.split(table, drop="refused", test=0.5, not_group="fingerprint")
+    assert list(rows["dropped"][2:]) == ["flagged refused", ""]

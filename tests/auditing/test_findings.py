@@ -9,9 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 import gpufeat
 from gpufeat import GpufeatError
+from gpufeat.auditing.findings import LEAKS
 from gpufeat.cohort.loading import read_dataset
 from gpufeat.cohort.splits import LEAKED, stated_split
-from gpufeat.study.audit import LEAKS
 from tests.fingerprints import random_patterns, texts_of, worn
 from tests.tables import study
 
@@ -132,7 +132,7 @@ def test_each_flag_finds_its_image():
         (7, "doubtful_outline"),
     ]
     assert "glcm_5" in found.flags["detail"][4]
-    assert found.gaps == []
+    assert len(found.gaps) == 1 and "overexposed images and images that a model" in found.gaps[0]
 
 
 def test_a_clue_scores_what_it_tells():

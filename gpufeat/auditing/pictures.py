@@ -13,12 +13,12 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from gpufeat.auditing.page import FOLDER, PER_FILE, Shown
 from gpufeat.cohort.labels.vocabulary import FINGERPRINT
 from gpufeat.features import needs_lesions
 from gpufeat.io.mask_pairing import pair_masks
 from gpufeat.io.sources import Source
 from gpufeat.io.walk import locate
-from gpufeat.report.audit_page import FOLDER, PER_FILE, Shown
 from gpufeat.report.thumbnails import as_thumbnail, thumbnail
 from gpufeat.run.engine import Engine, Mask, Sample, worker_count
 from gpufeat.run.loading import load_item
@@ -63,20 +63,21 @@ def write_pictures(
 
 
 def draw_pictures(
-    images: pd.DataFrame,
-    table: pd.DataFrame,
-    job: Job,
-    masks: Mapping[str, Path | None],
+    images: pd.DataFrame, job: Job, masks: Mapping[str, Path | None]
 ) -> Iterator[Picture]:
-    """Of `images`, whose index is that of `table`. `masks` is where each table's are, for the
-    rows whose `given_mask` is true."""
+    """`masks` is where each table's masks are, for the `images` whose `given_mask` is true."""
+    if images.empty:
+        return
     if not needs_lesions(job.settings):
         with ThreadPoolExecutor(worker_count(job.workers)) as pool:
             for jpeg in pool.map(_plain, images["path"], images["hash"]):
                 yield Picture(Shown.AS_MEASURED if jpeg else Shown.FILE_GONE, jpeg)
         return
     settings = replace(job.settings, families=("shape",))
-    engine = Engine(settings, job.backend, job.workers, keep_masks=True, route=job.route)
+    # Its area tells an outline that the segmenter found. A given mask may also have been moved or
+    # mirrored, which only its fingerprint shows.
+    only = not images["given_mask"].any()
+    engine = Engine(settings, job.backend, job.workers, True, route=job.route, outlines_only=only)
     items = _items(images, masks)
 
     def load(work: tuple[Item, str, bool]) -> tuple[bytes | None, Sample | None]:
@@ -90,25 +91,17 @@ def draw_pictures(
         assert isinstance(item.image, Source)
         return _plain(item.image.path, expected), None
 
-    # The area and the shape tell an outline that the segmenter found. A given mask may also have
-    # been moved or mirrored, which changes the fingerprint.
-    telling = [name for name in engine.columns if name.startswith(("qc_lesion", "shape_"))]
-    telling = [name for name in telling if name in table]
-    places = [engine.columns.index(name) for name in telling]
-    stored = table.loc[images.index, telling].to_numpy(float)
-    rows = zip(stored, table[FINGERPRINT][images.index], images["given_mask"], strict=True)
+    rows = images.reindex(columns=["qc_lesion", FINGERPRINT, "given_mask"]).itertuples(index=False)
     work = list(zip(items, images["hash"], images["given_mask"], strict=True))
     with closing(engine.stream(work, load)) as blocks:
         for block in blocks:
-            found: Any = block.rows, block.masks, block.values[:, places], block.fingerprints, rows
-            for jpeg, mask, values, fingerprint, (measured, printed, given) in zip(
-                *found, strict=False
-            ):
+            found: Any = block.rows, block.masks, block.fingerprints, rows
+            for jpeg, mask, fingerprint, (share, printed, given) in zip(*found, strict=False):
                 if mask is None:
                     yield Picture(Shown.MASK_GONE if jpeg else Shown.FILE_GONE, jpeg)
                     continue
-                same = bool(telling) and np.allclose(values, measured, 1e-6, equal_nan=True)
-                same &= not given or fingerprint == str(printed)
+                same = abs(np.count_nonzero(mask) - share * mask.size) < 0.5
+                same &= not given or fingerprint == printed
                 yield Picture(Shown.AS_MEASURED if same else Shown.OTHER_OUTLINE, jpeg, _path(mask))
 
 

@@ -1,7 +1,6 @@
 """What is in an archive and what is wrong with it, from its tables and labels."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +9,20 @@ import pandas as pd
 from gpufeat.cohort.cohort import DECIDED, Cohort
 from gpufeat.cohort.dropping import ON_REQUEST
 from gpufeat.cohort.flags import FLAGS, LEAST_FOR_ODD, find_flags
+from gpufeat.cohort.keeping import describe_growth
 from gpufeat.cohort.labels.cells import map_distinct
-from gpufeat.cohort.labels.vocabulary import FINGERPRINT, split_part, usual_name
+from gpufeat.cohort.labels.vocabulary import (
+    FINGERPRINT,
+    normalized,
+    split_part,
+    subject_of,
+    usual_name,
+)
+from gpufeat.cohort.lesions import are_certain
 from gpufeat.cohort.splits import repeating_training
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.description import Description
-from gpufeat.io.paths import absolute, user_path
+from gpufeat.matching.graph import connected
 from gpufeat.study.shortcuts import CLUE_TITLES, checked_classes, shortcut_aucs, shortcut_warnings
 from gpufeat.wording import abridged, counted, listed
 
@@ -26,9 +33,12 @@ CONCERNS = {
     "split": "in different splits",
     "diagnosis": "with different diagnoses",
     "lesion_id": "with different lesion ids",
+    "new": "with both new and old images",
 }
 # What a test image shares with the training and validation images, by the cohort's column.
 LEAKS = {"lesion": "repeats a training lesion", "group": "shares only a patient or other group"}
+
+_NEED_COLOURS = {"overexposed": "overexposed images", "refused": "images that a model would refuse"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,8 @@ class Audit:
     images : pandas.DataFrame
         A row for each image, with its table, class, source and quality. Those that show one
         lesion have one number in `repeat`, from 0 for the gravest case; the others have -1.
-        `leak` says what a test image shares with the training images, if anything.
+        `leak` says what a test image shares with the training images, if anything. With `keep`,
+        `new` is "new" or "old".
     same_lesion, flags : pandas.DataFrame
         As in same_lesion.csv and flags.csv. The index of `flags` is that of `images`.
     shortcuts : dict
@@ -64,18 +75,19 @@ class Audit:
     files: list[Path]
     leaks: dict[str, int]
     chance_margin: float  # two standard errors of a shortcut's AUC that is due to chance
-    arguments: list[str]  # the tables and label options, as a command takes them
+    growth: list[str]  # what has changed since the split of `keep`
 
     @property
     def leak_sentence(self) -> str:
         if not self.leaks:
             return ""
         test, lesion, group = (self.leaks[name] for name in ("test", "lesion", "group"))
-        return (
-            f"Of {counted(test, 'test image')}, {lesion:,} "
-            f"{'repeats' if lesion == 1 else 'repeat'} a training lesion."
-        ) + (group > lesion) * (
+        verb = "repeats" if lesion == 1 else "repeat"
+        more = (
             f" For {group - lesion:,} more, a training image has the same patient or other group."
+        )
+        return f"Of {counted(test, 'test image')}, {lesion:,} {verb} a training lesion." + (
+            more if group > lesion else ""
         )
 
     @property
@@ -94,6 +106,7 @@ class Audit:
         repeated, flagged = len(self.repeats), self.flags.index.nunique()
         lines = [
             f"The audit covers {counted(len(self.images), 'image')}.",
+            *self.growth,
             f"It found {counted(repeated, 'repeated lesion')} in "
             f"{self.repeats['images'].sum():,} images"
             + (f", including {listed(concerns)}." if concerns else ".")
@@ -104,7 +117,8 @@ class Audit:
             if flagged
             else "It flagged no image.",
             f"The checks for shortcuts, in which 0.5 is chance, give an AUC of {listed(clues)}."
-            * bool(clues),
+            if clues
+            else "",
             *shortcut_warnings(self.shortcuts, self.chance_margin),
         ]
         return [*filter(None, lines), *self.gaps]
@@ -114,7 +128,7 @@ class Audit:
 
 
 def examine(cohort: Cohort) -> Audit:
-    """Of the files within `--where`, less those that `--drop` leaves out."""
+    """Of the files within `--where`, less those that `--drop` or a decision leaves out."""
     measured, found = find_flags(cohort)
     measured = measured[~measured["dropped"].str.startswith((*ON_REQUEST, DECIDED))]
     if measured.empty:
@@ -126,8 +140,10 @@ def examine(cohort: Cohort) -> Audit:
     pairs = cohort.pairs[cohort.pairs[["a", "b"]].isin(images.index).all(axis=1)]
     repeat, repeats = _repeats(images, pairs)
     leak, leaks = _leaks(images)
-    images = images.assign(repeat=repeat, leak=leak)
-    usable = cohort.dropping(cohort.images["conflict"].notna(), "labels in conflict").only_counted()
+    copies = connected(len(cohort.images), cohort.pairs[are_certain(cohort.pairs)])
+    images = images.assign(repeat=repeat, leak=leak, photograph=copies[images.index])
+    usable = replace(cohort, features=cohort.images[[]])  # they are not needed, and slow to copy
+    usable = usable.dropping(cohort.images["conflict"].notna(), "labels in conflict").only_counted()
     usable = usable.take(usable.images["rank"].to_numpy().argsort())
     shortcuts = shortcut_aucs(usable, 0, CLUE_TITLES) if cohort.question else {}
     return Audit(
@@ -137,13 +153,13 @@ def examine(cohort: Cohort) -> Audit:
         shortcuts,
         repeats,
         {name: len(details) for name, details in found.items()},
-        _label_notes(usable) if cohort.question else [],
+        _label_notes(usable) if cohort.question else cohort.notes,
         _gaps(measured, found),
         cohort.description,
         cohort.files,
         leaks,
         _chance_margin(usable) if shortcuts else 0,
-        _arguments(cohort),
+        describe_growth(cohort),
     )
 
 
@@ -160,18 +176,23 @@ def _described(cohort: Cohort, measured: pd.DataFrame) -> pd.DataFrame:
     own = "id path hash status error width height table lesion conflict dropped".split()  # noqa: SIM905
     numbers = measured.columns.intersection([*cohort.quality, "sharpness", "oddness"])
     stated = map(str.removeprefix, measured["source"], measured["table"])
-    details = cohort.details.reindex(measured.index, columns=["split", "lesion id"]).astype(object)
+    lesion_ids = [normalized(t) for t in cohort.group_columns if subject_of(t) == "lesion"]
+    names = ["split", next(iter(lesion_ids), "lesion id")]
+    details = cohort.details.reindex(measured.index, columns=names).astype(object)
     images = measured[[*own, *numbers]].assign(
         source=[text.strip() or name for text, name in zip(stated, measured["table"], strict=True)],
         group=cohort.group_names(),
         split=details["split"],
     )
+    if not cohort.old_split.empty:
+        kept = measured["kept"].astype(object)
+        images = images.assign(split=kept.mask(kept == ""), new=np.where(kept.isna(), "new", "old"))
     if not cohort.question:
         return images
     return images.assign(
         **{"class": measured["label"].map(dict(enumerate(_class_names(cohort)))).astype(object)},
         diagnosis=measured["diagnosis"].astype(object).where(measured["label"].notna()),
-        lesion_id=details["lesion id"],
+        lesion_id=details[names[1]],
     )
 
 
@@ -179,6 +200,7 @@ def _leaks(images: pd.DataFrame) -> tuple[pd.Series, dict[str, int]]:
     """Each image's `leak`, and the counts."""
     parts = map_distinct(images["split"].fillna(""), split_part)
     leaking = {unit: repeating_training(parts, images[unit]) for unit in LEAKS}
+    leaking["group"] |= leaking["lesion"]  # the groups of a splits file may part a lesion
     leak = np.select(list(leaking.values()), list(LEAKS.values()), "")
     counts = {name: int(rows.sum()) for name, rows in {"test": parts == "test", **leaking}.items()}
     is_split = counts["test"] and parts.isin(["train", "valid"]).any()
@@ -232,40 +254,22 @@ def _chance_margin(usable: Cohort) -> float:
     return float(2 * ((rare + rest + 1) / (12 * rare * rest)) ** 0.5)
 
 
-def _arguments(cohort: Cohort) -> list[str]:
-    """Files by their absolute paths. What Python passed as a DataFrame keeps its placeholder."""
-
-    def placed(name: str, exists: Callable[[Path], bool] = Path.exists) -> str:
-        return absolute(name) if exists(user_path(name)) else name
-
-    options = {
-        "labels": list(map(placed, cohort.inputs.labels)),
-        **cohort.options.as_flags(),
-        "drop": [placed(name, Path.is_file) for name in cohort.options.drop],  # or it is a flag
-    }
-    words = list(map(placed, cohort.inputs.tables))
-    for name, given in options.items():
-        for value in filter(None, given if isinstance(given, list) else [given]):
-            words += [f"--{name}"] if value is True else [f"--{name}", value]
-    return words
-
-
 def _label_notes(usable: Cohort) -> list[str]:
     checked, folds = checked_classes(usable)
     rare = [name for label, name in enumerate(_class_names(usable)) if label not in checked]
-    return [
-        *usable.notes,
-        *([] if usable.multiclass else [f"The positive class is “{_class_names(usable)[1]}”."]),
-        *(
-            f"The shortcut checks leave out {counted(count, 'image')} ({why})."
-            for why, count in usable.left_out.items()
-        ),
-        *[
+    notes = [*usable.notes]
+    if not usable.multiclass:
+        notes.append(f"The positive class is “{_class_names(usable)[1]}”.")
+    notes += [
+        f"The shortcut checks leave out {counted(count, 'image')} ({why})."
+        for why, count in usable.left_out.items()
+    ]
+    if rare and len(checked):
+        notes.append(
             f"The shortcut checks leave out the classes with fewer than {folds} independent "
             f"groups: {abridged(rare)}."
-        ]
-        * bool(rare and len(checked)),
-    ]
+        )
+    return notes
 
 
 def _gaps(images: pd.DataFrame, found: dict[str, pd.Series]) -> list[str]:
@@ -283,6 +287,11 @@ def _gaps(images: pd.DataFrame, found: dict[str, pd.Series]) -> list[str]:
         )
     elif "doubtful_outline" not in found:
         gaps.append(f"Outlines are not judged, because the table has no qc_doubt. {again} it.")
+    if colours := [text for name, text in _NEED_COLOURS.items() if name not in found]:
+        gaps.append(
+            f"The table lacks the colour features that show {listed(colours)}, so these were not "
+            "looked for. A table of the recipe `full` has them."
+        )
     if "odd" not in found:
         gaps.append(f"Odd images are looked for only among {LEAST_FOR_ODD} or more images.")
     return gaps
