@@ -29,8 +29,9 @@ _ROOTS = np.rint(
 
 def to_lab(backend: Backend, rgb: Planes, gains: Floats) -> Planes:
     """Lab of uint8 sRGB, after each image's linear R, G and B are multiplied by its `gains`."""
-    linear = np.minimum(np.rint(gains[..., None] * LINEAR), _WHITE).astype(np.int64)
-    return backend.lab(rgb, linear, _MATRIX, _ROOTS)
+    distinct, back = np.unique(gains, return_inverse=True)
+    linear = np.minimum(np.rint(distinct[:, None] * LINEAR), _WHITE).astype(np.int32)
+    return backend.lab(rgb, linear[back.reshape(gains.shape)], _MATRIX, _ROOTS)
 
 
 def log_units(steps: Floats) -> Floats:

@@ -22,8 +22,9 @@ _SIDES_PER_PASS = 16  # a speck is smoothed less, or it would shrink to a point
 
 @inlined
 def is_set(plane: Plane, x: int, y: int) -> bool:
-    inside = 0 <= y < plane.shape[0] and 0 <= x < 32 * plane.shape[1]
-    return inside and (plane[y, x >> 5] >> (x & 31)) & 1 == 1
+    row, word = np.uint64(y), np.uint64(x >> 5)
+    inside = row < np.uint64(plane.shape[0]) and word < np.uint64(plane.shape[1])
+    return inside and (plane[row, word] >> (x & 31)) & 1 == 1
 
 
 @compiled
@@ -63,7 +64,7 @@ def largest_outline(plane: Plane) -> tuple[Polygon, int]:
             left_sides = word & ~(word << 1 | carry)
             carry = word >> 31
             bit = 0
-            while (left_sides & ~np.int64(seen[y, column])) >> bit:
+            while left_sides and (left_sides & ~np.int64(seen[y, column])) >> bit:
                 if ((left_sides & ~np.int64(seen[y, column])) >> bit) & 1:
                     sides, area = _follow(plane, 32 * column + bit, y, seen, corners)
                     pixels += area

@@ -72,11 +72,12 @@ def _survey(thumbs: Array, fields: Spans, words: Array, starts: Counts, sizes: C
                 inside = int(is_set(mask, (2 * x + 1) * width // (2 * THUMBNAIL), down))
                 central += inside * _CENTRE[row, column]
                 sums[inside, 3] += 1
+                at = np.uint64(y), np.uint64(x)
+                colour = thumbs[0, image, *at], thumbs[1, image, *at], thumbs[2, image, *at]
                 for a in range(3):
-                    level = np.int64(thumbs[a, image, y, x])
-                    sums[inside, a] += level
-                    for b in range(3):
-                        products[a, b] += (1 - inside) * level * thumbs[b, image, y, x]
+                    sums[inside, a] += colour[a]
+                    for b in range(0 if inside else a + 1):
+                        products[a, b] += np.int64(colour[a]) * colour[b]
         seen[image, 0] = math.log(_separation(sums, products) + 0.1)
         seen[image, 1] = central / _CENTRE.sum()
     return seen
@@ -92,7 +93,7 @@ def _separation(sums: Counts, products: Counts) -> float:
     for a in range(3):
         system[a, 3] = gap[a] = sums[0, a] / skin - sums[1, a] / lesion
         for b in range(3):
-            covariance = (products[a, b] - sums[0, a] * sums[0, b] / skin) / skin
+            covariance = (products[max(a, b), min(a, b)] - sums[0, a] * sums[0, b] / skin) / skin
             system[a, b] = covariance + GRAIN * (a == b)
     eliminate(system)
     distance = 0.0

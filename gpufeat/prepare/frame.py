@@ -55,7 +55,7 @@ def find_frames(ops: StackOps, thumbs: Array, sizes: Counts) -> Frames:
 def _fields(thumbs: Array, values: Array, aspects: Array) -> Spans:
     fields = empty((len(values), 2, THUMBNAIL), np.int16)
     for image in range(len(values)):
-        picture = picture_of(thumbs[:, image])
+        picture = picture_of(thumbs[:, image].copy())
         spans = spans_of(picture, np.int64(1), np.int64(1))
         lit = _lit_field(values[image], picture, spans, aspects[image])
         for y in range(THUMBNAIL):
@@ -100,16 +100,19 @@ def _lit_field(value: Array, picture: Array, spans: Spans, aspect: float) -> Spa
 def _colours_between(thumbs: Array, outer: Spans, inner: Spans) -> Counts:
     colours = empty((len(outer), 3), np.int64)
     for image in range(len(outer)):
+        counts = zeros((3, 256), np.int64)
+        for y in range(THUMBNAIL):
+            first, last = outer[image, 0, y], outer[image, 1, y]
+            gap = min(inner[image, 0, y], last + 1)
+            for start, stop in (
+                (np.int64(first), gap),
+                (max(inner[image, 1, y] + 1, gap, first), last + 1),
+            ):
+                for x in range(start, stop):
+                    for channel in range(3):
+                        counts[channel, thumbs[channel, image, y, x]] += 1
         for channel in range(3):
-            counts = zeros(256, np.int64)
-            for y in range(THUMBNAIL):
-                row, (first, last) = thumbs[channel, image, y], outer[image, :, y]
-                gap = min(inner[image, 0, y], last + 1)
-                for x in range(first, gap):
-                    counts[row[x]] += 1
-                for x in range(max(inner[image, 1, y] + 1, gap, first), last + 1):
-                    counts[row[x]] += 1
-            colours[image, channel] = percentile(counts, 50)
+            colours[image, channel] = percentile(counts[channel], 50)
     return colours
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.jit import compiled
-from gpufeat.jit_arrays import empty
+from gpufeat.jit_arrays import empty, zeros
 from gpufeat.prepare.contour import (
     SUBPIXELS,
     Polygon,
@@ -208,16 +208,21 @@ def _symmetry_distance(border: Points) -> float:
     centre, squares = 0j, 0.0
     for point in border:
         centre += point
-    z = empty(2 * count, np.complex128)
+    x, y = empty(2 * count, np.float64), empty(2 * count, np.float64)
     for i in range(count):
-        z[i] = z[i + count] = border[i] - centre * (1 / count)
-        squares += z[i].real * z[i].real + z[i].imag * z[i].imag
+        z = border[i] - centre * (1 / count)
+        x[i] = x[i + count] = z.real
+        y[i] = y[i + count] = z.imag
+        squares += z.real * z.real + z.imag * z.imag
+    real, imaginary = zeros(count, np.float64), zeros(count, np.float64)
+    for i in range(count):  # outermost, so that all pairings are summed side by side in vectors
+        a, b, c, d = x[i], y[i], x[count - i :], y[count - i :]
+        for s in range(count):
+            real[s] += a * c[s] - b * d[s]
+            imaginary[s] += a * d[s] + b * c[s]
     match = empty(count, np.float64)
     for s in range(count):
-        total = 0j
-        for i in range(count):
-            total += z[i] * z[s + count - i]
-        match[s] = math.sqrt(total.real * total.real + total.imag * total.imag)
+        match[s] = math.sqrt(real[s] * real[s] + imaginary[s] * imaginary[s])
     best = 0.0
     for s in range(count):
         before, peak, after = match[s - 2], match[s - 1], match[s]

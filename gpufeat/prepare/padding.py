@@ -8,13 +8,14 @@ the left one, so a row runs inwards.
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from gpufeat.backends.cpu.simd import load, maximum, minimum, store
 from gpufeat.backends.stack import THUMBNAIL, Array
 from gpufeat.jit import compiled, inlined
 from gpufeat.jit_arrays import empty, zeros
 
 # Colours are as far apart as their most different channel. Lengths are in thumbnail pixels.
 STEPS = (7, 18, 45)  # a low step finds padding like the skin, and a high one sees past JPEG ripples
-PLAIN = 1.0  # levels by which padding may stray from its colour, beyond its noise
+PLAIN = 1  # levels by which padding may stray from its colour, beyond its noise
 WIDE, DEEPEST = 42, 80
 PROBES = 12  # every so many rows, one is tried for a step
 SHORTEST = 24  # rows in which a straight step must show
@@ -31,12 +32,13 @@ Colour = tuple[np.int64, np.int64, np.int64]
 
 @compiled
 def picture_of(thumb: Array) -> Array:
-    """What a (3, T, T) thumbnail holds besides padding, as a convex (T, T) bool mask."""
+    """What a contiguous (3, T, T) thumbnail holds besides padding, as a convex (T, T) bool mask."""
     kept = np.ones((THUMBNAIL, THUMBNAIL), np.bool_)
+    smooth = _despeckled(thumb, np.int64(THUMBNAIL)), _despeckled(thumb, np.int64(1))
     for layer in range(LAYERS):
         found = False
         for side in range(4):
-            found |= _cut_padding(*_from_side(thumb, kept, side), layer > 0)
+            found |= _cut_padding(*_from_side(smooth[side // 2], kept, side), layer > 0)
         if not found:
             break
     for side in range(4):
@@ -55,19 +57,19 @@ def _from_side(thumb: Array, kept: Array, side: int) -> tuple[Array, Array]:
 
 @inlined
 def _pixel(thumb: Array, y: int, x: int) -> Colour:
-    return np.int64(thumb[0, y, x]), np.int64(thumb[1, y, x]), np.int64(thumb[2, y, x])
+    at = np.uint64(y), np.uint64(x)
+    return np.int64(thumb[0, *at]), np.int64(thumb[1, *at]), np.int64(thumb[2, *at])
 
 
-@inlined
-def _despeckled(thumb: Array, y: int, x: int) -> Colour:
-    """The median of a pixel and those above and below it."""
-    a, b, c = _pixel(thumb, y - 1, x), _pixel(thumb, y, x), _pixel(thumb, y + 1, x)
-    return _middle(a[0], b[0], c[0]), _middle(a[1], b[1], c[1]), _middle(a[2], b[2], c[2])
-
-
-@inlined
-def _middle(a: np.int64, b: np.int64, c: np.int64) -> np.int64:
-    return max(min(a, b), min(max(a, b), c))
+@compiled
+def _despeckled(thumb: Array, apart: int) -> Array:
+    """The median of each pixel and its two neighbours, which lie `apart` in memory."""
+    smooth, last = empty(thumb.shape, np.uint8), thumb.size - apart - 64
+    for start in range(apart, last + 64, 64):
+        at = min(start, last)
+        a, b, c = load(thumb, at - apart, 64), load(thumb, at, 64), load(thumb, at + apart, 64)
+        store(smooth, at, maximum(minimum(a, b), minimum(maximum(a, b), c)))
+    return smooth
 
 
 @inlined
@@ -79,22 +81,28 @@ def _apart(a: Colour, b: Colour) -> np.int64:
 def _cut_padding(thumb: Array, kept: Array, padded: bool) -> bool:
     """Cut off the first padding that a probe finds on the left. `padded`: some was cut before."""
     starts, ends = empty(THUMBNAIL, np.int64), np.full(THUMBNAIL, NO_PICTURE)
-    sharp = zeros(THUMBNAIL, np.bool_)
+    stops, sharp = empty(THUMBNAIL, np.int64), zeros(THUMBNAIL, np.bool_)
     for y in range(THUMBNAIL):
         x = 0
         while x < THUMBNAIL - 2 and not kept[y, x]:
             x += 1
         starts[y] = x + (x > 0)  # clear of an earlier cut's blur
+        x = THUMBNAIL - 4
+        while x > 0 and not kept[y, x - 1]:
+            x -= 1
+        stops[y] = x
     for step in STEPS:
         walked = (np.int64(-256), np.int64(-256), np.int64(-256))  # the colour that `ends` are of
         for probe in range(3, THUMBNAIL, PROBES):
-            colour = _despeckled(thumb, probe, starts[probe])
-            if not _meets_picture(thumb, kept, probe, starts[probe], colour, step):
+            colour = _pixel(thumb, probe, starts[probe])
+            stop = min(stops[probe], DEEPEST + 1)
+            end, is_sharp = _plain_run(thumb, probe, starts[probe], stop, colour, step)
+            if not is_sharp or (end > WIDE and _is_flat(thumb, probe, end + 3, stops[probe])):
                 continue
             if _apart(colour, walked) > PLAIN:
                 walked = colour
                 for y in range(1, THUMBNAIL - 1):
-                    ends[y], sharp[y] = _plain_run(thumb, kept, y, starts[y], colour, step)
+                    ends[y], sharp[y] = _plain_run(thumb, y, starts[y], stops[y], colour, step)
             depth, slope = _line_through(ends, sharp, probe)
             if _bounds_padding(thumb, starts, ends, sharp, depth, slope, colour, step, padded):
                 if abs(slope) * THUMBNAIL < 2:
@@ -107,47 +115,38 @@ def _cut_padding(thumb: Array, kept: Array, padded: bool) -> bool:
 
 
 @inlined
-def _meets_picture(
-    thumb: Array, kept: Array, y: int, start: int, colour: Colour, step: int
-) -> bool:
-    end, sharp = _plain_run(thumb, kept, y, start, colour, step)
-    if not sharp or end <= WIDE:
-        return sharp
-    # Flat skin beside a wide bar is not the padding of that bar.
-    beyond = _despeckled(thumb, y, end + 3)
-    return _plain_run(thumb, kept, y, end + 3, beyond, STEPS[0])[0] != NO_PICTURE
+def _is_flat(thumb: Array, y: int, start: int, stop: int) -> bool:
+    """Flat skin beside a wide bar is not the padding of that bar."""
+    return _plain_run(thumb, y, start, stop, _pixel(thumb, y, start), STEPS[0])[0] == NO_PICTURE
 
 
-@compiled
+@inlined
 def _plain_run(
-    thumb: Array, kept: Array, y: int, start: int, colour: Colour, step: int
+    thumb: Array, y: int, start: int, stop: int, colour: Colour, step: int
 ) -> tuple[int, bool]:
-    """Where a row stops being plainly of a colour, and whether it does so in one step."""
-    before, drift = colour, 0.0
-    for x in range(start, THUMBNAIL - 4):
-        if not kept[y, x]:
-            break
-        here = _despeckled(thumb, y, x)
-        away = _apart(here, colour)
-        if away > step:
-            if x == start or x > DEEPEST:
-                return x, False
-            foot = _apart(_despeckled(thumb, y, max(x - 2, start)), colour)
-            top = _apart(_despeckled(thumb, y, x + 2), colour)
-            beyond = _apart(_despeckled(thumb, y, x + 4), colour)
-            sharp = top - foot > step + 2 * max(beyond - top, 0) and drift <= step / 4
-            return x + (sharp and 2 * away < top), sharp  # half-way up a blurred step
+    """Where a row stops being plainly of a colour, and whether it does so in one step.
+
+    It has one exit, since Numba otherwise counts references to `thumb`, which triples the time.
+    """
+    x, before, drift, away, steady = start - 1, colour, 0, 0, False
+    while (x + 1 < stop) & (away <= step) & (drift <= step):
+        x += 1
+        here = _pixel(thumb, y, x)
+        away, steady = _apart(here, colour), 4 * drift <= step
         # Noise and ripples differ as much from their neighbours as from the colour. Not shading.
-        drift = max(drift + away - _apart(here, before) - PLAIN, -PLAIN * step)
-        if drift > step:
-            return x, False
-        before = here
-    return NO_PICTURE, False
+        drift, before = max(drift + away - _apart(here, before) - PLAIN, -PLAIN * step), here
+    at = min(x, DEEPEST)
+    foot = _apart(_pixel(thumb, y, max(at - 2, start)), colour)
+    top, beyond = _apart(_pixel(thumb, y, at + 2), colour), _apart(_pixel(thumb, y, at + 4), colour)
+    is_step = (away > step) & (start < x <= DEEPEST) & steady
+    sharp = is_step & (top - foot > step + 2 * max(beyond - top, 0))
+    end = x + (sharp & (2 * away < top))  # half-way up a blurred step
+    return end if max(away, drift) > step else NO_PICTURE, sharp
 
 
 @inlined
 def _on_line(ends: Array, sharp: Array, y: int, depth: float, slope: float) -> bool:
-    return sharp[y] and abs(ends[y] - depth - slope * y) <= 1
+    return sharp[y] & (abs(ends[y] - depth - slope * y) <= 1)
 
 
 @compiled
@@ -192,7 +191,7 @@ def _bounds_padding(
             fitting += _on_line(ends, sharp, y, depth, slope)
             bending += sharp[y] and 1 < abs(ends[y] - line) <= 3
             if ends[y] < line - 2:  # a caption may lie on padding, which then goes on
-                strays += _apart(_despeckled(thumb, y, max(int(line) - 2, 0)), colour) > step
+                strays += _apart(_pixel(thumb, y, max(int(line) - 2, 0)), colour) > step
     corner = padded and fitting >= max(CORNER, CORNER_FIT * cut)
     long = fitting >= max(SHORTEST, MIN_FIT * crossed)
     return (corner or long) and bending <= BENDING * fitting and strays <= STRAYS * crossed

@@ -87,7 +87,8 @@ def _is_mostly_dark(thumbs: NDArray[np.uint8], fields: Fields) -> NDArray[np.boo
         levels[:, np.arange(len(in_view)), -1 - in_view.sum(axis=1) * (100 - percentile) // 100]
         for percentile in (SKIN_PERCENTILE, HIGH_PERCENTILE)
     )
-    return np.asarray((usual < DARKER * high).any(axis=0))
+    centre = thumbs[:, :, 48:80, 48:80].mean(axis=(2, 3))  # which is light in a white lesion
+    return np.asarray((np.maximum(usual, centre) < DARKER * high).any(axis=0))
 
 
 def _around(spans: NDArray[np.int16], centres: Counts) -> Fields:

@@ -9,7 +9,7 @@ from gpufeat.backends.planes import Counts, Planes
 def lab(gpu: Launcher, rgb: Planes, linear: Counts, matrix: Counts, roots: Counts) -> Planes:
     layout, out = rgb.layout, gpu.planes(rgb.layout, 3, np.int16)
     constants = (gpu.constant(table.astype(np.int32)) for table in (matrix, roots))
-    tables = gpu.ints(linear), *constants, len(roots) - 1
+    tables = gpu.to_device(linear), *constants, len(roots) - 1
     grid = blocks(layout.pixels, 8 * THREADS)
     gpu.launch("to_lab", grid, rgb.data, layout.total, layout.table, *tables, out.data)
     return out

@@ -53,14 +53,13 @@ async def fetch_as_runs(gpu: Launcher, array: Array, starts: Counts) -> NDArray[
 
 @compiled
 def _expanded(runs: NDArray[np.uint32], firsts: Counts, starts: Counts) -> NDArray[np.uint32]:
-    """A run is its place in its piece and its value. Slices keep a faulty GPU's within bounds."""
+    """A run is its place in its piece, and its word."""
     words = empty(starts[-1], np.uint32)
     for piece in range(len(starts) - 1):
-        own, rest = (
-            runs[firsts[piece] : firsts[piece + 1]],
-            words[starts[piece] : starts[piece + 1]],
-        )
-        for run in range(len(own) - 1, -1, -1):
-            rest[own[run, 0] :] = own[run, 1]
-            rest = rest[: own[run, 0]]
+        stop = starts[piece + 1]
+        for run in range(firsts[piece + 1] - 1, firsts[piece] - 1, -1):
+            start, word = min(starts[piece] + runs[run, 0], stop), runs[run, 1]
+            for at in range(start, stop):
+                words[np.uint64(at)] = word
+            stop = start
     return words
