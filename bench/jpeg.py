@@ -10,7 +10,7 @@ import argparse
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ from gpufeat.run.loading import load_item
 from gpufeat.run.rows import Item
 from gpufeat.settings import Settings
 
-FILES_AT_ONCE, BYTES_AT_ONCE = 64, 2**24
+FILES_AT_ONCE = 64
 KERNEL_FILES = {"jpeg_stream.cu", "jpeg_blocks.cu", "resize.cu"}
 
 
@@ -35,33 +35,24 @@ def compare(files: Sequence[Source], backend: Any, size: int = 600) -> Counter[s
     settings = Settings.of(size=size)
     feeder = Feeder(settings, backend)
     counts: Counter[str] = Counter()
-    for items in _batches(files):
-        fed = feeder(items)
+    everything = list(map(Item, files))
+    for items in map(everything.__getitem__, feeder.tasks(everything, FILES_AT_ONCE, 8)):
+        rows, samples = feeder(items)
         with backend.lane():
-            images = [sample.pixels for _, sample in fed if sample]
+            images = [sample.pixels for sample in samples if sample]
             rgb = backend.upload(images) if images else None
             pixels = iter(rgb.layout.views(backend.to_host(rgb.data).T) if rgb else ())
-        for item, (row, sample) in zip(items, fed, strict=True):
+        for item, row, sample in zip(items, rows, samples, strict=True):
             ours = sample and next(pixels)
             if not (sample and isinstance(sample.pixels, Encoded)) or sample.pixels.irregular:
                 counts["host"] += 1
                 continue
             counts["device"] += 1
             expected_row, expected = load_item(item, settings)
-            if row != expected_row or not np.array_equal(ours, expected.pixels):
+            if row.item() != expected_row or not np.array_equal(ours, expected.pixels):
                 counts["different"] += 1
                 print(f"differs: {row.path} {expected_row.error or ''}")
     return counts
-
-
-def _batches(files: Sequence[Source]) -> Iterator[list[Item]]:
-    batch: list[Item] = []
-    for n, file in enumerate(files, 1):
-        batch.append(Item(file))
-        held = sum(item.image.size for item in batch)
-        if n == len(files) or len(batch) == FILES_AT_ONCE or held > BYTES_AT_ONCE:
-            yield batch
-            batch = []
 
 
 def compare_damaged(seeds: range, backend: Any, folder: Path) -> Counter[str]:

@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from gpufeat.io.baseline import read_baseline
-from gpufeat.io.decode import open_image
 from gpufeat.io.deferred import Encoded
-from gpufeat.io.geometry import scaled_shape
+from gpufeat.io.geometry import displayed_shape, scaled_shape
+from gpufeat.io.headers.jpeg import HEADER, read_headers
 
 SAMPLINGS = ("444", "422", "420", "440", "grey")
 CONTENTS = ("smooth", "noise", "flat", "patches", "stripes")
@@ -52,10 +51,18 @@ def with_segment(data, marker, body):
     return data[:2] + bytes([0xFF, marker]) + (len(body) + 2).to_bytes(2) + body + data[2:]
 
 
+def header_of(data):
+    buffer, headers = np.frombuffer(bytearray(data), np.uint8), np.zeros(1, HEADER)
+    headers["stop"] = len(data)
+    read_headers(buffer, headers, False)
+    return buffer, headers
+
+
 def as_encoded(data, size=0):
-    opened = open_image(data, "JPEG")
-    shape, header = (*scaled_shape(opened.shape, size), 3), read_baseline(opened.plain)
-    return Encoded(shape, opened.orientation, header, np.frombuffer(data, np.uint8), 0, len(data))
+    buffer, headers = header_of(data)
+    *stored, orientation = headers[["height", "width", "orientation"]].item()
+    shape = scaled_shape(displayed_shape(tuple(stored), orientation), size)
+    return Encoded(buffer, headers, 0, (*shape, 3), (), 0)
 
 
 def progressive(pixels):

@@ -3,12 +3,13 @@
 After a line that names the file come frames: two lengths, a checksum, JSON, then float64 values.
 The first frame describes the run and each other is a block. A torn last frame is dropped.
 The rows of a block that a GPU made are under the key "gpu", so that they can be withdrawn.
+An Arrow stream has no checksum, and gave wrong rows in silence for MEASURED of damaged copies.
 """
 
 import json
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,7 +19,7 @@ import xxhash
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io.atomic import replacing
-from gpufeat.run.rows import Block, Row
+from gpufeat.run.rows import Block, Row, as_rows
 
 VALUE = np.dtype("<f8")
 
@@ -34,72 +35,67 @@ class Checkpoint:
 
     def read_notes(self) -> dict[str, Any]:
         """The description under "gpufeat", the "columns" and the folder of "masks"."""
-        with self.path.open("rb") as file:
-            first = next(_frames(file), None) if file.read(len(_MAGIC)) == _MAGIC else None
-        if first is None:
-            raise GpufeatError(f"{self.path} is not a checkpoint that gpufeat wrote.")
-        return first[0]
+        for notes, _, _ in self._frames():
+            return notes
+        raise GpufeatError(f"{self.path} is not a checkpoint that gpufeat wrote.")
 
     def holds_rows(self) -> bool:
-        with self.path.open("rb") as file:
-            file.seek(len(_MAGIC))
-            return len(list(islice(_frames(file), 2))) == 2
+        return len(list(islice(self._frames(), 2))) == 2
 
-    def read_rows(self) -> Iterator[tuple[Row, int]]:
-        """Each row, and where in the file its values are. `append` then goes on after them."""
-        with self.path.open("rb") as file:
-            file.seek(len(_MAGIC))
-            frames = _frames(file)
-            row_bytes = len(next(frames)[0]["columns"]) * VALUE.itemsize
-            self._whole_bytes = file.tell()
-            for content, start in frames:
-                rows = content[_GPU] if isinstance(content, dict) else content
-                self._whole_bytes = file.tell()
-                yield from ((Row(*row), start + n * row_bytes) for n, row in enumerate(rows))
+    def read_blocks(self) -> Iterator[Block]:
+        """All that are whole. `appending` then goes on after them."""
+        for content, values, self._whole_bytes in islice(self._frames(), 1, None):  # noqa: B020
+            rows = [Row(*row) for row in (content[_GPU] if isinstance(content, dict) else content)]
+            yield Block(as_rows(rows), np.frombuffer(values, VALUE).reshape(len(rows), -1))
 
     def start_again(self) -> None:
         """The rows that were read are not to be kept."""
         self._whole_bytes = 0
 
     def withdraw_gpu_rows(self) -> int:
-        """Cut the file before the first block that a GPU made, in any run. Gives its new size."""
-        with self.path.open("r+b") as file:
-            file.seek(len(_MAGIC))
-            size = len(_MAGIC)
-            for _ in takewhile(lambda frame: _GPU not in frame[0], _frames(file)):
-                size = file.tell()
-            return file.truncate(size)
+        """Cut the file before the first block that a GPU made, in any run. Gives the rows left."""
+        frames = takewhile(lambda frame: _GPU not in frame[0], self._frames())
+        sizes = [(len(content), end) for content, _, end in frames]
+        os.truncate(self.path, sizes[-1][1])
+        return sum(rows for rows, _ in sizes[1:])
 
-    def open_to_append(self, notes: dict[str, Any]) -> BinaryIO:
+    def appending(
+        self, blocks: Iterable[Block], notes: dict[str, Any]
+    ) -> Generator[Block, None, None]:
+        """Pass the blocks on, each when it is in the file."""
         if self._whole_bytes:
             os.truncate(self.path, self._whole_bytes)
         else:
             with replacing(self.path) as partial:
                 partial.write_bytes(_MAGIC + _frame(notes, b""))
-        return self.path.open("ab")
+        with self.path.open("ab") as file:
+            for block in blocks:
+                append(file, block)
+                yield block
+
+    def _frames(self) -> Iterator[tuple[Any, bytes, int]]:
+        """Each whole frame's JSON and values, and where in the file it ends."""
+        with self.path.open("rb") as file:
+            size, is_ours = os.fstat(file.fileno()).st_size, file.read(len(_MAGIC)) == _MAGIC
+            while is_ours and len(head := file.read(_FRAME.size)) == _FRAME.size:
+                text_bytes, value_bytes, checksum = _FRAME.unpack(head)
+                if file.tell() + text_bytes + value_bytes > size:
+                    return
+                text, values = file.read(text_bytes), file.read(value_bytes)
+                if _checksum(text, values) != checksum:
+                    return
+                yield json.loads(text), values, file.tell()
 
 
-def append(file: BinaryIO, block: Block[Row]) -> None:
-    content = {_GPU: block.rows} if block.by_gpu else block.rows
-    file.write(_frame(content, block.values.astype(VALUE, copy=False).tobytes()))
+def append(file: BinaryIO, block: Block) -> None:
+    rows, values = block.rows.tolist(), np.ascontiguousarray(block.values, VALUE)
+    file.write(_frame({_GPU: rows} if block.by_gpu else rows, values.tobytes()))
     file.flush()
 
 
 def _frame(content: Any, values: bytes) -> bytes:
     text = json.dumps(content).encode()
     return _FRAME.pack(len(text), len(values), _checksum(text, values)) + text + values
-
-
-def _frames(file: BinaryIO) -> Iterator[tuple[Any, int]]:
-    size = os.fstat(file.fileno()).st_size
-    while len(head := file.read(_FRAME.size)) == _FRAME.size:
-        text_bytes, value_bytes, checksum = _FRAME.unpack(head)
-        if file.tell() + text_bytes + value_bytes > size:
-            return
-        text = file.read(text_bytes)
-        if _checksum(text, file.read(value_bytes)) != checksum:
-            return
-        yield json.loads(text), file.tell() - value_bytes
 
 
 def _checksum(text: bytes, values: bytes) -> int:

@@ -1,51 +1,38 @@
 """What a finished table remembers of its files, so that a rerun need not read them again."""
 
 import base64
-from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import xxhash
 
-from gpufeat.run.rows import Row
+from gpufeat.run.rows import Rows
 
 
 class FileStamps:
     """Two numbers a row, and a seal that tells whether they still go with the table's rows."""
 
     def __init__(self) -> None:
-        self._numbers = array("Q")
-        self._seal = xxhash.xxh3_64()
+        self._numbers, self.seal = bytearray(), xxhash.xxh3_64()
 
-    def add(self, row: Row) -> None:
-        self._numbers.extend((row.stamp, row.mask_digest))
-        self._seal.update(f"{row.path}\0{row.hash}\0".encode())
+    def add(self, rows: Rows) -> None:
+        self._numbers += np.column_stack([rows.stamp, rows.mask_digest]).astype("<u8").data
+        self.seal.update("".join(map("{}\0{}\0".format, rows.path, rows.hash)).encode())
 
-    def notes(self, copies: Iterable[int]) -> dict[str, str]:
-        seal = self._seal.hexdigest()
-        return {"seal": seal, "receipts": _packed(self._numbers), "copies": _packed(list(copies))}
+    def notes(self, copies: list[int]) -> dict[str, str]:
+        numbers = {"receipts": self._numbers, "copies": np.array(copies, "<u8").data}
+        texts = {name: base64.b64encode(data).decode() for name, data in numbers.items()}
+        return {"seal": self.seal.hexdigest(), **texts}
 
 
-def restore_stamps(rows: list[Row], notes: Mapping[str, Any]) -> bool:
+def restore_stamps(rows: Rows, notes: Mapping[str, Any]) -> bool:
     """Rows that were sorted or filtered since get none, and their files are hashed instead."""
-    check = FileStamps()
-    for row in rows:
-        check.add(row)
-    if notes.get("seal") != check.notes(())["seal"]:
-        return False
-    for index, (stamp, mask) in enumerate(_unpacked(notes["receipts"]).reshape(-1, 2)):
-        rows[index] = rows[index]._replace(stamp=int(stamp), mask_digest=int(mask))
-    return True
+    (check := FileStamps()).add(rows)
+    if is_sealed := notes.get("seal") == check.seal.hexdigest():
+        rows.stamp, rows.mask_digest = stored_numbers(notes, "receipts").reshape(-1, 2).T
+    return is_sealed
 
 
-def known_copies(notes: Mapping[str, Any]) -> set[int]:
-    return set(_unpacked(notes.get("copies", "")).tolist())
-
-
-def _packed(numbers: Any) -> str:
-    return base64.b64encode(np.array(numbers, "<u8").tobytes()).decode()
-
-
-def _unpacked(text: str) -> np.ndarray:
-    return np.frombuffer(base64.b64decode(text), "<u8")
+def stored_numbers(notes: Mapping[str, Any], name: str) -> np.ndarray:
+    return np.frombuffer(base64.b64decode(notes.get(name, "")), "<u8")

@@ -1,26 +1,27 @@
 """What earlier runs left at an output, and which of it this run may keep or would discard."""
 
-import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpufeat.errors import GpufeatError, option
-from gpufeat.extraction.checkpoint import VALUE, Checkpoint
-from gpufeat.extraction.file_stamps import known_copies, restore_stamps
-from gpufeat.io import fingerprints
+from gpufeat.extraction.checkpoint import Checkpoint
+from gpufeat.extraction.file_stamps import restore_stamps, stored_numbers
 from gpufeat.io.description import IDENTITY_COLUMNS, REQUIRED_COLUMNS, Description
 from gpufeat.io.ids import canonical_id, file_id
 from gpufeat.io.pseudonyms import key_id, keys_of, require_own_key
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import column_names, is_csv, read_notes, read_parts, sidecar
-from gpufeat.run.loading import as_row_of, file_of, hash_of, mask_digest_of, on_readers
-from gpufeat.run.rows import Block, Item, Row
+from gpufeat.run.loading import as_row_of, hash_of, mask_digest_of, on_readers
+from gpufeat.run.rows import ROW, Block, Item, Row, Rows
 from gpufeat.run.runner import Job
+from gpufeat.run.work import Line
 from gpufeat.settings import Settings
 
 _GIVEN = "qc_given_mask"
@@ -44,23 +45,19 @@ def stored_settings(table: Path) -> Settings | None:
 
 class Stored(NamedTuple):
     row: Row
-    in_table: bool  # or else in the checkpoint
-    offset: int  # of its values, in bytes
+    number: int  # the table's rows are counted first, and then the checkpoint's
     outdated: bool  # it has an older release's values, or fewer columns
 
 
 class PreviousRuns:
-    """Holds no values in memory, nor a table's fingerprints."""
+    """The good rows of a table and of its checkpoint, without their values and fingerprints."""
 
     def __init__(self, table: Path, job: Job, masks: str | None, overwrite: bool) -> None:
         self.checkpoint = Checkpoint(table)
         self.copies: set[int] = set()
         self._table, self._job, self._masks, self._overwrite = table, job, masks, overwrite
         self._stored: list[Stored] = []  # good rows only: failed ones are always tried again
-        self._spilled = np.dtype(
-            [("values", VALUE, len(job.columns)), ("fingerprint", f"S{fingerprints.LENGTH}")]
-        )
-        self._table_rows = -1
+        self.table_rows = 0
         self._table_description: Mapping[str, Any] = {}
         self._unchanged: set[str] = set()  # the paths whose good rows must not become failed ones
         self._other_masks = False
@@ -96,11 +93,11 @@ class PreviousRuns:
     def rows(self) -> list[Row]:
         return [stored.row for stored in self._stored]
 
-    def guarded(self, blocks: Iterable[Block[Row]]) -> Iterator[Block[Row]]:
+    def guarded(self, blocks: Iterable[Block]) -> Iterator[Block]:
         """Raises after the last block if an unchanged file's good row would become a failed one."""
         lost = []
         for block in blocks:
-            lost += [r for r in block.rows if r.error and (r.path or r.id) in self._unchanged]
+            lost += [row for row in block.failures if (row.path or row.id) in self._unchanged]
             yield block
         if lost and not self._overwrite:
             raise GpufeatError(
@@ -114,41 +111,31 @@ class PreviousRuns:
         stated = ("format", "settings", "shard", "shard_of")
         return (
             all(self._table_description.get(key) == description.get(key) for key in stated)
-            and len(kept) == self._table_rows == len(self._stored)
+            and len(kept) == self.table_rows == len(self._stored)
             and kept == self._stored
         )
 
-    @contextmanager
-    def values(self, kept: list[Stored | None]) -> Iterator[Callable[[list[Stored]], Block[Row]]]:
-        """Yield a function that fetches rows with their values from disk, in any order."""
-        columns = self._job.columns
-        places = {stored.in_table for stored in kept if stored}
-        files: dict[bool, Any] = {}
-        with ExitStack() as stack:
-            if False in places:
-                files[False] = stack.enter_context(self.checkpoint.path.open("rb"))
-            if True in places:
-                files[True] = stack.enter_context(tempfile.TemporaryFile(dir=self._table.parent))
-                for part in read_parts(self._table, [*columns, "fingerprint"]):
-                    spilled = np.empty(len(part), self._spilled)
-                    spilled["values"] = np.asarray(part.select(columns).to_tensor(null_to_nan=True))
-                    texts = part["fingerprint"].to_pylist()
-                    spilled["fingerprint"] = [(t or "").encode("ascii", "replace") for t in texts]
-                    files[True].write(spilled.data)
+    def kept_lines(self, kept: list[Stored | None]) -> Iterator[tuple[int, Line]]:
+        """Read the values and fingerprints again, and give each kept row with its item's index."""
+        wanted = defaultdict(list)
+        for index, stored in enumerate(kept):
+            if stored:
+                wanted[stored.number].append((index, stored.row))
+        found: Iterable[tuple[int, tuple[Any, np.ndarray]]] = ()
+        if wanted and min(wanted) < self.table_rows:
+            found = enumerate(self._table_values())
+        if wanted and max(wanted) >= self.table_rows:
+            blocks = self.checkpoint.read_blocks()
+            lines = (zip(block.rows.fingerprint, block.values, strict=True) for block in blocks)
+            found = chain(found, enumerate(chain.from_iterable(lines), self.table_rows))
+        for number, (fingerprint, values) in found:
+            for index, row in wanted.get(number, ()):
+                yield index, ((*row[:-1], fingerprint or None), values.tobytes())
 
-            def fetch(some: list[Stored]) -> Block[Row]:
-                values = np.empty((len(some), len(columns)), VALUE)
-                rows = []
-                for (row, in_table, offset, _), line in zip(some, values, strict=True):
-                    files[in_table].seek(offset)
-                    files[in_table].readinto(line)
-                    if in_table:
-                        text = files[True].read(fingerprints.LENGTH).rstrip(b"\0")
-                        row = row._replace(fingerprint=text.decode() or None)
-                    rows.append(row)
-                return Block(rows, values)
-
-            yield fetch
+    def _table_values(self) -> Iterator[tuple[str | None, np.ndarray]]:
+        for part in read_parts(self._table, [*self._job.columns, "fingerprint"]):
+            values = np.asarray(part.select(self._job.columns).to_tensor(null_to_nan=True), float)
+            yield from zip(part["fingerprint"].to_pylist(), values, strict=True)
 
     def _with_own_key(self, stored: Stored) -> Stored:
         """A row whose patient was hashed with another key has to be computed again."""
@@ -175,24 +162,24 @@ class PreviousRuns:
     def _read_table(self) -> None:
         notes, names = self._read_description(), column_names(self._table)
         outdated = self._is_outdated(notes, names, self._table)
-        wanted = [name for name in Row._fields if name in names and name != "fingerprint"]
-        parts = read_parts(self._table, wanted)
-        rows = [Row(**cells) for part in parts for cells in part.to_pylist()]
+        wanted = [name for name in (*Row._fields[:-1], _GIVEN) if name in names]
+        cells: dict[str, list[Any]] = {name: [] for name in wanted}
+        for part in read_parts(self._table, wanted):
+            for name in wanted:
+                cells[name] += part[name].to_pylist()
+        given, rows = cells.pop(_GIVEN, 1), np.recarray(len(cells["id"]), ROW)
+        for name, column in (cells | {"stamp": 0, "mask_digest": 0}).items():
+            rows[name] = column
         if not restore_stamps(rows, notes) and notes["gpufeat"]["settings"].get("given_masks"):
-            given = [1] * len(rows)
-            if _GIVEN in names:
-                given = [
-                    n for part in read_parts(self._table, [_GIVEN]) for n in part[0].to_pylist()
-                ]
-            rows = [
-                r._replace(mask_digest=_UNKNOWN) if n else r
-                for r, n in zip(rows, given, strict=True)
-            ]
-        self._table_description = notes["gpufeat"]
-        size = self._spilled.itemsize
-        good = ((n, row) for n, row in enumerate(rows) if not row.error)
-        self._stored += (Stored(row, True, n * size, outdated) for n, row in good)
-        self._table_rows, self.copies = len(rows), known_copies(notes)
+            rows.mask_digest = np.where(given, _UNKNOWN, 0)
+        self._add(rows, 0, outdated)
+        self._table_description, self.table_rows = notes["gpufeat"], len(rows)
+        self.copies = set(stored_numbers(notes, "copies").tolist())
+
+    def _add(self, rows: Rows, first: int, outdated: bool) -> None:
+        rows.fingerprint = None
+        numbered = enumerate(map(Row._make, rows.tolist()), first)
+        self._stored += (Stored(row, number, outdated) for number, row in numbered if not row.error)
 
     def _read_checkpoint(self) -> None:
         notes = self.checkpoint.read_notes()
@@ -201,8 +188,10 @@ class PreviousRuns:
             return
         names = [*(roles["identity"] if roles else REQUIRED_COLUMNS), *notes["columns"]]
         outdated = self._is_outdated(notes, names, self.checkpoint.path)
-        good = ((row, offset) for row, offset in self.checkpoint.read_rows() if not row.error)
-        self._stored += (Stored(row, False, offset, outdated) for row, offset in good)
+        first = self.table_rows
+        for block in self.checkpoint.read_blocks():
+            self._add(block.rows, first, outdated)
+            first += len(block.rows)
         if outdated:
             self.checkpoint.start_again()
 
@@ -225,7 +214,7 @@ class PreviousRuns:
         if kept == self._stored:
             return
         moved = {_content(stored.row) for stored in kept if stored}
-        by_path = {file.path: item for item in items if (file := file_of(item.image))}
+        by_path = {file.path: item for item in items if (file := item.file)}
 
         def gives_way(row: Row) -> bool:
             if _content(row) in moved:
@@ -249,7 +238,7 @@ class PreviousRuns:
 
 def _problem(item: Item) -> str | None:
     """What is known to be wrong with its files before they are read."""
-    files = file_of(item.image), item.mask
+    files = item.file, item.mask
     return next((f.problem for f in files if isinstance(f, Source) and f.problem), None)
 
 
@@ -259,7 +248,7 @@ def _is_stamped(item: Item) -> bool:
 
 
 def _name(item: Item) -> str:
-    return file.path if (file := file_of(item.image)) else item.image.id
+    return file.path if (file := item.file) else item.image.id
 
 
 def _content(row: Row) -> tuple[str, str | None, int | None]:
@@ -277,7 +266,7 @@ class _Contents:
 
     def compare(self, item: Item) -> tuple[Stored | None, bool]:
         """The row of the same bytes; and whether the file has a row with no sign of a change."""
-        if (key := canonical_id((file_of(item.image) or item.image).stem)) not in self._ids:
+        if (key := canonical_id((item.file or item.image).stem)) not in self._ids:
             return None, False
         hashed, mask_digest = hash_of(item.image), mask_digest_of(item.mask)
         if same := self._by_content.get((key, hashed, mask_digest)):

@@ -1,18 +1,16 @@
 """Extraction into a file: resumable, incremental, and with only a few thousand rows in memory."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
 from os import PathLike
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from gpufeat.errors import GpufeatError, option
-from gpufeat.extraction.checkpoint import Checkpoint, append
 from gpufeat.extraction.file_stamps import FileStamps
 from gpufeat.extraction.previous_runs import PreviousRuns, Stored, stored_settings
 from gpufeat.features import column_roles, needs_lesions
@@ -20,18 +18,17 @@ from gpufeat.io.atomic import remove_partials, writing_to
 from gpufeat.io.outputs import check_file
 from gpufeat.io.paths import absolute, user_path
 from gpufeat.io.saved_masks import saved_label
-from gpufeat.io.tables import PART_ROWS, is_csv, read_parts, write_parts
+from gpufeat.io.tables import is_csv, read_parts, write_parts
 from gpufeat.run.arguments import Images, Inputs
 from gpufeat.run.arrow import table_parts, table_schema
 from gpufeat.run.choice import start_runner
-from gpufeat.run.copies import Work
 from gpufeat.run.fallback import DeviceFault, with_fallback
-from gpufeat.run.loading import with_pseudonyms
 from gpufeat.run.rows import Block, Item, Row
-from gpufeat.run.runner import Job, Runner
+from gpufeat.run.runner import Job
 from gpufeat.run.saved_folders import SavedFolders, labels_at_targets, targets_of
 from gpufeat.run.saving import label_of
 from gpufeat.run.shards import Shard
+from gpufeat.run.work import Progress, Work
 from gpufeat.settings import Settings
 
 _COUNTED = ("qc_no_lesion", "qc_given_mask")
@@ -69,7 +66,7 @@ def extract_to_file(
     client: Any = None,
     say: Callable[[str], None] = lambda message: None,
     warn: Callable[[str], None] | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = lambda done, total: None,
 ) -> Summary:
     """What `gpufeat extract` does. `progress` counts only the images that need computing.
 
@@ -107,12 +104,12 @@ def extract_to_file(
         if job.saves_masks or job.saves_cleaned:
             labels = labels_at_targets(items, overwrite, previous.rows())
             kept = _with_saved_files(kept, items, settings, labels)
-        work = Work(items, found.copies.originals, (n for n, row in enumerate(kept) if not row))
+        work = Work(found, kept)
         todo = work.to_compute
 
         features = len(column_roles(settings)["feature"])
         summary = Summary(
-            facts.device, features, len(items), len(todo), work.copies, found.passed_over
+            facts.device, features, len(items), len(todo), len(work.copies), found.passed_over
         )
         if facts.notice:
             say(facts.notice)
@@ -121,16 +118,18 @@ def extract_to_file(
                 parts = read_parts(output, [name])
                 summary.flagged[name] = sum(part[0].to_pylist().count(1) for part in parts)
         else:
+            if todo:
+                progress(0, len(todo))
             with (
-                _withdrawing(previous.checkpoint, items, kept),
-                closing(_checkpointed(runner, todo, previous, notes, progress)) as fresh,
-                previous.values(kept) as fetch,
+                _withdrawing(previous, items, kept),
+                closing(work.computed(runner, progress, warn)) as computed,
+                closing(previous.checkpoint.appending(computed, notes)) as fresh,
             ):
-                noted = previous.guarded(work.with_copies(_noted(fresh, summary)))
-                _write(_in_order(kept, fetch, noted), output, notes, found.copies.receipts, summary)
+                blocks = work.in_order(
+                    _noted(fresh, summary), previous.kept_lines(kept), output.parent
+                )
+                _write(previous.guarded(blocks), output, notes, found.copies.receipts, summary)
             summary.device = runner.facts.device
-            if runner.facts.notice and runner.facts.notice != facts.notice:
-                warn(runner.facts.notice)
         previous.checkpoint.path.unlink(missing_ok=True)
         return summary
 
@@ -159,15 +158,15 @@ def _with_stored_segmenter(
 
 @contextmanager
 def _withdrawing(
-    checkpoint: Checkpoint, items: list[Item], kept: list[Stored | None]
+    previous: PreviousRuns, items: list[Item], kept: list[Stored | None]
 ) -> Iterator[None]:
     """After a fault, no row or image stays that a GPU made since the table was last finished."""
     try:
         yield
     except DeviceFault:
-        size = checkpoint.withdraw_gpu_rows()
+        left = previous.table_rows + previous.checkpoint.withdraw_gpu_rows()
         for item, stored in zip(items, kept, strict=True):
-            stays = stored and (stored.in_table or stored.offset < size)
+            stays = stored and stored.number < left
             for path in filter(saved_label, () if stays else targets_of(item)):
                 Path(path).unlink()
         raise
@@ -206,26 +205,7 @@ def _with_saved_files(
     ]
 
 
-def _checkpointed(
-    runner: Runner,
-    todo: list[Item],
-    previous: PreviousRuns,
-    notes: dict[str, Any],
-    progress: Callable[[int, int], None],
-) -> Generator[Block[Row], None, None]:
-    if not todo:
-        return
-    done = 0
-    progress(done, len(todo))
-    with previous.checkpoint.open_to_append(notes) as file, closing(runner.blocks(todo)) as blocks:
-        for block in map(with_pseudonyms, blocks):
-            append(file, block)
-            done += len(block.rows)
-            progress(done, len(todo))
-            yield block
-
-
-def _noted(fresh: Iterator[Block[Row]], summary: Summary) -> Iterator[Block[Row]]:
+def _noted(fresh: Iterator[Block], summary: Summary) -> Iterator[Block]:
     for block in fresh:
         summary.on_device += block.on_device
         if block.by_gpu:
@@ -233,37 +213,11 @@ def _noted(fresh: Iterator[Block[Row]], summary: Summary) -> Iterator[Block[Row]
         yield block
 
 
-def _in_order(
-    kept: list[Stored | None],
-    fetch: Callable[[list[Stored]], Block[Row]],
-    fresh: Iterator[Block[Row]],
-) -> Iterator[Block[Row]]:
-    """The fresh blocks, parted only where kept rows come between."""
-    place = 0
-
-    def next_kept() -> Iterator[Block[Row]]:
-        nonlocal place
-        while some := list(takewhile(bool, map(kept.__getitem__, span(PART_ROWS)))):
-            place += len(some)
-            yield fetch(cast(list[Stored], some))
-
-    def span(count: int) -> range:
-        return range(place, min(place + count, len(kept)))
-
-    yield from next_kept()
-    for rows, values, *_ in fresh:
-        while rows:
-            count = next((n - place for n in span(len(rows)) if kept[n]), len(rows))
-            yield Block(rows[:count], values[:count])
-            rows, values, place = rows[count:], values[count:], place + count
-            yield from next_kept()
-
-
 def _write(
-    blocks: Iterable[Block[Row]],
+    blocks: Iterable[Block],
     output: Path,
     notes: dict[str, Any],
-    copies: Iterable[int],
+    copies: list[int],
     summary: Summary,
 ) -> None:
     """The table is written while the rows come, so little is left to do after the last."""
@@ -272,11 +226,10 @@ def _write(
     stamps = FileStamps()
     table_notes = {key: notes[key] for key in ("masks", "mask_lists")}
 
-    def counted() -> Iterator[Block[Row]]:
+    def counted() -> Iterator[Block]:
         for block in blocks:
-            for row in block.rows:
-                stamps.add(row)
-            failures = [row for row in block.rows if row.error]
+            stamps.add(block.rows)
+            failures = block.failures
             summary.failed += len(failures)
             summary.first_failures = [*summary.first_failures, *failures][:_FAILURES_KEPT]
             for name, place in places.items():

@@ -11,10 +11,13 @@ from numba import types
 from numpy.typing import NDArray
 
 from gpufeat.io.containers import container_of
+from gpufeat.io.containers.zip import Zip, unpack_in_place
 from gpufeat.io.limits import ImageError
 from gpufeat.io.paths import is_url
 from gpufeat.io.sources import Source
 from gpufeat.jit import compiled
+
+SPARE_BYTES = 512  # after each file: they show that it has grown, or hold a ZIP member's header
 
 _open: Any = types.ExternalFunction("open", types.intc(types.uintp, types.intc))
 _read: Any = types.ExternalFunction(
@@ -22,42 +25,47 @@ _read: Any = types.ExternalFunction(
 )
 _close: Any = types.ExternalFunction("close", types.intc(types.intc))
 
+_ALONE, _WHOLE_FILE, _AS_STORED, _ZIPPED = range(4)  # the ways in which a file is read
 
-def read_into(
-    buffer: NDArray[np.uint8], starts: NDArray[np.int64], files: Sequence[Source]
-) -> list[bool]:
-    """Whether each came whole, in the size that it was found with. Each needs a byte to spare."""
-    sizes = np.array([file.size for file in files])
-    if (starts + sizes >= len(buffer)).any():
-        raise ValueError("the files do not fit in the buffer")
-    unchanged = cache(_is_unchanged)
-    offsets = [_offset(file, unchanged) for file in files]
-    paths = "".join(
-        [f"{'' if at is None else file.file}\0" for file, at in zip(files, offsets, strict=True)]
+
+def read_files(
+    files: Sequence[Source], allocate: Callable[[int], NDArray[np.uint8]]
+) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.int64]]:
+    """Read files into one new buffer, and give it with each file's start and stop in it.
+
+    A file is empty there if it cannot be read, or no longer has the size that it was found with.
+    """
+    way_in = cache(_way_in)
+    ways = np.array(
+        [
+            _WHOLE_FILE if f.member is None and not is_url(f.file) else way_in(f.file)(f)
+            for f in files
+        ]
     )
-    names = np.frombuffer(os.fsencode(paths), np.uint8)
-    places = np.array([at or 0 for at in offsets], np.int64)
-    whole = _read_all(names, os.O_RDONLY | os.O_CLOEXEC, places, buffer, starts, sizes).tolist()
-    for n, file in enumerate(files):
-        if offsets[n] is None:
-            with suppress(ImageError):
-                if len(data := file.read()) == file.size:
-                    buffer.data[starts[n] : starts[n] + file.size], whole[n] = data, True
-    return whole
+    sizes = np.array([file.size for file in files])
+    offsets = np.where(ways == _ALONE, -1, [file.member or 0 for file in files])
+    bounds = np.cumsum(np.append(0, sizes + SPARE_BYTES))
+    buffer, starts = allocate(int(bounds[-1])), bounds[:-1].copy()
+    names = np.frombuffer(os.fsencode("\0".join([file.file for file in files]) + "\0"), np.uint8)
+    counts = _read_all(names, os.O_RDONLY | os.O_CLOEXEC, offsets, buffer, bounds)
+    whole = np.where(ways == _AS_STORED, counts >= sizes, (ways == _WHOLE_FILE) & (counts == sizes))
+    for n in np.flatnonzero(~whole).tolist():
+        file, room = files[n], buffer[bounds[n] : bounds[n + 1]]
+        if ways[n] == _ZIPPED and (skipped := unpack_in_place(room, file.size, file.stamp)):
+            starts[n], whole[n] = starts[n] + skipped, True
+            continue
+        with suppress(ImageError):
+            if len(data := file.read()) == file.size:
+                room[: file.size], whole[n] = np.frombuffer(data, np.uint8), True
+    return buffer, starts, starts + sizes * whole
 
 
-def _offset(file: Source, unchanged: Callable[[str, int], bool]) -> int | None:
-    """Where its bytes lie in a file on disk, if they do. Only a whole file begins at 0."""
-    if file.problem or is_url(file.file):
-        return None
-    if file.member is None:
-        return 0
-    offset = container_of(file.file).offset(file.member)
-    return offset if offset and unchanged(file.file, file.stamp) else None
-
-
-def _is_unchanged(container: str, stamp: int) -> bool:
-    return Source.of_file(container).stamp == stamp
+def _way_in(path: str) -> Callable[[Source], int]:
+    """How to read each member of a container. A tar's or an HDF5 file's place is its offset."""
+    if is_url(path) or isinstance(container := container_of(path), Zip):
+        return lambda _: _ALONE if is_url(path) else _ZIPPED
+    stamp = Source.of_file(path).stamp
+    return lambda f: _AS_STORED if f.stamp == stamp and container.offset(f.member) else _ALONE
 
 
 @compiled
@@ -66,17 +74,17 @@ def _read_all(
     flags: int,
     offsets: NDArray[np.int64],
     buffer: NDArray[np.uint8],
-    starts: NDArray[np.int64],
-    sizes: NDArray[np.int64],
-) -> NDArray[np.bool_]:
-    whole, at = np.zeros(len(sizes), np.bool_), 0
-    for n, size in enumerate(sizes):
-        descriptor = _open(names[at:].ctypes.data, flags)
+    bounds: NDArray[np.int64],
+) -> NDArray[np.int64]:
+    """Fill the buffer between its bounds, and give the bytes read from each file, or -1."""
+    counts, at = np.full(len(offsets), -1), 0
+    for n, offset in enumerate(offsets):
+        descriptor = _open(names[at:].ctypes.data, flags) if offset >= 0 else -1
         if descriptor >= 0:
-            asked = size if offsets[n] else size + 1  # a whole file may have grown
-            whole[n] = _read(descriptor, buffer[starts[n] :].ctypes.data, asked, offsets[n]) == size
+            room = buffer[bounds[n] : bounds[n + 1]]
+            counts[n] = _read(descriptor, room.ctypes.data, len(room), offset)
             _close(descriptor)
         while names[at]:
             at += 1
         at += 1
-    return whole
+    return counts

@@ -9,20 +9,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufeat.io.baseline import Baseline
-
 
 @dataclass(slots=True)
 class Encoded:
-    """A JPEG stream, which is `buffer[start:stop]`. Neighbours in one buffer travel together."""
+    """Points to one of the JPEG streams in a buffer, which travel to the device together."""
 
-    shape: tuple[int, int, int]
-    orientation: int
-    header: Baseline
     buffer: NDArray[np.uint8]
-    start: int
-    stop: int
+    headers: NDArray[Any]  # of all those streams, as `io/headers/jpeg.py` reads them
+    index: int
+    shape: tuple[int, int, int]
+    kind: tuple[Any, ...]  # equal for streams that take the same way through the kernels
+    weight: int  # the pixels that would take as much of the device's memory
     irregular: bool = False  # set by the backend, whose pixels for it then mean nothing
+
+    @property
+    def orientation(self) -> int:
+        return int(self.headers["orientation"][self.index])
+
+    @property
+    def stream(self) -> NDArray[np.uint8]:
+        return self.buffer[self.headers["start"][self.index] : self.headers["stop"][self.index]]
 
 
 class Resident(NamedTuple):

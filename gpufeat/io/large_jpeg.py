@@ -26,7 +26,7 @@ def shrunk_jpeg(opened: Opened, target: tuple[int, int]) -> Pixels | None:
     except IndexError:
         buffer = np.empty(_BUFFER_BYTES, np.uint8)
     try:
-        stored = simplejpeg.decode_jpeg(opened.plain.data, strict=True, buffer=buffer)
+        stored = simplejpeg.decode_jpeg(opened.plain, strict=True, buffer=buffer)
         small = resize(stored, displayed_shape(target, opened.orientation))
     except ValueError:  # its reader mends it, or says what is wrong
         return None

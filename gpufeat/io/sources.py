@@ -20,7 +20,6 @@ from gpufeat.io.paths import is_url
 from gpufeat.io.storage import cannot_read
 
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")  # how Python holds a name that is not UTF-8
-_HASHED_WITH_GIL = 2**15
 
 
 class Source(NamedTuple):
@@ -115,9 +114,5 @@ def without_repeats(names: list[str], fold: Callable[[str], str] = str) -> list[
 
 
 def content_hash(data: Any) -> str:
-    """XXH3-128 in hex, as `xxhsum -H2` prints it. Small pieces are hashed without a GIL switch."""
-    view, hasher = memoryview(data).cast("B"), xxhash.xxh3_128()
-    piece = _HASHED_WITH_GIL if len(view) <= 16 * _HASHED_WITH_GIL else len(view)
-    for start in range(0, len(view), piece):
-        hasher.update(view[start : start + piece])
-    return hasher.hexdigest()
+    """XXH3-128 in hex, as `xxhsum -H2` prints it."""
+    return xxhash.xxh3_128(data).hexdigest()

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from gpufeat.io.description import IDENTITY_COLUMNS
 from gpufeat.io.tables import PART_ROWS
-from gpufeat.run.rows import Block, Row, joined
+from gpufeat.run.rows import Block, joined
 
 _TYPES = {str: pa.string(), int: pa.int64()}
 
@@ -18,7 +18,7 @@ def table_schema(columns: list[str]) -> pa.Schema:
     return pa.schema(identity + [(name, pa.float64()) for name in columns])
 
 
-def table_parts(blocks: Iterable[Block[Row]], columns: list[str]) -> Iterator[pa.Table]:
+def table_parts(blocks: Iterable[Block], columns: list[str]) -> Iterator[pa.Table]:
     """Arrow is called for thousands of rows at a time: its cost is by the column."""
     schema, waiting, count = table_schema(columns), [], 0
     for block in blocks:
@@ -30,9 +30,12 @@ def table_parts(blocks: Iterable[Block[Row]], columns: list[str]) -> Iterator[pa
         yield _part(joined(waiting), schema)
 
 
-def _part(block: Block[Row], schema: pa.Schema) -> pa.Table:
+def _part(block: Block, schema: pa.Schema) -> pa.Table:
+    status = np.where(
+        np.equal(block.rows.error, None), *np.array(["ok", "failed"], object)[:, None]
+    )
     identity = [
-        _column([getattr(row, name) for row in block.rows], kind)
+        _column(status if name == "status" else block.rows[name], kind)
         for name, kind in IDENTITY_COLUMNS.items()
     ]
     count, size = len(block.rows), block.values.size
@@ -41,12 +44,16 @@ def _part(block: Block[Row], schema: pa.Schema) -> pa.Table:
     return pa.Table.from_arrays(identity + values, schema=schema)
 
 
-def _column(cells: list[Any], kind: type) -> pa.Array:
+def _column(cells: np.ndarray, kind: type) -> pa.Array:
     """Built from buffers: `pa.array` imports pandas, 0.3 s that a short run has no use for."""
-    present = np.packbits([cell is not None for cell in cells], bitorder="little")
+    is_present = np.not_equal(cells, None)
+    present, filled = (
+        np.packbits(is_present, bitorder="little"),
+        np.where(is_present, cells, kind()),
+    )
     if kind is int:
-        return _array(pa.int64(), len(cells), present, np.array([c or 0 for c in cells], np.int64))
-    texts = [(cell or "").encode(errors="replace") for cell in cells]
+        return _array(pa.int64(), len(cells), present, filled.astype(np.int64))
+    texts = [text.encode(errors="replace") for text in filled]
     ends = np.cumsum([0, *map(len, texts)], dtype=np.int32)
     return _array(pa.string(), len(cells), present, ends, b"".join(texts))
 

@@ -1,22 +1,32 @@
 """Forming batches, keeping threads fed, and staying within memory."""
 
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
+from itertools import accumulate, chain
 from threading import Condition, Lock
 from time import monotonic
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.deferred import Encoded
 from gpufeat.prepare.scene import Sample
+from gpufeat.run.rows import Rows, joined_rows
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 FILLING_SECONDS = 1  # slow files go on in small batches, so that little is lost in a crash
 LEAST_WEIGHT = 40_000  # thumbnails and counts take memory however small the image is
+
+
+class Loaded(NamedTuple):
+    """Consecutive items that are ready to describe. One that has failed has no sample."""
+
+    rows: Rows
+    samples: list[Sample | None]
 
 
 def in_order(
@@ -33,14 +43,12 @@ def in_order(
 
 
 def weight(sample: Sample | None) -> int:
-    """In pixels. Two bytes or blocks of a JPEG that awaits decoding take the room of one."""
+    """The memory that describing it takes, in pixels."""
     if sample is None:
         return 0
-    height, width, _ = sample.pixels.shape
-    coded = 0
-    if isinstance(jpeg := sample.pixels, Encoded):
-        coded = max(jpeg.stop - jpeg.start, jpeg.header.frame.blocks) // 2
-    return max(height * width, coded, LEAST_WEIGHT)
+    if isinstance(image := sample.pixels, Encoded):
+        return image.weight
+    return max(image.shape[0] * image.shape[1], LEAST_WEIGHT)
 
 
 class MemoryGate:
@@ -102,18 +110,25 @@ class MemoryGate:
             yield
 
 
-def batches(
-    loaded: Iterable[tuple[R, Sample | None]], images: int, gate: MemoryGate
-) -> Iterator[list[tuple[R, Sample | None]]]:
-    """Consecutive items, up to a number of images and the gate's current number of pixels."""
-    batch: list[tuple[R, Sample | None]] = []
-    pixels, due = 0, monotonic() + FILLING_SECONDS
-    for item in loaded:
-        heft = weight(item[1])
-        pixels, gate.heaviest = pixels + heft, max(gate.heaviest, heft)
-        if batch and (len(batch) == images or pixels > gate.batch_pixels or monotonic() > due):
-            yield batch
-            batch, pixels, due = [], heft, monotonic() + FILLING_SECONDS
-        batch.append(item)
-    if batch:
-        yield batch
+def batches(parts: Iterable[Loaded], images: int, gate: MemoryGate) -> Iterator[tuple[Loaded, int]]:
+    """Cut anew, up to a number of images and the gate's pixels. Each comes with its first index."""
+    rows: list[Rows] = []
+    samples: list[Sample | None] = []
+    weights: list[int] = []
+    start, due = 0, monotonic() + FILLING_SECONDS
+    for part in chain(parts, [None]):
+        if part:
+            rows, samples = [*rows, part.rows], samples + part.samples
+            weights += map(weight, part.samples)
+            gate.heaviest = max(gate.heaviest, *weights)
+        while samples and (
+            not part
+            or len(samples) >= images
+            or sum(weights) > gate.batch_pixels
+            or monotonic() > due
+        ):
+            count = max(bisect_right(list(accumulate(weights[:images])), gate.batch_pixels), 1)
+            whole = joined_rows(rows)
+            yield Loaded(whole[:count], samples[:count]), start
+            rows, samples, weights = [whole[count:]], samples[count:], weights[count:]
+            start, due = start + count, monotonic() + FILLING_SECONDS

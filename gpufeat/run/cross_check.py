@@ -15,7 +15,6 @@ from gpufeat.jit import NotCompiledError, without_compiling
 from gpufeat.prepare.scene import Sample
 from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.passes import PassRecord
-from gpufeat.run.rows import Row
 from gpufeat.run.runner import Route
 from gpufeat.run.sampling import RowSampler, is_irregular, kind_of
 from gpufeat.settings import Settings
@@ -37,7 +36,7 @@ class Described(NamedTuple):
 
 class DeviceBatch(NamedTuple):
     samples: Sequence[Sample]
-    records: Sequence[Any]
+    records: Any  # an array of rows, or of what another loader gives
     load: Callable[[int], tuple[Any, Sample | None]]  # the image at a place, by the host alone
     is_last: bool = True
     job_size: int | None = None  # None asks for every row to be compared
@@ -105,13 +104,15 @@ class CrossCheck:
     ) -> bool:
         """False if the file has changed since it was read, so that nothing can be compared."""
         record, sample = batch.records[place], batch.samples[place]
-        name = (record.path or f"image {record.id}") if isinstance(record, Row) else "an image"
+        name = (
+            (record.path or f"image {record.id}") if isinstance(record, np.record) else "an image"
+        )
         if _is_deferred(sample):
             theirs, loaded = batch.load(place)
             other_mask = theirs.width and theirs.mask_digest != record.mask_digest
             if other_mask or (record.path and theirs.hash != record.hash):
                 return False
-            if loaded is None or theirs != record:
+            if loaded is None or theirs != record.item():
                 reason = f"The GPU read {name} differently from the host"
                 raise DeviceFault(reason, Route.HOST_DECODING)
             sample = loaded

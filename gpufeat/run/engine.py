@@ -2,12 +2,11 @@
 
 import os
 import weakref
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from functools import partial
-from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import cv2
 import numpy as np
@@ -24,23 +23,24 @@ from gpufeat.io.large_jpeg import free_buffers
 from gpufeat.io.read_ahead import reading_ahead
 from gpufeat.io.sources import Source
 from gpufeat.prepare.scene import Sample, Scene, prepare
-from gpufeat.run.batching import MemoryGate, batches, in_order
+from gpufeat.run.batching import Loaded, MemoryGate, batches, in_order
 from gpufeat.run.cross_check import CrossCheck, Described, DeviceBatch
 from gpufeat.run.feeding import Feeder
 from gpufeat.run.loading import fetched, load_item
-from gpufeat.run.rows import Block, Item, Row
+from gpufeat.run.rows import Block, Item, as_rows
 from gpufeat.run.runner import Route
 from gpufeat.settings import Settings
 
 __all__ = ["Engine", "Sample"]
 
 T = TypeVar("T")
-R = TypeVar("R")
+Load: TypeAlias = Callable[[T], tuple[Any, Sample | None]]
 Mask = NDArray[np.bool_]
 
 FEW_THREADS = 4
 CORES_PER_SPARE = 8
-PIXELS_PER_TASK = 3_000_000
+PIXELS_PER_TASK = 3_000_000  # that the host decodes. A GPU's feeder takes eight times as many
+MOST_BUFFERS_AHEAD = 16
 # These bind only on very large images: about 1.5 GB and 4 GB, however many cores there are.
 PIXELS_LOADED_AHEAD, PIXELS_DESCRIBED_AT_ONCE = 500_000_000, 160_000_000
 
@@ -89,7 +89,7 @@ class Engine:
             self._check = CrossCheck(gpu, settings, self.columns)
         weakref.finalize(self, free_buffers)
 
-    def rows(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
+    def rows(self, items: Sequence[Item]) -> Generator[Block, None, None]:
         """`stream` for files and arrays. A GPU decodes and scales those that it can."""
         load, feeder = partial(load_item, settings=self.settings), self._feeder
         try:
@@ -100,32 +100,41 @@ class Engine:
                 "works again only in a new process."
             ) from error
         files = (file for item in items for file in item[:2] if isinstance(file, Source))
-        with reading_ahead(files), closing(self.stream(work, load, feeder)) as blocks:
+        with reading_ahead(files), closing(self.stream(work, load, as_rows, feeder)) as blocks:
             for block in blocks:
-                printed = zip(block.rows, block.fingerprints, strict=True)
-                rows = [row._replace(fingerprint=text) for row, text in printed]
-                yield block._replace(rows=rows, fingerprints=())
+                block.rows.fingerprint = block.fingerprints
+                yield block._replace(fingerprints=())
 
     def stream(
         self,
         items: Sequence[T],
-        load: Callable[[T], tuple[R, Sample | None]],
-        feed: Callable[[Sequence[T]], list[tuple[R, Sample | None]]] | None = None,
-    ) -> Generator[Block[R], None, None]:
+        load: Load[T],
+        as_array: Callable[[list[Any]], Any] = lambda records: np.fromiter(records, object),
+        feeder: Any = None,
+    ) -> Generator[Block, None, None]:
         """Load and describe at the same time, in bounded memory. Blocks keep the items' order.
 
-        `feed` loads in place of `load`, which then gets only the files that prove irregular.
+        `load` gives an item's record and its sample, and `as_array` makes a block's rows of those
+        records. A `feeder` loads in its place, and leaves it only the files that prove irregular.
         """
 
-        def load_task(task: Sequence[T]) -> list[tuple[R, Sample | None]]:
-            if feed is None:
-                return list(map(load, task))
-            with self._guarding(decodes=True):
-                return feed(task)
+        def load_task(task: slice) -> Loaded:
+            if feeder:
+                with self._guarding(decodes=True):
+                    return feeder(items[task])
+            records, samples = zip(*map(load, items[task]), strict=True)
+            return Loaded(as_array(list(records)), list(samples))
 
         # Few items are spread over all threads; an unscaled image may be huge, so it goes alone.
-        per_task = PIXELS_PER_TASK // self.settings.size**2 if self.settings.size else 1
-        per_task = max(1, min(per_task, 16, len(items) // self.workers))
+        fitting = PIXELS_PER_TASK // self.settings.size**2 if self.settings.size else 0
+        spread = len(items) // self.workers
+        per_task = max(1, min(fitting, 16, spread))
+        tasks = [slice(start, start + per_task) for start in range(0, len(items), per_task)]
+        tasks_ahead = (4 if self.backend.lanes and per_task > 1 else 2) * self.workers
+        if feeder and items:
+            tasks = list(feeder.tasks(items, max(1, min(8 * fitting, 128, spread)), per_task))
+            per_task = len(items) // len(tasks)
+            tasks_ahead = min(tasks_ahead, max(self.workers, MOST_BUFFERS_AHEAD))
         share = max(-(-len(items) // self._lanes), self.backend.least_images)
         per_batch = min(self.backend.batch_images, share)
         tasks_ahead = (4 if self.backend.lanes and per_task > 1 else 2) * self.workers
@@ -140,16 +149,10 @@ class Engine:
                 lanes = self._pool(stack, self._lanes)
             else:
                 loaders = lanes = self._pool(stack, self.workers)
-            loaded = in_order(
-                loaders,
-                load_task,
-                (items[start : start + per_task] for start in range(0, len(items), per_task)),
-                partial(self._gate.at_once, tasks_ahead, PIXELS_LOADED_AHEAD // per_task),
-            )
-            filled = batches(chain.from_iterable(loaded), per_batch, self._gate)
+            ahead = partial(self._gate.at_once, tasks_ahead, PIXELS_LOADED_AHEAD // per_task)
+            filled = batches(in_order(loaders, load_task, tasks, ahead), per_batch, self._gate)
             ahead = partial(self._gate.at_once, self._lanes + 1, PIXELS_DESCRIBED_AT_ONCE)
-            placed = _with_starts(filled)
-            yield from in_order(lanes, lambda pair: self._block(*pair, items, load), placed, ahead)
+            yield from in_order(lanes, lambda pair: self._block(*pair, items, load), filled, ahead)
 
     @staticmethod
     def _pool(stack: ExitStack, threads: int) -> ThreadPoolExecutor:
@@ -157,25 +160,19 @@ class Engine:
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)  # Ctrl-C need not wait
         return pool
 
-    def _block(
-        self,
-        batch: list[tuple[R, Sample | None]],
-        start: int,
-        items: Sequence[T],
-        load: Callable[[T], tuple[R, Sample | None]],
-    ) -> Block[R]:
-        values = np.full((len(batch), len(self.columns)), np.nan)
-        masks: list[Mask | None] = [None] * len(batch)
-        cleaned: list[np.ndarray | None] = [None] * len(batch)
-        prints = np.full(len(batch), None)
+    def _block(self, batch: Loaded, start: int, items: Sequence[T], load: Load[T]) -> Block:
+        records, count = batch.rows, len(batch.rows)
+        values, prints = np.full((count, len(self.columns)), np.nan), np.full(count, None)
+        masks: list[Mask | None] = [None] * count
+        cleaned: list[np.ndarray | None] = [None] * count
         checked: list[int] = []
 
         def fill(rows: Sequence[int], samples: Sequence[Sample]) -> None:
             work = DeviceBatch(
                 samples,
-                records=[batch[row][0] for row in rows],
+                records=records[rows],
                 load=lambda place: load(items[start + rows[place]]),
-                is_last=start + len(batch) == len(items),
+                is_last=start + count == len(items),
                 job_size=len(items),
             )
             try:
@@ -188,16 +185,16 @@ class Engine:
                 for row, image in zip(rows, images, strict=False):
                     kept[row] = image
 
-        samples = {row: sample for row, (_, sample) in enumerate(batch) if sample}
+        samples = {row: sample for row, sample in enumerate(batch.samples) if sample}
         self._gate.run(fill, samples)
         jpegs = {row: s.pixels for row, s in samples.items() if isinstance(s.pixels, Encoded)}
         again = [row for row, jpeg in jpegs.items() if jpeg.irregular]
         for row in again:
-            batch[row] = load(items[start + row])
+            records[row], batch.samples[row] = load(items[start + row])
             values[row], masks[row], cleaned[row], prints[row] = np.nan, None, None, None
-        self._gate.run(fill, {row: sample for row in again if (sample := batch[row][1])})
+        self._gate.run(fill, {row: sample for row in again if (sample := batch.samples[row])})
         return Block(
-            [record for record, _ in batch],
+            records,
             values,
             masks,
             on_device=len(jpegs) - len(again),
@@ -242,10 +239,3 @@ class Engine:
     def prepare(self, samples: Sequence[Sample]) -> Scene:
         """One batch, inside a lane."""
         return prepare(self.backend, self.settings, samples, self.finds_lesions)
-
-
-def _with_starts(filled: Iterable[list[T]]) -> Iterator[tuple[list[T], int]]:
-    start = 0
-    for batch in filled:
-        yield batch, start
-        start += len(batch)

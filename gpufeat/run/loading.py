@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import xxhash
@@ -12,13 +12,11 @@ from PIL import Image
 from gpufeat.io.images import Scaled, on_host, scale_array, scale_bytes, scale_pillow
 from gpufeat.io.limits import ImageError, file_room
 from gpufeat.io.masks import decode_mask, fit_mask, fit_pillow_mask
-from gpufeat.io.pseudonyms import pseudonym
 from gpufeat.io.sources import Source, content_hash
 from gpufeat.prepare.scene import Sample
-from gpufeat.run.rows import Block, InMemory, Item, Row
+from gpufeat.run.rows import InMemory, Item, Row
 from gpufeat.settings import Settings
 
-Loaded: TypeAlias = tuple[Row, Sample | None]
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -26,9 +24,10 @@ _READERS = 4  # enough to fill a disk's queue; each may hold a whole file
 _FILES_A_TASK = 64
 
 
-def load_item(item: Item, settings: Settings) -> Loaded:
+def load_item(item: Item, settings: Settings) -> tuple[Row, Sample | None]:
     """Always a row: one that cannot be described has its reason, and no sample."""
-    held, hashed = _held(item.image), None
+    held, hashed, scaled, sample = _held(item.image), None, None, None
+    problem, mask_digest = None, 0
     try:
         if isinstance(held, Source | bytes):
             with file_room(_size(held)):
@@ -43,20 +42,12 @@ def load_item(item: Item, settings: Settings) -> Loaded:
             pixels = on_host(held)
             hashed = content_hash(_content(pixels))
             scaled = scale_array(pixels, settings.size)
-    except ImageError as error:
-        return Row(item.image.id, _path(item), hashed, str(error), None, None, item.stamp), None
-    return with_mask(item, hashed, scaled)
-
-
-def with_mask(item: Item, hashed: str, scaled: Scaled) -> Loaded:
-    problem, sample, mask_digest = None, None, 0
-    try:
-        mask, mask_digest = _load_mask(item.mask, scaled)
+        mask, mask_digest = load_mask(item.mask, scaled)
         sample = Sample(scaled.pixels, mask)
     except ImageError as error:
         problem = str(error)
-    height, width = scaled.shape
-    facts = width, height, item.stamp, mask_digest, scaled.patient
+    (height, width), patient = (scaled.shape, scaled.patient) if scaled else ((None, None), None)
+    facts = width, height, item.stamp, mask_digest, patient
     return Row(item.image.id, _path(item), hashed, problem, *facts), sample
 
 
@@ -77,17 +68,6 @@ def as_row_of(item: Item, row: Row) -> Row:
     return row._replace(id=item.image.id, path=_path(item), stamp=item.stamp)
 
 
-def with_pseudonyms(block: Block[Row]) -> Block[Row]:
-    """Done by the process that writes the table, so that the key never has to reach a worker."""
-    rows = [r._replace(patient=pseudonym(r.patient)) if r.patient else r for r in block.rows]
-    return block._replace(rows=rows)
-
-
-def file_of(image: Source | InMemory) -> Source | None:
-    """A mapping may give a file another id."""
-    return held if isinstance(held := _held(image), Source) else None
-
-
 def as_file(image: Source | InMemory) -> Source:
     """Named for the image's id, to pair it with a mask or to name what is saved of it."""
     if isinstance(image, Source):
@@ -101,7 +81,7 @@ def _held(image: Source | InMemory) -> Any:
 
 
 def _path(item: Item) -> str | None:
-    return file.path if (file := file_of(item.image)) else None
+    return file.path if (file := item.file) else None
 
 
 def on_readers(function: Callable[[T], R], things: Sequence[T]) -> list[R]:
@@ -154,7 +134,8 @@ def _read(file: Source | bytes) -> bytes:
     return file.read() if isinstance(file, Source) else file
 
 
-def _load_mask(mask: Any, image: Scaled) -> tuple[np.ndarray | None, int]:
+def load_mask(mask: Any, image: Scaled) -> tuple[np.ndarray | None, int]:
+    """The lesion in the scaled image's shape, and the mask's digest."""
     if mask is None:
         return None, 0
     try:

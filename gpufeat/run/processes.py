@@ -123,12 +123,10 @@ class ProcessRunner:
 
     def _with_failures_repeated(self, block: Block[Row], items: Sequence[Item]) -> Block[Row]:
         """A worker on the CPU refuses large images, for which only this process has the memory."""
-        failed = [n for n, row in enumerate(block.rows) if row.error]
-        if failed and not block.by_gpu:
+        failed = block.rows.error.astype(bool).nonzero()[0]
+        if len(failed) and not block.by_gpu:
             again = self._here([items[n] for n in failed])
-            block.values[failed] = again.values
-            for n, row in zip(failed, again.rows, strict=True):
-                block.rows[n] = row
+            block.rows[failed], block.values[failed] = again.rows, again.values
         return block
 
 

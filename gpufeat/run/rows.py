@@ -1,14 +1,12 @@
 """What goes into a run for each image, and what comes out."""
 
 from collections.abc import Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import xxhash
 
 from gpufeat.io.sources import Source
-
-R = TypeVar("R")
 
 
 class InMemory(NamedTuple):
@@ -29,7 +27,16 @@ class Item(NamedTuple):
     @property
     def stamp(self) -> int:
         """Equal for as long as the files stay where they are, untouched."""
-        return digest(*(source_stamp(file) for file in self[:2] if isinstance(file, Source)))
+        image, mask = self.image, self.mask
+        if isinstance(image, Source) and mask is None:
+            return digest(source_stamp(image))
+        return digest(*(source_stamp(file) for file in (image, mask) if isinstance(file, Source)))
+
+    @property
+    def file(self) -> Source | None:
+        """The image's file, if it has one. A mapping may have given that another id."""
+        held = self.image if isinstance(self.image, Source) else self.image.pixels
+        return held if isinstance(held, Source) else None
 
 
 class Row(NamedTuple):
@@ -47,15 +54,17 @@ class Row(NamedTuple):
     patient: str | None = None
     fingerprint: str | None = None
 
-    @property
-    def status(self) -> str:
-        return "ok" if self.error is None else "failed"
+
+ROW = np.dtype([(name, object) for name in Row._fields])
+Rows: TypeAlias = np.recarray[
+    Any, Any
+]  # of ROW: a column is `rows.error`, and a cell `rows[0].error`
 
 
-class Block(NamedTuple, Generic[R]):
+class Block(NamedTuple):
     """Consecutive results. An item that gave no sample has NaN values and no mask."""
 
-    rows: list[R]
+    rows: Rows  # or from `Engine.stream`, an array of whatever its loader gives
     values: np.ndarray  # (rows, columns) float64
     masks: Sequence[np.ndarray | None] = ()  # only from the engine, and if it keeps them
     on_device: int = 0  # of its files, those that a GPU decoded
@@ -64,13 +73,32 @@ class Block(NamedTuple, Generic[R]):
     checked: int = 0  # of a GPU's rows, those that the CPU computed as well
     cleaned: Sequence[np.ndarray | None] = ()  # RGB pixels, where kept as the masks are
 
+    @property
+    def failures(self) -> list[Row]:
+        return list(map(Row._make, self.rows[self.rows.error.astype(bool)].tolist()))
 
-def joined(blocks: Sequence[Block[R]]) -> Block[R]:
-    rows = [row for block in blocks for row in block.rows]
-    values = np.concatenate([block.values for block in blocks])
+
+def as_rows(rows: Sequence[tuple[Any, ...]]) -> Rows:
+    return np.array(rows, ROW).view(np.recarray)
+
+
+def blank_rows(items: Sequence[Item]) -> Rows:
+    """Rows with all that is known of the items before they are read."""
+    rows = np.empty(len(items), ROW)
+    rows["id"] = [item.image.id for item in items]
+    rows["path"] = [file.path if (file := item.file) else None for item in items]
+    rows["stamp"], rows["mask_digest"] = [item.stamp for item in items], 0
+    return rows.view(np.recarray)
+
+
+def joined_rows(parts: Sequence[Rows]) -> Rows:
+    return np.concatenate(parts, dtype=parts[0].dtype).view(type(parts[0]))
+
+
+def joined(blocks: Sequence[Block]) -> Block:
     return Block(
-        rows,
-        values,
+        joined_rows([block.rows for block in blocks]),
+        np.concatenate([block.values for block in blocks]),
         on_device=sum(block.on_device for block in blocks),
         by_gpu=any(block.by_gpu for block in blocks),
         checked=sum(block.checked for block in blocks),

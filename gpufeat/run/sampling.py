@@ -7,7 +7,6 @@ from time import process_time
 import numpy as np
 
 from gpufeat.io.deferred import Encoded, Resident
-from gpufeat.io.geometry import displayed_shape
 from gpufeat.prepare.scene import Sample
 
 FIRST_ROWS = 8
@@ -81,18 +80,15 @@ def is_irregular(sample: Sample) -> bool:
 
 
 def kind_of(sample: Sample) -> tuple[Hashable, ...]:
-    """All that leads an image through other code on its way in, and its size to a power of 4."""
-    image = sample.pixels
-    size = (image.shape[0] * image.shape[1]).bit_length() // 2
-    if isinstance(image, Encoded):
-        frame = image.header.frame
-        scaling = _scaling(displayed_shape(frame[:2], image.orientation), image.shape)
-        sampling = frame.components, frame.wide, frame.tall
-        return "jpeg", size, scaling, *sampling, frame.segments > 1, image.orientation
+    """Equal for images of a similar size that take the same way onto the device."""
+    if isinstance(image := sample.pixels, Encoded):
+        return image.kind
     if isinstance(image, Resident):
-        return "resident", size, _scaling(image.array.shape, image.shape), image.array.shape[2:]
-    return "scaled", size
+        return "resident", *scaled_kind(image.array.shape, image.shape), image.array.shape[2:]
+    return "scaled", *scaled_kind(image.shape, image.shape)
 
 
-def _scaling(before: tuple[int, ...], after: tuple[int, ...]) -> int:
-    return (after[:2] > before[:2]) - (after[:2] < before[:2])
+def scaled_kind(before: tuple[int, ...], after: tuple[int, ...]) -> tuple[int, int]:
+    """The working size to a power of 4, and whether scaling enlarges (1) or shrinks (-1)."""
+    direction = (after[:2] > before[:2]) - (after[:2] < before[:2])
+    return (after[0] * after[1]).bit_length() // 2, direction

@@ -15,7 +15,7 @@ from gpufeat.io.saved_masks import saved_label, saved_stems
 from gpufeat.io.sources import Source
 from gpufeat.run.arguments import Inputs
 from gpufeat.run.items import FoundItems
-from gpufeat.run.loading import as_file, file_of, hash_of, mask_digest_of, on_readers
+from gpufeat.run.loading import as_file, hash_of, mask_digest_of, on_readers
 from gpufeat.run.rows import Item, Row
 from gpufeat.run.runner import Job
 from gpufeat.run.saving import files_label
@@ -94,7 +94,7 @@ def labels_at_targets(
 
 def _keep_apart(folder: Path, inputs: Inputs, items: list[Item]) -> None:
     """A cleaned image is named as its photograph is: it could replace that, or be taken for one."""
-    files = (file_of(item.image) for item in items)
+    files = (item.file for item in items)
     homes = {str(Path(file.file).parent) for file in files if file and file.member is None}
     searched = [absolute(path) for path in (*inputs.paths, inputs.masks) if path]
     real = folder.resolve()

@@ -25,11 +25,11 @@ def origin(settings: Settings, from_given_mask: bool) -> str:
 
 
 def after_saving(
-    blocks: Iterable[Block[Row]], items: Sequence[Item], settings: Settings, threads: int
-) -> Generator[Block[Row], None, None]:
+    blocks: Iterable[Block], items: Sequence[Item], settings: Settings, threads: int
+) -> Generator[Block, None, None]:
     """A block's files are written while the next block is computed."""
 
-    def save(block: Block[Row], place: int, item: Item) -> None:
+    def save(block: Block, place: int, item: Item) -> None:
         row = block.rows[place]
         label = label_of(row, settings)
         if item.save_mask_to and (mask := block.masks[place]) is not None:
@@ -40,7 +40,7 @@ def after_saving(
             save_png(pixels, item.save_cleaned_to, label)
 
     left = iter(items)
-    held: list[tuple[Block[Row], list[Future[None]]]] = []
+    held: list[tuple[Block, list[Future[None]]]] = []
     with ThreadPoolExecutor(threads) as pool:
         for block in blocks:
             saves = [pool.submit(save, block, n, next(left)) for n in range(len(block.rows))]
@@ -50,7 +50,7 @@ def after_saving(
         yield from (_once_saved(*last) for last in held)
 
 
-def _once_saved(block: Block[Row], saves: list[Future[None]]) -> Block[Row]:
+def _once_saved(block: Block, saves: list[Future[None]]) -> Block:
     for save in saves:
         save.result()
     return block

@@ -11,8 +11,8 @@ from sklearn.utils import Tags
 from gpufeat.errors import GpufeatError
 from gpufeat.features import column_roles
 from gpufeat.run.arguments import Images, one_item_each
-from gpufeat.run.extract import describe_items
-from gpufeat.run.items import without_missing_masks
+from gpufeat.run.extract import describe_found
+from gpufeat.run.items import FoundItems, without_missing_masks
 from gpufeat.run.runner import Job
 from gpufeat.settings import BackendName, RecipeName, SegmenterName, Settings
 
@@ -93,7 +93,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         """The features of the images in `X`, as (images, features)."""
         job = Job(self._settings(), self.backend, self.workers)
         items = without_missing_masks(one_item_each(X, self.masks), job.settings)
-        table = describe_items(items, job)
+        table = describe_found(FoundItems(items), job)
         failed = table[table["status"] != "ok"]
         if len(failed):
             first = failed.iloc[0]

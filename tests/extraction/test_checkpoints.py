@@ -111,9 +111,9 @@ STOPPING = """
 import os, signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
 from gpufeat.cli import main
-from gpufeat.extraction import table_file
-append, stop = table_file.append, int(sys.argv.pop())
-table_file.append = lambda *block: (append(*block), os.kill(os.getpid(), stop))
+from gpufeat.extraction import checkpoint
+append, stop = checkpoint.append, int(sys.argv.pop())
+checkpoint.append = lambda *block: (append(*block), os.kill(os.getpid(), stop))
 main()
 """
 

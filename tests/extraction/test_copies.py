@@ -5,7 +5,7 @@ import pytest
 
 import gpufeat
 from gpufeat.io.tables import read_table, write_table
-from gpufeat.run import copies
+from gpufeat.run import work
 from tests.extraction.test_checkpoints import assert_as_undisturbed, extract, interrupt
 from tests.image_files import fill, picture, put, spot
 from tests.run.test_extract import QUICK
@@ -23,8 +23,8 @@ def folder(tmp_path):
 
 
 def test_a_copy_has_the_row_that_it_would_have_alone(folder, monkeypatch):
-    monkeypatch.setattr(copies, "_HELD_BYTES", 100)
-    monkeypatch.setattr(copies, "PART_ROWS", 7)
+    monkeypatch.setattr(work, "_HELD_BYTES", 100)
+    monkeypatch.setattr(work, "PART_ROWS", 7)
     totals = set()
     table = gpufeat.extract(folder, progress=lambda _, total: totals.add(total), **QUICK)
     apart = [gpufeat.extract(folder / name, **QUICK) for name in ("train", "valid")]

@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 
 import gpufeat
-from gpufeat.extraction.checkpoint import VALUE, Checkpoint
+from gpufeat.extraction.checkpoint import Checkpoint
 from gpufeat.io.description import FORMAT, Description
 from gpufeat.io.pseudonyms import pseudonym
 from gpufeat.io.tables import read_table
+from gpufeat.run.rows import joined
 from tests.run.test_extract import QUICK
 
 FEATURES = {1: "ks", 2: "ks,shape"}
@@ -47,10 +48,9 @@ def test_a_table_opens_whole(version, name):
 def test_a_checkpoint_opens_whole(version):
     table = read_table(folder_of(version) / "t.parquet")
     checkpoint = Checkpoint(folder_of(version) / "t.parquet")
-    columns, data = checkpoint.read_notes()["columns"], checkpoint.path.read_bytes()
-    rows, offsets = zip(*checkpoint.read_rows(), strict=True)
+    columns = checkpoint.read_notes()["columns"]
+    rows, values, *_ = joined(list(checkpoint.read_blocks()))
     assert [(row.id, row.hash) for row in rows] == list(zip(table.id, table.hash, strict=True))
-    values = [np.frombuffer(data, VALUE, len(columns), offset) for offset in offsets]
     np.testing.assert_array_equal(values, table[columns])
 
 

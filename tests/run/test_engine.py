@@ -45,7 +45,7 @@ def test_a_stream_keeps_order_and_reads_only_a_little_ahead():
     stream = engine.stream(range(100_000), load)
     block = next(stream)
     stream.close()
-    assert block.rows == list(range(len(block.rows)))
+    assert block.rows.tolist() == list(range(len(block.rows)))
     assert np.isnan(block.values[:, 0]).tolist() == [n % 3 == 0 for n in block.rows]
     assert len(loaded) < 1000
 
@@ -116,10 +116,10 @@ def test_huge_images_are_described_a_few_at_a_time():
     huge = Sample(np.broadcast_to(np.uint8(0), (8000, 8000, 3)))
 
     def pretend(batch, *_):
-        running.add(batch[0][0])
+        running.add(batch.rows[0])
         most.append(len(running))
         time.sleep(0.01)
-        running.remove(batch[0][0])
+        running.remove(batch.rows[0])
 
     engine._block = pretend
     assert len(list(engine.stream(range(30), lambda number: (number, huge)))) == 30

@@ -13,7 +13,8 @@ import gpufeat
 from gpufeat.errors import GpufeatError
 from gpufeat.io.tables import read_table
 from gpufeat.run.arguments import one_item_each
-from gpufeat.run.extract import describe_items
+from gpufeat.run.extract import describe_found
+from gpufeat.run.items import FoundItems
 from gpufeat.run.runner import Job
 from gpufeat.settings import MAX_PIXELS, Settings
 from tests import baseline
@@ -111,8 +112,8 @@ def test_each_file_has_one_row(tmp_path):
         "y/c.bmp",
         "p/c.bmp",
     ]
-    each = describe_items(
-        one_item_each([tmp_path / "ham/b.png"] * 2, None),
+    each = describe_found(
+        FoundItems(one_item_each([tmp_path / "ham/b.png"] * 2, None)),
         Job(Settings.of(features="ks", clean=False), "cpu"),
     )
     assert list(each.id) == ["b", "b"]

@@ -73,7 +73,11 @@ def interrupt(folder, after, **options):
 
 
 def checkpointed(folder):
-    return [row.id for row, _ in Checkpoint(folder.parent / "t.parquet").read_rows()]
+    return [
+        name
+        for block in Checkpoint(folder.parent / "t.parquet").read_blocks()
+        for name in block.rows.id
+    ]
 
 
 def test_the_summary_counts_the_checked_rows(folder):

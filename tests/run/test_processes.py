@@ -49,7 +49,7 @@ def assert_as_on_threads(blocks, items):
     found = joined(blocks)
     expected = joined(list(ThreadRunner(Job(SETTINGS, "cpu")).blocks(items[:31])))
     times = len(items) // 31
-    assert found.rows == expected.rows * times
+    assert found.rows.tolist() == expected.rows.tolist() * times
     assert found.values.tobytes() == np.tile(expected.values, (times, 1)).tobytes()
 
 

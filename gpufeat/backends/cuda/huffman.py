@@ -1,7 +1,5 @@
 """A JPEG's Huffman tables, laid out as `Code` in kernels/jpeg.cuh."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,23 +10,17 @@ _SLOW = 1 << _QUICK_BITS  # where its entries begin
 _LIMITS = (_SLOW + 256) // 2
 _OFFSETS = _LIMITS + _SLOW_LENGTHS
 _WORDS = _OFFSETS + _SLOW_LENGTHS
-_STORED = 1 + 16 + 256  # its kind and number, the counts by length, and the symbols
 _END_OF_BLOCK, _SIXTEEN_ZEROS = 64, 0xF0
 
 
-def lay_out(codes: Iterable[bytes]) -> NDArray[np.uint32]:
-    """A table that the library would refuse knows no code, which makes its file irregular."""
-    stored = b"".join([code.ljust(_STORED, b"\0") for code in codes])
-    return _lay_out(np.frombuffer(stored, np.uint8).reshape(-1, _STORED)).view(np.uint32)
-
-
 @compiled
-def _lay_out(stored: NDArray[np.uint8]) -> NDArray[np.int32]:
+def lay_out(stored: NDArray[np.uint8]) -> NDArray[np.uint32]:
+    """A table that the library would refuse knows no code, which makes its file irregular."""
     tables = np.zeros((len(stored), _WORDS), np.int32)
     for n in range(len(stored)):
         if not _fill(stored[n], tables[n], tables[n].view(np.uint16)):
             tables[n] = 0
-    return tables
+    return tables.view(np.uint32)
 
 
 @compiled

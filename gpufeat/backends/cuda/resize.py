@@ -1,13 +1,13 @@
 """Turning and scaling on the device."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.backends.cuda.launcher import THREADS, Launcher, blocks
-from gpufeat.backends.planes import Planes
+from gpufeat.backends.planes import Counts, Planes
 from gpufeat.backends.stack import Array
 from gpufeat.io.geometry import displayed_shape, mirrored_axes
 from gpufeat.io.scaling import Taps, area_taps, bilinear_taps, shrinks
@@ -15,24 +15,16 @@ from gpufeat.io.scaling import Taps, area_taps, bilinear_taps, shrinks
 RECIPROCAL_BITS = 55
 
 
-class Stored(NamedTuple):
-    height: int
-    width: int
-    orientation: int = 1
-
-
 class Resizer:
-    """Fills some images of `rgb`: those whose numbers are `places`, in that order."""
+    """Fills the images of `rgb` at `places`, from sources of (height, width, orientation)."""
 
-    def __init__(
-        self, gpu: Launcher, rgb: Planes, places: Sequence[int], stored: Sequence[Stored]
-    ) -> None:
+    def __init__(self, gpu: Launcher, rgb: Planes, places: Sequence[int], stored: Counts) -> None:
         layout = rgb.layout
-        pairs = list(zip(stored, [(h, w) for h, w in layout.sizes[places].tolist()], strict=True))
+        pairs = list(zip(*np.column_stack([stored, layout.sizes[places]]).T.tolist(), strict=True))
         runs: list[NDArray[np.int32]] = []
         rows, at = {}, 0
         for pair in dict.fromkeys(pairs):
-            down, across, steps = _axes(*pair)
+            down, across, steps = _axes(pair[:2], pair[2], pair[3:])
             sizes, total = (len(down.runs), len(across.runs)), down.total * across.total
             weights = down.between, across.between, total, (1 << RECIPROCAL_BITS) // total
             rows[pair] = (*sizes, *steps, at, at + sizes[0], *weights)  # as `Target` in resize.cu
@@ -48,17 +40,15 @@ class Resizer:
         self._gpu.launch(kernel, grid, *source, *targets)
 
 
-def _axes(stored: Stored, shape: tuple[int, int]) -> tuple[Taps, Taps, tuple[int, int]]:
+def _axes(stored: Any, orientation: int, shape: Any) -> tuple[Taps, Taps, tuple[int, int]]:
     """The taps along the stored rows and columns, and how far each moves in the result."""
-    old = displayed_shape(stored[:2], stored.orientation)
+    old = displayed_shape(stored, orientation)
     taps = area_taps if shrinks(old, shape) else bilinear_taps
     down, across = (
         _mirrored(taps(before, after), before) if mirrored else taps(before, after)
-        for before, after, mirrored in zip(
-            old, shape, mirrored_axes(stored.orientation), strict=True
-        )
+        for before, after, mirrored in zip(old, shape, mirrored_axes(orientation), strict=True)
     )
-    if stored.orientation >= 5:
+    if orientation >= 5:
         return across, down, (1, shape[1])
     return down, across, (shape[1], 1)
 
@@ -71,7 +61,7 @@ def _mirrored(taps: Taps, old: int) -> Taps:
 def place_planes(gpu: Launcher, rgb: Planes, places: Sequence[int], source: Planes) -> None:
     layout = source.layout
     steps = np.broadcast_arrays(layout.offsets[:-1], layout.widths, 1, layout.total)
-    resizer = Resizer(gpu, rgb, places, [Stored(*size) for size in layout.sizes.tolist()])
+    resizer = Resizer(gpu, rgb, places, np.insert(layout.sizes, 2, 1, axis=1))
     resizer.run("resize_arrays", slice(None), source.data, gpu.to_device(np.column_stack(steps)))
 
 
@@ -80,7 +70,7 @@ def place_arrays(
 ) -> None:
     """Each is read where it lies, with a launch of its own."""
     steps = gpu.to_device(np.array(list(map(_steps, arrays))))
-    resizer = Resizer(gpu, rgb, places, [Stored(*array.shape[:2]) for array in arrays])
+    resizer = Resizer(gpu, rgb, places, np.array([(*array.shape[:2], 1) for array in arrays]))
     for n, array in enumerate(arrays):
         resizer.run("resize_arrays", slice(n, n + 1), gpu.xp.ascontiguousarray(array), steps[n])
 

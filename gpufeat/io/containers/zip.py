@@ -2,9 +2,12 @@
 
 import struct
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+
+import numpy as np
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io import storage
@@ -59,6 +62,26 @@ class Zip(Container):
             entry.compress_type, entry.file_size, entry.CRC = method, member.size, member.stamp
             entry.compress_size = 2 * member.size + _SLACK if method else member.size
             return zipfile.ZipExtFile(file, "r", entry).read(count)
+
+
+def unpack_in_place(room: np.ndarray, size: int, crc: int) -> int:
+    """Check a stored or deflated member that was read into `room` from its header on.
+
+    Gives where in `room` its own bytes now begin, or 0 if it has to be read by `Zip.read`.
+    """
+    signature, method, name_bytes, extra_bytes = _HEADER.unpack_from(room)
+    start = _HEADER.size + name_bytes + extra_bytes
+    data = room[start : start + size]
+    if signature != b"PK\3\4" or method not in (0, 8) or len(data) < size:
+        return 0
+    if method:
+        try:
+            data[:] = np.frombuffer(
+                zlib.decompressobj(-15).decompress(room[start:], size), np.uint8
+            )
+        except (zlib.error, ValueError):
+            return 0
+    return start if zlib.crc32(data) == crc else 0
 
 
 def _why_unreadable(entry: zipfile.ZipInfo) -> str | None:

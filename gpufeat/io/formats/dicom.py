@@ -20,10 +20,10 @@ from gpufeat.io.limits import ImageError
 _GREYS = ("MONOCHROME1", "MONOCHROME2")
 _COLOURS = ("RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT")
 _PALETTE = "PALETTE COLOR"
-_USUAL_HEADER_BYTES = 2**15
-_FRAGMENTS = b"\xe0\x7f\x10\0OB\0\0\xff\xff\xff\xff"
-_ITEM_TAG, _ITEM = b"\xfe\xff\0\xe0", struct.Struct("<4sI")
-_NO_MORE_ITEMS = b"\xfe\xff\xdd\xe0\0\0\0\0"
+USUAL_HEADER_BYTES = 2**15
+FRAGMENTS = b"\xe0\x7f\x10\0OB\0\0\xff\xff\xff\xff"
+ITEM_TAG, _ITEM = b"\xfe\xff\0\xe0", struct.Struct("<4sI")
+NO_MORE_ITEMS = b"\xfe\xff\xdd\xe0\0\0\0\0"
 
 
 def open_dicom(data: Bytes) -> Opened:
@@ -44,16 +44,16 @@ def _lone_frame(data: Bytes) -> tuple[Any, memoryview] | None:
     """The usual file ends with one fragment. pydicom would copy that four times, with the GIL."""
     from pydicom import dcmread
 
-    if data[-len(_NO_MORE_ITEMS) :] != _NO_MORE_ITEMS:
+    if data[-len(NO_MORE_ITEMS) :] != NO_MORE_ITEMS:
         return None
     with suppress(Exception):  # reading the whole file says what is wrong, if anything is
-        dataset = dcmread(head := io.BytesIO(data[:_USUAL_HEADER_BYTES]), stop_before_pixels=True)
-        table = head.tell() + len(_FRAGMENTS)
+        dataset = dcmread(head := io.BytesIO(data[:USUAL_HEADER_BYTES]), stop_before_pixels=True)
+        table = head.tell() + len(FRAGMENTS)
         table_tag, table_size = _ITEM.unpack_from(data, table)
         tag, size = _ITEM.unpack_from(data, item := table + _ITEM.size + table_size)
-        frame = memoryview(data)[item + _ITEM.size : -len(_NO_MORE_ITEMS)]
+        frame = memoryview(data)[item + _ITEM.size : -len(NO_MORE_ITEMS)]
         found = data[head.tell() : table], table_tag, tag, size
-        if found == (_FRAGMENTS, _ITEM_TAG, _ITEM_TAG, len(frame)):
+        if found == (FRAGMENTS, ITEM_TAG, ITEM_TAG, len(frame)):
             return dataset, frame
     return None
 

@@ -8,11 +8,13 @@ import numpy as np
 import simplejpeg
 
 from gpufeat.io.formats.exif import exif_orientation
-from gpufeat.io.formats.opened import Bytes, Opened, PlainJpeg, Segment, unchanged
+from gpufeat.io.formats.opened import Bytes, Opened, unchanged
 from gpufeat.io.formats.pillow import rgb_of
 from gpufeat.io.formats.profiles import conversion
 from gpufeat.io.geometry import displayed_shape, orient
 from gpufeat.io.limits import ImageError
+
+Segment = tuple[int, int, int]  # its marker, where its 0xFF is, and where it ends
 
 START, END = b"\xff\xd8", b"\xff\xd9"
 
@@ -63,10 +65,8 @@ class Jpeg:
         self._sampling = bytes(data[frame + 11 : frame + 10 + 3 * self.channels : 3])
 
         odd_scan = self.sequential and data[at - 3 : at] != _WHOLE_SPECTRUM
-        if padded or odd_scan or self._has_odd_notes():
-            data = self._mended(data, header)
-            header = segments(data)
-        self.plain = PlainJpeg(data, header)
+        has_quirks = padded or odd_scan or self._has_odd_notes()
+        self.plain = self._mended(data, header) if has_quirks else data
 
     @property
     def orientation(self) -> int:
@@ -83,10 +83,10 @@ class Jpeg:
         subsampled = len(set(self._sampling)) > 1
         if _APP0 in self._notes or _APP14 in self._notes or subsampled:
             return self
-        return Jpeg(START + _ADOBE_RGB + self.plain.data[2:])
+        return Jpeg(START + _ADOBE_RGB + self.plain[2:])
 
     def pixels(self, **options: Any) -> np.ndarray:
-        data = self.plain.data
+        data = self.plain
         try:
             return simplejpeg.decode_jpeg(data, strict=True, **options)
         except ValueError:

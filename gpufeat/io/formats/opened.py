@@ -6,19 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 Bytes = bytes | memoryview
-Segment = tuple[int, int, int]  # of a JPEG: its marker, where its 0xFF is, and where it ends
 Conversion = Callable[[np.ndarray], np.ndarray]
 
 
 def unchanged(pixels: np.ndarray) -> np.ndarray:
     return pixels
-
-
-class PlainJpeg(NamedTuple):
-    """A stream that needs only libjpeg's RGB and its file's orientation."""
-
-    data: Bytes
-    segments: list[Segment]
 
 
 class Opened(NamedTuple):
@@ -31,5 +23,5 @@ class Opened(NamedTuple):
     decode: Callable[[int], np.ndarray]
     bytes_per_pixel: int  # at the peak of decoding
     to_srgb: Conversion = unchanged  # apart from decoding, so that it can follow the scaling
-    plain: PlainJpeg | None = None
+    plain: Bytes | None = None  # a JPEG stream that needs only libjpeg's RGB and the orientation
     patient: str | None = None

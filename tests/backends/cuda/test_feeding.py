@@ -27,7 +27,7 @@ def on_device(folder, backend, settings=SETTINGS, masks=None):
     """How many files the kernels decode in a run, which must give the CPU's rows."""
     items = find_items([folder], masks).items
     ours, cpu = (joined(list(Engine(settings, each, 2).rows(items))) for each in (backend, "cpu"))
-    assert ours.rows == cpu.rows
+    assert ours.rows.tolist() == cpu.rows.tolist()
     assert ours.values.tobytes() == cpu.values.tobytes()
     assert (ours.by_gpu, cpu.by_gpu, cpu.on_device, cpu.checked) == (True, False, 0, 0)
     return ours.on_device
@@ -87,7 +87,7 @@ def test_files_that_changed_since_they_were_found(cuda, tmp_path):
     paths[1].write_bytes(jpeg(picture(), quality=100))
     paths[2].write_bytes(jpeg(picture(), quality=10))
     ours, cpu = (joined(list(Engine(SETTINGS, each, 1).rows(items))) for each in (cuda, "cpu"))
-    assert (ours.rows, ours.on_device) == (cpu.rows, 1)
+    assert (ours.rows.tolist(), ours.on_device) == (cpu.rows.tolist(), 1)
 
 
 def test_a_bad_image_is_named_before_its_bad_mask(cuda, tmp_path):

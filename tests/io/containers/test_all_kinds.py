@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 import gpufeat
 from gpufeat.errors import GpufeatError
 from gpufeat.extraction.table_file import extract_to_file
-from gpufeat.io.bulk import read_into
+from gpufeat.io.bulk import read_files
 from gpufeat.io.find import find_images
 from gpufeat.io.limits import ImageError
 from gpufeat.io.sources import content_hash
@@ -35,6 +35,11 @@ def contents(source):
         return source.read()
     except ImageError:
         return None
+
+
+def in_one_buffer(sources):
+    buffer, starts, stops = read_files(sources, lambda size: np.zeros(size, np.uint8))
+    return [buffer[start:stop].tobytes() for start, stop in zip(starts, stops, strict=True)]
 
 
 def test_the_table_is_that_of_the_plain_files(container, tmp_path):
@@ -65,9 +70,7 @@ def test_any_thread_reads_any_member_in_any_order(container):
 
 def test_members_reach_a_gpus_buffer(container):
     sources = find_images([container]).images
-    starts, buffer = np.arange(len(sources)) * 5000, np.zeros(40_000, np.uint8)
-    assert read_into(buffer, starts, sources) == [True] * len(FILES)
-    assert buffer[:35_000].tobytes() == b"".join(d.ljust(5000, b"\0") for d in FILES.values())
+    assert in_one_buffer(sources) == list(FILES.values())
 
 
 def test_members_are_decoded_on_the_device(container, cuda):
@@ -99,7 +102,7 @@ def test_a_container_that_was_written_again_gives_no_other_image(container):
     pack(container, dict(zip(files, reversed(files.values()), strict=True)))
     with pytest.raises(ImageError, match=r"changed|CRC"):
         first.read()
-    assert read_into(np.zeros(4000, np.uint8), np.zeros(1, np.int64), [first]) == [False]
+    assert in_one_buffer([first]) == [b""]
 
 
 def test_a_cut_container_loses_nothing_in_silence(container):
@@ -116,5 +119,6 @@ def test_a_damaged_container_loses_nothing_in_silence(container):
     for at in range(0, len(whole) - 40, len(whole) // 40):
         data = whole[:at] + rng.bytes(40) + whole[at + 40 :]
         damaged = put(container.with_name(f"{at}-{container.name}"), data)
-        read = list(map(contents, find_images([damaged]).images))
+        read = list(map(contents, sources := find_images([damaged]).images))
+        assert in_one_buffer(sources) == [data or b"" for data in read]
         assert None in read or len(read) == len(FILES)

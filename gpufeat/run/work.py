@@ -1,0 +1,94 @@
+"""Which items a run has to compute, and how every item then gets its row."""
+
+import pickle
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from os import SEEK_END
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gpufeat.io.pseudonyms import pseudonym
+from gpufeat.io.tables import PART_ROWS
+from gpufeat.run.items import FoundItems
+from gpufeat.run.loading import as_row_of
+from gpufeat.run.rows import Block, Row, as_rows
+from gpufeat.run.runner import Runner
+
+Progress: TypeAlias = Callable[[int, int], None]
+Line: TypeAlias = tuple[tuple[Any, ...], bytes]  # a row, and its values
+
+_HELD_BYTES = 2**25  # of the rows that wait for their turn; more go to disk
+
+
+class Work:
+    """An item is computed unless it has a `kept` row, or is a copy of an item that is computed."""
+
+    def __init__(self, found: FoundItems, kept: Sequence[object] = ()) -> None:
+        self._items, originals = found.items, found.copies.originals
+        wanted = [n for n, row in enumerate(kept) if not row] if kept else range(len(self._items))
+        shared, firsts = {*originals, *originals.values()}, {}  # type: ignore[var-annotated]
+        self.copies: dict[int, int] = {}  # the computed item that gives each its values
+        for n in filter(shared.__contains__, wanted):
+            if (first := firsts.setdefault((originals.get(n, n), self._items[n].mask), n)) != n:
+                self.copies[n] = first
+        self.to_compute = [self._items[n] for n in wanted if n not in self.copies]
+
+    def computed(
+        self, runner: Runner, progress: Progress, warn: Callable[[str], None]
+    ) -> Generator[Block, None, None]:
+        """The rows of `to_compute`. Patients are keyed here, so that no worker needs the key."""
+        done, known_notice = 0, runner.facts.notice
+        if self.to_compute:
+            with closing(runner.blocks(self.to_compute)) as blocks:
+                for block in blocks:
+                    patients = block.rows.patient
+                    patients[:] = [patient and pseudonym(patient) for patient in patients]
+                    yield block
+                    progress(done := done + len(patients), len(self.to_compute))
+        if runner.facts.notice and runner.facts.notice != known_notice:  # a worker has failed
+            warn(runner.facts.notice)
+
+    def in_order(
+        self,
+        computed: Iterable[Block],
+        kept: Iterable[tuple[int, Line]] = (),
+        folder: Path | None = None,
+    ) -> Iterator[Block]:
+        """A row for every item. Kept rows and the originals of copies wait in `folder`."""
+        if len(self.to_compute) == len(self._items):
+            yield from computed
+            return
+        awaited, offsets = set(self.copies.values()), {}
+        fresh = (line for block in computed for line in lines_of(block))
+        with SpooledTemporaryFile(_HELD_BYTES, dir=folder) as held:
+
+            def hold(index: int, line: Line) -> None:
+                offsets[index] = held.seek(0, SEEK_END)
+                pickle.dump(line, held)
+
+            def line_of(index: int) -> Line:
+                if (source := self.copies.get(index, index)) not in offsets:
+                    line = next(fresh)
+                    if index in awaited:
+                        hold(index, line)
+                    return line
+                held.seek(offsets[source])
+                row, values = pickle.load(held)
+                return row if source == index else as_row_of(self._items[index], Row(*row)), values
+
+            for index, line in kept:
+                hold(index, line)
+            for start in range(0, len(self._items), PART_ROWS):
+                part = range(start, min(start + PART_ROWS, len(self._items)))
+                rows, values = zip(*map(line_of, part), strict=True)
+                yield Block(
+                    as_rows(list(rows)), np.frombuffer(b"".join(values)).reshape(len(part), -1)
+                )
+            next(fresh, None)  # lets the runner finish
+
+
+def lines_of(block: Block) -> Iterator[Line]:
+    return zip(block.rows.tolist(), map(np.ndarray.tobytes, block.values), strict=True)
