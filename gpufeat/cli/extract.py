@@ -9,8 +9,7 @@ import typer
 
 from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import (
-    Backend,
-    BackendName,
+    BackendOption,
     FastDecode,
     Features,
     Masks,
@@ -62,7 +61,7 @@ def extract(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
-    backend: Backend = BackendName.auto,
+    backend: BackendOption = "auto",
     workers: Workers = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -103,7 +102,7 @@ def extract(
                 inputs,
                 output,
                 settings,
-                backend=backend.value,
+                backend=backend,
                 workers=workers,
                 masks=masks,
                 save_masks=save_masks,

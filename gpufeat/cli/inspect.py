@@ -7,8 +7,7 @@ import typer
 
 from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import (
-    Backend,
-    BackendName,
+    BackendOption,
     FastDecode,
     Features,
     Masks,
@@ -43,7 +42,7 @@ def inspect(
     segmenter: Segmenter = None,
     masks: Masks = None,
     segment_missing: SegmentMissing = False,
-    backend: Backend = BackendName.auto,
+    backend: BackendOption = "auto",
     overwrite: Overwrite = False,
 ) -> None:
     """Draw what cleaning, segmentation and the descriptors saw in each image."""
@@ -65,7 +64,7 @@ def inspect(
     from gpufeat.run.engine import Engine
 
     # The CPU checks every image that a GPU draws, so a GPU is used only if it is asked for.
-    engine = Engine(settings, "cuda" if backend is BackendName.cuda else "cpu")
+    engine = Engine(settings, "cuda" if backend == "cuda" else "cpu")
     with compile_notice(), progress_bar("Drawing") as progress:
         files, failures, notice = write_inspections(
             images, output, engine, masks, overwrite, progress

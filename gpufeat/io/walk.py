@@ -163,7 +163,7 @@ def exists(path: str) -> bool:
     """An object that the store keeps quiet about counts: reading it will tell why."""
     if not is_url(path):
         return os.path.lexists(path) or locate(path).member is not None
-    return is_folder(path) or remote.ABSENT not in (locate(path).problem or "")
+    return is_folder(path) or _member_at(path) is not None or not storage.is_absent(path)
 
 
 def _member_at(path: str) -> Source | None:
