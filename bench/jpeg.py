@@ -37,7 +37,7 @@ def compare(files: Sequence[Source], backend: Any, size: int = 600) -> Counter[s
     counts: Counter[str] = Counter()
     everything = list(map(Item, files))
     for items in map(everything.__getitem__, feeder.tasks(everything, FILES_AT_ONCE, 8)):
-        rows, samples = feeder(items)
+        rows, samples = feeder.load(items)
         with backend.lane():
             images = [sample.pixels for sample in samples if sample]
             rgb = backend.upload(images) if images else None

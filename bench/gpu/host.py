@@ -38,7 +38,7 @@ PLANNERS = [name for name, value in vars(cuda.CudaBackend).items() if isfunction
 # A stage's time leaves out that of the stages which it calls. The self-check keeps all of its own.
 STAGES = {
     "Finding files": ["run.arguments:Inputs.find"],
-    "Reading, hashing and headers": ["run.feeding:Feeder.__call__"],
+    "Reading, hashing and headers": ["run.feeding:Feeder.load", "run.feeding:Feeder.tasks"],
     "Rows": ["run.engine:Engine._block"],
     "Planning launches": [f"backends.cuda.backend:CudaBackend.{n}" for n in [*PLANNERS, "launch"]],
     "Decisions": ["run.engine:prepare"],

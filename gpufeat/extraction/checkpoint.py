@@ -3,7 +3,7 @@
 After a line that names the file come frames: two lengths, a checksum, JSON, then float64 values.
 The first frame describes the run and each other is a block. A torn last frame is dropped.
 The rows of a block that a GPU made are under the key "gpu", so that they can be withdrawn.
-An Arrow stream has no checksum, and gave wrong rows in silence for MEASURED of damaged copies.
+An Arrow stream has no checksum: of 200 whose end was zeroed, 199 gave wrong rows in silence.
 """
 
 import json

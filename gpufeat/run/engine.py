@@ -121,7 +121,7 @@ class Engine:
         def load_task(task: slice) -> Loaded:
             if feeder:
                 with self._guarding(decodes=True):
-                    return feeder(items[task])
+                    return feeder.load(items[task])
             records, samples = zip(*map(load, items[task]), strict=True)
             return Loaded(as_array(list(records)), list(samples))
 

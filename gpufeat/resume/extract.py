@@ -1,1 +1,0 @@
-from gpufeat.extraction.extract import extract  # noqa: F401

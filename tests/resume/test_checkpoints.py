@@ -1,1 +1,0 @@
-from tests.extraction.test_checkpoints import SETTINGS  # noqa: F401
