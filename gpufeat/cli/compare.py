@@ -41,14 +41,14 @@ def compare(
     if output:
         write_table(found, output)
     rows = found.astype(object).where(found.notna(), None).set_index("figure").to_dict("index")
-    named = titles(rows)
-    others = "The first report has {:,} further images, and the second has {:,}."
-    print_lines(
-        [
-            "Each line is the figure of {} minus that of {}, on their {images:,} common images in "
-            "{groups:,} groups.".format(second, first, **found.attrs),
-            *[others.format(*found.attrs["others"])] * any(found.attrs["others"]),
-            *(f"  {named[name]:32}{difference_as_text(row)}" for name, row in rows.items()),
-            *found.attrs.get("notes", ()),
-        ]
-    )
+    images, groups, others = (found.attrs[name] for name in ("images", "groups", "others"))
+    lines = [
+        f"Each line is the figure of {second} minus that of {first}, on their {images:,} common "
+        f"images in {groups:,} groups."
+    ]
+    if any(others):
+        lines.append(f"The first has {others[0]:,} further images, and the second {others[1]:,}.")
+    for name, title in titles(rows).items():
+        better = " (lower is better)" if name in ("brier", "mae") else ""
+        lines.append(f"  {title:32}{difference_as_text(rows[name])}{better}")
+    print_lines([*lines, *found.attrs.get("notes", ())])

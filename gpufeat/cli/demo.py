@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
+from gpufeat.cli.options import BackendOption, Overwrite, Workers
 from gpufeat.cli.output import echo
 from gpufeat.errors import GpufeatError
 
@@ -18,7 +18,7 @@ def demo(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")
     ] = Path("gpufeat-demo"),
-    backend: Backend = BackendName.auto,
+    backend: BackendOption = "auto",
     workers: Workers = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -37,7 +37,7 @@ def demo(
     images, labels = write_archive(output, IMAGES)
     table = output / "features.parquet"
     # --backend cuda asks for the kernels. So few rows need no cuML.
-    kernels, fitting = [f"--backend={backend.value}"], ["--backend=cpu"]
+    kernels, fitting = [f"--backend={backend}"], ["--backend=cpu"]
     cores, study = [f"--workers={workers}"] if workers else [], [table, "--labels", labels, "-o"]
     for words, options in (
         (["extract", images, "-o", table], kernels + cores),

@@ -7,18 +7,11 @@ import typer
 
 from gpufeat.cli import learning
 from gpufeat.cli.compiling import compile_notice
-from gpufeat.cli.options import Backend, BackendName, Overwrite, Workers
+from gpufeat.cli.options import BackendOption, Overwrite, Workers
 from gpufeat.cli.output import print_lines
 from gpufeat.cli.progress import progress_bar
+from gpufeat.cli.train import Order, Outcome, Patients
 from gpufeat.cohort.labels.options import LabelKeywords
-
-Patients = Annotated[
-    str | None,
-    typer.Option(
-        metavar="match|new",
-        help="Say whether equal ids are the model's training patients, if gpufeat cannot tell.",
-    ),
-]
 
 
 @learning.takes_label_flags
@@ -39,11 +32,16 @@ def evaluate(
         Path | None,
         typer.Option(metavar="FILE", help="A file of your own model's scores, with image ids."),
     ] = None,
+    score_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column of --scores, if it has others.")
+    ] = None,
     threshold: Annotated[
         float | None,
         typer.Option(metavar="X", help="With --scores, the score from which an image is positive."),
     ] = None,
     extra: learning.With = None,
+    outcome: Outcome = None,
+    order: Order = None,
     split: Annotated[
         str | None,
         typer.Option(
@@ -75,7 +73,7 @@ def evaluate(
         ),
     ] = None,
     seed: learning.Seed = 0,
-    backend: Backend = BackendName.auto,
+    backend: BackendOption = "auto",
     workers: Workers = None,
     overwrite: Overwrite = False,
     **label_options: Unpack[LabelKeywords],
@@ -83,9 +81,8 @@ def evaluate(
     """Cross-validate on labelled tables, or test a model or its scores, and write a report."""
     from gpufeat.study.fit_processes import start_fit_workers
 
-    start_fit_workers(
-        tables, workers, 0 if model or scores or split or leave_out else folds * repeats
-    )
+    fits = 0 if model or scores or split or leave_out else folds * repeats
+    start_fit_workers(tables, workers, fits, compare)
     from gpufeat.io.outputs import check_folder
     from gpufeat.report.evaluation import FILES, write_report
     from gpufeat.report.terminal import as_lines
@@ -101,7 +98,10 @@ def evaluate(
             model=model,
             patients=patients,
             scores=scores,
+            score_column=score_column,
             threshold=threshold,
+            outcome=outcome,
+            order=order,
             split=split,
             leave_out=leave_out,
             select=select,
@@ -112,7 +112,7 @@ def evaluate(
             repeats=repeats,
             by=by or (),
             seed=seed,
-            backend=backend.value,
+            backend=backend,
             workers=workers,
             progress=progress,
             on_summary=print_lines,

@@ -1,6 +1,7 @@
 """The report's charts, as SVG."""
 
 import io
+import textwrap
 from typing import Any
 
 import matplotlib
@@ -8,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gpufeat.cohort.target import in_words
 from gpufeat.features import FAMILIES
 from gpufeat.learn.figures import Figures
 from gpufeat.learn.selectors import FISHER_CUT
@@ -15,7 +17,8 @@ from gpufeat.study import details
 from gpufeat.study.findings import Findings
 
 BLUE, ORANGE, GREY = "#1f5f99", "#c8551b", "#98a2ad"
-_CURVES_NAMED, _LETTERS = 10, 30
+_CURVES_NAMED, _LETTERS = 10, 48
+_POINTS_DRAWN = 1500
 STYLE: Any = {
     "text.parse_math": False,  # names are the user's
     "svg.fonttype": "none",
@@ -40,18 +43,27 @@ def as_svg(axes: Axes) -> bytes:
 
 @matplotlib.rc_context(STYLE)
 def charts_of(found: Findings) -> dict[str, bytes]:
-    scored, classes = found.scored, found.cohort.classes
-    drawn = {"roc": _roc(details.roc_curves(scored, classes, found.splits.names), found.figures)}
+    scored, cohort, drawn = found.scored, found.cohort, {}
+    if curves := details.roc_curves(scored, cohort.classes, found.splits.names):
+        drawn["roc"] = _roc(curves, found.figures)
     if means := details.calibration(scored):
         drawn["calibration"] = _calibration(means, scored.multiclass)
-    if counts := details.confusion(scored, classes):
-        drawn["confusion"] = _confusion(
-            counts, classes if scored.multiclass else ["Negative", "Positive"]
-        )
+    if benefits := details.decision_curve(scored):
+        drawn["decision"] = _decision(benefits)
+    if counts := details.confusion(scored, cohort):
+        drawn["confusion"] = _confusion(counts, details.class_names(cohort))
+    if cohort.has_outcome:
+        drawn["outcome"] = _outcome(scored.labels, scored.scores[0], in_words(cohort.target))
     if found.method:
+        unit = "the predicted value" if cohort.has_outcome else "log odds"
+        drawn["importance"] = _importance(found.importances["families"], unit)
+    if found.method and found.method.select != "none":
         drawn["fisher"] = _fisher(found.fisher)
-        drawn["importance"] = _importance(found.importances["families"])
     return {name: as_svg(axes) for name, axes in drawn.items()}
+
+
+def _wrapped(name: str) -> str:
+    return textwrap.fill(name, _LETTERS)
 
 
 def _unit_square(across: str, up: str) -> Axes:
@@ -65,15 +77,18 @@ def _roc(curves: list[dict[str, Any]], figures: Figures) -> Axes:
     axes = _unit_square("1 − specificity", "Sensitivity")
     named = curves[0]["name"] is not None and len(curves) <= _CURVES_NAMED
     for curve in curves:
-        label = f" {curve['name'][:_LETTERS]}" if named else None
+        label = f" {_wrapped(curve['name'])}" if named else None
         style: Any = {"color": None if named else BLUE, "label": label, "linewidth": 1.3}
         axes.plot(curve["false_positive_rate"], curve["sensitivity"], **style)
     if has_threshold := figures.get("sensitivity", {}).get("value") is not None:
         specificity, sensitivity = (figures[n]["value"] for n in ("specificity", "sensitivity"))
         color = "black" if named else ORANGE
         axes.plot(1 - specificity, sensitivity, "o", color=color, label="At the threshold")
-    if named or has_threshold:
-        axes.legend(loc="lower right", fontsize=7 if named else None)
+    if named:  # below the curves, since names may be long
+        legend = axes.figure.legend(loc="outside lower center", fontsize=8)
+        axes.figure.set_figheight(3.4 + legend.get_window_extent().height / axes.figure.dpi)  # type: ignore[union-attr]
+    elif has_threshold:
+        axes.legend(loc="lower right")
     return axes
 
 
@@ -85,9 +100,35 @@ def _calibration(means: dict[str, list[float]], multiclass: bool) -> Axes:
     return axes
 
 
+def _decision(curve: dict[str, list[float]]) -> Axes:
+    axes, top = new_axes(3.4, 3.4), max(*curve["model"], *curve["all"], 0.01)
+    axes.plot(curve["threshold"], curve["model"], color=BLUE, linewidth=1.3, label="By the score")
+    axes.plot(curve["threshold"], curve["all"], color=ORANGE, linewidth=1, label="Act on all")
+    axes.axhline(0, color=GREY, linestyle=":", linewidth=1, label="Act on none")
+    axes.set(
+        xlim=(0, 1),
+        ylim=(-0.15 * top, 1.25 * top),
+        xlabel="Threshold probability",
+        ylabel="Net benefit",
+    )
+    axes.legend(loc="upper right")
+    return axes
+
+
+def _outcome(truth: np.ndarray, predicted: np.ndarray, name: str) -> Axes:
+    axes, draw = new_axes(3.4, 3.4), np.random.default_rng(0)
+    rows = draw.permutation(len(truth))[:_POINTS_DRAWN]
+    step = np.diff(np.unique(truth)).min()  # equal values are spread a little, to show their number
+    across = truth[rows] + step * draw.uniform(-0.2, 0.2, len(rows))
+    axes.plot(across, predicted[rows], "o", color=BLUE, markersize=2.5, alpha=0.4, mew=0)
+    axes.plot(*[[truth.min(), truth.max()]] * 2, color=GREY, linestyle=":", linewidth=1)
+    axes.set(xlabel=_wrapped(name), ylabel="Predicted value")
+    return axes
+
+
 def _confusion(counts: list[list[float]], classes: list[str]) -> Axes:
     side, cells = 2.4 + 0.45 * len(classes), np.array(counts)
-    axes, names = new_axes(side, side), [name[:_LETTERS] for name in classes]
+    axes, names = new_axes(side, side), list(map(_wrapped, classes))
     shares = cells / np.maximum(cells.sum(axis=1, keepdims=True), 1e-9)
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1.8)  # light enough for black digits
     for (row, column), count in np.ndenumerate(cells):
@@ -100,10 +141,10 @@ def _confusion(counts: list[list[float]], classes: list[str]) -> Axes:
     return axes
 
 
-def _importance(families: dict[str, float]) -> Axes:
+def _importance(families: dict[str, float], unit: str) -> Axes:
     axes = new_axes(4.5, 0.8 + 0.22 * len(families))
-    axes.barh([name[:_LETTERS] for name in families], list(families.values()), color=BLUE)
-    axes.set(xlabel="Mean change in log odds", ylim=(len(families) - 0.4, -0.6))
+    axes.barh(list(map(_wrapped, families)), list(families.values()), color=BLUE)
+    axes.set(xlabel=f"Mean change in {unit}", ylim=(len(families) - 0.4, -0.6))
     return axes
 
 

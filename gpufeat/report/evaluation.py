@@ -18,24 +18,21 @@ from gpufeat.report.commands import LISTS, reproduction
 from gpufeat.report.pages import render
 from gpufeat.report.thumbnails import thumbnail
 from gpufeat.study import details
-from gpufeat.study.findings import aim_of
+from gpufeat.study.findings import TRAINED_ON, aim_of
+from gpufeat.study.image_rows import left_out, other_predictions
 from gpufeat.study.methods_text import methods_paragraph
 from gpufeat.study.result import Evaluation
 from gpufeat.study.shortcuts import CLUE_TITLES
 
-_CHARTS = "roc", "calibration", "confusion", "importance", "fisher"
-FILES = (
-    "report.html",
-    "metrics.json",
-    "predictions.csv",
-    LISTS,
-    *(f"figures/{name}.svg" for name in _CHARTS),
-)
+_CHARTS = "flow", "roc", "calibration", "decision", "outcome", "confusion", "importance", "fisher"
+_TABLES = "predictions.csv", "other_predictions.csv", "left_out.csv"
+FILES = "report.html", "metrics.json", *_TABLES, LISTS, *(f"figures/{n}.svg" for n in _CHARTS)
 _FOR_THE_PAGE = {
     **{call.__name__: call for call in (aim_of, in_words, methods_paragraph, thumbnail)},
     "details": details,
     "shown": figures,
     "notice": NOTICE,
+    "trained_on": TRAINED_ON,
     "meanings": MEANINGS,
     "fisher_cut": FISHER_CUT,
     "clues": CLUE_TITLES,
@@ -45,7 +42,7 @@ _FOR_THE_PAGE = {
 def write_report(
     evaluation: Evaluation, folder: str | PathLike[str], overwrite: bool = False
 ) -> Path:
-    """Write report.html, metrics.json, predictions.csv and figures/, or after an error nothing.
+    """Write report.html, metrics.json, the CSV files and figures/, or after an error nothing.
 
     Parameters
     ----------
@@ -72,11 +69,18 @@ def write_report(
     inputs = [Path(file["path"]) for file in found.files]
     check_folder(folder, FILES, overwrite, inputs)
     drawn, (commands, lists) = charts.charts_of(found), reproduction(found, folder.absolute())
+    drawn["flow"] = render("evaluation_flow.svg", _FOR_THE_PAGE, found=found).encode(
+        errors="replace"
+    )
     page = render("evaluation.html", _FOR_THE_PAGE, found=found, charts=drawn, commands=commands)
     texts = {"report.html": page, "metrics.json": json.dumps(evaluation.metrics, indent=2), **lists}
     texts |= {f"figures/{name}.svg": svg.decode() for name, svg in drawn.items()}
     with atomic.replacing_folder(folder, FILES, inputs) as draft:
         write_table(evaluation.predictions, draft / "predictions.csv")
+        write_table(left_out(found), draft / "left_out.csv")
+        if found.others:
+            others = other_predictions(found, evaluation.predictions)
+            write_table(others, draft / "other_predictions.csv")
         (draft / "figures").mkdir()
         for name, text in texts.items():
             (draft / name).write_text(text, encoding="utf-8", errors="backslashreplace")

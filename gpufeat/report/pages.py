@@ -1,6 +1,7 @@
 """What the HTML pages share: their templates' set-up."""
 
 import base64
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,7 +18,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters["base64"] = lambda data: base64.b64encode(data).decode()
 _TEMPLATES.filters["count"] = lambda number: f"{number:,.1f}".removesuffix(".0")
-_TEMPLATES.filters |= {"counted": counted, "listed": listed}
+_TEMPLATES.filters |= {"counted": counted, "listed": listed, "wrapped": textwrap.wrap}
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 
 

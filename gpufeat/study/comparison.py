@@ -3,7 +3,7 @@
 import json
 from itertools import chain
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -14,14 +14,53 @@ from gpufeat.cohort.labels.vocabulary import usual_name
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.paths import user_path
-from gpufeat.study.metrics import NO_CALL, Scored
-from gpufeat.study.pooling import FOLDS_AVERAGED, can_pool, large_parts
+from gpufeat.study.findings import aim_of
+from gpufeat.study.metrics import NO_CALL, Graded, Scored
+from gpufeat.study.pooling import FOLDS_AVERAGED, halves, large_parts
 from gpufeat.study.provenance import are_counters
 from gpufeat.study.result import Evaluation
 from gpufeat.wording import abridged, counted
 
 _COLUMNS = {"id", "label", "group", "repeat", "fold", "predicted"}
 _SITES_AVERAGED = "Each figure is the mean of the sites that have enough cases of two classes."
+
+
+class _Report(NamedTuple):
+    """What a comparison needs of an evaluation, whichever release wrote it."""
+
+    rows: pd.DataFrame  # its predictions
+    task: str
+    levels: list[float]  # of an ordinal outcome
+    pooled: bool
+    by_site: bool
+    rule: str  # how its threshold was chosen
+    hashes: dict[str, str]  # of the files whose ids do not identify them
+    origins: set[str]  # its data's and files' hashes, and its images' folders
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, metrics: dict[str, Any]) -> Self:
+        question, method, arguments = metrics["question"], metrics["method"], metrics["arguments"]
+        task = "two classes" if "score" in rows else "several classes"
+        rule = f"is for {aim_of((method or arguments).get('sensitivity'))}"
+        if not (method or arguments.get("sensitivity")):
+            rule = (
+                f"is fixed at {cut:g}"
+                if (cut := metrics["threshold"]) is not None
+                else "is the top score"
+            )
+        # Reports of earlier releases have only the hashes of their worst errors.
+        shown = {canonical_id(e["id"]): e["hash"] for e in chain(*metrics["worst_errors"].values())}
+        files = ([file["sha256"], *file.get("images", ())] for file in metrics["files"])
+        return cls(
+            rows,
+            "an outcome" if "outcome" in question else task,
+            list(question.get("levels", {}).values()),
+            metrics.get("pooled", not arguments.get("leave-out")),
+            bool(arguments.get("leave-out")),
+            rule,
+            metrics.get("numbered_files") or shown,
+            {metrics["data_sha256"], *filter(None, chain(*files))},
+        )
 
 
 def compare(
@@ -46,7 +85,7 @@ def compare(
     pandas.DataFrame
         `figure`, `difference`, its 95% interval from `low` to `high`, and `p`. The last three are
         NaN with too few cases. `attrs` counts the common `images` and `groups`, and the `others`,
-        and its `notes` say if folds or sites were averaged.
+        and its `notes` say if folds or sites were averaged, or thresholds chosen differently.
 
     Examples
     --------
@@ -58,13 +97,19 @@ def compare(
     >>> list(gpufeat.compare(line, forest))
     ['figure', 'difference', 'low', 'high', 'p']
     """
-    read, metrics = zip(*map(_read, (first, second)), strict=True)
-    tables, columns = _with_common_classes(*_by_image(*read))
+    reports = _read(first), _read(second)
+    if reports[0].task != reports[1].task:
+        raise GpufeatError(
+            f"The first report is of {reports[0].task} and the second of {reports[1].task}. Give "
+            f"both the same {option('--multiclass')} and {option('--outcome')}."
+        )
+    graded = reports[0].task == "an outcome"
+    tables, columns = _with_common_classes(*_by_image(*(one.rows for one in reports)))
     images = [table[table["repeat"] == 0] for table in tables]
     common = images[0].index.intersection(images[1].index)
     one, other = (rows.loc[common] for rows in images)
     if not same_images:
-        _require_same_files(common[are_counters(one["id"]).to_numpy()], *metrics)
+        _require_same_files(common[are_counters(one["id"]).to_numpy()], *reports)
     if (differing := one["label"] != other["label"]).any():
         raise GpufeatError(
             f"The reports label {counted(differing.sum(), 'image')} differently, such as "
@@ -78,21 +123,31 @@ def compare(
         )
     # Images that either study linked are not independent.
     groups = components(*(pd.factorize(rows["group"])[0] for rows in (one, other)))
-    by_site = [bool(each["arguments"].get("leave-out")) for each in metrics]
     own = [
-        _parts(table, common, groups, sites) for table, sites in zip(tables, by_site, strict=True)
+        _parts(report, table, common, groups, graded)
+        for report, table in zip(reports, tables, strict=True)
     ]
     # A study whose scores can be pooled is judged in the other's parts, to compare like with like.
     parts = [own[n] if own[n] is not None else own[1 - n] for n in (0, 1)]
-    before, after = (_scored(tables[n], common, columns, groups, parts[n]) for n in (0, 1))
-    crossed = any(table["fold"].any() for table in tables)
-    found = (
-        pd.DataFrame(after.less(before, crossed), dtype=float).T.rename_axis("figure").reset_index()
+    levels = {*reports[0].levels, *reports[1].levels} if all(r.levels for r in reports) else set()
+    before, after = (
+        _scored(tables[n], common, columns, groups, parts[n], levels if graded else None)
+        for n in (0, 1)
     )
-    others = [len(rows) - len(common) for rows in images]
+    differences = after.less(before, crossed=any(table["fold"].nunique() > 1 for table in tables))
+    found = pd.DataFrame(differences, dtype=float).T.rename_axis("figure").reset_index()
+    others, notes = [len(rows) - len(common) for rows in images], []
     found.attrs = {"images": len(common), "groups": len(np.unique(groups)), "others": others}
     if parts[0] is not None:
-        found.attrs["notes"] = [_SITES_AVERAGED if any(by_site) else FOLDS_AVERAGED]
+        notes.append(_SITES_AVERAGED if any(one.by_site for one in reports) else FOLDS_AVERAGED)
+    if "accuracy" in differences and reports[0].rule != reports[1].rule:
+        notes.append(
+            f"The thresholds were chosen differently: the first {reports[0].rule}, and the second "
+            f"{reports[1].rule}. So the figures at the threshold are not on equal terms. Judge by "
+            f"the AUC, or give both studies the same {option('--sensitivity')}."
+        )
+    if notes:
+        found.attrs["notes"] = notes
     return found
 
 
@@ -116,11 +171,6 @@ def _by_image(*tables: pd.DataFrame) -> list[pd.DataFrame]:
 def _with_common_classes(*tables: pd.DataFrame) -> tuple[list[pd.DataFrame], list[str]]:
     """With classes as numbers; and the columns of scores. One model may spell a class differently
     from the other, or know a class that no image has."""
-    if sum("score" in table for table in tables) == 1:
-        raise GpufeatError(
-            f"Only one of the reports was made with {option('--multiclass')}, so their figures do "
-            "not pair. Compare studies that define their classes alike."
-        )
     places: dict[str, int] = {}
 
     def place(name: str) -> int:
@@ -132,14 +182,14 @@ def _with_common_classes(*tables: pd.DataFrame) -> tuple[list[pd.DataFrame], lis
             rows = rows.rename(columns={name: f"score_{n}" for name, n in own.items()})
             rows = rows.assign(**{c: map_distinct(rows[c], place) for c in ("label", "predicted")})
         rows = rows.assign(predicted=pd.to_numeric(rows["predicted"]).fillna(NO_CALL))
-        numbered.append(rows.astype({"label": int, "predicted": int}))
+        numbered.append(rows.astype({"label": float}))
     columns = [f"score_{n}" for n in places.values()] or ["score"]
     return [rows.assign(**{c: 0.0 for c in columns if c not in rows}) for rows in numbered], columns
 
 
-def _require_same_files(counters: pd.Index, first: dict[str, Any], second: dict[str, Any]) -> None:
+def _require_same_files(counters: pd.Index, first: _Report, second: _Report) -> None:
     """Two archives that both number their files from 1 have only the names in common."""
-    one, other = _known_hashes(first), _known_hashes(second)
+    one, other = first.hashes, second.hashes
     known = [name for name in counters if name in one and name in other]
     advice = (
         "Compare studies of one archive. If these are copies of the same photographs, add "
@@ -150,41 +200,29 @@ def _require_same_files(counters: pd.Index, first: dict[str, Any], second: dict[
             f"The reports have different files of one name, such as {abridged(differing, 3)}, "
             f"so they may be of unrelated archives. {advice}"
         )
-    if len(counters) and not known and not _origins(first) & _origins(second):
+    if len(counters) and not known and not first.origins & second.origins:
         raise GpufeatError(
             f"Any archive may have images named {abridged(counters, 3)}, and the reports have no "
             f"table, label file or folder in common. {advice}"
         )
 
 
-def _known_hashes(metrics: dict[str, Any]) -> dict[str, str]:
-    """Reports of earlier releases have only those of their worst errors."""
-    shown = (row for rows in metrics["worst_errors"].values() for row in rows)
-    return metrics.get("numbered_files") or {canonical_id(row["id"]): row["hash"] for row in shown}
-
-
-def _origins(metrics: dict[str, Any]) -> set[str]:
-    files = ([file["sha256"], *file.get("images", ())] for file in metrics["files"])
-    return {metrics["data_sha256"], *filter(None, chain(*files))}
-
-
 def _parts(
-    rows: pd.DataFrame, images: pd.Index, groups: np.ndarray, sites: bool
+    report: _Report, rows: pd.DataFrame, images: pd.Index, groups: np.ndarray, graded: bool
 ) -> np.ndarray | None:
     """Whether to pool follows from the whole study, and which parts count from these images."""
-    repeats = [repeat for _, repeat in rows.groupby("repeat")]
-    folds = np.array([repeat["fold"].loc[images] for repeat in repeats])
-    if not sites and can_pool(
-        repeats[0]["label"].to_numpy(), [r["fold"].to_numpy() for r in repeats]
-    ):
+    if report.pooled:
         return None
-    return large_parts(repeats[0]["label"].loc[images].to_numpy(), groups, folds, sites)
+    repeats = [repeat for _, repeat in rows.groupby("repeat")]
+    folds = np.array([repeat["fold"].loc[images].factorize()[0] for repeat in repeats])
+    labels = repeats[0]["label"]
+    strata = pd.Series(halves(labels.to_numpy()), labels.index) if graded else labels
+    return large_parts(strata.loc[images].to_numpy(int), groups, folds, report.by_site)
 
 
-def _read(report: Evaluation | str | PathLike[str]) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Its predictions and its metrics."""
+def _read(report: Evaluation | str | PathLike[str]) -> _Report:
     if isinstance(report, Evaluation):
-        return report.predictions, report.metrics
+        return _Report.of(report.predictions, report.metrics)
     folder = user_path(report)
     folder = folder.parent if folder.is_file() else folder
     try:
@@ -194,7 +232,7 @@ def _read(report: Evaluation | str | PathLike[str]) -> tuple[pd.DataFrame, dict[
         if len(rows) != repeats * metrics["counts"]["images"] or _COLUMNS - set(rows):
             raise ValueError("its predictions.csv has been changed")
         scores = {name: float for name in rows if name.startswith("score")}
-        return rows.astype({"repeat": int, "fold": int, **scores}), metrics
+        return _Report.of(rows.astype({"repeat": int, "fold": int, **scores}), metrics)
     except (OSError, ValueError, KeyError) as error:
         raise GpufeatError(
             f"{folder} lacks a complete report ({error}). Name a folder of `gpufeat evaluate`."
@@ -207,8 +245,11 @@ def _scored(
     columns: list[str],
     groups: np.ndarray,
     parts: np.ndarray | None,
+    levels: set[float] | None,
 ) -> Scored:
     repeats = [repeat.loc[images] for _, repeat in rows.groupby("repeat")]
     scores = np.array([repeat[columns if columns[1:] else "score"] for repeat in repeats])
-    calls = np.array([repeat["predicted"] for repeat in repeats])
-    return Scored.of(repeats[0]["label"].to_numpy(), groups, scores, calls, parts=parts)
+    if levels is not None:
+        return Graded.of_values(repeats[0]["label"].to_numpy(float), groups, scores, levels, parts)
+    calls = np.array([repeat["predicted"] for repeat in repeats], int)
+    return Scored.of(repeats[0]["label"].to_numpy(int), groups, scores, calls, parts=parts)

@@ -9,25 +9,68 @@ from sklearn.metrics import roc_curve
 from gpufeat.cohort.cohort import FAILED, Cohort
 from gpufeat.learn.scaling import fill_undefined
 from gpufeat.learn.selectors import best_fisher_scores
-from gpufeat.study.metrics import Scored
+from gpufeat.models.answers import score_columns
+from gpufeat.study.metrics import Graded, Scored
 from gpufeat.study.pooling import NO_PART
 
 _CURVE_POINTS = 500
 _ERRORS_SHOWN = 6  # of each kind
 
 
-def confusion(scored: Scored, classes: list[str]) -> list[list[float]] | None:
+def answers(scored: Scored, cohort: Cohort) -> pd.DataFrame:
+    """The columns of scores and `predicted` in a report's files, repeat after repeat."""
+    calls = pd.Series(scored.predicted.ravel())
+    if not scored.has_calls:
+        calls = pd.Series(None, calls.index, object)
+    elif isinstance(scored, Graded):
+        calls = pd.Series(scored.levels[calls])
+    names = cohort.classes if cohort.multiclass else []
+    return pd.DataFrame(score_columns(np.concatenate(scored.scores), calls, names))
+
+
+def class_names(cohort: Cohort) -> list[str]:
+    """Those of the confusion matrix, which for an ordinal outcome are its levels."""
+    if cohort.has_outcome:
+        return list(cohort.target["levels"])
+    return cohort.classes if cohort.multiclass else ["Negative", "Positive"]
+
+
+def confusion(scored: Scored, cohort: Cohort) -> list[list[float]] | None:
     """By label, then by call, as the mean of the repeats."""
     if not scored.has_calls:
         return None
-    size = len(classes)
-    counts = np.bincount((size * scored.labels + scored.predicted).ravel(), minlength=size**2)
+    size = len(class_names(cohort))
+    labels = scored.nearest_level(scored.labels) if isinstance(scored, Graded) else scored.labels
+    counts = np.bincount((size * labels + scored.predicted).ravel(), minlength=size**2)
     return (counts.reshape(size, size) / len(scored.predicted)).tolist()
+
+
+def prevalence(scored: Scored) -> float | None:
+    """The share of positive images, which PPV and NPV assume; or its mean over averaged parts."""
+    if not scored.binary:
+        return None
+    parts = np.zeros(scored.predicted.shape) if scored.parts is None else scored.parts
+    each = (pd.Series(scored.labels).groupby(own).mean() for own in parts)
+    return float(np.mean([own.drop(NO_PART, errors="ignore").mean() for own in each]))
+
+
+def decision_curve(scored: Scored) -> dict[str, list[float]] | None:
+    """Vickers and Elkin's net benefit of acting from each score on, and of acting on all images."""
+    if not (scored.binary and scored.probabilities):
+        return None
+    cuts, share = np.arange(1, 100) / 100, scored.labels.mean()
+    sides = (np.sort(scored.scores[:, scored.labels == k], axis=None) for k in (0, 1))
+    false, true = ((len(own) - np.searchsorted(own, cuts)) / scored.scores.size for own in sides)
+    odds = cuts / (1 - cuts)
+    curve = {"threshold": cuts, "model": true - false * odds, "all": share - (1 - share) * odds}
+    return {name: values.round(6).tolist() for name, values in curve.items()}
 
 
 def roc_curves(scored: Scored, classes: list[str], sites: list[str]) -> list[dict[str, Any]]:
     """One for each repeat, each class, or each part that is judged apart."""
     each: list[tuple[str | None, Scored]]
+    if isinstance(scored, Graded):
+        return []
     if scored.multiclass:
         each = [(name, scored.against_rest(label)) for label, name in enumerate(classes)]
     elif scored.parts is not None:
@@ -68,22 +111,29 @@ def fisher(cohort: Cohort) -> dict[str, float]:
 
 
 def failures(cohort: Cohort) -> dict[str, dict[str, int]]:
-    images, order = cohort.images, 1 if cohort.multiclass else -1
-    failed = cohort.gone["label"][cohort.gone["dropped"] == FAILED]
+    """By class, the images that failed in extraction, and those in which no lesion was found."""
+    failed = cohort.gone[cohort.gone["dropped"] == FAILED]
+    images = pd.concat([cohort.images, failed]) if len(failed) else cohort.images
+    sides = {name: images["label"] == label for label, name in enumerate(cohort.classes)}
     return {
         name: {
-            "images": int((images["label"] == side).sum() + (failed == side).sum()),
-            "failed": int((failed == side).sum()),
-            "no_lesion": int(images["no_lesion"][images["label"] == side].sum()),
+            "images": len(own := images[side]),
+            "failed": int((own["dropped"] == FAILED).sum()),
+            "no_lesion": int(own["no_lesion"][own["dropped"] == ""].sum()),
         }
-        for side, name in list(enumerate(cohort.classes))[::order]
+        for name, side in ({"all": slice(None)} if cohort.has_outcome else sides).items()
     }
 
 
 def worst_errors(cohort: Cohort, scored: Scored) -> dict[str, list[Any]]:
-    images = cohort.images[["id", "path", "hash"]]
+    images, scores = cohort.images[["id", "path", "hash"]], scored.scores.mean(axis=0)
+    if isinstance(scored, Graded):
+        rows = images.assign(score=scores, label=scored.labels, error=scores - scored.labels)
+        return {
+            "too_low": rows[rows["error"] < 0].nsmallest(_ERRORS_SHOWN, "error").to_dict("records"),
+            "too_high": rows[rows["error"] > 0].nlargest(_ERRORS_SHOWN, "error").to_dict("records"),
+        }
     wrong = (scored.predicted != scored.labels).mean(axis=0) >= 0.5
-    scores = scored.scores.mean(axis=0)
     if scored.multiclass:
         names, own = np.array(cohort.classes), scores[np.arange(len(scores)), scored.labels]
         calls = scored.predicted[

@@ -3,56 +3,62 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
-from os import PathLike
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions, Names, as_names
 from gpufeat.cohort.mixing import describe_mixing
+from gpufeat.cohort.questions import one_stop
 from gpufeat.cohort.splits import leaving_out, random_folds, stated_split
 from gpufeat.cohort.subsets import subgroups
-from gpufeat.cohort.tables import Table, Tables, as_list
+from gpufeat.cohort.tables import Table, Tables
 from gpufeat.errors import GpufeatError, option, whole_number
 from gpufeat.learn.method import SELECTIONS, Method
-from gpufeat.models.model import Model
+from gpufeat.learn.names import ClassifierName, Patients, Selection
+from gpufeat.models.model import ModelOrPath
+from gpufeat.settings import BackendName
 from gpufeat.study.crossvalidation import Progress
-from gpufeat.study.examples import Examples, study_cohort
-from gpufeat.study.findings import Findings
+from gpufeat.study.examples import Examples, Extra, read_study
 from gpufeat.study.method_design import evaluate_method
 from gpufeat.study.model_design import evaluate_model
 from gpufeat.study.result import Evaluation
 from gpufeat.study.scores_design import evaluate_scores
 from gpufeat.wording import listed
 
-_FITTING = {"select", "classifier", "sensitivity", "folds", "repeats", "leave-out", "compare"}
+_FITTING = {"select", "classifier", "folds", "repeats", "leave-out", "compare"}
 _EXCLUDED = {
-    "model": ("a model is tested as it was trained", _FITTING),
+    "model": ("a model is tested as it was trained", _FITTING | {"sensitivity"}),
     "scores": ("nothing is fitted", _FITTING | {"with", "model"}),
     "split": ("the held-out images are given", {"leave-out", "folds", "repeats"}),
     "leave-out": ("the held-out images are given", {"folds", "repeats"}),
+    "sensitivity": ("the threshold is chosen for you", {"threshold"}),
+    "multiclass": ("the class with the top score is called", {"threshold", "score-column"}),
+    "outcome": ("a value is predicted", {"threshold"}),
 }
-_NEEDED = {"threshold": ["scores"], "patients": ["model"]}
 
 
 def evaluate(
     tables: Tables,
     labels: Tables,
     *,
-    extra: Tables = (),
+    extra: Extra = (),
+    outcome: str | None = None,
+    order: Names | None = None,
     split: str | None = None,
     leave_out: str | None = None,
-    select: Literal["none", "fisher", "cfs", "fcbf"] | None = None,
-    classifier: Literal["blend", "svm", "rf", "oneclass", "logistic"] | None = None,
+    select: Selection | None = None,
+    classifier: ClassifierName | None = None,
     sensitivity: float | None = None,
     seed: int = 0,
     folds: int = 10,
     repeats: int = 1,
     compare: bool = False,
     by: Names = (),
-    model: Model | str | PathLike[str] | None = None,
-    patients: Literal["match", "new"] | None = None,
+    model: ModelOrPath | None = None,
+    patients: Patients | None = None,
     scores: Table | None = None,
+    score_column: str | None = None,
     threshold: float | None = None,
-    backend: Literal["auto", "cuda", "cpu"] = "auto",
+    backend: BackendName = "auto",
     workers: int | None = None,
     progress: Progress | None = None,
     on_summary: Callable[[list[str]], None] | None = None,
@@ -66,8 +72,13 @@ def evaluate(
         Tables from `gpufeat.extract`, all with the same settings.
     labels : path, DataFrame or list of them
         Label files, or folders whose subfolders name the classes. They are joined by image id.
-    extra : str, path, DataFrame or list of them, optional
-        Further inputs: names of the labels' columns, or tables that are keyed by image id.
+    extra : str, path, DataFrame, Model or list of them, optional
+        Further inputs: names of the labels' columns, tables that are keyed by image id, or a
+        model of other archives to start from.
+    outcome : str, optional
+        Predict this ordinal or continuous column of the labels, and not a class.
+    order : str or list of str, optional
+        The outcome's values from low to high, if they are words.
     split : str, optional
         A column that says train, validation or test, or that numbers the folds.
     leave_out : str, optional
@@ -77,7 +88,8 @@ def evaluate(
     classifier : {"blend", "svm", "rf", "oneclass", "logistic"}, optional
         By default the recipe's.
     sensitivity : float, optional
-        Aim the threshold at this sensitivity, not at the best balanced accuracy.
+        Aim the threshold at this sensitivity, not at the best balanced accuracy. With `scores`,
+        it is chosen on the validation images of `split`.
     seed : int
         Decides the folds and all sampling.
     folds : int
@@ -91,11 +103,13 @@ def evaluate(
     model : Model or path, optional
         Test this model as it was trained, and fit nothing.
     patients : {"match", "new"}, optional
-        With `model`, where it cannot be told: "match" if equal ids mean the patients that it was
+        With a model, where it cannot be told: "match" if equal ids mean the patients that it was
         trained on, who are then left out, or "new" if these are other patients.
     scores : path or DataFrame, optional
         Judge these scores of your own model, and fit nothing. They are an id column and a column
         of scores, or a `score_<class>` for each class. With `split`, only test images need one.
+    score_column : str, optional
+        The column of `scores` to judge, if it has other columns too.
     threshold : float, optional
         The score from which `scores` call an image positive. By default it is 0.5 for scores
         between 0 and 1, and other scores get only the figures that need no threshold.
@@ -126,30 +140,39 @@ def evaluate(
     folds, repeats = whole_number(folds, "--folds", 2), whole_number(repeats, "--repeats", 1)
     values = {"model": model, "scores": scores, "split": split, "leave-out": leave_out}
     values |= {"select": select, "classifier": classifier, "sensitivity": sensitivity}
-    values |= {"patients": patients, "threshold": threshold}
-    changed = {
-        "folds": folds != 10,
-        "repeats": repeats != 1,
-        "compare": compare,
-        "with": as_list(extra),
-    }
+    values |= {"threshold": threshold, "score-column": score_column, "outcome": outcome}
+    changed = {"folds": folds != 10, "repeats": repeats != 1, "compare": compare}
+    changed["with"] = not isinstance(extra, list | tuple) or len(extra) > 0
+    changed["multiclass"] = label_options.get("multiclass", False)
     _check_design({n for n in values if values[n] is not None} | {n for n in changed if changed[n]})
 
-    cohort, frozen = study_cohort(
-        tables, labels, LabelOptions(**label_options), extra, model, split
-    )
-    arguments: dict[str, Any] = {**cohort.inputs.as_flags(), **cohort.options.as_flags()}
-    arguments |= {"by": list(as_names(by)), "seed": seed, "split": split}
-    for column in arguments["by"]:
-        subgroups(cohort.attributes(), column)  # a wrong name is said before the fitting
-    say = on_summary or (lambda lines: None)
-    if frozen or scores is not None:
-        if frozen:
-            found: Findings = evaluate_model(frozen, cohort, arguments | {"patients": patients})
-        else:
-            found = evaluate_scores(scores, cohort, arguments | {"threshold": threshold})
-        say(found.cohort.summary())
-        return Evaluation.of(found)
+    say, found = on_summary or (lambda lines: None), None
+    with one_stop():  # for the questions on the labels and on the scores
+        keywords: Any = {"outcome": outcome, "order": order, "patients": patients, "split": split}
+        study = read_study(
+            tables, labels, LabelOptions(**label_options), extra=extra, model=model, **keywords
+        )
+        cohort = study.cohort
+        arguments = {
+            **cohort.inputs.as_flags(),
+            **LabelOptions(**label_options).as_flags(),
+            **keywords,
+        }
+        arguments |= {"order": list(as_names(order)), "by": list(as_names(by)), "seed": seed}
+        for column in arguments["by"]:
+            subgroups(cohort.attributes(), column)  # a wrong name is said before the fitting
+        if patients is not None and not (study.frozen or study.base):
+            raise GpufeatError(
+                f"{option('--patients')} needs {option('--model')} or a model to start from."
+            )
+        if scores is not None:
+            arguments |= {
+                name: values[name] for name in ("threshold", "sensitivity", "score-column")
+            }
+            found = evaluate_scores(scores, cohort, arguments)
+    if ready := evaluate_model(study.frozen, cohort, arguments) if study.frozen else found:
+        say(ready.cohort.summary())
+        return Evaluation.of(ready)
 
     try:
         if split:
@@ -159,16 +182,16 @@ def evaluate(
         else:
             splits = random_folds(cohort, folds, repeats, seed)
             arguments |= {"folds": folds, "repeats": repeats}
-        examples = Examples.of(cohort)
+        examples = Examples.of(cohort, study.base)
         cohort = replace(cohort, notes=cohort.notes + describe_mixing(cohort, examples.archives))
     finally:
         say(cohort.summary())  # it often explains why a design has too few cases
     choices = [(select, classifier), *(product(SELECTIONS, ("svm", "rf")) if compare else ())]
-    rest = sensitivity, seed, backend, len(cohort.labels), len(cohort.classes)
-    methods = [Method.of(cohort.settings.recipe, *choice, *rest) for choice in choices]
+    methods = [Method.for_cohort(cohort, *choice, sensitivity, seed, backend) for choice in choices]
     arguments |= {"leave-out": leave_out, "compare": bool(compare)}
+    study = study._replace(cohort=cohort)
     return Evaluation.of(
-        evaluate_method(cohort, examples, splits, methods, arguments, workers, progress)
+        evaluate_method(study, examples, splits, methods, arguments, workers, progress)
     )
 
 
@@ -178,7 +201,5 @@ def _check_design(given: set[str]) -> None:
         if name in given and (idle := sorted(given & excluded)):
             others = listed(option(f"--{one}") for one in idle)
             raise GpufeatError(f"With {option(f'--{name}')} {reason}. Leave out {others}.")
-    for name, needed in _NEEDED.items():
-        if name in given and not given.intersection(needed):
-            others = listed((option(f"--{one}") for one in needed), "or")
-            raise GpufeatError(f"{option(f'--{name}')} needs {others}.")
+    if "scores" not in given and (idle := sorted(given & {"threshold", "score-column"})):
+        raise GpufeatError(f"{option(f'--{idle[0]}')} needs {option('--scores')}.")

@@ -8,10 +8,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+import pandas as pd
+
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.splits import Splits
 from gpufeat.cohort.subsets import subgroups
-from gpufeat.learn.figures import Figures
+from gpufeat.learn.figures import Figures, titles
 from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import Method
 from gpufeat.models.model import Model
@@ -20,9 +23,11 @@ from gpufeat.study.metrics import Scored
 from gpufeat.study.pooling import FOLDS_AVERAGED, NO_PART
 from gpufeat.study.provenance import InputFile, data_hash, input_files
 from gpufeat.study.shortcuts import FILE_CLUES, shortcut_aucs, shortcut_warnings
+from gpufeat.study.subgroups import clinical_inputs, cohort_table, differences
 from gpufeat.wording import abridged, counted
 
 TRAINED_ON = "trained on"
+_OWN_COLUMNS = "id", "label", "group", "repeat", "fold", "predicted", "path"  # of predictions.csv
 
 
 def aim_of(sensitivity: float | None) -> str:
@@ -68,6 +73,8 @@ class Findings(ABC):
     selected: dict[str, float] = field(default_factory=dict)  # the share of fits that used a column
     importances: dict[str, Any] = field(default_factory=dict)  # see `mean_importances`
     archives: int = 1  # that were weighted in training
+    base: Model | None = None  # if training started from one
+    others: dict[str, Scored] = field(default_factory=dict)  # the models in the tables, by name
 
     @abstractmethod
     def design(self) -> str:
@@ -78,7 +85,14 @@ class Findings(ABC):
         """The keys of metrics.json that only this design has."""
 
     def conclusions(self) -> list[str]:
-        return []
+        if not (self.scored.binary and self.scored.has_calls):
+            return []
+        whose = (
+            "that of these images" if self.scored.parts is None else "the mean of the parts' own"
+        )
+        lines = [line for by in self._by.items() for line in differences(self.scored, *by)]
+        prevalence = f"{details.prevalence(self.scored):.1%}"
+        return [*lines, f"PPV and NPV assume a prevalence of {prevalence}, which is {whose}."]
 
     def heading(self) -> str:
         kind = self.splits.kind.capitalize()
@@ -121,15 +135,53 @@ class Findings(ABC):
     def classes(self) -> list[Row]:
         """Each of several classes against the rest."""
         names = self.cohort.classes if self.scored.multiclass else []
-        return [Row.of(name, self.scored.against_rest(label)) for label, name in enumerate(names)]
+        return [
+            self._part(name, self.scored.against_rest(label)) for label, name in enumerate(names)
+        ]
 
     @cached_property
     def subgroups(self) -> dict[str, list[Row]]:
-        columns = {by: subgroups(self.tested.attributes(), by) for by in self.arguments["by"]}
         return {
-            by: [Row.of(n, self.scored[(names == n).to_numpy()]) for n in names.cat.categories]
-            for by, names in columns.items()
+            by: [self._part(n, self.scored[(names == n).to_numpy()]) for n in names.cat.categories]
+            for by, names in self._by.items()
         }
+
+    @cached_property
+    def _by(self) -> dict[str, pd.Series]:
+        return {by: subgroups(self.tested.attributes(), by) for by in self.arguments["by"]}
+
+    def _part(self, name: str, scored: Scored) -> Row:
+        """Of all its images, since a mean over sites would let one melanoma count as a site."""
+        row = Row.of(name, replace(scored, parts=None))
+        if (
+            scored.parts is not None and not self.splits.names
+        ):  # pooling distorts these folds' ranks
+            ranked = {"auc", "pr_auc", "specificity_at_95_sensitivity", "spearman"} & {*row.figures}
+            row.figures.update({one: dict.fromkeys(("value", "low", "high")) for one in ranked})
+        return row
+
+    @cached_property
+    def characteristics(self) -> pd.DataFrame:
+        """The columns of `--by` and `--with`, under their names in predictions.csv."""
+        columns = clinical_inputs(self.tested).rename(
+            columns=lambda n: f"with_{n.replace(' ', '_')}"
+        )
+        taken = {*_OWN_COLUMNS, *columns, "site" if self.splits.names else ""}
+        by = {
+            f"by_{n}" if n in taken or n.startswith("score") else n: own
+            for n, own in self._by.items()
+        }
+        return pd.DataFrame(by, columns.index).join(columns)
+
+    @cached_property
+    def cohort_table(self) -> dict[str, dict[str, list[Any]]]:
+        outcome = self.tested.images.filter(["outcome"])
+        return cohort_table(self.tested, pd.concat([outcome, self.characteristics], axis=1))
+
+    @cached_property
+    def fold_numbers(self) -> np.ndarray:
+        """The user's own, if a column gave the folds."""
+        return np.unique(self.cohort.images.get("fold", self.splits.folds.clip(0))).astype(int)
 
     @cached_property
     def folds(self) -> list[Row]:
@@ -140,24 +192,28 @@ class Findings(ABC):
         held, trained = splits.test(repeat, fold), int(splits.train(repeat, fold).sum())
         linked, own = int((~held).sum()) - trained, held[splits.scored]
         too_small = parts is not None and NO_PART in parts[repeat, own]
-        site = splits.names[fold] if splits.names else None
+        site, number = splits.names[fold] if splits.names else None, int(self.fold_numbers[fold])
         name = site or (
-            f"fold {fold}, repeat {repeat}" if len(splits.folds) > 1 else f"fold {fold}"
+            f"fold {number}, repeat {repeat}" if len(splits.folds) > 1 else f"fold {number}"
         )
         notes = [f"{linked:,} linked images were not used to train its model."] if linked else []
         notes += ["It has too few cases to be in the mean."] if too_small else []
-        stored = {"name": site, "repeat": repeat, "fold": fold, "trained_on": trained}
+        stored = {"name": site, "repeat": repeat, "fold": number, "trained_on": trained}
         stored |= {"linked": linked, "too_small": too_small}
         row = Row.of(name, self.scored.repeat(repeat)[own])
         return replace(row, note=" ".join(notes), stored=stored)
 
     def tables(self) -> list[Table]:
         """Those without rows are not shown."""
+        printed = ("auc", "sensitivity", "specificity") if self.scored.binary else ()
         sites = f"Each {self.arguments.get('leave-out')}, scored by a model of the others"
         return [
             Table("sites", sites, self.folds if self.splits.names else []),
             Table("classes", "Each class against the rest", self.classes, printed=("sensitivity",)),
-            *(Table("by", f"By {by}", rows) for by, rows in self.subgroups.items()),
+            *(
+                Table("by", f"By {by}", rows, printed=printed)
+                for by, rows in self.subgroups.items()
+            ),
         ]
 
     def averaging(self) -> list[str]:
@@ -173,9 +229,10 @@ class Findings(ABC):
     def cautions(self) -> list[str]:
         """What a reader must know before trusting the figures."""
         lines = [*shortcut_warnings(self.shortcuts), *self.averaging()]
-        if (self.figures["auc"]["high"] or 1) < 0.5:
+        name, guess = ("spearman", 0) if self.cohort.has_outcome else ("auc", 0.5)
+        if (self.figures[name]["high"] or 1) < guess:
             lines.append(
-                "The AUC is clearly below the 0.5 that guessing gives. Check whether the labels or "
-                "the scores are reversed."
+                f"The {titles(self.figures)[name]} is clearly below the {guess} that guessing "
+                "gives. Check whether the labels or the scores are reversed."
             )
         return lines

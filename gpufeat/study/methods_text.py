@@ -3,9 +3,17 @@
 import re
 from typing import NamedTuple
 
+import numpy as np
+
 from gpufeat.cohort.target import in_words
 from gpufeat.features import needs_lesions
 from gpufeat.learn.classifiers import CLASSIFIERS, ROWS_FOR_BOOSTING
+from gpufeat.learn.fitting import (
+    FIRST_MODEL_ROWS,
+    GROUPS_FOR_ONE_FIT,
+    ROWS_OF_A_CLASS,
+    TIMES_THE_RAREST,
+)
 from gpufeat.learn.method import Method
 from gpufeat.learn.svm import EXACT_ROWS
 from gpufeat.settings import RECIPES
@@ -27,6 +35,8 @@ _SOURCES = {
     "of positive counts estimated from survey data. Survey Methodology 1998;24:193–201.",
     "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more "
     "correlated receiver operating characteristic curves. Biometrics 1988;44:837–845.",
+    "vickers": "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating "
+    "prediction models. Med Decis Making 2006;26:565–574.",
     "zou": "Zou GY, Donner A. Construction of confidence limits about effect measures: a general "
     "approach. Stat Med 2008;27:1693–1702.",
 }
@@ -57,8 +67,12 @@ class Methods(NamedTuple):
 def methods_paragraph(found: Findings) -> Methods:
     sentences = _data(found)
     if found.method:
-        sentences += [*_images(found), *_learning(found, found.method)]
-    text = " ".join([*sentences, found.design(), _INTERVALS])
+        sentences += _images(found) if found.cohort.has_settings else []
+        sentences += _learning(found, found.method)
+    sentences += [found.design(), _OUTCOME_INTERVALS if found.cohort.has_outcome else _INTERVALS]
+    if found.scored.binary and found.scored.probabilities:
+        sentences.append(_CALIBRATION)
+    text = " ".join(sentences)
     cited = list(dict.fromkeys(re.findall(rf"\{{({'|'.join(_SOURCES)})\}}", text)))
     for number, name in enumerate(cited, 1):
         text = text.replace(f"{{{name}}}", f" [{number}]")
@@ -70,6 +84,8 @@ def _data(found: Findings) -> list[str]:
     sentences = [f"The task was to tell images whose label says {question} from all others."]
     if cohort.multiclass:
         sentences = [f"The task was to name each image as {question}."]
+    elif cohort.has_outcome:
+        sentences = [f"The task was to predict the {cohort.target['outcome']} outcome {question}."]
     if where:
         sentences.append(f"The study was limited to images with {where}.")
     subset = "that subset" if where else "the subset that was split"
@@ -120,8 +136,26 @@ def _learning(found: Findings, method: Method) -> list[str]:
         sentences.append(f"Training was limited to images with {about['where']}.")
     if further := found.model.extra if found.model else found.cohort.extra_sources:
         sentences.append(
-            f"Further inputs ({'; '.join(further)}) were classified separately from the features, "
-            "and the scores were combined by logistic regression."
+            f"Further inputs ({'; '.join(further)}) were modelled separately from the features, "
+            "and the scores were combined by regression."
+        )
+    if found.base or about.get("first_model"):
+        first = found.base.about if found.base else about["first_model"]
+        sentences.append(
+            f"The scores of this model of n local images were standardised and blended, by the "
+            f"weight n / (n + {FIRST_MODEL_ROWS}), with those of a model that was trained "
+            f"beforehand on {first['counts']['images']:,} other images."
+        )
+    sizes = np.bincount(found.cohort.labels)
+    if not found.model and sizes.max() > max(ROWS_OF_A_CLASS, TIMES_THE_RAREST * sizes.min()):
+        sentences.append(
+            f"In each fit, a class was thinned at random to at most {ROWS_OF_A_CLASS:,} images, or "
+            f"{TIMES_THE_RAREST} times the rarest class if that was more."
+        )
+    if not found.model and sizes.min() >= GROUPS_FOR_ONE_FIT:
+        sentences.append(
+            f"Where every class had {GROUPS_FOR_ONE_FIT:,} training groups, one inner fold of 5% "
+            "to 10% was held out, and the classifier was not refitted with it."
         )
     if found.archives > 1 or about.get("mixing"):
         sentences.append(
@@ -132,6 +166,8 @@ def _learning(found: Findings, method: Method) -> list[str]:
     if calibration := about.get("calibration"):
         subset = f" with {calibration['where']}" if calibration["where"] else ""
         source = f"{calibration['counts']['images']:,} separate calibration images{subset}"
+    if method.outcome:
+        return [*sentences, f"The predictions were rescaled by a line that came from {source}."]
     rule, aim = (
         "decision rule" if found.cohort.multiclass else "threshold",
         aim_of(method.sensitivity),
@@ -141,12 +177,14 @@ def _learning(found: Findings, method: Method) -> list[str]:
 
 def _classifier(found: Findings, method: Method) -> str:
     name, title = method.classifier, CLASSIFIERS[method.classifier].title
-    if name == "blend" and len(found.cohort.classes) > 2:
+    if method.outcome:
+        title = CLASSIFIERS[name].regressor or title
+    elif name == "blend" and len(found.cohort.classes) > 2:
         return "a class-balanced blend of kernel logistic regression and a small neural network"
     rows = [row.stored["trained_on"] for row in found.folds]
     if found.model:
         rows = [found.model.about["counts"]["images"]]
-    if name == "blend":
+    if name == "blend" and not method.outcome:
         title = "blend of an SVM and logistic regression"
         if max(rows) >= ROWS_FOR_BOOSTING:
             some = f", from {ROWS_FOR_BOOSTING:,} images," if min(rows) < ROWS_FOR_BOOSTING else ""
@@ -154,11 +192,21 @@ def _classifier(found: Findings, method: Method) -> str:
     if name in ("blend", "svm") and max(rows) > (exact := EXACT_ROWS[method.library]):
         title += f", with the Nyström approximation of the SVM's kernel above {exact:,} images"
     engine = "cuML and scikit-learn" if method.library == "cuML" else "scikit-learn"
-    return f"a {'' if name == 'oneclass' else 'class-balanced '}{title} ({engine}{{sklearn}})"
+    balanced = "" if name == "oneclass" or method.outcome else "class-balanced "
+    return f"a {balanced}{title} ({engine}{{sklearn}})"
 
 
 _INTERVALS = (
     "The 95% intervals are exact binomial intervals{clopper} on an effective sample size{korn}, "
     "which follows from the variance between groups{delong}. The interval of a mean combines those "
     "of its parts{zou}."
+)
+_CALIBRATION = (
+    "The calibration slope is that of a logistic regression on the scores' log odds, and the "
+    "intercept was fitted with a slope of 1. Both have cluster-robust Wald intervals. The decision "
+    "curve shows the net benefit{vickers} at each threshold."
+)
+_OUTCOME_INTERVALS = (
+    "The 95% intervals come from the cluster-robust variance between groups, on Fisher's z scale "
+    "for the correlation and on the logarithm of the error for the other figures."
 )

@@ -69,13 +69,17 @@ class Scored:
         return self.scores.ndim == 3
 
     @property
+    def binary(self) -> bool:
+        return "sensitivity" in self.figure_names
+
+    @property
     def has_calls(self) -> bool:
         return bool((self.predicted != NO_CALL).any())
 
     def sizes(self) -> dict[str, int]:
         groups = self.groups.of_row
         sizes = {"images": len(groups), "groups": len(np.unique(groups))}
-        if "sensitivity" in self.figure_names:
+        if self.binary:
             positive = groups[self.labels == 1]
             sizes |= {"positive": len(positive), "positive_groups": len(np.unique(positive))}
         return sizes
@@ -189,11 +193,12 @@ class Graded(Scored):
         levels: Iterable[float] = (),
         parts: np.ndarray | None = None,
     ) -> Self:
-        steps = np.unique(list(levels))
-        nearest = np.searchsorted((steps[1:] + steps[:-1]) / 2, scores)
-        calls = nearest if len(steps) else np.full(scores.shape, NO_CALL)
-        found = cls.of(values, groups, scores, calls, parts=parts)
-        return replace(found, levels=steps, probabilities=False)
+        found = cls.of(values, groups, scores, np.full(scores.shape, NO_CALL), parts=parts)
+        found = replace(found, levels=np.unique(list(levels)), probabilities=False)
+        return replace(found, predicted=found.nearest_level(scores)) if len(found.levels) else found
+
+    def nearest_level(self, values: np.ndarray) -> np.ndarray:
+        return np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, values)
 
     @property
     def figure_names(self) -> list[str]:
@@ -207,10 +212,9 @@ class Graded(Scored):
         found = {"mae": outcome_estimates.mean_absolute_error(truth, scores, groups)}
         if np.ptp(truth) and np.ptp(scores):
             found["spearman"] = outcome_estimates.spearman(truth, scores, groups)
-        if np.ptp(truth) and self.has_calls:
-            numbers = np.searchsorted(self.levels, truth)
+        if self.has_calls and np.ptp(numbers := self.nearest_level(truth)):
             found["kappa"] = outcome_estimates.quadratic_kappa(numbers, calls, groups)
-        elif np.ptp(truth):
+        if np.ptp(truth):
             found["r2"] = outcome_estimates.r_squared(truth, scores, groups)
         return found
 

@@ -58,7 +58,8 @@ class ModelFindings(Findings):
         return [Table("training", "Compared with the training archive", rows), *super().tables()]
 
     def conclusions(self) -> list[str]:
-        return [self._threshold_verdict(), *super().conclusions()]
+        verdict = [] if self.model.outcome else [self._threshold_verdict()]
+        return [*verdict, *super().conclusions()]
 
     def _threshold_verdict(self) -> str:
         """It has failed where a figure's whole interval lies below what the model promised."""
@@ -87,7 +88,7 @@ class ModelFindings(Findings):
         if len(self.seen):
             lines.append(
                 f"The figures leave out {counted(len(self.seen), 'image')} overlapping with the "
-                f"training set ({abridged(self.seen.index, 3)}). The report lists them all."
+                f"training set ({abridged(self.seen.index, 3)}). left_out.csv lists them all."
             )
         if self.unusual_size:
             lines.append(
@@ -103,6 +104,7 @@ class ModelFindings(Findings):
 
 
 def evaluate_model(model: Model, cohort: Cohort, arguments: dict[str, Any]) -> ModelFindings:
+    cohort.require_settings()
     if column := arguments["split"]:
         cohort = only_test(cohort, column)
     cohort, seen = unseen(cohort, model, arguments["patients"])

@@ -9,57 +9,72 @@ import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.keyed import as_numbers, read_keyed
-from gpufeat.cohort.labels.vocabulary import Meaning, meaning, names_a_diagnosis, usual_name
+from gpufeat.cohort.labels.vocabulary import names_a_diagnosis, usual_name
+from gpufeat.cohort.score_column import choose_score
 from gpufeat.cohort.tables import Table, as_list
-from gpufeat.cohort.target import in_words
 from gpufeat.errors import GpufeatError, option
-from gpufeat.study.metrics import NO_CALL, Scored, are_probabilities
+from gpufeat.study.metrics import NO_CALL, Graded, Scored, are_probabilities
 from gpufeat.wording import abridged
 
 _SCORE = "scores?|p|prob|probs|proba|probability|pred|prediction|logits?|confidence"
 _TITLE = re.compile(rf"((?:{_SCORE}) )?(.*?)( (?:{_SCORE}))?", re.DOTALL)
-_EVEN_CHANCE = 0.5
 
 
 def read_scores(
-    source: Table, cohort: Cohort, threshold: float | None
-) -> tuple[Cohort, Scored, float | None]:
-    """The cohort with this file among its inputs, a score for each image, and the threshold."""
+    source: Table, cohort: Cohort, test: np.ndarray, validation: np.ndarray, chosen: str | None
+) -> tuple[Cohort, np.ndarray]:
+    """The cohort with this file among its inputs, and each image's score or class scores.
+
+    The rows of `test` and `validation` must have them. Other rows may get NaN.
+    """
     (given,) = as_list(source)
     name = given.name if isinstance(given, Path) else "The table of scores"
     cells = read_keyed(given, cohort.images, cohort.details)
-    columns = [
-        str(title)
-        for title, column in cells.items()
-        if str(title).startswith("score") or _holds_scores(column, cohort.labels)
-    ]
     if cohort.multiclass:
-        cohort, columns = _class_columns(columns, cohort, name)
+        cohort, columns = _class_columns(cells[test], cohort, name)
     else:
-        columns = [_positive_column(columns, cohort, name)]
+        columns = [choose_score(cells[test].dropna(how="all"), cohort, name, chosen)]
     scores = np.column_stack([_numbers(cells[column], name) for column in columns])
-    if (lacking := ~np.isfinite(scores).all(axis=1)).any():
+    lacking, ids = np.isnan(scores).any(axis=1), cohort.images["id"]
+    plain = cells[columns][lacking & (test | validation)].apply(pd.to_numeric, errors="coerce")
+    if len(infinite := plain.index[np.isinf(plain.astype(float)).any(axis=1)]):
         raise GpufeatError(
-            f"{name} has no score for {lacking.sum():,} of the {len(scores):,} images, such as "
-            f"{abridged(cohort.images['id'][lacking], 3)}. Add theirs, or name the test images "
-            f"with {option('--split')} or {option('--where')}."
+            f"In {name}, the score of {abridged(ids[infinite], 3)} is infinite. Save "
+            "probabilities, or limit the scores to a large number such as 1000."
         )
-    if cohort.multiclass:
-        if threshold is not None:
+    subset = f"Add theirs, or name the test images with {option('--split')} or {option('--where')}."
+    for rows, kind, advice in (
+        (test, "images", subset),
+        (validation, "validation images", "Add theirs."),
+    ):
+        if len(missing := ids[lacking & rows]):
             raise GpufeatError(
-                f"Of several classes the top score is called. Leave out {option('--threshold')}."
+                f"{name} has no score for {len(missing):,} of the {rows.sum():,} {kind}, such as "
+                f"{abridged(missing, 3)}. {advice}"
             )
-        calls = scores.argmax(axis=1)
-    else:
-        scores = scores[:, 0]
-        if threshold is None:
-            threshold = _EVEN_CHANCE if are_probabilities(scores) else None
-        elif not np.isfinite(threshold := float(threshold)):
-            raise GpufeatError(f"{option('--threshold')} must be a number; got {threshold}.")
-        calls = np.full(len(scores), NO_CALL) if threshold is None else 1 * (scores >= threshold)
     if isinstance(given, Path):
         cohort = replace(cohort, files=[*cohort.files, given])
-    return cohort, Scored.of(cohort.labels, cohort.groups, scores[None], calls[None]), threshold
+    return cohort, scores if cohort.multiclass else scores[:, 0]
+
+
+def checked_threshold(threshold: float | None, cohort: Cohort, scores: np.ndarray) -> float | None:
+    """The given one, or else 0.5 for the probabilities of one class."""
+    if threshold is None:
+        binary = not (cohort.multiclass or cohort.has_outcome)
+        return 0.5 if binary and are_probabilities(scores) else None
+    if not np.isfinite(threshold := float(threshold)):
+        raise GpufeatError(f"{option('--threshold')} must be a number; got {threshold}.")
+    return threshold
+
+
+def as_scored(cohort: Cohort, scores: np.ndarray, threshold: float | None) -> Scored:
+    if cohort.has_outcome:
+        values, levels = cohort.images["outcome"].to_numpy(), cohort.target["levels"].values()
+        return Graded.of_values(values, cohort.groups, scores[None], levels)
+    calls = scores.argmax(axis=1) if cohort.multiclass else np.full(len(scores), NO_CALL)
+    if threshold is not None:
+        calls = (scores >= threshold).astype(int)
+    return Scored.of(cohort.labels, cohort.groups, scores[None], calls[None])
 
 
 def _numbers(column: pd.Series, name: str) -> pd.Series:
@@ -72,11 +87,9 @@ def _numbers(column: pd.Series, name: str) -> pd.Series:
     return numbers
 
 
-def _holds_scores(column: pd.Series, labels: np.ndarray) -> bool:
-    """A column with a spoilt cell still does. One that repeats the labels does not."""
-    numbers = pd.to_numeric(column, errors="coerce")
-    numeric = column.dropna().astype(str).str.match(r"\W*\d").mean() > 0.5
-    return bool(numeric and not (numbers == labels).all())
+def _holds_scores(column: pd.Series) -> bool:
+    """True if most cells begin as numbers do, so that a spoilt cell is reported later."""
+    return bool(column.dropna().astype(str).str.match(r"\W*\d").mean() > 0.5)
 
 
 def _parts(title: str) -> tuple[str, str]:
@@ -90,9 +103,10 @@ def _shown(columns: list[str]) -> str:
     return abridged((column.replace(" ", "_") for column in columns), 20) or "none"
 
 
-def _class_columns(columns: list[str], cohort: Cohort, name: str) -> tuple[Cohort, list[str]]:
+def _class_columns(cells: pd.DataFrame, cohort: Cohort, name: str) -> tuple[Cohort, list[str]]:
     """A class that only the model knows joins the cohort's, or its calls would not count as errors.
     The classes' columns are all headed alike, so that logits are not mixed with probabilities."""
+    columns = [str(c) for c in cells if str(c).startswith("score") or _holds_scores(cells[c])]
     forms: dict[str, dict[str, str]] = {}
     for column in columns:
         of, form = _parts(column)
@@ -115,23 +129,3 @@ def _class_columns(columns: list[str], cohort: Cohort, name: str) -> tuple[Cohor
         )
         cohort = replace(cohort, classes=classes, notes=[*cohort.notes, note])
     return cohort, own + further
-
-
-def _positive_column(columns: list[str], cohort: Cohort, name: str) -> str:
-    if "score" in columns:
-        return "score"
-    positive = [*map(usual_name, cohort.target["positive"])]
-    named = [column for column in columns if [usual_name(_parts(column)[0])] == positive]
-    if len(chosen := named or columns) != 1:
-        raise GpufeatError(
-            f"{name} needs one column of numbers, or one that is called score. It has: "
-            f"{_shown(columns)}. For a score_<class> of each class, add {option('--multiclass')}."
-        )
-    of = _parts(chosen[0])[0]
-    if names_a_diagnosis(of) and meaning(of) not in (Meaning.MALIGNANT, *map(meaning, positive)):
-        raise GpufeatError(
-            f"The column {_shown(chosen)} of {name} seems to score another class than "
-            f"{in_words(cohort.target)}. Give scores that are high for the positive class, in a "
-            f"column called score, or change that class with {option('--positive')}."
-        )
-    return chosen[0]

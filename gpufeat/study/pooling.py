@@ -26,6 +26,12 @@ def parts_to_average(
     return None if pooled else large_parts(labels, groups, folds, sites)
 
 
+def halves(values: np.ndarray) -> np.ndarray:
+    """1 for the higher half of an outcome, else 0. Values at the median join the smaller half."""
+    above, below = values > np.median(values), values < np.median(values)
+    return (above if above.sum() >= below.sum() else ~below).astype(int)
+
+
 def can_pool(labels: np.ndarray, folds: Iterable[np.ndarray]) -> bool:
     """No score has a say, so the choice cannot flatter a result."""
     return bool(np.mean([pooling_bias(labels, each) for each in folds]) <= _TOLERATED_BIAS)

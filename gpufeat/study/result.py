@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
-from gpufeat.io.ids import canonical_id
 from gpufeat.learn.figures import as_html, as_text, titles
 from gpufeat.learn.method import Method
-from gpufeat.models.answers import score_columns
 from gpufeat.models.model import NOTICE
 from gpufeat.study import details
 from gpufeat.study.findings import Findings
+from gpufeat.study.image_rows import predictions
 from gpufeat.study.methods_text import methods_paragraph
 from gpufeat.study.provenance import numbered_files
 
@@ -40,7 +38,7 @@ class Evaluation:
 
     @classmethod
     def of(cls, found: Findings) -> Self:
-        return cls(_metrics(found), _predictions(found), found.cohort, found.method, found)
+        return cls(_metrics(found), predictions(found), found.cohort, found.method, found)
 
     def __repr__(self) -> str:
         found = self.findings
@@ -71,9 +69,12 @@ def _metrics(found: Findings) -> dict[str, Any]:
         "shortcuts": found.shortcuts,
         "failures": details.failures(cohort),
         "subgroups": {by: [r.to_dict() for r in rows] for by, rows in found.subgroups.items()},
-        "confusion": details.confusion(scored, cohort.classes),
+        "confusion": details.confusion(scored, cohort),
         "roc": details.roc_curves(scored, cohort.classes, found.splits.names),
         "calibration": details.calibration(scored),
+        "decision_curve": details.decision_curve(scored),
+        "prevalence": details.prevalence(scored),
+        "cohort_table": found.cohort_table,
         "fisher": found.fisher,
         "worst_errors": details.worst_errors(tested, scored),
         "labels": cohort.notes,
@@ -93,29 +94,3 @@ def _metrics(found: Findings) -> dict[str, Any]:
         "cautions": found.cautions(),
         "methods": methods_paragraph(found)._asdict(),
     }
-
-
-def _predictions(found: Findings) -> pd.DataFrame:
-    cohort, scored, splits = found.tested, found.scored, found.splits
-    folds = splits.folds[:, splits.scored]
-    images, names = cohort.images, cohort.classes if cohort.multiclass else []
-    each_repeat = images[["id"]].assign(label=cohort.stated_labels(), group=cohort.group_names())
-    calls = pd.Series(scored.predicted.ravel() if scored.has_calls else [None] * folds.size)
-    predictions = pd.concat([each_repeat] * len(folds), ignore_index=True).assign(
-        repeat=np.repeat(np.arange(len(folds)), len(images)),
-        fold=folds.ravel(),
-        **score_columns(np.concatenate(scored.scores), calls, names),
-    )
-    if splits.names:
-        predictions["site"] = np.array(splits.names, object)[folds.ravel()]
-    # An image's namesake may be among the training images here, and be scored in another report.
-    named = cohort.links[(cohort.links["kind"] == "id") & (cohort.links["row"] >= 0)]
-    if (
-        images["id"].map(canonical_id).duplicated().any()
-        or named.drop_duplicates("key")["value"].duplicated().any()
-    ):
-        predictions["path"] = np.tile(images["path"], len(folds))
-    # In the tables' order, or for shards in that of the whole table.
-    places = images["rank" if (images["table"] != images["table_file"]).any() else "row"]
-    order = np.lexsort((np.tile(places, len(folds)), predictions["repeat"]))
-    return predictions.iloc[order].reset_index(drop=True)

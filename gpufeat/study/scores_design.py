@@ -9,80 +9,127 @@ import pandas as pd
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.input_names import names_of
 from gpufeat.cohort.loading import require_both_classes
-from gpufeat.cohort.splits import LEAKED, Splits, only_stated, only_test
+from gpufeat.cohort.splits import LEAKED, Splits, only_stated, only_test, split_parts
 from gpufeat.cohort.tables import as_list
-from gpufeat.study.findings import Findings, Row, Table
+from gpufeat.errors import GpufeatError, option
+from gpufeat.learn.figures import in_sentence, titles
+from gpufeat.learn.method import checked_sensitivity
+from gpufeat.learn.ranking import Ranking
+from gpufeat.study.details import answers
+from gpufeat.study.findings import Findings, Row, Table, aim_of
 from gpufeat.study.metrics import Scored
-from gpufeat.study.outside_scores import read_scores
+from gpufeat.study.outside_scores import as_scored, checked_threshold, read_scores
+from gpufeat.study.overlap import LeakCheck, leak_check
 from gpufeat.study.pooling import parts_to_average
+from gpufeat.wording import counted
 
 _ADVICE = "`gpufeat split` makes a test set that repeats no lesion."
+_NOT_CHECKED = "The scores were not checked for overlap with the model's training images."
+_VALIDATION = "validation images, which chose the threshold"
 
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreFindings(Findings):
     threshold: float | None
-    with_leaks: Row | None  # all test images; None without a split
+    leaks: LeakCheck | None  # None without a split
+    with_leaks: Row  # all test images
 
     @property
     def leaked(self) -> int:
         return self.cohort.left_out.get(LEAKED, 0)
 
     def design(self) -> str:
-        given = "The scores came from another model, and nothing was fitted."
-        if not self.with_leaks:
-            return f"{given} Whether it was trained on any of these lesions was not checked."
-        where = "an image of another fold" if self.folds[1:] else "a training or validation image"
-        mean = "" if self.scored.parts is None else " Figures are the unweighted mean of the folds."
-        return (
-            f"{given} Of {self.with_leaks.sizes['images']:,} test images, {self.leaked:,} were "
-            f"found to share a lesion or patient with {where} and were left out.{mean}"
-        )
+        sentences = ["The scores came from another model, and nothing was fitted."]
+        sentences.append(self.leaks.compared if self.leaks else _NOT_CHECKED)
+        if self.leaks and self.leaks.checked:
+            other = (
+                "an image of another fold" if self.folds[1:] else "a training or validation image"
+            )
+            sentences.append(
+                f"Of {self.with_leaks.sizes['images']:,} test images, {self.leaked:,} were found "
+                f"to share a lesion or patient with {other}. Such images do not count."
+            )
+        if self.scored.parts is not None:
+            sentences.append("Figures are the unweighted mean of the folds.")
+        if aim := self.arguments["sensitivity"]:
+            sentences.append(
+                f"The threshold of {self.threshold:.4g} was chosen for {aim_of(aim)} on the "
+                f"{self.cohort.left_out[_VALIDATION]:,} validation images."
+            )
+        elif self.threshold is not None:
+            sentences.append(f"A score of {self.threshold:g} or more counts as positive.")
+        return " ".join(sentences)
 
     def particulars(self) -> dict[str, Any]:
-        both = self.with_leaks and {
-            "with_repeats": self.with_leaks.to_dict() | {"repeats": self.leaked}
-        }
-        return {"threshold": self.threshold, **(both or {})}
+        found: dict[str, Any] = {"threshold": self.threshold}
+        if self.leaks:
+            check = {"checked": self.leaks.checked, "compared": self.leaks.compared}
+            repeats = {
+                "repeats": self.leaked if self.leaks.checked else None,
+                "ids": self.leaks.ids,
+            }
+            found["with_repeats"] = self.with_leaks.to_dict() | check | repeats
+        return found
 
     def tables(self) -> list[Table]:
-        rows = (
-            [Row.of("Without leaked images", self.scored), self.with_leaks]
-            if self.with_leaks
-            else []
-        )
+        rows = [Row.of("Without leaks", self.scored), self.with_leaks] if self.leaked else []
         return [Table("leaks", "With and without repeated lesions", rows), *super().tables()]
 
-    def cautions(self) -> list[str]:
-        lines = super().cautions()
-        lines.append(
-            "Only the images of these tables were checked for overlap. If the model was trained or "
-            "tuned on any others, they may show the same lesions or patients."
-            if self.with_leaks
-            else "These scores were not checked for overlap with the model's training images. If "
-            "it has seen any of these lesions or patients, the figures are too high. To check, "
-            "include its training images in the tables and name their split column with --split."
+    def conclusions(self) -> list[str]:
+        clean, whole = (own[self.lead]["value"] for own in (self.figures, self.with_leaks.figures))
+        if not self.leaked or clean is None:
+            return super().conclusions()
+        figure = in_sentence(titles(self.figures)[self.lead])
+        leak = (
+            f"Counting the {counted(self.leaked, 'leaked image')} would change the {figure} by "
+            f"{whole - clean:+.3f}, from {clean:.3f} to {whole:.3f}."
         )
-        if not self.scored.has_calls:
+        return [leak, *super().conclusions()]
+
+    def cautions(self) -> list[str]:
+        check = self.leaks.compared if self.leaks else _NOT_CHECKED
+        if self.leaks and self.leaks.checked:
+            check += " If the model was trained or tuned on other images, those may leak too."
+        else:
+            check += (
+                " If the model has seen any of these lesions or patients, the figures are too "
+                "high. To check, add its training images, and name their column with --split."
+            )
+        lines = [*super().cautions(), check]
+        if self.scored.binary and not self.scored.has_calls:
             lines.append(
                 "The scores are not between 0 and 1, so sensitivity, specificity and accuracy need "
-                "--threshold."
+                "--threshold or --sensitivity."
             )
         return lines
 
 
 def evaluate_scores(source: Any, cohort: Cohort, arguments: dict[str, Any]) -> ScoreFindings:
-    column, with_leaks = arguments["split"], None
-    if "fold" in cohort.images:
-        cohort = only_stated(cohort, column, "--split")
-    elif column:
-        cohort = only_test(cohort, column)
-    require_both_classes(cohort, _ADVICE)
-    cohort, scored, threshold = read_scores(source, cohort, arguments["threshold"])
-    if column:
-        with_leaks = Row.of("All test images", _in_folds(cohort, scored)[0])
-        leaked = cohort.images["repeats_training"].to_numpy()
-        cohort, scored = cohort.without(leaked, LEAKED), scored[~leaked]
+    column, threshold, aim = arguments["split"], arguments["threshold"], arguments["sensitivity"]
+    require_both_classes(tested := _only_tested(cohort, column), _ADVICE)
+    test = cohort.images["row"].isin(tested.images["row"]).to_numpy()
+    validation = np.zeros_like(test)
+    if aim is not None:
+        aim = checked_sensitivity(aim, 0 if cohort.has_outcome else len(cohort.classes))
+        validation = _validation_rows(cohort, column)
+    cohort, scores = read_scores(source, cohort, test, validation, arguments["score-column"])
+    if aim:
+        threshold = Ranking(cohort.labels[validation], scores[validation]).threshold(aim)
+    threshold = checked_threshold(threshold, cohort, scores[test])
+
+    # The images that do not count take their scores with them, to left_out.csv.
+    given = answers(as_scored(cohort, scores, threshold), cohort)
+    given["predicted"] = (
+        given["predicted"]
+        .convert_dtypes()
+        .where(~np.isnan(scores.reshape(len(test), -1)).any(axis=1))
+    )
+    cohort = replace(cohort, images=cohort.images.assign(**given))
+    cohort = _only_tested(cohort.dropping(validation, _VALIDATION), column)
+    scored = as_scored(cohort, scores[test], threshold)
+    with_leaks = Row.of("All test images", _in_folds(cohort, scored)[0])
+    if leaks := leak_check(cohort) if column else None:
+        cohort, scored = cohort.without(leaks.leaked, LEAKED), scored[~leaks.leaked]
         require_both_classes(cohort, _ADVICE)
     scored, folds = _in_folds(cohort, scored)
     return ScoreFindings(
@@ -90,9 +137,36 @@ def evaluate_scores(source: Any, cohort: Cohort, arguments: dict[str, Any]) -> S
         splits=Splits("evaluation of outside scores", folds, cohort.groups),
         scored=scored,
         arguments=arguments
-        | {"scores": names_of(as_list(source), "SCORES"), "threshold": threshold},
+        | {
+            "scores": names_of(as_list(source), "SCORES"),
+            "sensitivity": aim,
+            "threshold": None if aim else threshold,
+        },
         threshold=threshold,
+        leaks=leaks,
         with_leaks=with_leaks,
+    )
+
+
+def _only_tested(cohort: Cohort, column: str | None) -> Cohort:
+    if not column:
+        return cohort
+    return (
+        only_stated(cohort, column, "--split")
+        if "fold" in cohort.images
+        else only_test(cohort, column)
+    )
+
+
+def _validation_rows(cohort: Cohort, column: str | None) -> np.ndarray:
+    if column and "fold" not in cohort.images and not cohort.multiclass:
+        rows = (split_parts(cohort, column) == "valid").to_numpy()
+        if len(set(cohort.labels[rows])) == 2:
+            return rows
+    raise GpufeatError(
+        f"With {option('--scores')}, {option('--sensitivity')} chooses the threshold on validation "
+        f"images, never on the test images. Give {option('--split')} a column that marks positive "
+        f"and negative images for validation, or state the {option('--threshold')} yourself."
     )
 
 

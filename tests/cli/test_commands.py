@@ -92,7 +92,7 @@ def test_evaluate_writes_a_report_whose_command_reproduces_it(run):
         assert re.search("{value:.3f} ?{low:.3f}(–| to ){high:.3f}".format(**figure), page.text)
     for words in ("For research, not for diagnosis.", "By sex", "not stated", "not at hand"):
         assert words in page.text
-    assert len(page.sources) == 3
+    assert len(page.sources) == 4
     assert all(source.startswith("data:") for source in page.sources)
 
     assert f"{hashlib.sha256(Path('labels.csv').read_bytes()).hexdigest()}  /" in page.text

@@ -89,7 +89,7 @@ def test_outside_scores_claim_only_the_check_that_was_made():
     table, labels = study(30, 2)
     scores = pd.DataFrame({"id": table["id"], "score": table["glcm_0"]})
     plain = evaluate(table, labels, scores=scores).metrics
-    check(plain, "nothing was fitted|was not checked", "Hair|features|No group")
+    check(plain, "nothing was fitted|not checked", "Hair|features|No group")
     assert "not checked for overlap" in plain["cautions"][0]
     labels["fold"] = labels.index // 2 % 3
     labels.loc[0, "fold"] = 1

@@ -48,16 +48,19 @@ def test_scores_on_any_scale_and_their_comparison(tmp_path):
     assert cut["sensitivity"]["value"] == (scores["logit"][labels["dx"] == "mel"] >= 6).mean()
     with pytest.raises(GpufeatError, match="nothing is fitted"):
         gpufeat.evaluate(table, labels, scores=scores, classifier="rf")
-    with pytest.raises(GpufeatError, match="needs one column of numbers"):
+    with pytest.raises(GpufeatError, match="score_column='logit'"):
         gpufeat.evaluate(table, labels, scores=scores.assign(loss=0.5))
 
 
 def test_the_labels_beside_the_scores_are_never_taken_for_them():
     table, labels = study(30)
     file = table[["id"]].assign(truth=1 * (labels["dx"] == "mel"), p=np.arange(30) / 30)
-    assert gpufeat.evaluate(table, labels, scores=file).predictions["score"].equals(file["p"])
+    with pytest.raises(gpufeat.OpenQuestions) as stop:
+        gpufeat.evaluate(table, labels, scores=file)
+    answered = gpufeat.evaluate(table, labels, scores=file, **stop.value.keywords)
+    assert answered.predictions["score"].equals(file["p"])
     with pytest.raises(GpufeatError, match=r"must hold numbers, but it has '0\.5 approx'"):
-        gpufeat.evaluate(table, labels, scores=file.assign(p=[*"1" * 29, "0.5 approx"]))
+        gpufeat.evaluate(table, labels, scores=table[["id"]].assign(p=[*"1" * 29, "0.5 approx"]))
 
 
 def test_scores_for_each_class(tmp_path):
@@ -96,8 +99,9 @@ def test_the_scores_of_the_negative_class_are_not_taken_for_the_positive_ones():
     table, labels = study(90, signal=3)
     chance = 1 / (1 + np.exp(-table["glcm_0"]))
     both = table[["id"]].assign(p_benign=1 - chance, p_melanoma=chance)
-    assert gpufeat.evaluate(table, labels, scores=both).predictions["score"].equals(chance)
-    with pytest.raises(GpufeatError, match=r"p_benign .* another class than melanoma"):
+    with pytest.raises(gpufeat.OpenQuestions, match="score_column='p_melanoma'"):
+        gpufeat.evaluate(table, labels, scores=both)
+    with pytest.raises(GpufeatError, match=r"p.benign.* another class than melanoma"):
         gpufeat.evaluate(table, labels, scores=both[["id", "p_benign"]])
     unnamed = gpufeat.evaluate(table, labels, scores=table[["id"]].assign(output=1 - chance))
     assert "scores are reversed" in " ".join(unnamed.metrics["cautions"])
@@ -129,3 +133,74 @@ def test_subgroups_by_table():
     found = gpufeat.evaluate([table[:30], table[30:]], labels, scores=scores, by="table").metrics
     sizes = {row["name"]: row["images"] for row in found["subgroups"]["table"]}
     assert sizes == {"table 1": 30, "table 2": 60}
+
+
+def with_three_parts():
+    table, labels = study(240)
+    labels["split"] = ["train", "val", "test", "test"] * 60
+    return table, labels, table[["id"]].assign(score=1 / (1 + np.exp(-table["glcm_0"])))
+
+
+def test_a_sensitivity_is_set_on_the_validation_images_alone():
+    table, labels, scores = with_three_parts()
+    options = {"split": "split", "sensitivity": 0.9}
+    cut = gpufeat.evaluate(table, labels, scores=scores, **options).metrics["threshold"]
+    own = scores["score"][(labels["split"] == "val") & (labels["dx"] == "mel")].sort_values()
+    assert (own >= cut).mean() >= 0.9 > (own >= cut).mean() - 1 / len(own)
+    changed = scores.assign(score=scores["score"].where(labels["split"] == "val", 0.5))
+    assert gpufeat.evaluate(table, labels, scores=changed, **options).metrics["threshold"] == cut
+
+    with pytest.raises(GpufeatError, match="60 of the 60 validation images"):
+        gpufeat.evaluate(table, labels, scores=scores[labels["split"] == "test"], **options)
+    for lacking in ({"labels": labels.replace({"val": "train"})}, {"split": None}):
+        with pytest.raises(GpufeatError, match="never on the test images"):
+            gpufeat.evaluate(table, scores=scores, **{"labels": labels} | options | lacking)
+    with pytest.raises(GpufeatError, match="Leave out `threshold`"):
+        gpufeat.evaluate(table, labels, scores=scores, threshold=0.3, **options)
+
+
+def test_compare_says_when_thresholds_were_chosen_differently():
+    table, labels, scores = with_three_parts()
+    ours = gpufeat.evaluate(table, labels, split="split", sensitivity=0.9, **QUICK)
+    fixed, aimed = (
+        gpufeat.evaluate(table, labels, split="split", scores=scores, sensitivity=aim)
+        for aim in (None, 0.9)
+    )
+    (note,) = gpufeat.compare(ours, fixed).attrs["notes"]
+    assert "90% sensitivity" in note and "fixed at 0.5" in note
+    assert "notes" not in gpufeat.compare(ours, aimed).attrs
+
+
+@pytest.mark.parametrize("design", [{"split": "split"}, {"folds": 2}], ids=str)
+def test_an_input_that_knows_its_training_images_by_heart_is_pointed_out(design):
+    table, labels, honest = with_three_parts()
+    known = (labels["split"] == "train") * np.where(labels["dx"] == "mel", 0.5, -0.5)
+    for scores, pointed_out in (
+        (honest, False),
+        (honest.assign(score=honest["score"] + known), True),
+    ):
+        cautions = gpufeat.evaluate(table, labels, extra=scores, **QUICK | design).metrics[
+            "cautions"
+        ]
+        assert any("out-of-fold" in line for line in cautions) == pointed_out
+
+
+def test_an_infinite_score_is_called_that():
+    table, labels = study(30)
+    scores = table[["id"]].assign(logit=[np.inf, *table["glcm_0"][1:]])
+    with pytest.raises(GpufeatError, match="img00000 is infinite"):
+        gpufeat.evaluate(table, labels, scores=scores)
+
+
+def test_a_leak_is_measured_or_said_to_be_unchecked():
+    table, labels = study(60, 2)
+    labels["split"] = np.where(np.arange(120) % 6 == 0, "train", "test")
+    test = table[labels["split"] == "test"]
+    options = {"scores": test[["id"]].assign(score=test["glcm_0"]), "split": "split"}
+    found = gpufeat.evaluate(test, labels, **options).metrics
+    change = found["with_repeats"]["figures"]["auc"]["value"] - found["figures"]["auc"]["value"]
+    assert f"20 leaked images would change the AUC by {change:+.3f}" in found["conclusions"][0]
+    assert "lesion ids" in found["cautions"][0]
+    blind = gpufeat.evaluate(test, labels.drop(columns="lesion_id"), **options).metrics
+    assert blind["with_repeats"]["repeats"] is None
+    assert "not checked" in blind["cautions"][0] and "were found" not in blind["methods"]["text"]

@@ -86,13 +86,13 @@ def test_charts_are_files_and_stale_ones_go(tmp_path):
     page = Page(write_report(evaluate(table, labels, **QUICK), tmp_path))
     assert "rebuild it from the images" not in page.text  # a DataFrame's images are unknown
     charts = {path.stem: ElementTree.parse(path) for path in tmp_path.glob("figures/*.svg")}
-    assert set(charts) == {"roc", "calibration", "confusion", "importance", "fisher"}
+    assert set(charts) == {"flow", "roc", "calibration", "decision", "confusion", "importance"}
     assert "Sensitivity" in charts["roc"].getroot().itertext()
     (tmp_path / "figures/mine.svg").touch()
     scores = pd.DataFrame({"id": table["id"], "logit": 9 * table["glcm_0"]})
     path = write_report(evaluate(table, labels, scores=scores), tmp_path, overwrite=True)
     assert "not checked for overlap" in Page(path).text
-    assert {path.stem for path in tmp_path.glob("figures/*")} == {"roc", "mine"}
+    assert {path.stem for path in tmp_path.glob("figures/*")} == {"flow", "roc", "mine"}
 
 
 # Firefox cannot be told to emulate printing, so the rules for it are switched on.
