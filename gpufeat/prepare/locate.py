@@ -4,7 +4,6 @@ import numpy as np
 
 from gpufeat.backends.stack import Array
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty, zeros
 from gpufeat.prepare.skin import GRID_AXIS, SIDE, gain, shortfall
 
 # Weights of the darkening in R, G and B. Melanin takes mostly blue, and blue-grey lesions the rest.
@@ -32,7 +31,7 @@ def locate_lesions(samples: Array, usable: Array, skins: Array) -> Array:
     Each is the box that is darkest against its surround, with a preference for the large and the
     central. Shadows and things that reach in from the edge have no light surround.
     """
-    ellipses = zeros((len(samples), 4), np.float64)
+    ellipses = np.zeros((len(samples), 4), np.float64)
     middle = SIDE // 2
     for image in range(len(samples)):
         darkness, seen = _summed_areas(samples[image], usable[image], skins[image])
@@ -62,7 +61,7 @@ def locate_lesions(samples: Array, usable: Array, skins: Array) -> Array:
 @compiled
 def skin_weights(usable: Array, ellipses: Array) -> Array:
     """How far each sample is trusted to be skin: hardly inside the ellipse, fully well outside."""
-    weights = empty(usable.shape, np.float64)
+    weights = np.empty(usable.shape, np.float64)
     for image in range(len(usable)):
         for y in range(SIDE):
             for x in range(SIDE):
@@ -76,9 +75,9 @@ def contrast_mixes(
     samples: Array, usable: Array, skins: Array, ellipses: Array
 ) -> tuple[Array, Array]:
     """(n, 3) weights of R, G and B that bring out each lesion, and its (n,) contrast under them."""
-    mixes, levels = zeros((len(samples), 3), np.float64), zeros(len(samples), np.float64)
+    mixes, levels = np.zeros((len(samples), 3), np.float64), np.zeros(len(samples), np.float64)
     for image in range(len(samples)):
-        sample, skin, darker, count = samples[image], skins[image], zeros(3, np.float64), 0
+        sample, skin, darker, count = samples[image], skins[image], np.zeros(3, np.float64), 0
         for y in range(SIDE):
             for x in range(SIDE):
                 if usable[image, y, x] and _reach(ellipses[image], y, x) < 1.2:
@@ -97,8 +96,8 @@ def contrast_mixes(
 def _summed_areas(sample: Array, usable: Array, skin: Array) -> tuple[Array, Array]:
     """Integral images of darkness and of usable samples. The root lets tan compete with black."""
     darkness, seen = (
-        zeros((SIDE + 1, SIDE + 1), np.float64),
-        zeros((SIDE + 1, SIDE + 1), np.float64),
+        np.zeros((SIDE + 1, SIDE + 1), np.float64),
+        np.zeros((SIDE + 1, SIDE + 1), np.float64),
     )
     for y in range(SIDE):
         row_darkness, row_seen = 0.0, 0.0
