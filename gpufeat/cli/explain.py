@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gpufeat.cli.compiling import compile_notice
-from gpufeat.cli.options import Backend, BackendName, Masks, Overwrite, Workers
+from gpufeat.cli.options import BackendOption, Masks, Overwrite, Workers
 from gpufeat.cli.predict import FurtherInputs, Inputs, ModelFile, finish
 from gpufeat.cli.progress import progress_bar
 
@@ -25,7 +25,7 @@ def explain(
     ],
     masks: Masks = None,
     extra: FurtherInputs = None,
-    backend: Backend = BackendName.auto,
+    backend: BackendOption = "auto",
     workers: Workers = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -43,7 +43,7 @@ def explain(
             output,
             masks=masks,
             extra=extra or (),
-            backend=backend.value,
+            backend=backend,
             workers=workers,
             overwrite=overwrite,
             progress=progress,

@@ -18,9 +18,9 @@ from gpufeat.io.sources import Source
 from gpufeat.io.tables import write_table
 from gpufeat.learn.contributions import Explainer
 from gpufeat.models.inputs import table_of
-from gpufeat.models.model import Answers, Model, as_model
+from gpufeat.models.model import Answers, Model, ModelOrPath, as_model
 from gpufeat.run.arguments import Images
-from gpufeat.run.engine import Engine, worker_count
+from gpufeat.run.engine import worker_count
 from gpufeat.run.extract import Progress
 
 FILES = ("explain.html", "contributions.csv")
@@ -48,7 +48,7 @@ class Explanation:
 
 
 def explain(
-    model: Model | str | PathLike[str],
+    model: ModelOrPath,
     inputs: Table | Images,
     output: str | PathLike[str] | None = None,
     *,
@@ -100,14 +100,14 @@ def explain(
     if folder:
         check_folder(folder, FILES, overwrite, read)
     model = as_model(model)
+    model.require_classes("explain")
     table, items = table_of(model, inputs, masks, extra, backend, workers, progress=progress)
     answers = model.answers(table, extra)
     explainer = Explainer(model.predictor, model.columns, model.training)
     shares = _shares(model, explainer, answers, workers, progress)
     contributions = _in_rows(shares, answers.rows, bool(model.classes))
     if folder:
-        engine = Engine(model.settings, "cpu")  # a GPU's few pictures would each need checking
-        page = explanation_page(model, answers, shares, items, engine)
+        page = explanation_page(model, answers, shares, items)
         read += [table] if isinstance(table, Path) else []
         read += [Path(file.file) for item in items for file in item if isinstance(file, Source)]
         with atomic.replacing_folder(folder, FILES, read) as draft:

@@ -4,8 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from gpufeat.inspection.explanation_terms import ASPECTS, term_of
+from gpufeat.inspection import explanation_terms as terms
+from gpufeat.inspection.explanation_terms import ASPECTS, Term, term_of
 from gpufeat.learn.contributions import Explainer, families_of
 from gpufeat.learn.population import share_below
 from gpufeat.models.model import Model
@@ -15,15 +17,15 @@ SLIGHT = 0.1  # log odds under which an aspect is said to make little difference
 _FOR_THE_CALL, _AGAINST_IT = 3, 1  # measurements that are listed under an aspect
 _LEAST_EFFECT = 0.01
 _LEAST_GAP = 0.1  # from the middle of the training lesions, as a share of them
+_CUT_OFF = 0.1  # of the outline, on the photograph's edge
 
 
 @dataclass(frozen=True)
 class Measurement:
     """A set of twin columns, shown by the one that did most."""
 
-    words: str
+    term: Term
     column: int
-    sign: int  # as in `Term`
     is_high: bool  # what the words name is above the middle of the training lesions
     effect: float  # of all the twins, in log odds
     twins: int
@@ -37,51 +39,70 @@ class Reason:
     measurements: list[Measurement]
 
 
+def is_cut_off(row: pd.Series) -> bool:
+    """Whether the lesion runs off the photograph, or into its frame."""
+    return bool(row.get("qc_edge", 0) > _CUT_OFF)
+
+
+def amount_of(term: Term, value: float) -> float:
+    return value**2 if term.unit == "root of share" else value
+
+
 class Reasons:
     def __init__(self, model: Model) -> None:
         self._model, selected = model, model.predictor.selected
-        of_image = selected < len(model.features)
-        aspects = np.array([term_of(model.columns[column]).aspect for column in selected])
+        self._terms = [term_of(name) for name in model.columns]
+        of_image = np.isin(np.array(model.columns)[selected], model.features)
+        aspects = np.array([self._terms[column].aspect for column in selected])
         groups = {name: of_image & (aspects == name) for name in ASPECTS}
         inputs = families_of(model.predictor, model.columns)
         groups |= {name: members for name, members in inputs.items() if not of_image[members].any()}
         groups = {name: members for name, members in groups.items() if members.any()}
         self._explainer = Explainer(model.predictor, model.columns, model.training, groups)
 
-    def of(self, values: np.ndarray, asked: int, is_called: bool) -> list[Reason]:
-        """Those that speak for the call come first, and the strongest of them first of all."""
+    def of(self, row: pd.Series, values: np.ndarray, asked: int, is_called: bool) -> list[Reason]:
+        """For a table's row, the predictor's `values` and the `asked` class.
+
+        Those that speak for the call come first, and the strongest of them first of all.
+        """
         predictor, explainer = self._model.predictor, self._explainer
         scaled = predictor.scaled(values[None])[0]
-        shares, effects = explainer.of_families(scaled), explainer.of_columns(scaled)[:, asked]
-        way, reasons = 1 if is_called else -1, []
-        for (name, members), share in zip(
-            explainer.families.items(), shares[:, asked], strict=True
-        ):
-            columns, listed = predictor.selected[members], []
+        shares = explainer.of_families(scaled)[:, asked]
+        effects = np.bincount(predictor.selected, explainer.of_columns(scaled)[:, asked])
+        call, reasons = 1 if is_called else -1, []
+        for (name, members), share in zip(explainer.families.items(), shares, strict=True):
+            columns, listed = np.unique(predictor.selected[members]), []
             if name in ASPECTS and abs(share) >= SLIGHT:
-                found = self._measurements(values, columns, effects[members], np.sign(share), asked)
-                listed = found[: _FOR_THE_CALL if way * share > 0 else _AGAINST_IT]
+                found = self._measurements(row, values, columns, effects, np.sign(share), asked)
+                listed = found[: _FOR_THE_CALL if call * share > 0 else _AGAINST_IT]
             reasons.append(Reason(name, float(share), columns, listed))
-        return sorted(reasons, key=lambda reason: -way * reason.effect)
+        return sorted(reasons, key=lambda reason: -call * reason.effect)
 
     def _measurements(
-        self, values: np.ndarray, columns: np.ndarray, effects: np.ndarray, way: float, asked: int
+        self,
+        row: pd.Series,
+        values: np.ndarray,
+        columns: np.ndarray,
+        effects: np.ndarray,
+        direction: float,
+        asked: int,
     ) -> list[Measurement]:
-        """Those that moved the score the same `way` as their aspect, the strongest first."""
-        model, found = self._model, []
-        twins: dict[str, dict[int, float]] = defaultdict(dict)
-        for column, effect in zip(columns, effects, strict=True):
-            twins[term_of(model.columns[column]).words][column] = effect
-        for words, own in twins.items():
-            telling = [c for c in own if self._side_if_telling(values[c], c, way, asked)]
-            if telling and way * (effect := sum(own.values())) >= _LEAST_EFFECT:
-                column = max(telling, key=lambda each: way * own[each])
-                sign = term_of(model.columns[column]).sign
-                is_high = sign * self._side_if_telling(values[column], column, way, asked) > 0
-                found.append(Measurement(words, column, sign, is_high, effect, len(own)))
-        return sorted(found, key=lambda each: -way * each.effect)
+        """Those that moved the score in the `direction` of their aspect, the strongest first."""
+        twins, found = defaultdict(list), []
+        for column in columns:
+            twins[self._terms[column].words].append(column)
+        for own in twins.values():
+            if direction * (effect := effects[own].sum()) < _LEAST_EFFECT:
+                continue
+            for column in sorted(own, key=lambda each: -direction * effects[each]):
+                term, value = self._terms[column], values[column]
+                side = term.sign * self._side_if_telling(value, column, direction, asked)
+                if side and _is_visible(term, value, side > 0, row):
+                    found.append(Measurement(term, column, side > 0, effect, len(own)))
+                    break
+        return sorted(found, key=lambda each: -direction * each.effect)
 
-    def _side_if_telling(self, value: float, column: int, way: float, asked: int) -> int:
+    def _side_if_telling(self, value: float, column: int, direction: float, asked: int) -> int:
         """1 for a high value and -1 for a low one. It is 0 for an ordinary value, and for one that
         is typical of the other class: a classifier may use that only to correct other columns."""
         training = self._model.training
@@ -92,7 +113,22 @@ class Reasons:
             each = training.by_class[:, column]
             # How far the asked class lies above the others: as a whole, and at this value.
             heights = np.c_[each[:, 1:-1].sum(axis=1), [-share_below(value, q) for q in each]]
-            overall, here = way * gap * (heights[asked] - np.delete(heights, asked, 0).mean(axis=0))
+            lead = heights[asked] - np.delete(heights, asked, 0).mean(axis=0)
+            overall, here = direction * gap * lead
             if not (overall > 0 and here >= 0):
                 return 0
         return 1 if gap > 0 else -1
+
+
+def _is_visible(term: Term, value: float, is_high: bool, row: pd.Series) -> bool:
+    """Whether the picture shows enough for a statement: no trace of a pattern counts as much of
+    it, and a border that is out of view is not described."""
+    if term.unit == "pixels" or (term.region in terms.NEED_THE_WHOLE_LESION and is_cut_off(row)):
+        return False  # the twins of an area give it as a share
+    if term.unit == "count":
+        return value == 0 or value >= terms.LEAST_COUNT
+    if term.unit and not is_high:
+        return True
+    if term.unit and amount_of(term, value) < terms.LEAST_SHARE:
+        return False
+    return not term.pattern or terms.is_found(term.pattern, row)

@@ -1,23 +1,63 @@
-"""Each column in a clinician's terms: the aspect of the lesion, and what is measured.
+"""Each column in plain words: the aspect of the lesion, what is measured, and where.
 
-Twin columns, such as one measure in four directions, have the same words and so count once.
+The words say what was measured, and name no dermoscopic structure. Twin columns, such as one
+measure in four directions, have the same words and so count once.
 """
 
 import re
 from functools import cache
-from typing import NamedTuple
+from math import inf
+from typing import Literal, NamedTuple
+
+import pandas as pd
 
 from gpufeat.features.palette import PALETTE_COLOURS, TONES
+from gpufeat.features.pyramid import RING_EDGES
 
 ASYMMETRY, BORDER, COLOURS = "asymmetry", "border and size", "colours"
 STRUCTURES, TEXTURE = "structures", "texture"
 ASPECTS = ASYMMETRY, BORDER, COLOURS, STRUCTURES, TEXTURE
 
+LEAST_SHARE, LEAST_COUNT = 0.01, 3  # from less, no conclusion is drawn
+
+Unit = Literal["share", "root of share", "count", "pixels"]
+
+
+class Region(NamedTuple):
+    words: str
+    inner: float  # its signed distances from the border, in the lesion's radii
+    outer: float
+
+
+REGIONS = {
+    "image": Region("the whole image", -inf, inf),
+    "lesion": Region("the lesion", -inf, 0),
+    "core": Region("the lesion's centre", -inf, RING_EDGES[1]),
+    "rim": Region("the lesion's rim", RING_EDGES[1], 0),
+    "outline": Region("the outline", -inf, 0),
+    "border": Region("the border", RING_EDGES[2], RING_EDGES[4]),
+    "halo": Region("the skin next to the border", 0, RING_EDGES[5]),
+    "skin": Region("the surrounding skin", RING_EDGES[4], RING_EDGES[6]),
+}
+NEED_THE_WHOLE_LESION = {"outline", "border", "halo", "skin"}
+_REGION_OF = {  # the first pattern that is found in a column's name holds
+    "^(ks|subregion|percolation|sfta|glcm)_": "image",
+    "^shape_": "outline",
+    "_step_4_": "border",
+    "_step_5_": "halo",
+    "_skin_": "skin",
+    "_core(?!_less)": "core",
+    "(?<!_less)_rim|_radial_": "rim",
+}
+
 
 class Term(NamedTuple):
     aspect: str
     words: str
-    sign: int  # -1 if the column falls as what the words name rises
+    sign: int = 1  # -1 if the column falls as what the words name rises
+    region: str = "lesion"
+    pattern: str = ""  # the map that it is measured on, if any
+    unit: Unit | None = None  # of an amount
 
 
 # What a named group of a pattern stands for in the words.
@@ -31,30 +71,30 @@ _PARTS = {
     "scale": {"2": "fine", "4": "fine", "8": "medium", "16": "coarse", "32": "coarse"},
     "side": {"above": "light", "below": "dark"},
     "tone": dict(zip("12345", TONES, strict=True)),
-    "structure": {
-        "network": "pigment network",
-        "network_bold": "prominent pigment network",
-        "dots": "dots and globules",
-        "dots_pattern": "dotted pattern",
-        "streaks": "streaks",
-        "blotches": "dark blotches",
-        "veil": "blue-white veil",
-        "regression": "pale, scar-like areas",
-        "regression_peppering": "grey peppering",
-        "vessels": "vessels",
-        "vessels_milky": "milky-red areas",
-        "parallel": "parallel lines",
+    "pattern": {
+        "network_bold": "strong dark lines",
+        "network": "fine dark lines",
+        "dots_pattern": "fine speckles",
+        "dots": "small dark spots",
+        "streaks": "dark lines that point outwards",
+        "blotches": "very dark, even areas",
+        "veil": "smooth grey or bluish areas",
+        "regression_peppering": "fine grey specks",
+        "regression": "pale patches",
+        "vessels_milky": "smooth pink or red areas",
+        "vessels": "thin reddish lines or dots",
+        "parallel": "lines that run side by side",
     },
 }
 _HUE, _PAIR, _SCALE = "(?P<hue>[lab])", "(?P<pair>la|lb|ab)", r"(?P<scale>\d+)"
-_STRUCTURE = f"(?P<structure>{'|'.join(_PARTS['structure'])})"
+_PATTERN = f"(?P<pattern>{'|'.join(_PARTS['pattern'])})"
 _COLOUR = "color_(raw|balanced)"
 
 # The first pattern that matches holds. A leading minus sets the sign.
 _WORDS = {
     ASYMMETRY: {
         "shape_symmetry_distance": "asymmetry of the outline",
-        f"asymmetry_.*_{_HUE}_.*": "difference in {hue} between the sides of the lesion",
+        f"asymmetry_.*_{_HUE}_.*": "difference in {hue} between opposite sides",
     },
     BORDER: {
         "shape_(area|diameter|m..or_axis)": "size of the lesion in the image",
@@ -89,19 +129,21 @@ _WORDS = {
         "color_tone(?P<tone>.)_sd_.": "variety of hues in the lesion's {tone} shades",
     },
     STRUCTURES: {
-        f"{_STRUCTURE}_(share|core|rim|peak|area|count)": "amount of {structure}",
-        f"{_STRUCTURE}_(unevenness|clustering)": "patchiness of {structure}",
-        "network_mesh_size": "width of the network's holes",
-        "network_line_width": "thickness of the network's lines",
-        "network_(depth|contrast_core|contrast_rim)": "contrast of fine pigment lines",
-        "network_(irregularity|contrast_sd)": "irregularity of the pigment lines",
+        f"{_PATTERN}_(share|core|rim|peak|area|count)": "{pattern}",
+        f"{_PATTERN}_(unevenness|clustering)": "patchiness of the {pattern}",
+        f"{_PATTERN}_mesh_size": "distance between the {pattern}",
+        f"{_PATTERN}_line_width": "thickness of the {pattern}",
+        f"{_PATTERN}_depth": "contrast of the {pattern}",
+        f"{_PATTERN}_irregularity": "variation in contrast of the {pattern}",
+        f"{_PATTERN}_globules": "larger dark spots",
+        f"{_PATTERN}_size": "size of the {pattern}",
+        f"-{_PATTERN}_brownness": "blue-grey tint of the {pattern}",
+        f"{_PATTERN}_whiteness": "lightness of the {pattern}",
+        f"{_PATTERN}_ridges": "breadth of the dark {pattern}",
+        "network_contrast_(core|rim)": "contrast of fine detail",
+        "network_contrast_sd": "variation in contrast of fine detail",
         "network_polarity_.*": "predominance of dark lines over light ones",
-        "dots_globules": "amount of dots and globules",
-        "dots_size": "size of the dots and globules",
-        "-dots_brownness": "blue-grey tint of the dots",
-        "streaks_radial_.*": "radial arrangement of lines at the periphery",
-        "veil_whiteness": "whiteness of the veil",
-        "parallel_ridges": "tendency of pigment to lie on ridges rather than in furrows",
+        "streaks_radial_.*": "tendency of lines to point outwards",
         "parallel_alignment": "tendency of lines to run in one direction",
     },
     TEXTURE: {
@@ -113,10 +155,12 @@ _WORDS = {
         "sfta_._mean": "lightness of the borders between the image's shades",
         "sfta_.*": "intricacy of the borders between the image's shades",
         "glcm_.*_contrast": "graininess of the whole image",
-        "-glcm_.*_(homogeneity|correlation)": "graininess of the whole image",
+        "-glcm_.*_homogeneity": "graininess of the whole image",
+        "glcm_.*_correlation": "contrast of the image's large areas, relative to its grain",
         "glcm_.*_energy": "uniformity of the whole image",
         "lesion_glcm_(dissimilarity|contrast)": "graininess of the lesion",
-        "-lesion_glcm_(inverse_.*|correlation)": "graininess of the lesion",
+        "-lesion_glcm_inverse_.*": "graininess of the lesion",
+        "lesion_glcm_correlation": "contrast of the lesion's large areas, relative to its grain",
         "lesion_glcm_(max_probability|energy)": "uniformity of the lesion",
         "-lesion_glcm_(entropy|variance)": "uniformity of the lesion",
         "lesion_glcm_entropy_variance": "tendency of the texture to run in one direction",
@@ -127,8 +171,8 @@ _WORDS = {
         f"lbp_l_{_SCALE}_[678]": "amount of {scale} dark spots and lines",
         f"lbp_l_{_SCALE}_9": "amount of {scale} texture without a clear pattern",
         "bands_skin_.*": "mottling of the surrounding skin",
-        f"bands_(core|rim)_{_SCALE}_l": "{scale} light and dark mottling of the lesion",
-        f"bands_(core|rim)_{_SCALE}_{_HUE}": "mottling of the lesion's {hue}",
+        f"bands_(core|rim)_{_SCALE}_l": "{scale} light and dark mottling",
+        f"bands_(core|rim)_{_SCALE}_{_HUE}": "mottling in {hue}",
         "bands_skew_.*_l": "predominance of light spots and lines over dark ones",
         "bands_skew_.*_a": "prominence of red spots and lines",
         "-bands_skew_.*_b": "prominence of blue-grey spots and lines",
@@ -137,26 +181,28 @@ _WORDS = {
     },
 }
 
-
-_DEGREES = {
-    ("small", "large"): "size|amount|number|width|thickness|step|difference|variation",
-    ("weak", "strong"): "tendency|predominance|radial|blue-grey|(.* )?mottling",
-}
-
-
-def degree_of(words: str, is_high: bool) -> str:
-    fitting = (pair for pair, starts in _DEGREES.items() if re.match(starts, words))
-    return next(fitting, ("low", "high"))[is_high]
+_UNITS: dict[str, Unit] = {"area": "pixels", "count": "count", "globules": "count"}
+_UNITS |= dict.fromkeys(("share", "core", "rim", "peak"), "share")
 
 
 @cache
 def term_of(column: str) -> Term:
     """A column that no pattern knows keeps its name, and counts as texture."""
     if colour := PALETTE_COLOURS.get(column):
-        return Term(COLOURS, f"amount of {colour.name}", 1)
+        return Term(COLOURS, colour.name, unit="root of share")
+    region = next((name for key, name in _REGION_OF.items() if re.search(key, column)), "lesion")
     for aspect, patterns in _WORDS.items():
-        for pattern, words in patterns.items():
-            if found := re.fullmatch(pattern.removeprefix("-"), column):
-                parts = {name: _PARTS[name][key] for name, key in found.groupdict().items()}
-                return Term(aspect, words.format(**parts), -1 if pattern[0] == "-" else 1)
-    return Term(TEXTURE, column, 1)
+        for key, words in patterns.items():
+            if found := re.fullmatch(key.removeprefix("-"), column):
+                parts = {name: _PARTS[name][part] for name, part in found.groupdict().items()}
+                sign, pattern = -1 if key[0] == "-" else 1, found.groupdict().get("pattern", "")
+                unit = _UNITS.get(column.removeprefix(f"{pattern}_"))
+                return Term(aspect, words.format(**parts), sign, region, pattern, unit)
+    return Term(TEXTURE, column)
+
+
+def is_found(pattern: str, row: pd.Series) -> bool:
+    """Whether an image's row has enough of a pattern to speak of it."""
+    if pattern == "dots":
+        return bool(row.get("dots_count", 0) >= LEAST_COUNT)
+    return bool(row.get(f"{pattern}_share", 0) >= LEAST_SHARE)

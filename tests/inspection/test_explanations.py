@@ -1,22 +1,25 @@
+import io
 import re
 from itertools import permutations
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from scipy.special import logit
+from scipy.special import expit, logit
 
 import gpufeat
 from gpufeat import GpufeatError
-from gpufeat.features import FAMILIES, MEANINGS
+from gpufeat.features import MEANINGS
 from gpufeat.features.palette import PALETTE_COLOURS
 from gpufeat.inspection.explanation_page import swatch
+from gpufeat.inspection.explanation_pictures import measurement_picture
 from gpufeat.inspection.explanation_reasons import Reasons
 from gpufeat.inspection.explanation_terms import term_of
-from gpufeat.inspection.family_pictures import family_picture
 from gpufeat.inspection.findings import inspect_sample
+from gpufeat.inspection.named_structures import named_structures
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.contributions import Explainer, log_odds
 from gpufeat.run.engine import Engine, Sample
@@ -105,6 +108,7 @@ def clinical_study(lesions):
     names = ["veil_share", "asymmetry_rim_l_major", BLUE, "veil_core", "shape_solidity"]
     table = table.rename(columns={f"glcm_{n}": name for n, name in enumerate(names)})
     table["veil_core"] = table["veil_share"] + 0.1 * table["veil_core"]
+    table[names[:4]] = expit(table[names[:4]] - 1)  # as shares
     table["shape_solidity"] = -table[BLUE]
     table.attrs["gpufeat"]["roles"]["feature"] = names
     return table, labels
@@ -114,31 +118,75 @@ def test_the_reasons_explain_the_score_that_was_given(tmp_path):
     table, labels = clinical_study(300)
     model = gpufeat.train(table, labels, classifier="logistic", **QUICK)
     two = table[:2].copy()
-    two[model.columns] = np.outer([3, -2], [1, 1, 1, 1, -1])
+    two[model.columns] = np.outer([0.9, 0], [1, 1, 1, 1, -1])
     why = gpufeat.explain(model, two, tmp_path)
     high, low = text_of(tmp_path / "explain.html")
     for card, call, way, side in (
-        (high, "flags", "raised", "large"),
-        (low, "does not flag", "lowered", "small"),
+        (high, "flags", "raised", "higher"),
+        (low, "does not flag", "lowered", "lower"),
     ):
         assert f"The model {call} this lesion" in card and f"was {way} most by its" in card
-        assert card.count("veil") == 1 and f"amount of blue-white veil is {side}." in card
-        assert f"lightness between the sides of the lesion is {side}." in card
+        assert card.count("bluish areas") == 1 and "veil" not in card
+        assert f"lightness between opposite sides in the lesion&#39;s rim is {side}" in card
         assert "log odds" not in card and not any(name in card for name in model.columns)
     assert "notching of the border is high" in high and "notching of the border is low" in low
-    assert "amount of dark blue-grey is large" in high
+    assert "dark blue-grey in 81% of the lesion" in high  # its column is a square root
+    assert "bluish areas in 90% of the lesion" in high and low.count("none was found") == 2
     assert (tmp_path / "explain.html").read_text().count('class="swatch"') == 2
-    share = (table["veil_share"][labels["dx"] == "mel"] < 3).mean()
-    said = re.search(r"veil is large. It is higher than in 99% of non-melanomas and (\d+)%", high)
+    share = (table["veil_share"][labels["dx"] == "mel"] < 0.9).mean()
+    said = re.search(r"in 90% of.*? higher than in 99% of non-melanomas and (\d+)%", high)
     assert int(said[1]) / 100 == pytest.approx(share, abs=0.04)
-    reasons = Reasons(model).of(two[model.columns].to_numpy()[0], 1, True)
+    reasons = Reasons(model).of(two.iloc[0], two[model.columns].to_numpy()[0], 1, True)
     base = why.contributions["log_odds"][0]
     assert base + sum(each.effect for each in reasons) == pytest.approx(sums(why).iloc[0])
 
 
+def card_of(model, table, folder, **values):
+    one = table[:1].assign(**dict.fromkeys(model.columns, 0.9) | values)
+    gpufeat.explain(model, one, folder, overwrite=True)
+    return text_of(folder / "explain.html")[0]
+
+
+def test_a_lesion_that_runs_off_the_photograph_gets_no_reason_about_its_border(tmp_path):
+    table, labels = clinical_study(300)
+    model = gpufeat.train(table, labels, classifier="logistic", **QUICK)
+    whole, cut = (card_of(model, table, tmp_path, shape_solidity=-0.9, qc_edge=e) for e in (0, 0.3))
+    assert "notching" in whole and "edge of the photograph" not in whole
+    assert "edge of the photograph" in cut and "bluish areas" in cut
+    assert "notching" not in cut and "border and size" not in cut
+
+
+def test_nothing_is_concluded_from_a_trace_or_from_two_spots(tmp_path):
+    table, labels = study(300, columns=3, signal=1.5)
+    names = ["dots_count", "dots_size", "streaks_rim"]
+    table = table.rename(columns={f"glcm_{n}": name for n, name in enumerate(names)})
+    table[names] = np.exp(table[names]) * (0.2, 0.05, 0.0002)
+    table.attrs["gpufeat"]["roles"]["feature"] = names
+    model = gpufeat.train(table, labels, classifier="logistic", **QUICK)
+    few = card_of(model, table, tmp_path, dots_count=2, streaks_rim=0.0014, streaks_share=0.02)
+    assert "No single measurement stands out" in few
+    many = card_of(model, table, tmp_path, dots_count=7, streaks_rim=0.03, streaks_share=0.02)
+    assert "counted 7 small dark spots" in many and "size of the small dark spots" in many
+    assert "point outwards in 3% of the lesion&#39;s rim" in many
+
+
+def test_a_structure_is_named_only_on_strong_evidence():
+    drawn = [draw_lesion(seed, hairs=0, vignette=False).pixels for seed in range(4)]
+    plain = cv2.GaussianBlur(drawn[0], (0, 0), 6)
+    table = gpufeat.extract([*drawn, plain], workers=1)
+    *named, of_plain = (named_structures(row, Settings.of()) for _, row in table.iterrows())
+    assert any("network" in each for each in named) and not {"network", "dots"} & set(of_plain)
+    row = table.iloc[["network" in each for each in named].index(True)]
+    assert not named_structures(row, Settings.of(size=300))
+    assert not named_structures(row.drop(row.filter(like="lbp_").index), Settings.of())
+    assert not named_structures(pd.Series({**row, "width": 200, "height": 150}), Settings.of())
+    words = " ".join(term_of(name).words for name in MEANINGS)
+    assert not re.search("network|globule|streak|blotch|veil|vessel|regression", words)
+
+
 def test_every_class_and_every_clinical_input_is_shown(tmp_path):
     table, labels = clinical_study(150)
-    labels["dx"] = labels["dx"].where(table[BLUE] > 0, "bcc")
+    labels["dx"] = labels["dx"].where(table[BLUE] > 0.27, "bcc")
     labels = with_age_and_sex(labels)
     options = {"multiclass": True, "extra": ["age", "sex"], "classifier": "logistic"}
     model = gpufeat.train(table, labels, **options, **QUICK)
@@ -203,10 +251,26 @@ def test_the_command(tmp_path):
         run(*given)
 
 
-def test_every_family_has_a_picture():
-    seen = inspect_sample(Engine(Settings.of(), "cpu"), Sample(draw_lesion(0).pixels))
-    pictures = [family_picture(seen, family) for family in FAMILIES]
-    assert len({each.jpeg for each in pictures}) > 12
+def test_a_picture_shows_the_region_that_its_column_measures():
+    distance = np.hypot(*np.ogrid[-225:225, -300:300])
+    rings = np.array([(30, 20, 90), (150, 60, 20), (230, 200, 170)], np.uint8)
+    pixels = rings[np.digitize(distance, (84, 120))]
+    seen = inspect_sample(
+        Engine(Settings.of(given_masks=True), "cpu"), Sample(pixels, distance < 120)
+    )
+    for column, expected in {
+        "bands_core_2_l": [True, False, False],
+        "bands_rim_2_l": [False, True, False],
+        "color_skin_mean_l": [False, False, True],
+        "color_lesion_mean_l": [True, True, False],
+        "color_step_4_l": [False, True, True],
+        "glcm_r_0_contrast": [True, True, True],
+    }.items():
+        jpeg = measurement_picture(seen, column, term_of(column)).jpeg
+        shown = np.asarray(Image.open(io.BytesIO(jpeg)), int)[..., None, :]
+        assert list((abs(shown - rings).max(axis=3) < 15).mean(axis=(0, 1)) > 0.05) == expected
+    for column in {term_of(name)[3:5]: name for name in MEANINGS}.values():
+        assert measurement_picture(seen, column, term_of(column)).jpeg
 
 
 def test_the_report_has_importances_with_direction(tmp_path):
