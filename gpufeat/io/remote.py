@@ -20,7 +20,6 @@ from gpufeat.io.paths import absolute
 
 T = TypeVar("T")
 
-ABSENT = "there is no such object"
 PARALLEL_REQUESTS = 32
 FAILURES_IN_A_ROW = 64  # then the server is taken to be down, and the run stops
 
@@ -139,7 +138,7 @@ def _refusal(error: Exception, bucket: str) -> Exception | None:
         install = _PACKAGES.get(bucket[:2], "pip install adlfs")
         return StorageError(f"Reading {bucket} needs another package: {install}")
     if isinstance(error, FileNotFoundError):
-        return FileNotFoundError(errno.ENOENT, ABSENT)
+        return FileNotFoundError(errno.ENOENT, "there is no such object")
     if isinstance(error, PermissionError):
         return PermissionError(errno.EACCES, "access was denied; check the credentials")
     if bucket.startswith("s3"):

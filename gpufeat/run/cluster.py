@@ -15,7 +15,7 @@ from gpufeat.backends.choice import find_gpu
 from gpufeat.errors import GpufeatError, command_line, install_command, option
 from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.loading import fetched
-from gpufeat.run.rows import Block, Item, Row, joined
+from gpufeat.run.rows import Block, Item, joined
 from gpufeat.run.runner import EngineFacts, Job
 from gpufeat.run.threads import ThreadRunner
 
@@ -67,7 +67,7 @@ class ClusterRunner:
         self._batch = _GPU_BATCH if on_gpu else _CPU_BATCH_PER_THREAD * facts.workers
         self.facts: EngineFacts = facts._replace(device=f"{facts.device} on Dask")
 
-    def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
+    def blocks(self, items: Sequence[Item]) -> Generator[Block, None, None]:
         flying: deque[Any] = deque()  # dropping a future cancels its task
         items, sent = fetched(items), 0
         while flying or sent < len(items):
@@ -109,7 +109,7 @@ def _facts(task: _Task) -> EngineFacts:
         return _runner(task.job, task.version, task.run).facts
 
 
-def _describe(task: _Task) -> Block[Row]:
+def _describe(task: _Task) -> Block:
     # One batch at a time: the engine has its own threads.
     with _engine_turn, command_line(task.job.from_command_line):
         return joined(list(_runner(task.job, task.version, task.run).blocks(task.items)))

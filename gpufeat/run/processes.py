@@ -12,7 +12,7 @@ from gpufeat.io.limits import hand_back_large_images
 from gpufeat.run.batching import in_order
 from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.malloc import reuse_freed_memory
-from gpufeat.run.rows import Block, Item, Row, joined
+from gpufeat.run.rows import Block, Item, joined
 from gpufeat.run.runner import Job
 from gpufeat.run.threads import ThreadRunner
 from gpufeat.run.worker_pool import WorkerPool, plan_pool
@@ -36,7 +36,7 @@ class ProcessRunner:
         self._stopping = False  # our own killing of the processes is no failure
         self.facts = self._threads.facts
 
-    def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
+    def blocks(self, items: Sequence[Item]) -> Generator[Block, None, None]:
         idle: SimpleQueue[Worker | None] = SimpleQueue()  # None stands for this process
         pool: WorkerPool | None = None
         done, first = 0, None
@@ -57,7 +57,7 @@ class ProcessRunner:
             if pool.with_parent:
                 idle.put(None)
 
-            def describe(task: Sequence[Item]) -> Block[Row]:
+            def describe(task: Sequence[Item]) -> Block:
                 worker = idle.get()
                 try:
                     block = self._there(worker, pool.job, task) if worker else None
@@ -99,7 +99,7 @@ class ProcessRunner:
         stack.callback(setattr, self, "_stopping", True)
         return senders
 
-    def _there(self, worker: Worker, job: Job, items: Sequence[Item]) -> Block[Row] | None:
+    def _there(self, worker: Worker, job: Job, items: Sequence[Item]) -> Block | None:
         """The worker's rows. If it fails, it is stopped and the result is None."""
         try:
             return worker.call(_describe, job, items)
@@ -115,13 +115,13 @@ class ProcessRunner:
             notice = f"The main process did the share of a worker that failed. {cause}"
             self.facts = self.facts._replace(notice=notice)
 
-    def _here(self, items: Sequence[Item]) -> Block[Row]:
+    def _here(self, items: Sequence[Item]) -> Block:
         with self._turn:
             if self._stopping:
                 raise InterruptedError
             return joined(list(self._threads.blocks(items)))
 
-    def _with_failures_repeated(self, block: Block[Row], items: Sequence[Item]) -> Block[Row]:
+    def _with_failures_repeated(self, block: Block, items: Sequence[Item]) -> Block:
         """A worker on the CPU refuses large images, for which only this process has the memory."""
         failed = block.rows.error.astype(bool).nonzero()[0]
         if len(failed) and not block.by_gpu:
@@ -130,7 +130,7 @@ class ProcessRunner:
         return block
 
 
-def _describe(job: Job, items: Sequence[Item]) -> Block[Row]:
+def _describe(job: Job, items: Sequence[Item]) -> Block:
     return joined(list(_workers_runner(job).blocks(items)))
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from gpufeat.errors import on_command_line
 from gpufeat.features import column_roles
 from gpufeat.io.description import Description
-from gpufeat.run.rows import Block, Item, Row
+from gpufeat.run.rows import Block, Item
 from gpufeat.settings import Settings
 
 
@@ -51,7 +51,7 @@ class EngineFacts(NamedTuple):
 class Runner(Protocol):
     facts: EngineFacts
 
-    def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
+    def blocks(self, items: Sequence[Item]) -> Generator[Block, None, None]:
         """A row for each item, in order. A row's files are on disk before the row is given.
 
         A `DeviceFault` withdraws every block so far that is `by_gpu`, and no more is written.

@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from gpufeat.run.engine import Engine
-from gpufeat.run.rows import Block, Item, Row
+from gpufeat.run.rows import Block, Item
 from gpufeat.run.runner import EngineFacts, Job
 from gpufeat.run.saving import after_saving
 from gpufeat.run.warm_up import compiling_ahead
@@ -23,7 +23,7 @@ class ThreadRunner:
         )
         self._engine, self.facts = engine, EngineFacts(engine.device, engine.notice, engine.workers)
 
-    def blocks(self, items: Sequence[Item]) -> Generator[Block[Row], None, None]:
+    def blocks(self, items: Sequence[Item]) -> Generator[Block, None, None]:
         cores = self.facts.workers if self.facts.device == "cpu" else 1
         ahead = compiling_ahead(self._job.settings, cores)
         with ahead, closing(self._engine.rows(items)) as blocks:
