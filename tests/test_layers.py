@@ -8,9 +8,9 @@ import pytest
 import gpufeat
 
 ROOT = Path(gpufeat.__file__).parent
-LAYERS = """cli diagnostics association inspection report study models learn cohort matching
-    resume extraction run features prepare backends workers io synthetic settings jit_arrays jit
-    errors wording""".split()  # noqa: SIM905
+LAYERS = """cli diagnostics association auditing inspection report study models learn cohort
+    matching extraction run features prepare backends workers io synthetic settings jit_arrays jit
+    first_run errors wording""".split()  # noqa: SIM905
 
 
 def imported_by(layer):
