@@ -12,7 +12,6 @@ import pandas as pd
 import simplejpeg
 import typer
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GroupShuffleSplit
 
 import gpufeat
 from bench.console import heads, row, show, trials
@@ -147,7 +146,7 @@ class Scorecard:
             table, labels = self._inputs(name)[0], self.archives[title][1:]
             study = read_study(table, labels, LabelOptions(), extra=first, patients="new")
             for size, draws in CLINIC_DRAWS.items():
-                if len(study.cohort.labels) > 1.3 * size:
+                if len(study.cohort.labels) >= 1.9 * size:
                     aucs = np.mean(list(_clinic_aucs(study, size, draws)), axis=0)
                     row(title, size, *(f"{auc:.3f}" for auc in aucs))
 
@@ -165,12 +164,12 @@ def _figures(title: str, figures: Figures) -> float:
 
 
 def _clinic_aucs(study: Study, size: int, draws: int) -> Iterator[list[float]]:
-    """Groups of about `size` images train, and up to 3,000 of the other images are scored."""
+    """A stratified fold of about `size` images trains, and up to 3,000 others are scored."""
     data, method = Examples.of(study.cohort, study.base), Method.for_cohort(study.cohort)
-    splitter = GroupShuffleSplit(draws, train_size=size / len(data.labels), random_state=0)
-    for own, others in splitter.split(data.values, groups=data.groups):
-        whole, _, alone = fit(data, np.isin(data.groups, data.groups[own]), method)
-        test = others[:: len(others) // 3000 + 1]
+    for seed in range(draws):
+        own = assign_folds(data.labels, data.groups, round(len(data.labels) / size), seed) == 0
+        whole, _, alone = fit(data, own, method)
+        test = np.flatnonzero(~own)[:: len(own) // 3000 + 1]
         yield [mean_auc(data.labels[test], one(data.values[test])) for one in (*alone, whole)]
 
 

@@ -9,7 +9,6 @@ from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.labels.options import LabelOptions, Names, as_names
 from gpufeat.cohort.labels.outcome_column import OutcomeColumn
 from gpufeat.cohort.outcomes import read_outcome
-from gpufeat.cohort.splits import with_outside_split
 from gpufeat.cohort.tables import Tables
 from gpufeat.cohort.target import Target
 from gpufeat.errors import GpufeatError, option
@@ -40,9 +39,9 @@ def read_graded(
         raise GpufeatError(
             f"{option('--order')} must name a value for each of the model's {len(levels)} grades."
         )
-    cohort, outcome, _ = read_outcome(tables, labels, OutcomeColumn(name, stated), (), options)
-    if split:
-        cohort = with_outside_split(cohort, split)
+    cohort, outcome, _ = read_outcome(
+        tables, labels, OutcomeColumn(name, stated), (), options, split=split
+    )
     values = outcome.values.to_numpy()
     if question and stated:
         values = np.array(list(levels.values()))[values.astype(int)]

@@ -74,7 +74,7 @@ def test_the_scorecard(bench, release, tmp_path, monkeypatch):
         labels.to_csv(file, index=False)
         if name != "acral":
             words += [f"--{name}", "images", *[file] * (1 + (name == "milk"))]
-    monkeypatch.setattr("bench.accuracy.CLINIC_DRAWS", {20: 1})
+    monkeypatch.setattr("bench.accuracy.CLINIC_DRAWS", {15: 1})
     asked = "left_out", "families", "score"
     rows = bench("accuracy", "scorecard", *words, *(f"--only={name}" for name in asked))
     assert float(rows["milk"][0][:5]) > 0.9

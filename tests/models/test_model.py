@@ -97,6 +97,29 @@ def test_a_format_2_file_opens_whole(tmp_path):
         assert evaluate(table, numbered, model=model, patients="new").metrics["overlapping"] == 1
 
 
+def test_a_format_3_file_opens_whole(tmp_path):
+    """Never write these files again. Release 0.3.0 trained the model on 36 drawn images, with
+    record numbers, an age and a sex, and calibrated it on 30 more."""
+    folder = Path(__file__).parent / "format3"
+    recorded = pd.read_csv(folder / "scores.csv")
+    values = recorded.filter(like="glcm_").rename(columns=lambda name: name.removeprefix("glcm_"))
+    table = table_of(values, prefix="new", features="glcm")
+    table.loc[0, "hash"] = recorded["hash"][0]
+    labels = recorded[["diagnosis", "MRN", "age", "sex"]].assign(id=table["id"])
+    labels.loc[0, "MRN"] = 5550000
+    load_model(folder / "synthetic.model").save(tmp_path / "again")
+
+    for path in (folder / "synthetic.model", tmp_path / "again"):
+        model = load_model(path)
+        rows = model.predict(table, extra=labels[["id", "age", "sex"]])
+        np.testing.assert_allclose(rows["score"], recorded["score"], rtol=1e-6)
+        assert list(rows["predicted"]) == list(recorded["predicted"])
+        assert (model.training.images, model.calibration.images) == (36, 30)
+        assert len(model.fingerprints) == 66
+        left_out = evaluate(table, labels, model=model).metrics["overlapping_images"]
+        assert [row["id"] for row in left_out] == list(table["id"][:3])
+
+
 def test_a_model_carries_the_figures_that_evaluate_reports(saved):
     reported = evaluate(*study(), classifier="logistic", **QUICK).metrics["figures"]
     about = load_model(saved).about
