@@ -8,6 +8,8 @@ from scipy import special, stats
 
 from gpufeat.association.clustered_regression import regressions
 from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.extra import encode, inputs_of
+from gpufeat.cohort.labels.vocabulary import normalized
 from gpufeat.cohort.outcomes import Outcome
 from gpufeat.errors import GpufeatError, option
 from gpufeat.features import MEANINGS
@@ -22,6 +24,7 @@ class Associations:
     cohort: Cohort
     outcome: Outcome
     covariates: pd.DataFrame
+    features: pd.DataFrame  # the cohort's, and the user's own columns
     table: pd.DataFrame  # by feature, the smallest p first
 
     @property
@@ -29,6 +32,7 @@ class Associations:
         return self.table[self.table["q"] < FALSE_DISCOVERY_RATE]
 
     def unit(self) -> str:
+        """The sentence that says what an effect is."""
         levels = self.outcome.levels
         change = (
             f"is for {levels[1]} than for {levels[0]}"
@@ -41,11 +45,11 @@ class Associations:
         )
 
     def finding(self) -> list[str]:
-        """In plain sentences."""
+        """How many features were found, and the clearest, in plain sentences."""
         tested, name = int(self.table["p"].count()), self.outcome.name
-        adjusted = listed(self.covariates)
         terms = f"at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
-        terms += f", adjusted for {adjusted}" * bool(adjusted)
+        if adjusted := listed(self.covariates):
+            terms += f", adjusted for {adjusted}"
         if self.found.empty:
             return [
                 f"None of the {tested:,} features is associated with {name} {terms}.",
@@ -66,7 +70,7 @@ class Associations:
         ]
 
     def understood(self) -> list[str]:
-        """What was read and used."""
+        """Sentences on what was read and used."""
         lines = [*self.cohort.summary(), self.outcome.describe()]
         for name, column in self.covariates.items():
             kind = "a number" if column.dtype == float else f"{column.nunique():,} categories"
@@ -84,21 +88,32 @@ def find_associations(cohort: Cohort, outcome: Outcome, covariates: pd.DataFrame
     curved = len(np.unique(groups)) >= _GROUPS_FOR_A_CURVE
     terms = [_terms(column, curved) for _, column in covariates.items()]
     adjusting = np.column_stack([np.empty((len(groups), 0)), *terms])
-    table = regressions(
-        scored(cohort.features), predictor(outcome.values.to_numpy()), adjusting, groups
-    )
+    features = pd.concat([cohort.features, _own_columns(cohort.extra, outcome)], axis=1)
+    table = regressions(scored(features), predictor(outcome.values.to_numpy()), adjusting, groups)
     table = (
         table.assign(size=-table["effect"].abs()).sort_values(["p", "size"]).drop(columns="size")
     )
-    result = Associations(cohort, outcome, covariates, table.rename_axis("feature"))
+    result = Associations(cohort, outcome, covariates, features, table.rename_axis("feature"))
     if table["p"].isna().all():
         problem = (
             f"No feature can be tested: too few independent groups differ in {outcome.name}. A "
             "test needs about four groups on each side."
         )
-        fewer = f" The columns of {option('--adjust')} may also determine the outcome."
-        raise GpufeatError("\n".join([problem + fewer * bool(terms), *result.understood()]))
+        if terms:
+            problem += f" The columns of {option('--adjust')} may also determine the outcome."
+        raise GpufeatError("\n".join([problem, *result.understood()]))
     return result
+
+
+def _own_columns(extra: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+    """Numbers, and a 0 or 1 for each category. A blank stays blank."""
+    if normalized(outcome.name) in extra:
+        raise GpufeatError(f"{outcome.name} is the outcome. Leave it out of {option('--with')}.")
+    each = (
+        encode(extra, {name: kind}).where(extra[name].notna(), axis=0)
+        for name, kind in inputs_of(extra).items()
+    )
+    return pd.concat([extra[[]], *each], axis=1)
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:
@@ -109,10 +124,10 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
 
 
 def scored(features: pd.DataFrame) -> pd.DataFrame:
-    """They are not standardised, which would blow up a feature that is nearly constant."""
+    """Each column's standardised normal scores."""
     scores = np.empty(features.shape, order="F")
     for column, values in enumerate(features.to_numpy(float).T):
-        scores[:, column] = normal_scores(values)
+        scores[:, column] = _standardised(normal_scores(values))
     return pd.DataFrame(scores, columns=features.columns, copy=False)
 
 
@@ -120,8 +135,13 @@ def predictor(values: np.ndarray) -> np.ndarray:
     """0 and 1 for two values, and else normal scores with a standard deviation of 1."""
     if len(np.unique(values)) == 2:
         return (values == values.max()).astype(float)
-    scores = normal_scores(values)
-    return scores / scores.std()
+    return _standardised(normal_scores(values))
+
+
+def _standardised(scores: np.ndarray) -> np.ndarray:
+    """Ties shrink the standard deviation of normal scores, and this brings it back to 1."""
+    known = scores[np.isfinite(scores)]
+    return scores / known.std() if known.any() else scores
 
 
 def _terms(column: pd.Series, curved: bool) -> np.ndarray:

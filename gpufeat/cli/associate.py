@@ -27,6 +27,14 @@ def associate(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")
     ],
+    extra: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--with",
+            metavar="COLUMN|TABLE",
+            help="Your own column to test, or a table of them that is keyed by id. May repeat.",
+        ),
+    ] = None,
     adjust: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="A column to adjust for, such as age. May repeat."),
@@ -49,6 +57,7 @@ def associate(
             tables,
             labels,
             outcome,
+            extra=extra or (),
             adjust=adjust,
             order=order,
             output=output,

@@ -1,5 +1,7 @@
 import base64
+import io
 import re
+from importlib.resources import files
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,8 @@ import gpufeat
 from gpufeat.errors import GpufeatError
 from gpufeat.io.sources import content_hash
 from gpufeat.io.tables import write_table
+from gpufeat.settings import FAMILY_NAMES
+from gpufeat.synthetic import draw_lesion
 from tests.cli.test_tools import run
 from tests.tables import study, table_of
 
@@ -38,8 +42,52 @@ def test_effects_are_correlations_whatever_the_scales():
     rows = gpufeat.associate(table, labels, "breslow").set_index("feature")
     assert rows.at["glcm_0", "effect"] == pytest.approx(-0.6, abs=0.04)
     assert rows.loc["glcm_1"].tolist() == pytest.approx(rows.loc["glcm_0"].tolist())
-    assert abs(rows.at["glcm_2", "effect"]) < 0.01
+    assert rows.at["glcm_2", "effect"] == pytest.approx(np.corrcoef(spike, depth)[0, 1], abs=0.01)
     assert rows.at["glcm_2", "p"] > 0.2
+
+
+def test_an_effect_is_in_standard_deviations_however_many_values_tie():
+    draw = np.random.default_rng(0)
+    is_case = np.arange(1000) < 300
+    present = draw.random((1000, 2)) < np.where(is_case[:, None], (0.2, 0.7), (0.02, 0.3))
+    table = table_of(present.astype(float))
+    labels = pd.DataFrame({"image": table["id"], "case": is_case.astype(int)})
+    effects = gpufeat.associate(table, labels, "case").set_index("feature")["effect"].sort_index()
+    difference = present[is_case].mean(axis=0) - present[~is_case].mean(axis=0)
+    np.testing.assert_allclose(effects, difference / present.std(axis=0))
+
+
+def test_own_columns_are_tested_like_features(tmp_path):
+    table, labels = study(lesions=200, signal=2)
+    is_melanoma = labels["dx"] == "mel"
+    ulcer = np.where(is_melanoma, "seen", "unseen")  # which would leak the label into a model
+    labels = labels.assign(copy=table["glcm_0"], ulcer=pd.Series(ulcer).mask(labels.index < 50))
+    own = pd.DataFrame({"id": table["id"], "a/b": table["glcm_1"]})[::-1]
+    rows = gpufeat.associate(table, labels, "dx", extra=["copy", "ulcer", own], output=tmp_path)
+    rows = rows.set_index("feature")
+    np.testing.assert_allclose(rows.loc["with_copy"], rows.loc["glcm_0"])
+    assert (rows["effect"].round(9) == rows.at["glcm_1", "effect"].round(9)).sum() == 2
+    assert rows.at["with_ulcer=seen", "effect"] == pytest.approx(1 / is_melanoma[50:].std(ddof=0))
+    assert "Your own columns" in (tmp_path / "associations.html").read_text("utf-8")
+
+
+def test_examples_span_the_range_and_show_their_outlines(tmp_path):
+    for seed in range(14):
+        Image.fromarray(draw_lesion(seed, (150, 200)).pixels).save(tmp_path / f"{seed:02}.png")
+    table = gpufeat.extract(tmp_path, features="shape", size=200, workers=1)
+    labels = table[["id"]].assign(grade=range(14), spots=np.maximum(np.arange(14) - 4, 0) * 1.5)
+    gpufeat.associate(table, labels, "grade", extra="spots", output=tmp_path / "out")
+    page = (tmp_path / "out/associations.html").read_text("utf-8")
+    shown = re.findall(r'jpeg;base64,([^"]+)"></label>\s*<figcaption><b>(.*?)</b>', page)[:6]
+    assert (shown[0][1], shown[-1][1]) == ("0", "13.5")
+    for picture, _ in shown:
+        red, green, _ = np.asarray(Image.open(io.BytesIO(base64.b64decode(picture))), int).T
+        assert (green > red + 20).sum() > 50
+
+
+def test_the_page_has_words_for_every_family():
+    template = (files("gpufeat.report") / "associations.html").read_text("utf-8")
+    assert set(FAMILY_NAMES) <= set(re.findall(r'^  "(\w+)": "', template, re.M))
 
 
 def test_adjusting_removes_what_a_category_or_a_curve_explains():
@@ -59,6 +107,7 @@ def test_adjusting_removes_what_a_category_or_a_curve_explains():
         ({"outcome": "depth"}, "no column 'depth'"),
         ({"adjust": "age"}, "no column 'age'"),
         ({"adjust": "DX"}, "is the outcome"),
+        ({"extra": "dx"}, "is the outcome"),
         ({"adjust": "lesion_id"}, "belongs in `group`"),
         ({"adjust": "excised"}, "may also determine the outcome"),
         ({"outcome": "rare"}, "too few independent groups"),
