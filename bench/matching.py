@@ -1,6 +1,5 @@
 """Repeated lesions and altered copies: the tables of docs/reference/matching.md."""
 
-import resource
 import zlib
 from pathlib import Path
 
@@ -10,99 +9,33 @@ import pandas as pd
 
 import gpufeat
 from bench.console import heads, row, trials
-from bench.timing import seconds
-from gpufeat.io import fingerprints as layout
 from gpufeat.matching.graph import connected
 from gpufeat.matching.pairs import find_matches
-from tests.fingerprints import texts_of
 
-WEDGES, AT_ONCE, MOST_LABELLED = 6, 100, 150
-
-
-def set_the_constants(lesion):
-    return zlib.crc32(lesion.encode()) % 2 == 0
+AT_ONCE = 100
 
 
-def phash_pairs(paths, lesions, links):
-    """The nearest pairs by pHash, in any of its 8 orientations, until so many cross lesion ids."""
-    signs = np.empty((8, len(paths), 64), np.float32)
-    for place, path in enumerate(paths):
-        small = cv2.resize(cv2.imread(path, 0), (32, 32), interpolation=cv2.INTER_AREA)
-        for turn in range(8):
-            waves = cv2.dct(np.rot90(small.T if turn > 3 else small, turn).astype(np.float32))
-            signs[turn, place] = np.where(waves[:8, :8] > np.median(waves[:8, :8]), 1, -1).ravel()
-    parts = []
-    for start in range(0, len(paths), 500):
-        alike = (signs[0, start : start + 500] @ signs.swapaxes(1, 2)).max(axis=0)
-        a, b = np.nonzero(np.triu(alike, start + 1) >= 48)
-        parts.append(pd.DataFrame({"a": a + start, "b": b, "alike": alike[a, b]}))
-    pairs = pd.concat(parts).sample(frac=1, random_state=0)
-    pairs = pairs.sort_values("alike", ascending=False, kind="stable")
-    return pairs[np.cumsum(lesions[pairs["a"]] != lesions[pairs["b"]]) <= links]
-
-
-def made_up(real, count):
-    """Each patch is pieced together from wedges of real ones, so it has their texture."""
-    rng, texts = np.random.default_rng(0), []
-    packed = layout.from_texts(real)
-    samples = layout.unpack(packed.reshape(-1, packed.shape[2])).reshape(*packed.shape[:2], -1)
-    angles = np.arctan2(layout.DOWN, layout.ACROSS)[layout.DISC] / (2 * np.pi)
-    for start in range(0, count, 500):
-        size = min(500, count - start)
-        wedge = ((angles + rng.random()) % 1 * WEDGES).astype(int)
-        patterns = np.empty((size, layout.PATCHES, layout.SAMPLES), np.int8)
-        for number in range(WEDGES):
-            inside = np.flatnonzero(wedge == number)
-            patterns[..., inside] = samples[rng.integers(len(real), size=size)][..., inside]
-        texts += texts_of(patterns)
-    return texts
-
-
-def report(name, pairs, images, published):
-    lesions, ids = images["lesion_id"].to_numpy(), images["id"].to_numpy()
-    same = lesions[pairs["a"]] == lesions[pairs["b"]]
-    sizes = images["lesion_id"].value_counts()
-    wanted, found = sizes * (sizes - 1) // 2, lesions[pairs["a"]][same]
-    held_out = wanted.index[[not set_the_constants(lesion) for lesion in wanted.index]]
-    named = set(map(frozenset, zip(ids[pairs["a"]], ids[pairs["b"]], strict=True)))
-    row(
-        name,
-        f"{len(found) / wanted.sum():.1%} of {wanted.sum():,}",
-        f"{pd.Series(found).isin(held_out).sum() / wanted[held_out].sum():.1%}",
-        (~same).sum(),
-        f"{len(named & published)} of {len(published)}",
-    )
-    return (~same).sum()
-
-
-def lesions(table: Path, metadata: Path, duplicates: Path, rows: int = 0) -> None:
-    """HAM10000's repeated lesions, found with their ids hidden.
-
-    The duplicates are newly_discovered_duplicates.csv. With --rows the images are hidden among
-    made-up fingerprints.
-    """
-    images = pd.read_parquet(table, columns=["id", "path", "fingerprint"])
+def lesions(table: Path, metadata: Path, duplicates: Path) -> None:
+    """HAM10000's repeated lesions, with their ids hidden, and newly_discovered_duplicates.csv."""
+    images = pd.read_parquet(table, columns=["id", "fingerprint"])
     images = images.merge(pd.read_csv(metadata), left_on="id", right_on="image_id")
     listed = pd.read_csv(duplicates)[["from_img", "to_img"]].to_numpy()
     published = {frozenset(Path(name).stem for name in pair) for pair in listed}
-
-    texts = images["fingerprint"].tolist()
-    find_matches(texts[:100])  # compiles
-    texts += made_up(texts, rows - len(texts)) if rows else []
-    found = []
-    took = seconds(lambda: found.append(find_matches(texts)))
-    (pairs,) = found
-    print(
-        f"{len(texts):,} rows: {took:.1f} s, "
-        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:,.0f} MB. "
-        f"Largest group: {np.bincount(connected(len(texts), pairs)).max()}. "
-        f"Links with made-up rows: {(pairs['b'] >= len(images)).sum():,}."
-    )
+    pairs = find_matches(images["fingerprint"])[["a", "b"]].to_numpy()
+    one, other = images["lesion_id"].to_numpy()[pairs.T]
+    sizes = images["lesion_id"].value_counts()
+    wanted, found = sizes * (sizes - 1) // 2, pd.Series(one[one == other])
+    # The constants were set on the lesions with an even checksum.
+    held_out = wanted.index[[zlib.crc32(lesion.encode()) % 2 == 1 for lesion in wanted.index]]
+    named = set(map(frozenset, images["id"].to_numpy()[pairs]))
     heads("Method", "Same-lesion pairs", "Held out", "Links across ids", "Published duplicates")
-    links = report("Fingerprint", pairs[pairs["b"] < len(images)], images, published)
-    if not rows:
-        nearest = phash_pairs(images["path"], images["lesion_id"].to_numpy(), links)
-        report("pHash", nearest, images, published)
+    row(
+        "Fingerprint",
+        f"{len(found) / wanted.sum():.1%} of {wanted.sum():,}",
+        f"{found.isin(held_out).sum() / wanted[held_out].sum():.1%}",
+        (one != other).sum(),
+        f"{len(named & published)} of {len(published)}",
+    )
 
 
 def saved(image, quality=75):
@@ -186,8 +119,7 @@ def table_of(paths, alter, seed, **settings):
         images = (cv2.imread(str(path)) for path in paths[start : start + AT_ONCE])
         copies = [saved(np.ascontiguousarray(alter(image, rng)), 85) for image in images]
         parts.append(gpufeat.extract([copy[..., ::-1] for copy in copies], **settings))
-    table = pd.concat(parts, ignore_index=True)
-    return table.assign(id=[f"copy{seed}of{n}" for n in range(len(table))])
+    return pd.concat(parts, ignore_index=True)
 
 
 def in_one_group(tables):
@@ -198,38 +130,13 @@ def in_one_group(tables):
     return f"{(groups == groups[0]).all(axis=0).mean():.1%}", mixed
 
 
-def listed(images):
-    return [str(Path(line).absolute()) for line in images.read_text().splitlines()]
-
-
-def random_labels(
-    images: Path, recipe: str = "full", draws: int = 5, workers: int | None = None
-) -> None:
-    """The AUC of labels that mean nothing, on six copies of each image in a list of paths."""
-    paths = listed(images)[:MOST_LABELLED]
-    heads("Random labels", "AUC ± SD")
-    kinds = ["saved again", "mirrored", "quarter-turned", "cropped to 90%", "toned", "augmented"]
-    settings = {"recipe": recipe, "workers": workers}
-    tables = [table_of(paths, KINDS[kind], seed, **settings) for seed, kind in enumerate(kinds)]
-    table = pd.concat(tables, ignore_index=True)
-    for name, spared in {"with": (), "without": "fingerprint"}.items():
-        aucs = []
-        for seed in range(draws):
-            drawn = np.random.default_rng(seed).choice(["melanoma", "nevus"], len(paths))
-            labels = pd.DataFrame({"id": table["id"], "diagnosis": np.tile(drawn, len(kinds))})
-            result = gpufeat.evaluate(table, labels, not_group=spared, folds=5, workers=workers)
-            aucs.append(result.metrics["figures"]["auc"]["value"])
-        row(f"{name.title()} fingerprints", f"{np.mean(aucs):.3f} ± {np.std(aucs):.3f}")
-
-
-def copies(images: Path, recipe: str = "full", workers: int | None = None) -> None:
+def copies(images: Path, workers: int | None = None) -> None:
     """Whether altered copies of the images in a list of paths join their original.
 
     Each kind of copy is matched with the originals alone, so that other copies cannot help it.
     """
-    # The cheapest family that leaves the fingerprint as the whole recipe has it.
-    features, paths = "glcm" if recipe == "kruk2015" else "shape", listed(images)
-    settings = {"recipe": recipe, "workers": workers, "features": features}
+    paths = [str(Path(line).absolute()) for line in images.read_text().splitlines()]
+    settings = {"workers": workers, "features": "shape"}  # the fingerprint is that of `full`
     originals = gpufeat.extract(paths, **settings).set_index("path").loc[paths].reset_index()
     heads("Copy", "In its original's group", "Groups that mix photographs")
     for seed, (kind, alter) in enumerate(KINDS.items()):
@@ -239,4 +146,4 @@ def copies(images: Path, recipe: str = "full", workers: int | None = None) -> No
     row("three augmented, no original", *in_one_group([altered, *more]))
 
 
-main = trials(lesions, copies, random_labels)
+main = trials(lesions, copies)

@@ -18,7 +18,8 @@ from gpufeat.cohort.labels.vocabulary import (
     subject_of,
     usual_name,
 )
-from gpufeat.cohort.lesions import are_certain
+from gpufeat.cohort.lesions import are_certain, are_lesion_ids
+from gpufeat.cohort.links import are_subjects
 from gpufeat.cohort.splits import repeating_training
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.description import Description
@@ -139,7 +140,7 @@ def examine(cohort: Cohort) -> Audit:
     images = _described(cohort, measured)
     pairs = cohort.pairs[cohort.pairs[["a", "b"]].isin(images.index).all(axis=1)]
     repeat, repeats = _repeats(images, pairs)
-    leak, leaks = _leaks(images)
+    leak, leaks = _leaks(images, cohort)
     copies = connected(len(cohort.images), cohort.pairs[are_certain(cohort.pairs)])
     images = images.assign(repeat=repeat, leak=leak, photograph=copies[images.index])
     usable = replace(cohort, features=cohort.images[[]])  # they are not needed, and slow to copy
@@ -154,7 +155,7 @@ def examine(cohort: Cohort) -> Audit:
         repeats,
         {name: len(details) for name, details in found.items()},
         _label_notes(usable) if cohort.question else cohort.notes,
-        _gaps(measured, found),
+        _gaps(measured, found) + _leak_gaps(images, cohort, leaks),
         cohort.description,
         cohort.files,
         leaks,
@@ -196,14 +197,22 @@ def _described(cohort: Cohort, measured: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _leaks(images: pd.DataFrame) -> tuple[pd.Series, dict[str, int]]:
-    """Each image's `leak`, and the counts."""
+def _leaks(images: pd.DataFrame, cohort: Cohort) -> tuple[pd.Series, dict[str, int]]:
+    """Each image's `leak`, and the counts. A training image that the tables lack counts too."""
     parts = map_distinct(images["split"].fillna(""), split_part)
     leaking = {unit: repeating_training(parts, images[unit]) for unit in LEAKS}
+    links, stated = cohort.links, cohort.absent.reindex(columns=["split"])["split"].dropna()
+    training = stated.index[map_distinct(stated, split_part).isin(["train", "valid"])]
+    theirs = links[(links["row"] < 0) & links["key"].isin(training) & are_subjects(links)]
+    lesions = links["row"][are_lesion_ids(links) & links["link"].isin(theirs["link"])]
+    leaking["lesion"] |= (parts == "test") & images.index.isin(lesions)
+    leaking["group"] |= (parts == "test") & cohort.images["group"][images.index].isin(
+        theirs["group"]
+    )
     leaking["group"] |= leaking["lesion"]  # the groups of a splits file may part a lesion
     leak = np.select(list(leaking.values()), list(LEAKS.values()), "")
     counts = {name: int(rows.sum()) for name, rows in {"test": parts == "test", **leaking}.items()}
-    is_split = counts["test"] and parts.isin(["train", "valid"]).any()
+    is_split = counts["test"] and (parts.isin(["train", "valid"]).any() or len(theirs))
     return pd.Series(leak, images.index, object), counts if is_split else {}
 
 
@@ -270,6 +279,14 @@ def _label_notes(usable: Cohort) -> list[str]:
             f"groups: {abridged(rare)}."
         )
     return notes
+
+
+def _leak_gaps(images: pd.DataFrame, cohort: Cohort, leaks: dict[str, int]) -> list[str]:
+    if not leaks and "test" in map(split_part, images["split"].dropna().unique()):
+        return ["Leaks were not checked, because there are no training images or ids to compare."]
+    if leaks and "split" in cohort.absent and cohort.absent["split"].notna().any():
+        return ["Labelled images that the table lacks were checked for leaks by their ids alone."]
+    return []
 
 
 def _gaps(images: pd.DataFrame, found: dict[str, pd.Series]) -> list[str]:

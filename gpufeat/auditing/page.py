@@ -14,7 +14,7 @@ from gpufeat.cohort.cohort import DECISION_COLUMNS, Cohort
 from gpufeat.cohort.flags import FLAGS
 from gpufeat.cohort.labels.vocabulary import split_part
 from gpufeat.io.containers import CONTAINER_END
-from gpufeat.models.model import NOTICE
+from gpufeat.models import NOTICE
 from gpufeat.report.pages import render
 from gpufeat.study.name_patterns import file_formats, shown_patterns
 from gpufeat.study.shortcuts import CLUE_TITLES, MEASURED_CLUES, WORRYING_AUC

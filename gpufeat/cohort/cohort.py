@@ -78,7 +78,6 @@ class Cohort:
     absent: pd.DataFrame = field(default_factory=pd.DataFrame)
     # The rows of `images` that `only_counted` has removed, each with its reason in `dropped`.
     gone: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["label", "dropped"]))
-    failed: pd.Series = field(default_factory=pd.Series)  # the labels of the failed ones
     extra_sources: dict[str, list[str]] = field(default_factory=dict)  # their columns, by source
 
     @property
@@ -155,9 +154,6 @@ class Cohort:
         return replace(
             kept,
             images=kept.images.astype({"label": int}) if self.question else kept.images,
-            failed=self.failed
-            if len(self.failed)
-            else removed["label"][removed["dropped"] == FAILED],
             gone=pd.concat(
                 [part for part in (self.gone, removed) if len(part)] or [removed], ignore_index=True
             ),

@@ -6,7 +6,15 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
-from gpufeat.cohort.refusals import BGR, BLACK_SKIN, FAR, GREY, archive_refusals, can_tell
+from gpufeat.cohort.refusals import (
+    BGR,
+    BLACK_SKIN,
+    FAR,
+    GREY,
+    NO_LESION,
+    archive_refusals,
+    can_tell,
+)
 
 BLANK_BLUR, BLANK_ENERGY = 0.93, 0.99
 BLURRED = 0.5  # of the median detail in an image's table
@@ -16,6 +24,7 @@ ODD, ODD_SIZE, LEAST_FOR_ODD = 2.25, 2, 20
 _SDS_IN_90_PERCENT, _FARTHEST = 3.29, 10
 _ROWS_FOR_QUANTILES = 10_000
 _REFUSALS = {
+    NO_LESION: "No lesion was found.",
     GREY: "It has no colour.",
     BGR: "Its red and blue seem to be swapped.",
     BLACK_SKIN: "Its skin seems to be painted black.",
@@ -80,12 +89,12 @@ def find_flags(cohort: Cohort) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
     images = _measured(images, features)
     found = _quality_flags(images, features)
     if can_tell([*cohort.quality, *features], cohort.settings):
-        usable = images.drop(found["failed"].index.union(found.get("blank", images[:0]).index))
         table = features.join(cohort.quality)
         reasons = pd.Series("", images.index, object)
-        for rows in usable.groupby("table").groups.values():
+        for rows in images[images["status"] == "ok"].groupby("table").groups.values():
             own = table if len(rows) == len(table) else table.loc[rows]
             reasons[rows] = archive_refusals(own, cohort.settings)
+        reasons = reasons.mask(images["no_lesion"] & (reasons == ""), NO_LESION)
         found["refused"] = reasons[reasons != ""].map(_REFUSALS)
     if cohort.question:
         found["conflicting_labels"] = _conflicts(images)

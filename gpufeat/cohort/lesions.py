@@ -16,6 +16,7 @@ from gpufeat.matching.equal_rows import row_digests
 from gpufeat.matching.graph import connected, keeping_apart
 from gpufeat.wording import counted
 
+_KEPT = "--keep"
 _DECISION, _SAME_FILE, _SAME_ID, _LESION_ID = "decision", "same file", "same id", "lesion id"
 
 
@@ -39,7 +40,9 @@ def with_lesions(cohort: Cohort, needs_pairs: bool) -> Cohort:
         )
     prints = images[FINGERPRINT]
     matches = pd.DataFrame({"a": [], "b": []}, dtype=int).assign(similarity=0.0)
-    stands = files[cohort.counted].nunique() == 1 and (files[cohort.counted] != "").all()
+    stands = (
+        files[cohort.counted].nunique() == 1 and not files[cohort.counted].isin(["", _KEPT]).any()
+    )
     if compared := (prints != "").any() and (needs_pairs or not stands):
         matches = cached_matches(prints.tolist())
     same, different = (cohort.decided_pairs(name) for name in ("same", "different"))
@@ -49,6 +52,12 @@ def with_lesions(cohort: Cohort, needs_pairs: bool) -> Cohort:
     if len(different):
         matches = matches[lesions.to_numpy()[matches["a"]] == lesions.to_numpy()[matches["b"]]]
         links = _parted_by_lesion(links, lesions)
+    stated = cohort.details.reindex(columns=["path"])["path"][~files.isin(["", _KEPT])].dropna()
+    if len(moved := stated[stated.astype(object) != images["path"][stated.index]]):
+        notes.append(
+            f"The splits file has an outdated path for {counted(len(moved), 'image')}, such as "
+            f"{moved.iloc[0]}. `gpufeat split` with {option('--keep')} brings it up to date."
+        )
     if stands:
         notes.append("The groups of the splits file are taken as they stand.")
     elif compared:
@@ -68,7 +77,9 @@ def with_lesions(cohort: Cohort, needs_pairs: bool) -> Cohort:
     links = links.assign(binds=True)
     if (files != "").any():
         links = _with_splits_files(links, cohort, files)
-    groups, of_links = _groups(images, links, same)
+    firsts = images["row"].groupby(images["kept_group"]).transform("first").dropna().astype(int)
+    kept = pd.DataFrame({"a": firsts.index, "b": firsts.to_numpy()})
+    groups, of_links = _groups(images, links, pd.concat([same, kept]))
     return replace(
         cohort,
         images=images.assign(group=groups, lesion=lesions),
@@ -86,7 +97,7 @@ def _splits_files(cohort: Cohort) -> pd.Series:
         for row, v in zip(stated["row"], stated["value"], strict=True)
         if " of " in v
     }
-    kept = np.where(cohort.images["kept_group"].notna(), "--keep", "")
+    kept = np.where(cohort.images["kept_group"].notna(), _KEPT, "")
     return cohort.images["row"].map(marks).astype(object).fillna(pd.Series(kept, dtype=object))
 
 
@@ -115,12 +126,11 @@ def _with_splits_files(links: pd.DataFrame, cohort: Cohort, files: pd.Series) ->
     origin = links["row"].map(files.where(cohort.counted | (files != "")))
     crossing = origin.groupby(links["link"]).transform("nunique") > 1
     binds = ~known | crossing | (origin.fillna("") == "")
-    kept = images["kept_group"].dropna().to_frame("value").assign(kind=SPLIT_LINK, binds=True)
-    return _with_links(links.assign(binds=binds), images, kept)
+    return links.assign(binds=binds)
 
 
 def _groups(
-    images: pd.DataFrame, links: pd.DataFrame, same: pd.DataFrame
+    images: pd.DataFrame, links: pd.DataFrame, joined: pd.DataFrame
 ) -> tuple[pd.Series, np.ndarray]:
     """The group of each image and of each link. A group is numbered by the first rank among its
     images, so that folds do not depend on the order of the rows, and is -1 if it has no image."""
@@ -128,21 +138,22 @@ def _groups(
     of_images = distinct.get_indexer(images["key"])
     binding = links["binds"].to_numpy(bool) if "binds" in links else slice(None)
     ties = pd.DataFrame({"a": keys, "b": links["link"].to_numpy() + len(distinct)})
-    decided = pd.DataFrame({end: of_images[same[end]] for end in "ab"})
+    decided = pd.DataFrame({end: of_images[joined[end]] for end in "ab"})
     sets = connected(ties["b"].max() + 1, pd.concat([ties[binding], decided]))
     ranks = images["rank"].groupby(sets[of_images]).min()
     groups = ranks.reindex(sets[of_images]).set_axis(images.index)
     return groups, ranks.reindex(sets[keys], fill_value=-1).to_numpy()
 
 
-def _lesion_ids(links: pd.DataFrame) -> pd.Series:
+def are_lesion_ids(links: pd.DataFrame) -> pd.Series:
+    """True for the links that give an image of the tables a lesion id."""
     kinds = [kind for kind in links["kind"].unique() if subject_of(kind) == "lesion"]
     return links["kind"].isin(kinds) & (links["row"] >= 0)
 
 
 def _parted_by_lesion(links: pd.DataFrame, lesions: pd.Series) -> pd.DataFrame:
     """A lesion id no longer ties together the images that a decision has told apart."""
-    own = links[_lesion_ids(links)].assign(lesion=lambda rows: rows["row"].map(lesions))
+    own = links[are_lesion_ids(links)].assign(lesion=lambda rows: rows["row"].map(lesions))
     own = own[own["lesion"] != own.groupby("link")["lesion"].transform("min")]
     numbers = own.groupby(["link", "lesion"]).ngroup() + links["link"].max() + 1
     return links.assign(link=numbers.reindex(links.index).fillna(links["link"]).astype(int))
@@ -159,7 +170,7 @@ def _pairs(
     # Damaged files are often equal, and show no lesion.
     whole = (images["status"] == "ok").to_numpy()[links["row"]]
     shared = {
-        _LESION_ID: links[_lesion_ids(links)],
+        _LESION_ID: links[are_lesion_ids(links)],
         "same features": links[links["kind"] == EQUAL_ROW],
         _SAME_FILE: links[(links["kind"] == "file") & whole],
         _SAME_ID: images[["row"]].assign(link=images["original"]),

@@ -38,7 +38,6 @@ def as_the_model_asks(cohort: Cohort, model: Model) -> Cohort:
         return replace(
             cohort,
             images=cohort.images.assign(label=cohort.images["label"].map(renumbered)),
-            failed=cohort.failed.map(renumbered),
             gone=cohort.gone.assign(label=cohort.gone["label"].map(renumbered)),
             classes=model.classes,
             question=model.question,

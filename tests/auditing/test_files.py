@@ -246,7 +246,7 @@ def test_ten_files_under_one_name_in_train_and_test(tmp_path, tables):
 
 
 def test_overexposed_images_and_those_that_a_model_refuses_are_flagged():
-    images = [draw_lesion(seed, (150, 200))[0] for seed in range(4)]
+    images = [draw_lesion(seed, (150, 200)).pixels for seed in range(4)]
     images[1] = np.clip(images[1] * 2.0, 0, 255).astype(np.uint8)
     images[2] = np.repeat(images[2][..., 1:2], 3, axis=2)
     table = gpufeat.extract(images, features="color,variegation,bands", workers=1)

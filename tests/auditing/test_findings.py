@@ -219,3 +219,14 @@ def test_an_older_table_pairs_equal_rows_and_says_what_a_rerun_adds():
     found = gpufeat.audit(table)
     assert found.same_lesion[["id_a", "id_b"]].to_numpy().tolist() == [["img00003", "img00008"]]
     assert "adds fingerprints" in found.gaps[0] and "no qc_doubt" in found.gaps[1]
+
+
+def test_training_images_that_the_table_lacks_count_by_their_ids(tmp_path):
+    table, labels = study(30, copies=2)
+    files = [tmp_path / "train.csv", tmp_path / "test.csv"]
+    labels[:31].to_csv(files[0], index=False)
+    labels[31:].to_csv(files[1], index=False)
+    for rows in (table, table[31:]):
+        assert gpufeat.audit(rows, files).leaks == {"test": 29, "lesion": 1, "group": 1}
+    found = gpufeat.audit(table, labels.assign(split="test"))
+    assert found.gaps[-1].startswith("Leaks were not checked")

@@ -1,7 +1,5 @@
 """The topic on matching runs, on data whose answer is known."""
 
-from unittest.mock import Mock
-
 import pandas as pd
 import pytest
 
@@ -23,25 +21,9 @@ def test_repeated_lesions(bench, drawn, tmp_path):
     pd.DataFrame({"from_img": [ids[1]], "to_img": [ids[9]]}).to_csv(files[2])
     rows = bench("matching", "lesions", *files)
     assert rows["Fingerprint"] == ["100.0% of 2", "100.0%", "1", "1 of 1"]
-    assert "pHash" in rows
-    bench("matching", "lesions", *files, "--rows", 30)
-    assert bench.text.startswith("30 rows")
 
 
 def test_copies_join_their_original(bench, drawn, tmp_path):
     (tmp_path / "paths.txt").write_text(f"{drawn[0]}\n")
     rows = bench("matching", "copies", tmp_path / "paths.txt")
     assert rows["mirrored"] == rows["saved again"] == ["100.0%", "0"]
-
-
-def test_random_labels_are_evaluated_with_and_without_matching(bench, drawn, monkeypatch, tmp_path):
-    asked = []
-
-    def evaluate(table, labels, not_group, **_):
-        asked.append((len(table), not_group))
-        return Mock(metrics={"figures": {"auc": {"value": 0.5}}})
-
-    monkeypatch.setattr(gpufeat, "evaluate", evaluate)
-    (tmp_path / "paths.txt").write_text(f"{drawn[0]}\n")
-    bench("matching", "random-labels", tmp_path / "paths.txt", "--draws", 1)
-    assert asked == [(6, ()), (6, "fingerprint")]

@@ -230,3 +230,38 @@ def test_a_splits_file_under_another_key_says_that_it_cannot_tell(monkeypatch):
         rows = gpufeat.split(*first)
     with pytest.raises(GpufeatError, match="another private key"):
         gpufeat.evaluate(*patients_from(25, "b"), model=gpufeat.train(first[0], rows, **QUICK))
+
+
+def test_a_splits_file_whose_images_have_moved_says_so():
+    table, labels = study(30)
+    rows, moved = gpufeat.split(table, labels), table.assign(path="/new" + table["path"])
+    assert "outdated path for 30 images" in said(gpufeat.split(moved, rows))
+    assert "outdated" not in said(gpufeat.split(table, rows))
+
+
+def test_a_melanoma_split_is_not_read_as_another_class():
+    table, labels = study(30)
+    with pytest.raises(GpufeatError, match="melanoma"):
+        gpufeat.load_dataset(table, gpufeat.split(table, labels), positive="bcc")
+
+
+def test_an_edited_label_outranks_the_label_file():
+    table, labels = study(30)
+    rows = gpufeat.split(table, labels)
+    rows.loc[0, "label"] = 1 - rows["label"][0]
+    assert list(gpufeat.load_dataset(table, [labels, rows]).y) == list(rows["label"])
+
+
+def test_a_merged_table_a_series_and_further_columns():
+    table = table_of(np.random.default_rng(0).normal(size=(30, 2)))
+    table = table.rename(columns={"glcm_0": "ks_d12", "glcm_1": "ks_d13"})
+    labels = study(30)[1].assign(age=np.arange(30.0), sex=["f", "m", "m"] * 10)
+    merged = table.merge(labels, left_on="id", right_on="image_id")
+    merged.attrs = {}
+    wanted = list(labels["dx"] == "mel")
+    for source in (merged, labels, labels.set_index("image_id")["dx"]):
+        features, y, _ = gpufeat.load_dataset(merged, source, extra=["age", "sex"])
+        assert list(y) == wanted and list(features["with_age"]) == list(range(30))
+        assert list(features) == ["ks_d12", "ks_d13", "with_age", "with_sex=f", "with_sex=m"]
+    with pytest.raises(GpufeatError, match="pandas drops them in a merge"):
+        gpufeat.train(merged, merged, **QUICK)
