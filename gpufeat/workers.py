@@ -16,7 +16,7 @@ import time
 import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from queue import SimpleQueue
 from tempfile import NamedTemporaryFile, TemporaryFile, gettempdir
 from threading import Thread, Timer
@@ -33,7 +33,8 @@ PROGRAM = "from gpufeat.workers import serve; serve()"
 
 _LOG_BYTES_SHOWN = 4000
 _SPARE_SECONDS = 300
-_spare: dict["Worker", Timer] = {}  # kept for the next job, since their imports take seconds
+_spare: list["Worker"] = []  # kept for the next job, since their imports take seconds
+_expiry = Timer(0, _spare.clear)  # never started; `_keep` replaces it
 _shared: Any = None  # in a worker, what all tasks of `map_in_workers` get
 
 
@@ -41,7 +42,7 @@ class WorkerError(GpufeatError):
     """A worker process died. The message says how, and has the last lines that it printed."""
 
 
-class Worker:
+class Worker(AbstractContextManager["Worker"]):
     """A process that imports some modules, and then calls one function at a time."""
 
     def __init__(self, environment: Mapping[str, str] = {}, imports: Iterable[str] = ()) -> None:
@@ -71,6 +72,9 @@ class Worker:
         if error:
             raise error
         return result
+
+    def __exit__(self, *_error: object) -> None:
+        self.stop()
 
     def stop(self) -> None:
         with suppress(OSError), closing(self._log), self.process:  # closes the pipes, and waits
@@ -108,7 +112,8 @@ def map_in_workers(
         finally:
             idle.put(worker)
 
-    with ThreadPoolExecutor(processes) as threads, _borrowed(processes) as workers:
+    with ThreadPoolExecutor(processes) as threads, ExitStack() as killing:
+        workers = [killing.enter_context(_spare_or_new()) for _ in range(processes)]
         with _arrays_in_a_file(shared) as place:
             list(threads.map(lambda worker: worker.call(_load_shared, *place), workers))
         for worker in workers:
@@ -116,51 +121,37 @@ def map_in_workers(
         yield from threads.map(run, tasks)
         for worker in workers:
             worker.call(_load_shared, pickle.dumps(None), "", [])
+        killing.pop_all()
+    _keep(workers)
 
 
 def start_workers(processes: int, *imports: str) -> None:
     """Have the processes of a later `map_in_workers` import its modules in the meantime."""
-    for _ in range(processes - len(_spare)):
-        _keep(Worker(imports=imports))
+    _keep([Worker(imports=imports) for _ in range(processes - len(_spare))])
 
 
-@contextmanager
-def _borrowed(count: int) -> Iterator[list[Worker]]:
-    """Spare workers, or new ones. After an error they are killed, and with them their tasks."""
-    workers: list[Worker] = []
-    try:
-        while len(workers) < count:
-            worker = next(filter(_claim, list(_spare)), None) or Worker()
-            if worker.process.poll() is None:
-                workers.append(worker)
-            else:
-                worker.stop()
-        yield workers
-    except BaseException:
-        for worker in workers:
+def _spare_or_new() -> Worker:
+    with suppress(IndexError):
+        while (worker := _spare.pop()).process.poll() is not None:
             worker.stop()
-        raise
-    for worker in workers:
-        _keep(worker)
+        return worker
+    return Worker()
 
 
-def _keep(worker: Worker) -> None:
-    timer = _spare[worker] = Timer(_SPARE_SECONDS, _stop_spare, [[worker]])
+def _keep(workers: list[Worker]) -> None:
+    global _expiry
+    _expiry.cancel()
+    _spare.extend(workers)
+    _expiry = timer = Timer(_SPARE_SECONDS, _stop_spare)
     timer.daemon = True
     timer.start()
 
 
-def _claim(worker: Worker) -> bool:
-    """Take a worker out of the spare ones. False if another thread was first."""
-    if timer := _spare.pop(worker, None):
-        timer.cancel()
-    return bool(timer)
-
-
 @atexit.register
-def _stop_spare(workers: Iterable[Worker] = _spare) -> None:
-    for worker in filter(_claim, list(workers)):
-        worker.stop()
+def _stop_spare() -> None:
+    with suppress(IndexError):
+        while True:
+            _spare.pop().stop()
 
 
 @contextmanager

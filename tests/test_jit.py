@@ -54,7 +54,7 @@ def test_a_compilation_can_be_refused():
 def test_the_notice_of_a_first_run_needs_no_numba():
     code = """
 import sys
-from gpufeat.cli.compiling import compile_notice
-with compile_notice():
+from gpufeat.first_run import on_first_compilation
+with on_first_compilation(print):
     print("numba" in sys.modules)"""
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"

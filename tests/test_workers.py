@@ -110,8 +110,7 @@ def test_a_killed_worker_is_an_error_that_ends_the_others():
 
 
 def test_errors_are_raised_in_the_parent_and_name_options_as_it_does():
-    worker = Worker()
-    try:
+    with Worker() as worker:
         with pytest.raises(GpufeatError, match=r"^`workers` must be"):
             worker.call(whole_number, 0, "--workers", 1)
         with command_line(), pytest.raises(GpufeatError, match=r"^--workers must be"):
@@ -119,15 +118,12 @@ def test_errors_are_raised_in_the_parent_and_name_options_as_it_does():
         with pytest.raises(AttributeError) as caught:
             worker.call(row_sum, None, 0)
         assert "in row_sum" in caught.value.__notes__[0]
-    finally:
-        worker.stop()
 
 
 def test_what_a_worker_printed_before_it_died_is_shown():
-    worker = Worker(imports=["absent"])
-    with pytest.raises(WorkerError, match=r"(?s)status 1.*No module named 'absent'"):
+    expected = r"(?s)status 1.*No module named 'absent'"
+    with Worker(imports=["absent"]) as worker, pytest.raises(WorkerError, match=expected):
         worker.call(int)
-    worker.stop()
 
 
 # No script has a main guard, and each would run for many minutes.

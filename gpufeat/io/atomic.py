@@ -14,7 +14,7 @@ from gpufeat.errors import GpufeatError
 
 @contextmanager
 def writing_to(place: Path | str) -> Iterator[None]:
-    """Call a full disk that. The system's error names no file, or only a temporary one."""
+    """Turn a disk-full error into a message that names the file."""
     try:
         yield
     except OSError as error:
@@ -94,6 +94,7 @@ def _matching(folder: Path, globs: Collection[str]) -> set[Path]:
 
 
 def check_replaceable(paths: Collection[Path], inputs: Iterable[Path]) -> None:
+    """Refuse to write where there is a folder, or one of the inputs under any name."""
     there = [path for path in paths if path.exists()]
     existing = {_identity(path) for path in inputs if path.exists()} if there else ()
     for path in there:

@@ -30,7 +30,7 @@ def csv_names(path: Path, description: Description | None) -> list[str]:
 
 
 def read_csv(path: Path, description: Description | None) -> pa.Table:
-    """Without empty rows and totals, which have no status."""
+    """Read a table, without the empty rows and totals that a spreadsheet may have added."""
     table = _restored(pyarrow.csv.read_csv(path, **_options(path, description)))
     if "status" not in table.column_names:
         return table.filter(table[0].is_valid())
@@ -47,7 +47,7 @@ def read_csv_parts(
 
 
 def guarded(part: Any) -> Any:
-    """A table or a batch as it is written."""
+    """A table or batch whose text a spreadsheet will not run as a formula."""
     return _rewrite_text(part, *_GUARD)
 
 
@@ -66,7 +66,7 @@ def _rewrite_text(part: Any, pattern: str, replacement: str) -> Any:
 
 
 def _restored(part: Any) -> Any:
-    """As it was before writing. An id may well be NA, or end in a space."""
+    """Undo what saving did to a table or batch. An id may be NA, or end in a space."""
     import pyarrow.compute as pc
 
     def restored(name: str, column: Any) -> Any:

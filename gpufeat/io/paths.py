@@ -19,7 +19,7 @@ def is_url(path: str) -> bool:
 
 
 def is_stored(path: str) -> bool:
-    """Whether it is a URL of a kind that is read."""
+    """Whether the path is a URL of object storage, and not of the web."""
     return is_url(path) and path.partition(":")[0].lower() in _STORES
 
 
@@ -30,7 +30,7 @@ def absolute(path: str | os.PathLike[str]) -> str:
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
-    """For what cannot lie in object storage, such as a table or an output."""
+    """A local path with `~` expanded. A URL is refused, since tables and outputs must be local."""
     if is_url(text := _expanded(path)):
         raise GpufeatError(f"Only images are read from URLs. Use a local path for {_url(text)}.")
     return Path(text)

@@ -3,19 +3,20 @@
 import logging
 import threading
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
+from operator import attrgetter, methodcaller
 from typing import Any
 from uuid import uuid4
 
 from gpufeat import __version__
 from gpufeat.backends.choice import find_gpu
-from gpufeat.errors import GpufeatError, command_line, install_command, option
+from gpufeat.errors import GpufeatError, command_line, install_command, on_command_line, option
 from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.loading import fetched
-from gpufeat.run.rows import Block, Item, joined
+from gpufeat.run.rows import Block, Item
 from gpufeat.run.runner import EngineFacts, Job
 from gpufeat.run.threads import ThreadRunner
 
@@ -25,21 +26,12 @@ _CPU_BATCH_PER_THREAD = 16
 _BATCHES_PER_WORKER = 3
 _CONNECT_SECONDS = 15
 
-_engine_turn = threading.Lock()
-
-
-@dataclass(frozen=True)
-class _Task:
-    """Opaque to Dask, which would search plain lists and tuples for keys."""
-
-    job: Job
-    items: Sequence[Item]
-    version: str
-    run: str
+_engine_turn = threading.Lock()  # one batch at a time, since the engine has its own threads
 
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
+    """A Dask client of the scheduler at this address."""
     try:
         from distributed import Client
     except ImportError as error:
@@ -62,7 +54,7 @@ class ClusterRunner:
     def __init__(self, job: Job, client: Any) -> None:
         self._job, self._client, self._run = job, client, uuid4().hex
         with _cluster_errors():
-            facts = self._submit(_facts, ()).result()  # waits for a first worker
+            facts = self._submit(attrgetter("facts")).result()  # waits for a first worker
         on_gpu = facts.device != "cpu"
         self._batch = _GPU_BATCH if on_gpu else _CPU_BATCH_PER_THREAD * facts.workers
         self.facts: EngineFacts = facts._replace(device=f"{facts.device} on Dask")
@@ -75,7 +67,7 @@ class ClusterRunner:
                 workers = max(len(self._client.nthreads()), 1)  # they may come and go
                 size = min(self._batch, len(items) // workers + 1)
                 while sent < len(items) and len(flying) < _BATCHES_PER_WORKER * workers:
-                    flying.append(self._submit(_describe, items[sent : sent + size]))
+                    flying.append(self._submit(methodcaller("describe", items[sent : sent + size])))
                     sent += size
                 try:
                     block = flying.popleft().result()
@@ -86,9 +78,10 @@ class ClusterRunner:
                     raise
             yield block
 
-    def _submit(self, function: Any, items: Sequence[Item]) -> Any:
-        task = _Task(self._job, items, __version__, self._run)
-        return self._client.submit(function, task, pure=False)
+    def _submit(self, action: Callable[[ThreadRunner], object]) -> Any:
+        # Dask does not search the arguments of a `partial` for its own keys.
+        task = partial(_on_worker, action, self._job, __version__, self._run, on_command_line())
+        return self._client.submit(task, pure=False)
 
 
 @contextmanager
@@ -104,15 +97,11 @@ def _cluster_errors() -> Iterator[None]:
         ) from error
 
 
-def _facts(task: _Task) -> EngineFacts:
-    with _engine_turn, command_line(task.job.from_command_line):
-        return _runner(task.job, task.version, task.run).facts
-
-
-def _describe(task: _Task) -> Block:
-    # One batch at a time: the engine has its own threads.
-    with _engine_turn, command_line(task.job.from_command_line):
-        return joined(list(_runner(task.job, task.version, task.run).blocks(task.items)))
+def _on_worker(
+    action: Callable[[ThreadRunner], object], job: Job, version: str, run: str, from_command: bool
+) -> object:
+    with _engine_turn, command_line(from_command):
+        return action(_runner(job, version, run))
 
 
 @lru_cache(maxsize=1)

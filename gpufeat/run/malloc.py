@@ -7,8 +7,7 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # from malloc.h
 
 
 def reuse_freed_memory() -> None:
-    """A batch frees and takes tens of megabytes. Handing them straight back to the system, as
-    Dask has its workers do, nearly doubles its time."""
+    """Keep the tens of megabytes that each batch frees, which the system would have to map anew."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_MMAP_THRESHOLD, 32 << 20)

@@ -12,7 +12,7 @@ from gpufeat.io.limits import hand_back_large_images
 from gpufeat.run.batching import in_order
 from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.malloc import reuse_freed_memory
-from gpufeat.run.rows import Block, Item, joined
+from gpufeat.run.rows import Block, Item
 from gpufeat.run.runner import Job
 from gpufeat.run.threads import ThreadRunner
 from gpufeat.run.worker_pool import WorkerPool, plan_pool
@@ -88,13 +88,10 @@ class ProcessRunner:
         senders = ThreadPoolExecutor(2 * max(pool.size, 1), "gpufeat")
         for environment in pool.environments:
             try:
-                worker = Worker(environment)
+                senders.submit(join, stack.enter_context(Worker(environment)))
             except OSError as error:
                 self._note_failure(error)
                 idle.put(None)
-            else:
-                stack.callback(worker.stop)
-                senders.submit(join, worker)
         stack.callback(senders.shutdown, wait=False, cancel_futures=True)
         stack.callback(setattr, self, "_stopping", True)
         return senders
@@ -119,7 +116,7 @@ class ProcessRunner:
         with self._turn:
             if self._stopping:
                 raise InterruptedError
-            return joined(list(self._threads.blocks(items)))
+            return self._threads.describe(items)
 
     def _with_failures_repeated(self, block: Block, items: Sequence[Item]) -> Block:
         """A worker on the CPU refuses large images, for which only this process has the memory."""
@@ -131,7 +128,7 @@ class ProcessRunner:
 
 
 def _describe(job: Job, items: Sequence[Item]) -> Block:
-    return joined(list(_workers_runner(job).blocks(items)))
+    return _workers_runner(job).describe(items)
 
 
 @cache

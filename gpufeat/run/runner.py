@@ -6,7 +6,6 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
-from gpufeat.errors import on_command_line
 from gpufeat.features import column_roles
 from gpufeat.io.description import Description
 from gpufeat.run.rows import Block, Item
@@ -23,14 +22,14 @@ class Route(IntEnum):
 
 @dataclass(frozen=True)
 class Job:
+    """What an extraction computes and saves, and on which backend."""
+
     settings: Settings
     backend: str = "auto"
     workers: int | None = None
     saves_masks: bool = False
     saves_cleaned: bool = False
     route: Route = field(default=Route.DEVICE_DECODING, kw_only=True)
-    # So that errors in other processes name options as this caller would type them.
-    from_command_line: bool = field(default_factory=on_command_line, kw_only=True)
 
     @cached_property
     def description(self) -> Description:
@@ -38,13 +37,13 @@ class Job:
 
     @cached_property
     def columns(self) -> list[str]:
-        """Those of a block's values."""
+        """The names of the columns in a block's values."""
         return [name for names in column_roles(self.settings).values() for name in names]
 
 
 class EngineFacts(NamedTuple):
     device: str
-    notice: str | None
+    notice: str | None  # for the user, such as why a GPU is not used
     workers: int
 
 

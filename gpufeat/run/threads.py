@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from gpufeat.run.engine import Engine
-from gpufeat.run.rows import Block, Item
+from gpufeat.run.rows import Block, Item, joined
 from gpufeat.run.runner import EngineFacts, Job
 from gpufeat.run.saving import after_saving
 from gpufeat.run.warm_up import compiling_ahead
@@ -31,3 +31,7 @@ class ThreadRunner:
                 yield from after_saving(blocks, items, self._job.settings, self.facts.workers)
             else:
                 yield from blocks
+
+    def describe(self, items: Sequence[Item]) -> Block:
+        """All rows in one block."""
+        return joined(list(self.blocks(items)))

@@ -34,9 +34,7 @@ def compiling_ahead(settings: Settings, cores: int) -> Iterator[None]:
     def start() -> None:
         for families in filter(None, shares):
             with suppress(OSError):  # the run then compiles all by itself
-                worker = Worker()
-                stack.callback(worker.stop)
-                worker.send(warm_up, families)
+                stack.enter_context(Worker()).send(warm_up, families)
 
     with ExitStack() as stack:
         if cores > 1:

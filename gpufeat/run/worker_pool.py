@@ -11,6 +11,7 @@ from gpufeat.io.sources import Source
 from gpufeat.run.engine import FEW_THREADS
 from gpufeat.run.rows import Item
 from gpufeat.run.runner import EngineFacts, Job
+from gpufeat.wording import counted
 
 MOST_PROCESSES = 32  # more cores give each more threads
 _MEMORY_A_PROCESS = 2**30  # of the host's; a process needs about half at worst
@@ -33,11 +34,12 @@ class WorkerPool:
 
 
 def plan_pool(job: Job, facts: EngineFacts, items: Sequence[Item]) -> WorkerPool:
+    """A process for each further GPU, or else for each core if there are many."""
     if facts.device != "cpu":
         from_files = all(isinstance(item.image, Source) for item in items)
         cards = [{"CUDA_VISIBLE_DEVICES": card} for card in (other_gpus() if from_files else [])]
         each = replace(job, backend="cuda", workers=max(facts.workers // (len(cards) + 1), 1))
-        name = f"{facts.device}, and {len(cards)} more GPU{'s' * (len(cards) > 1)}"
+        name = f"{facts.device}, and {counted(len(cards), 'more GPU')}"
         return WorkerPool(name, each, cards, _GPU_TASK, with_parent=True)
 
     cores = _cores(job, facts) if _suits_processes(job, items) else 1

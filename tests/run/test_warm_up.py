@@ -21,16 +21,13 @@ def extract():
 
 
 def test_a_run_needs_just_the_signatures_that_were_compiled_ahead():
-    fresh = Worker()  # other tests have compiled the loops of this process
-    try:
+    with Worker() as fresh:  # other tests have compiled the loops of this process
         assert not any(fresh.call(signatures))
         fresh.call(warm_up.warm_up, FAMILY_NAMES)
         ahead = fresh.call(signatures)
         assert all(ahead)
         fresh.call(extract)
         assert fresh.call(signatures) == ahead
-    finally:
-        fresh.stop()
 
 
 def test_workers_share_the_families_from_the_first_compilation_to_the_runs_end(monkeypatch):
