@@ -20,7 +20,7 @@ from gpufeat.inspection.explanation_reasons import (
     amount_of,
     is_cut_off,
 )
-from gpufeat.inspection.explanation_terms import ASPECTS, BORDER, REGIONS
+from gpufeat.inspection.explanation_terms import ASPECTS, REGIONS
 from gpufeat.inspection.findings import Inspection, inspect_sample
 from gpufeat.inspection.named_structures import NAMES, named_structures
 from gpufeat.inspection.reloading import reloaded
@@ -53,7 +53,7 @@ def explanation_page(
         cards.append(Card(model, answer, row, values, asked, shares.loc[number], own, seen))
     return render(
         "explanation.html",
-        {"aspects": ASPECTS, "border": BORDER, "regions": REGIONS, "meanings": MEANINGS},
+        {"aspects": ASPECTS, "regions": REGIONS, "meanings": MEANINGS},
         notice=NOTICE,
         slight=SLIGHT,
         model=model,
