@@ -22,6 +22,7 @@ from gpufeat.models.model import Answers, Model, ModelOrPath, as_model
 from gpufeat.run.arguments import Images
 from gpufeat.run.engine import worker_count
 from gpufeat.run.extract import Progress
+from gpufeat.settings import BackendName
 
 FILES = ("explain.html", "contributions.csv")
 
@@ -54,7 +55,7 @@ def explain(
     *,
     masks: Images | None = None,
     extra: Tables = (),
-    backend: str = "auto",
+    backend: BackendName = "auto",
     workers: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -103,9 +104,8 @@ def explain(
     model.require_classes("explain")
     table, items = table_of(model, inputs, masks, extra, backend, workers, progress=progress)
     answers = model.answers(table, extra)
-    explainer = Explainer(model.predictor, model.columns, model.training)
-    shares = _shares(model, explainer, answers, workers, progress)
-    contributions = _in_rows(shares, answers.rows, bool(model.classes))
+    shares = _shares(model, answers, workers, progress)
+    contributions = _long_format(shares, answers.rows, bool(model.classes))
     if folder:
         page = explanation_page(model, answers, shares, items)
         read += [table] if isinstance(table, Path) else []
@@ -117,13 +117,10 @@ def explain(
 
 
 def _shares(
-    model: Model,
-    explainer: Explainer,
-    answers: Answers,
-    workers: int | None,
-    progress: Progress | None,
+    model: Model, answers: Answers, workers: int | None, progress: Progress | None
 ) -> pd.DataFrame:
-    """`base` and each family, for each row that has a score."""
+    """The log odds of `base` and of each family, for each row that has a score."""
+    explainer = Explainer(model.predictor, model.columns, model.training)
     rows = np.flatnonzero(answers.rows["status"] == "ok")
     shares = np.empty((len(rows), 1 + len(explainer.families)))
     asked = model.classes_asked(answers.rows.iloc[rows])
@@ -138,7 +135,7 @@ def _shares(
     return pd.DataFrame(shares, rows, ["base", *explainer.families])
 
 
-def _in_rows(shares: pd.DataFrame, scores: pd.DataFrame, multiclass: bool) -> pd.DataFrame:
+def _long_format(shares: pd.DataFrame, scores: pd.DataFrame, multiclass: bool) -> pd.DataFrame:
     each = scores.iloc[shares.index.repeat(shares.shape[1])].reset_index(drop=True)
     rows = each[["id"]].assign(
         family=np.tile(shares.columns, len(shares)), log_odds=shares.to_numpy().ravel()

@@ -12,14 +12,7 @@ from gpufeat.cohort.target import in_words
 from gpufeat.features import MEANINGS
 from gpufeat.features.palette import PALETTE_COLOURS
 from gpufeat.inspection.explanation_pictures import Picture, lesion_picture, measurement_picture
-from gpufeat.inspection.explanation_reasons import (
-    SLIGHT,
-    Measurement,
-    Reason,
-    Reasons,
-    amount_of,
-    is_cut_off,
-)
+from gpufeat.inspection.explanation_reasons import SLIGHT, Measurement, Reason, Reasons, is_cut_off
 from gpufeat.inspection.explanation_terms import ASPECTS, REGIONS
 from gpufeat.inspection.findings import Inspection, inspect_sample
 from gpufeat.inspection.named_structures import NAMES, named_structures
@@ -56,6 +49,9 @@ def explanation_page(
         {"aspects": ASPECTS, "regions": REGIONS, "meanings": MEANINGS},
         notice=NOTICE,
         slight=SLIGHT,
+        doubtful=DOUBTFUL,
+        is_cut_off=is_cut_off,
+        sigmoid=sigmoid,
         model=model,
         target=in_words(model.question),
         advice=answers.advice,
@@ -80,24 +76,12 @@ class Card:
     reasons: list[Reason]
     seen: Inspection | None
 
-    def usual_score(self) -> float:
-        return float(sigmoid(self.shares["base"]))
-
-    def is_doubtful(self) -> bool:
-        return bool(self.row.get("qc_doubt", 0) > DOUBTFUL)
-
-    def is_cut_off(self) -> bool:
-        return is_cut_off(self.row)
-
     def structures(self) -> list[str]:
         return [NAMES[name] for name in named_structures(self.row, self.model.settings)]
 
-    def amount(self, of: Measurement) -> float:
-        return amount_of(of.term, self.values[of.column])
-
     def picture(self, of: Measurement | None = None) -> Picture | None:
         if self.seen and of:
-            return measurement_picture(self.seen, self.model.columns[of.column], of.term)
+            return measurement_picture(self.seen, of.term)
         return lesion_picture(self.seen) if self.seen else None
 
     def swatches(self, of: Measurement) -> list[str]:

@@ -7,13 +7,12 @@ import cv2
 import numpy as np
 
 from gpufeat.inspection.explanation_terms import REGIONS, Term
-from gpufeat.inspection.findings import Inspection, Mask, Pixels
-from gpufeat.inspection.sheet import FLAME, outlined
+from gpufeat.inspection.findings import Inspection, Mask
+from gpufeat.inspection.sheet import outlined
 from gpufeat.inspection.structure_maps import COLOURS, overlay
 from gpufeat.report.thumbnails import as_thumbnail
 
 _LARGE, _SMALL = 480, 280  # the long side of a picture
-_FULL_FLAME = 25  # Lab units of difference
 
 
 class Picture(NamedTuple):
@@ -28,19 +27,14 @@ def lesion_picture(seen: Inspection) -> Picture:
     return Picture("The line is the outline that the model used.", as_thumbnail(pixels, _LARGE))
 
 
-def measurement_picture(seen: Inspection, column: str, term: Term) -> Picture:
-    """The region that a column measures, with the rest of the image greyed or cropped away."""
+def measurement_picture(seen: Inspection, term: Term) -> Picture:
+    """The region that is measured, with the rest of the image greyed or cropped away."""
     pixels, caption = seen.cleaned, f"This is {REGIONS[term.region].words}."
     region = _region(seen, term.region)
     if maps := [m for own in seen.structures.values() for m in own if m.name == term.pattern]:
         marked = overlay(pixels, [replace(maps[0], colour=COLOURS[0])])
         pixels, caption = cv2.resize(marked, pixels.shape[1::-1]), "Cyan marks what was counted."
-    elif column.startswith("asymmetry_"):
-        pixels, caption = _mirror_differences(seen), "Yellow differs most from the opposite side."
-    if term.region == "outline":
-        pixels, caption = _silhouette(region), "This is the outline. Its notches are orange."
-    else:
-        pixels = np.where(region[..., None], pixels, seen.cleaned // 8 + 110)
+    pixels = np.where(region[..., None], pixels, seen.cleaned // 8 + 110)
     x, y, width, height = cv2.boundingRect(region.view(np.uint8))
     margin = max(width, height) // 8 or max(region.shape)
     crop = pixels[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
@@ -57,24 +51,3 @@ def _region(seen: Inspection, name: str) -> Mask:
     radii = (outside - inside) * seen.outlines.perimeter[0] / (2 * seen.outlines.area[0])
     _, inner, outer = REGIONS[name]
     return np.asarray((inner <= radii) & (radii < outer) & np.logical_not(seen.frame))
-
-
-def _mirror_differences(seen: Inspection) -> Pixels:
-    """A heat map of how far each pixel's colour is from its mirror images in the lesion's axes."""
-    assert seen.outlines is not None
-    centre, axis = seen.outlines.centroid[0], seen.outlines.axis[0]
-    lab = cv2.cvtColor(seen.cleaned.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
-    lab, gaps = cv2.GaussianBlur(lab, (0, 0), 4), []
-    for sign in (1, -1):  # in the major axis, and in the minor
-        turn = sign * (2 * np.outer(axis, axis) - np.eye(2))
-        matrix = np.column_stack([turn, centre - turn @ centre])
-        mirror = cv2.warpAffine(lab, matrix, lab.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
-        gaps.append(np.linalg.norm(lab - mirror, axis=2))
-    return np.asarray(FLAME(np.mean(gaps, axis=0) / _FULL_FLAME, bytes=True)[..., :3])
-
-
-def _silhouette(lesion: Mask) -> Pixels:
-    pixels = np.full((*lesion.shape, 3), 245, np.uint8)
-    cv2.fillConvexPoly(pixels, cv2.convexHull(cv2.findNonZero(lesion.view("u1"))), (213, 94, 0))
-    pixels[lesion] = 60
-    return pixels

@@ -44,10 +44,6 @@ def is_cut_off(row: pd.Series) -> bool:
     return bool(row.get("qc_edge", 0) > _CUT_OFF)
 
 
-def amount_of(term: Term, value: float) -> float:
-    return value**2 if term.unit == "root of share" else value
-
-
 class Reasons:
     def __init__(self, model: Model) -> None:
         self._model, selected = model, model.predictor.selected
@@ -129,6 +125,6 @@ def _is_visible(term: Term, value: float, is_high: bool, row: pd.Series) -> bool
         return value == 0 or value >= terms.LEAST_COUNT
     if term.unit and not is_high:
         return True
-    if term.unit and amount_of(term, value) < terms.LEAST_SHARE:
+    if term.unit and term.amount(value) < terms.LEAST_SHARE:
         return False
     return not term.pattern or terms.is_found(term.pattern, row)

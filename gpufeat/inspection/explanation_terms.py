@@ -48,6 +48,9 @@ class Term(NamedTuple):
     pattern: str = ""  # the map that it is measured on, if any
     unit: Unit | None = None  # of an amount
 
+    def amount(self, value: float) -> float:
+        return value**2 if self.unit == "root of share" else value
+
 
 _TERMS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _GROUPS = {name: f"(?P<{name}>{'|'.join(keys)})" for name, keys in _TERMS["parts"].items()}
@@ -61,18 +64,15 @@ def term_of(column: str) -> Term:
     """A column that no pattern knows keeps its name, and counts as texture."""
     if colour := PALETTE_COLOURS.get(column):
         return Term("colours", colour.name, unit="root of share")
-    regions = [name for name, key in _TERMS["regions"].items() if re.search(key, column)]
+    region = next((name for name, key in _TERMS["regions"].items() if re.search(key, column)), "")
     for aspect, patterns in _TERMS["aspects"].items():
         for key, words in patterns.items():
             if found := re.fullmatch(key.removeprefix("-").format(**_GROUPS), column):
-                parts = {
-                    name: _TERMS["parts"][name][part] for name, part in found.groupdict().items()
-                }
-                sign, pattern = -1 if key[0] == "-" else 1, found.groupdict().get("pattern", "")
+                keys = found.groupdict()
+                parts = {name: _TERMS["parts"][name][keys[name]] for name in keys}
+                sign, pattern = -1 if key[0] == "-" else 1, keys.get("pattern", "")
                 unit = _UNITS.get(column.removeprefix(f"{pattern}_"))
-                return Term(
-                    aspect, words.format(**parts), sign, [*regions, "lesion"][0], pattern, unit
-                )
+                return Term(aspect, words.format(**parts), sign, region or "lesion", pattern, unit)
     return Term("texture", column)
 
 

@@ -102,9 +102,9 @@ def text_of(page):
     return [" ".join(re.sub(r"<.*?>", "", card).split()) for card in cards]
 
 
-def clinical_study(lesions):
+def clinical_study(lesions, **options):
     """A veil and asymmetry tell the classes apart, and two columns are twins."""
-    table, labels = study(lesions, columns=5, signal=1.5)
+    table, labels = study(lesions, columns=5, signal=1.5, **options)
     names = ["veil_share", "asymmetry_rim_l_major", BLUE, "veil_core", "shape_solidity"]
     table = table.rename(columns={f"glcm_{n}": name for n, name in enumerate(names)})
     table["veil_core"] = table["veil_share"] + 0.1 * table["veil_core"]
@@ -182,6 +182,24 @@ def test_a_structure_is_named_only_on_strong_evidence():
     assert not named_structures(pd.Series({**row, "width": 200, "height": 150}), Settings.of())
     words = " ".join(term_of(name).words for name in MEANINGS)
     assert not re.search("network|globule|streak|blotch|veil|vessel|regression", words)
+
+
+def test_a_model_that_started_from_another_is_explained(tmp_path):
+    first = gpufeat.train(*clinical_study(200), classifier="logistic", **QUICK)
+    table, labels = clinical_study(100, seed=1, prefix="own")
+    model = gpufeat.train(table, labels, extra=first, classifier="logistic", **QUICK)
+    assert len(model.predictor.selected) > len(model.columns)
+    why = gpufeat.explain(model, table[:5])
+    np.testing.assert_allclose(sums(why), logit(why.scores["score"]), atol=1e-6)
+    assert card_of(model, table, tmp_path).count("bluish areas in 90% of the lesion") == 1
+
+
+def test_a_model_of_an_outcome_is_refused(tmp_path):
+    table, labels = clinical_study(60)
+    model = gpufeat.train(table, labels.assign(depth=table[BLUE]), outcome="depth", **QUICK)
+    with pytest.raises(GpufeatError, match="explain"):
+        gpufeat.explain(model, table, tmp_path / "why")
+    assert not (tmp_path / "why").exists()
 
 
 def test_every_class_and_every_clinical_input_is_shown(tmp_path):
@@ -266,11 +284,11 @@ def test_a_picture_shows_the_region_that_its_column_measures():
         "color_step_4_l": [False, True, True],
         "glcm_r_0_contrast": [True, True, True],
     }.items():
-        jpeg = measurement_picture(seen, column, term_of(column)).jpeg
+        jpeg = measurement_picture(seen, term_of(column)).jpeg
         shown = np.asarray(Image.open(io.BytesIO(jpeg)), int)[..., None, :]
         assert list((abs(shown - rings).max(axis=3) < 15).mean(axis=(0, 1)) > 0.05) == expected
     for column in {term_of(name)[3:5]: name for name in MEANINGS}.values():
-        assert measurement_picture(seen, column, term_of(column)).jpeg
+        assert measurement_picture(seen, term_of(column)).jpeg
 
 
 def test_the_report_has_importances_with_direction(tmp_path):
