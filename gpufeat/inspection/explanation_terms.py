@@ -37,7 +37,7 @@ REGIONS = {
     "halo": Region("the skin next to the border", 0, RING_EDGES[5]),
     "skin": Region("the surrounding skin", RING_EDGES[4], RING_EDGES[6]),
 }
-NEED_THE_WHOLE_LESION = {"outline", "border", "halo", "skin"}
+NEED_THE_WHOLE_LESION = {"outline", "rim", "border", "halo", "skin"}
 
 
 class Term(NamedTuple):
