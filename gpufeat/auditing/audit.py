@@ -11,8 +11,7 @@ import pandas as pd
 
 from gpufeat.auditing.findings import Audit, examine
 from gpufeat.auditing.page import FOLDER, MEASURES, Shown, audit_page
-from gpufeat.auditing.pictures import draw_pictures, write_pictures
-from gpufeat.auditing.steps import next_steps
+from gpufeat.cohort.input_names import names_of
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
 from gpufeat.cohort.loading import read_cohort
 from gpufeat.cohort.tables import Table, Tables, as_list
@@ -21,8 +20,6 @@ from gpufeat.io import atomic
 from gpufeat.io.outputs import check_folder
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import read_notes, write_table
-from gpufeat.run.fallback import with_fallback
-from gpufeat.run.runner import Job
 from gpufeat.settings import BackendName
 from gpufeat.wording import counted
 
@@ -100,8 +97,10 @@ def audit(
         raise GpufeatError(f"There is no folder of masks at {place}. Check {option('--masks')}.")
     if folder:
         check_folder(folder, FILES, overwrite, _paths([*tables, *(labels or ())]))
-    old = None if keep is None else as_list(keep)[0]
-    cohort = read_cohort(tables, labels, LabelOptions(**label_options), keep=old, needs_pairs=True)
+    old = [] if keep is None else as_list(keep)
+    cohort = read_cohort(
+        tables, labels, LabelOptions(**label_options), keep=next(iter(old), None), needs_pairs=True
+    )
     found = examine(cohort)
     images, settings = found.images, found.description.settings
     # Tables with some given masks may be pooled with tables that have none.
@@ -115,26 +114,19 @@ def audit(
     if not folder:
         return found
 
-    stated = {str(path): read_notes(path).get("masks") for path in _paths(tables)}
-    places = {
-        name: place or Path(at)
-        for name in set(cohort.images["table_file"])
-        if (at := place or stated.get(name))
-    }
     chosen = images.loc[_most_wanted(found, pictures)]
-    chosen = chosen.assign(
-        table=cohort.images["table_file"][chosen.index],
-        fingerprint=cohort.images["fingerprint"][chosen.index],
-        given_mask=given[chosen.index] | settings.needs_masks,
+    chosen = chosen.join(cohort.images[["table_file", "fingerprint"]]).assign(
+        given_mask=given[chosen.index] | settings.needs_masks
     )
+    masks_of = {str(path): read_notes(path).get("masks") for path in _paths(tables)}
+    chosen["masks"] = place or chosen["table_file"].map(masks_of)
     with atomic.replacing_folder(folder, FILES, found.files) as draft:
+        shown = pd.DataFrame({"shown": Shown.NOT_CHOSEN, "picture": -1}, images.index)
+        if len(chosen):
+            from gpufeat.auditing.pictures import write_pictures  # the engine is slow to import
 
-        def draw(job: Job) -> pd.DataFrame:
-            drawn = draw_pictures(chosen, job, places)
-            return write_pictures(drawn, chosen.index, draft, progress or (lambda *_: None))
-
-        shown = with_fallback(Job(settings, backend, workers), draw)
-        shown = shown.reindex(images.index).fillna({"shown": Shown.NOT_CHOSEN, "picture": -1})
+            drawn = write_pictures(chosen, draft, settings, backend, workers, progress)
+            shown.loc[chosen.index] = drawn
         counts = shown["shown"][images["status"] == "ok"].value_counts()
         lacks = [
             text.format(counted(counts[state], "image"))
@@ -144,7 +136,7 @@ def audit(
         found = replace(found, gaps=found.gaps + lacks)
         write_table(found.same_lesion, draft / "same_lesion.csv")
         write_table(found.flags, draft / "flags.csv")
-        page = audit_page(found, cohort, shown.astype(int), next_steps(found, cohort, old))
+        page = audit_page(found, cohort, shown, names_of(old, "OLD_SPLITS"))
         (draft / "audit.html").write_text(page, encoding="utf-8", errors="backslashreplace")
     return found
 

@@ -98,7 +98,7 @@ class Audit:
             for name, text in CONCERNS.items()
             if (count := self.repeats[name].sum())
         ]
-        flags = [f"{n:,} {FLAGS[name].phrase}" for name, n in self.counts.items() if n]
+        flags = [f"{n:,} {FLAGS[name]}" for name, n in self.counts.items() if n]
         clues = [
             f"{auc:.3f} for {CLUE_TITLES[name].lower()}"
             for name, auc in self.shortcuts.items()

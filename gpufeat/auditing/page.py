@@ -1,6 +1,5 @@
 """audit.html: an overview as plain HTML, and the rows from which its script draws the rest."""
 
-import re
 from enum import IntEnum
 from pathlib import PurePath
 from typing import Any
@@ -8,44 +7,25 @@ from typing import Any
 import pandas as pd
 
 from gpufeat.auditing.findings import CONCERNS, LEAKS, Audit
-from gpufeat.auditing.steps import SAVED_DECISIONS
 from gpufeat.cohort.archives import shared_folders
 from gpufeat.cohort.cohort import DECISION_COLUMNS, Cohort
-from gpufeat.cohort.flags import FLAGS
+from gpufeat.cohort.flags import DOUBTFUL, FLAGS
 from gpufeat.cohort.labels.vocabulary import split_part
 from gpufeat.io.containers import CONTAINER_END
+from gpufeat.io.paths import absolute, user_path
 from gpufeat.models import NOTICE
+from gpufeat.report.commands import command
 from gpufeat.report.pages import render
-from gpufeat.study.name_patterns import file_formats, shown_patterns
+from gpufeat.study.name_patterns import file_formats, name_patterns
 from gpufeat.study.shortcuts import CLUE_TITLES, MEASURED_CLUES, WORRYING_AUC
 
-FOLDER = "audit_pictures"
+FOLDER, SAVED_DECISIONS = "audit_pictures", "decisions.csv"
 # A page that opens from disk may load scripts, and no other data. Many pictures go in one, since
 # a file for each takes longer to write than to draw.
 PER_FILE = 20
-# What the gallery sorts by.
-MEASURES = {
-    "qc_doubt": "Chance of a wrong outline",
-    "sharpness": "Sharpness",
-    "oddness": "Oddness",
-    "qc_hair": "Share of hair",
-    "qc_frame": "Share of frame",
-    "qc_lesion": "Share of lesion",
-    "qc_edge": "Share of outline on the edge",
-}
-_FACETS = {
-    "new": "Since the old split",
-    "class": "Class",
-    "diagnosis": "Diagnosis",
-    "table": "Table",
-    "source": "Source",
-    "split": "Split",
-    "leak": "Leak into the test set",
-    "format": "File format",
-    "pattern": "Name pattern",
-    "folder": "Folder",
-    "lesion_id": "Lesion id",
-}
+# What the gallery sorts and filters by. The page's script has their titles.
+MEASURES = "qc_doubt", "sharpness", "oddness", "qc_hair", "qc_frame", "qc_lesion", "qc_edge"
+_FACETS = "new class diagnosis table source split leak format pattern folder lesion_id".split()  # noqa: SIM905
 _FILE_CLUES = {"file_format": "format", "name_pattern": "pattern"}  # with their facets
 _MOST_SOURCES, _MOST_CLASSES, _MOST_VALUES = 30, 10, 10
 
@@ -60,9 +40,9 @@ class Shown(IntEnum):
     AS_MEASURED = 4
 
 
-def audit_page(found: Audit, cohort: Cohort, pictures: pd.DataFrame, steps: dict[str, str]) -> str:
-    """`pictures` is what `write_pictures` gave, for every image."""
-    images = found.images
+def audit_page(found: Audit, cohort: Cohort, pictures: pd.DataFrame, keep: list[str]) -> str:
+    """`pictures` is what `write_pictures` gave, for every image. `keep` names any old split."""
+    images, inputs = found.images, cohort.inputs
     names = [str(name) for name in images["table"].unique()]
     start = len(shared_folders(str(PurePath(name).parent) for name in names))
     short = {name: name[start:] if PurePath(name).parent.name else name for name in names}
@@ -74,7 +54,7 @@ def audit_page(found: Audit, cohort: Cohort, pictures: pd.DataFrame, steps: dict
         folder=list(map(str.removesuffix, paths.tolist(), files.tolist())),
         file=files,
         format=file_formats(files),
-        pattern=shown_patterns(images["id"]),
+        pattern=name_patterns(images["id"]),
     )
     if "class" in images:
         images["class"] = images["class"].fillna("unlabelled")
@@ -92,12 +72,36 @@ def audit_page(found: Audit, cohort: Cohort, pictures: pd.DataFrame, steps: dict
         worrying=WORRYING_AUC,
         leak_sentence=found.leak_sentence,
         leak_texts=LEAKS,
-        steps=steps,
-        unsaved=sorted(
-            set(re.findall(r" (TABLE|LABELS|OLD_SPLITS)(?= |$)", next(iter(steps.values()))))
-        ),
+        steps=_steps(found, cohort, keep),
+        unsaved=sorted({"TABLE", "LABELS", "OLD_SPLITS"} & {*inputs.tables, *inputs.labels, *keep}),
         data=_data(images.join(pictures), found) | {"decisions": _decisions(cohort)},
     )
+
+
+def _steps(found: Audit, cohort: Cohort, keep: list[str]) -> dict[str, str]:
+    """The commands that act on the audit. They run from any folder, one after another."""
+
+    def placed(names: list[Any]) -> list[str]:
+        """A file gets its absolute path, and a DataFrame's placeholder stays as it is."""
+        return [absolute(name) if user_path(name).exists() else name for name in names if name]
+
+    own = cohort.options
+    drops = [absolute(name) if user_path(name).is_file() else name for name in own.drop]
+    if found.counts.get("conflicting_labels") and "conflicting_labels" not in drops:
+        drops.append("conflicting_labels")
+    options = {"labels": placed(cohort.inputs.labels), **own.as_flags(), "drop": drops}
+    options |= {"classes": placed([own.classes]), "decisions": placed([own.decisions])}
+
+    def step(name: str, output: str, **further: object) -> str:
+        return command(name, *placed(cohort.inputs.tables), "-o", output, options=options | further)
+
+    cleaning = {"drop": [*drops, "duplicates"], "decisions": SAVED_DECISIONS}
+    return {
+        "split": step("split", "new-splits.csv" if keep else "splits.csv", keep=placed(keep)),
+        "clean": step("split", "clean-splits.csv", keep=placed(keep), **cleaning),
+        "evaluate": step("evaluate", "report"),
+        "own_split": step("evaluate", "split-report", split="split"),
+    }
 
 
 def _sources(images: pd.DataFrame, flags: pd.DataFrame) -> list[dict[str, Any]]:
@@ -153,18 +157,17 @@ def _decisions(cohort: Cohort) -> dict[str, Any]:
 def _data(images: pd.DataFrame, found: Audit) -> dict[str, Any]:
     """By column, which is a third of the size by row."""
     facets = {}
-    for name, title in _FACETS.items():
+    for name in _FACETS:
         if name in images and images[name].notna().any():
             codes, values = images[name].fillna("").astype(str).factorize(sort=True)
-            facets[name] = {"title": title, "codes": codes.tolist(), "values": values.tolist()}
+            facets[name] = {"codes": codes.tolist(), "values": values.tolist()}
     measures = {
-        name: {"title": title, "values": _numbers(images[name].round(3))}
-        for name, title in MEASURES.items()
+        name: {"values": _numbers(images[name].round(3))}
+        for name in MEASURES
         if name in images and images[name].notna().any()
     }
     flags = {
         name: {
-            **FLAGS[name]._asdict(),
             "rows": images.index.get_indexer(part.index).tolist(),
             "details": part["detail"].tolist(),
         }
@@ -187,6 +190,7 @@ def _data(images: pd.DataFrame, found: Audit) -> dict[str, Any]:
             for name, title in CONCERNS.items()
         },
         "parts": [split_part(text) for text in facets.get("split", {}).get("values", ())],
+        "doubtful": DOUBTFUL,
         "root": shared_folders(folder.rstrip("/\\") for folder in facets["folder"]["values"]),
         "pictures": {"folder": FOLDER, "perFile": PER_FILE},
         "containerEnd": CONTAINER_END.pattern,

@@ -2,10 +2,11 @@
 
 import base64
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,9 +22,11 @@ from gpufeat.io.sources import Source
 from gpufeat.io.walk import locate
 from gpufeat.report.thumbnails import as_thumbnail, thumbnail
 from gpufeat.run.engine import Engine, Mask, Sample, worker_count
+from gpufeat.run.fallback import with_fallback
 from gpufeat.run.loading import load_item
 from gpufeat.run.rows import Item
 from gpufeat.run.runner import Job
+from gpufeat.settings import BackendName, Settings
 
 _LONG_SIDE = 240
 _OUTLINE_UNITS = 1000  # to the picture's width, and to its height
@@ -36,38 +39,35 @@ class Picture(NamedTuple):
 
 
 def write_pictures(
-    pictures: Iterator[Picture], rows: pd.Index, folder: Path, progress: Callable[[int, int], None]
-) -> pd.DataFrame:
-    """For each of `rows`: what is `shown`, and the number of its `picture` or -1."""
-    (folder / FOLDER).mkdir(exist_ok=True)  # a second attempt replaces every file
-    waiting: list[list[str]] = []
-    results, count = [], 0
+    images: pd.DataFrame,
+    folder: Path,
+    settings: Settings,
+    backend: BackendName,
+    workers: int | None,
+    progress: Callable[[int, int], None] | None,
+) -> list[tuple[Shown, int]]:
+    """For each image, what is shown of it, and the number of its picture or -1. Where `given_mask`
+    is true, `masks` says where to look for the mask."""
 
-    def write() -> None:
-        number = (count - 1) // PER_FILE
-        text = f"receivePictures({number},{json.dumps(waiting)})"
-        (folder / FOLDER / f"{number}.js").write_text(text, "ascii")
-        waiting.clear()
+    def attempt(job: Job) -> list[tuple[Shown, int]]:
+        results: list[tuple[Shown, int]] = []
+        pictures = _drawn(images, job)
+        for number, part in enumerate(iter(lambda: list(islice(pictures, PER_FILE)), [])):
+            entries = [[base64.b64encode(jpeg or b"").decode(), path] for _, jpeg, path in part]
+            text = f"receivePictures({number},{json.dumps(entries)})"
+            if any(picture.jpeg for picture in part):
+                (folder / FOLDER / f"{number}.js").write_text(text, "ascii")
+            for shown, jpeg, _ in part:
+                results.append((shown, len(results) if jpeg else -1))
+            if progress:
+                progress(len(results), len(images))
+        return results
 
-    for done, (shown, jpeg, outline) in enumerate(pictures, 1):
-        results.append((shown, count if jpeg else -1))
-        if jpeg:
-            waiting.append([base64.b64encode(jpeg).decode(), outline])
-            count += 1
-        if len(waiting) == PER_FILE:
-            write()
-        progress(done, len(rows))
-    if waiting:
-        write()
-    return pd.DataFrame(results, rows, ["shown", "picture"], dtype=int)
+    (folder / FOLDER).mkdir()
+    return with_fallback(Job(settings, backend, workers), attempt)
 
 
-def draw_pictures(
-    images: pd.DataFrame, job: Job, masks: Mapping[str, Path | None]
-) -> Iterator[Picture]:
-    """`masks` is where each table's masks are, for the `images` whose `given_mask` is true."""
-    if images.empty:
-        return
+def _drawn(images: pd.DataFrame, job: Job) -> Iterator[Picture]:
     if not needs_lesions(job.settings):
         with ThreadPoolExecutor(worker_count(job.workers)) as pool:
             for jpeg in pool.map(_plain, images["path"], images["hash"]):
@@ -78,7 +78,7 @@ def draw_pictures(
     # mirrored, which only its fingerprint shows.
     only = not images["given_mask"].any()
     engine = Engine(settings, job.backend, job.workers, True, route=job.route, outlines_only=only)
-    items = _items(images, masks)
+    items = _items(images)
 
     def load(work: tuple[Item, str, bool]) -> tuple[bytes | None, Sample | None]:
         item, expected, given = work
@@ -109,11 +109,11 @@ def _plain(path: str, expected_hash: str) -> bytes | None:
     return thumbnail(path, expected_hash, _LONG_SIDE)
 
 
-def _items(images: pd.DataFrame, masks: Mapping[str, Path | None]) -> list[Item]:
+def _items(images: pd.DataFrame) -> list[Item]:
     items = {row: Item(locate(path)) for row, path in images["path"].items()}
     photographs: list[Any] = [item.image for item in items.values()]
-    for name, rows in images[images["given_mask"]].groupby("table").groups.items():
-        if (place := masks.get(name)) and place.exists():
+    for name, rows in images[images["given_mask"]].groupby("masks").groups.items():
+        if (place := Path(name)).exists():
             sources: list[Any] = [items[row].image for row in rows]
             paired = pair_masks(sources, place, photographs)
             items |= zip(rows, map(Item, sources, paired), strict=True)

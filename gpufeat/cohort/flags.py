@@ -1,7 +1,5 @@
 """What may be wrong with single images, from the cohort alone."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
@@ -32,51 +30,17 @@ _REFUSALS = {
 }
 
 
-class Flag(NamedTuple):
-    title: str
-    meaning: str
-    phrase: str  # follows "3 images"
-
-
+# Each with the words that follow "3 images".
 FLAGS = {
-    "conflicting_labels": Flag(
-        "Conflicting labels",
-        "The labels put these images, or other images of their lesions, in different classes.",
-        "with conflicting labels",
-    ),
-    "failed": Flag(
-        "Failed", "These files could not be described, and have no values.", "that failed"
-    ),
-    "blank": Flag("Blank", "These images are almost one colour.", "with a blank picture"),
-    "blurred": Flag(
-        "Blurred",
-        "These images have less than half of the fine detail that is usual in their table. "
-        "Very plain skin is flagged too.",
-        "with a blurred picture",
-    ),
-    "overexposed": Flag(
-        "Overexposed", "The skin in these images is almost white.", "with an overexposed picture"
-    ),
-    "refused": Flag(
-        "Refused by models",
-        "A model of ordinary dermoscopy would give these images no score.",
-        "that a model would refuse",
-    ),
-    "odd": Flag(
-        "Odd",
-        "The features, size or shape of these images are far from those of the others.",
-        "unlike the others",
-    ),
-    "no_lesion": Flag(
-        "No lesion found",
-        "No lesion was found in these images, so their lesion features are empty.",
-        "with no lesion found",
-    ),
-    "doubtful_outline": Flag(
-        "Doubtful outline",
-        f"The chance that the outline is wrong (qc_doubt) is over {DOUBTFUL} in these images.",
-        "with a doubtful outline",
-    ),
+    "conflicting_labels": "with conflicting labels",
+    "failed": "that failed",
+    "blank": "with a blank picture",
+    "blurred": "with a blurred picture",
+    "overexposed": "with an overexposed picture",
+    "refused": "that a model would refuse",
+    "odd": "unlike the others",
+    "no_lesion": "with no lesion found",
+    "doubtful_outline": "with a doubtful outline",
 }
 
 
@@ -108,19 +72,12 @@ def _conflicts(images: pd.DataFrame) -> pd.Series:
     known = images.dropna(subset="label").sort_values(["lesion", "rank"])
     torn = known[known.groupby("lesion")["label"].transform("nunique") > 1]
     rows = torn[["lesion", "label", "id", "diagnosis"]]
-    firsts: dict[int, list[tuple[str, str, str]]] = {}
-    for lesion, *first in rows.drop_duplicates(["lesion", "label"]).itertuples(index=False):
-        firsts.setdefault(lesion, []).append(tuple(first))
-    rows = rows[~torn["decided"]].drop(twice.index, errors="ignore")
-    details = [
-        next(
-            f"It is labelled {own}, but {name} of the same lesion is labelled {theirs}."
-            for of, name, theirs in firsts[lesion]
-            if of != side
-        )
-        for lesion, side, _, own in rows.itertuples(index=False)
-    ]
-    return pd.Series([*twice, *details], twice.index.append(rows.index), dtype=object)
+    sides = rows.drop_duplicates(["lesion", "label"])
+    rows = rows[~torn["decided"]].drop(twice.index, errors="ignore").reset_index(names="row")
+    rows = rows.merge(sides, on="lesion").query("label_x != label_y").drop_duplicates("row")
+    text = "It is labelled {}, but {} of the same lesion is labelled {}."
+    details = map(text.format, rows["diagnosis_x"], rows["id_y"], rows["diagnosis_y"])
+    return pd.Series([*twice, *details], [*twice.index, *rows["row"]], dtype=object)
 
 
 def _measured(images: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:

@@ -9,8 +9,28 @@ const facet = (name, row) => facets[name]?.values[facets[name].codes[row]] ?? ""
 const varies = (name) => facets[name]?.values.length > 1;
 const pathOf = (row) => facet("folder", row) + data.file[row];
 
+const TITLES = {
+  new: "Since the old split", class: "Class", diagnosis: "Diagnosis", table: "Table", source: "Source", split: "Split",
+  leak: "Leak into the test set", format: "File format", pattern: "Name pattern", folder: "Folder", lesion_id: "Lesion id",
+  qc_doubt: "Chance of a wrong outline", sharpness: "Sharpness", oddness: "Oddness", qc_hair: "Share of hair",
+  qc_frame: "Share of frame", qc_lesion: "Share of lesion", qc_edge: "Share of outline on the edge",
+};
+for (const [name, column] of Object.entries({ ...facets, ...measures })) column.title = TITLES[name];
+
+const FLAG_TEXTS = {
+  conflicting_labels: ["Conflicting labels", "The labels put these images, or other images of their lesions, in different classes. Dropping one of them does not settle the class of the other."],
+  failed: ["Failed", "These files could not be described, and have no values."],
+  blank: ["Blank", "These images are almost one colour."],
+  blurred: ["Blurred", "These images have less than half of the fine detail that is usual in their table. Very plain skin is flagged too."],
+  overexposed: ["Overexposed", "The skin in these images is almost white."],
+  refused: ["Refused by models", "A model of ordinary dermoscopy would give these images no score."],
+  odd: ["Odd", "The features, size or shape of these images are far from those of the others."],
+  no_lesion: ["No lesion found", "No lesion was found in these images, so their lesion features are empty."],
+  doubtful_outline: ["Doubtful outline", `The chance that the outline is wrong (qc_doubt) is over ${data.doubtful} in these images.`],
+};
 const flagsOf = new Map();
 for (const [name, { rows, details }] of Object.entries(flags)) {
+  [flags[name].title, flags[name].meaning] = FLAG_TEXTS[name];
   rows.forEach((row, at) => flagsOf.set(row, { ...flagsOf.get(row), [name]: details[at] }));
 }
 const lesions = data.similarity.weakest.map(() => []);

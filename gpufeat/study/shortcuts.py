@@ -78,13 +78,11 @@ def _clues(cohort: Cohort) -> dict[str, _Clue]:
     images, quality = cohort.images, cohort.quality
     width, height = images["width"], images["height"]
     class_names = [*cohort.classes, *map(str, images["diagnosis"].dropna().unique())]
-    codes, patterns = name_patterns(images["id"], class_names)
-    names = _distinct(patterns)
     clues = {
         "image_size": _distinct(np.nan_to_num(np.column_stack([width, height, width / height]))),
         "source": _categories(images["source"]),
         "file_format": _categories(file_formats(images["path"])),
-        "name_pattern": _Clue(names.codes[codes], names.values),
+        "name_pattern": _categories(name_patterns(images["id"], class_names)),
     }
     if "qc_given_mask" in quality and (given := quality["qc_given_mask"] == 1).nunique() > 1:
         clues["given_mask"] = _categories(given)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import gpufeat
-from gpufeat.auditing.steps import SAVED_DECISIONS
+from gpufeat.auditing.page import SAVED_DECISIONS
 from gpufeat.io.tables import write_table
 from tests.auditing.test_findings import archive
 from tests.browser import download, system_browser
