@@ -16,6 +16,7 @@ from gpufeat.cohort.labels.options import LabelKeywords
 
 @learning.takes_label_flags
 def evaluate(
+    context: typer.Context,
     tables: learning.Tables,
     labels: learning.Labels,
     output: Annotated[
@@ -90,33 +91,10 @@ def evaluate(
 
     inputs = [*tables, *labels, *map(Path, extra or ()), *filter(None, [model, scores])]
     check_folder(output, FILES, overwrite, inputs)
+    # Each option is the library's keyword of the same name.
+    keywords = {name: value for name, value in context.params.items() if value is not None}
+    del keywords["output"], keywords["overwrite"]
     with compile_notice(), progress_bar("Evaluating", "folds") as progress:
-        result = evaluation.evaluate(
-            tables,
-            labels,
-            extra=extra or (),
-            model=model,
-            patients=patients,
-            scores=scores,
-            score_column=score_column,
-            threshold=threshold,
-            outcome=outcome,
-            order=order,
-            split=split,
-            leave_out=leave_out,
-            select=select,
-            classifier=classifier,
-            sensitivity=sensitivity,
-            compare=compare,
-            folds=folds,
-            repeats=repeats,
-            by=by or (),
-            seed=seed,
-            backend=backend,
-            workers=workers,
-            progress=progress,
-            on_summary=print_lines,
-            **label_options,
-        )
+        result = evaluation.evaluate(**keywords, progress=progress, on_summary=print_lines)
     page = write_report(result, output, overwrite)
     print_lines(["", *as_lines(result.findings), f"Report: {page}"])

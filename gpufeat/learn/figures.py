@@ -40,12 +40,6 @@ def titles(figures: Figures) -> dict[str, str]:
     return {name: title for name, title in (known | OUTCOME_TITLES).items() if name in figures}
 
 
-def in_sentence(title: str) -> str:
-    """A figure's title in lower case, unless it is an abbreviation or a person's name."""
-    keep = title[1:2] == title[1:2].upper() or title.startswith(("Brier", "Spearman"))
-    return title if keep else title[0].lower() + title[1:]
-
-
 def interval_as_text(figure: Figure) -> str:
     """A dash beside a minus sign would be misread."""
     return f"{figure['low']:.3f}{' to ' if figure['low'] < 0 else '–'}{figure['high']:.3f}"

@@ -20,15 +20,16 @@ from gpufeat.report.thumbnails import thumbnail
 from gpufeat.study import details
 from gpufeat.study.findings import TRAINED_ON, aim_of
 from gpufeat.study.image_rows import left_out, other_predictions
-from gpufeat.study.methods_text import methods_paragraph
+from gpufeat.study.methods_text import design_sentences, methods_paragraph
 from gpufeat.study.result import Evaluation
 from gpufeat.study.shortcuts import CLUE_TITLES
 
 _CHARTS = "flow", "roc", "calibration", "decision", "outcome", "confusion", "importance", "fisher"
 _TABLES = "predictions.csv", "other_predictions.csv", "left_out.csv"
 FILES = "report.html", "metrics.json", *_TABLES, LISTS, *(f"figures/{n}.svg" for n in _CHARTS)
+_CALLED_BY_THE_PAGE = aim_of, design_sentences, in_words, methods_paragraph, thumbnail
 _FOR_THE_PAGE = {
-    **{call.__name__: call for call in (aim_of, in_words, methods_paragraph, thumbnail)},
+    **{call.__name__: call for call in _CALLED_BY_THE_PAGE},
     "details": details,
     "shown": figures,
     "notice": NOTICE,

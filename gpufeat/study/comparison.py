@@ -41,13 +41,8 @@ class _Report(NamedTuple):
     def of(cls, rows: pd.DataFrame, metrics: dict[str, Any]) -> Self:
         question, method, arguments = metrics["question"], metrics["method"], metrics["arguments"]
         task = "two classes" if "score" in rows else "several classes"
-        rule = f"is for {aim_of((method or arguments).get('sensitivity'))}"
-        if not (method or arguments.get("sensitivity")):
-            rule = (
-                f"is fixed at {cut:g}"
-                if (cut := metrics["threshold"]) is not None
-                else "is the top score"
-            )
+        aim, cut = (method or arguments).get("sensitivity"), metrics.get("threshold")
+        fixed = "takes the top score" if cut is None else f"is fixed at {cut:g}"
         # Reports of earlier releases have only the hashes of their worst errors.
         shown = {canonical_id(e["id"]): e["hash"] for e in chain(*metrics["worst_errors"].values())}
         files = ([file["sha256"], *file.get("images", ())] for file in metrics["files"])
@@ -57,7 +52,7 @@ class _Report(NamedTuple):
             list(question.get("levels", {}).values()),
             metrics.get("pooled", not arguments.get("leave-out")),
             bool(arguments.get("leave-out")),
-            rule,
+            f"is for {aim_of(aim)}" if method or aim else fixed,
             metrics.get("numbered_files") or shown,
             {metrics["data_sha256"], *filter(None, chain(*files))},
         )
@@ -123,10 +118,7 @@ def compare(
         )
     # Images that either study linked are not independent.
     groups = components(*(pd.factorize(rows["group"])[0] for rows in (one, other)))
-    own = [
-        _parts(report, table, common, groups, graded)
-        for report, table in zip(reports, tables, strict=True)
-    ]
+    own = [_parts(reports[n], tables[n], common, groups, graded) for n in (0, 1)]
     # A study whose scores can be pooled is judged in the other's parts, to compare like with like.
     parts = [own[n] if own[n] is not None else own[1 - n] for n in (0, 1)]
     levels = {*reports[0].levels, *reports[1].levels} if all(r.levels for r in reports) else set()

@@ -30,6 +30,11 @@ class Groups:
     of_row: np.ndarray
     count: int  # in the whole study, so that the influences of its parts line up
 
+    @classmethod
+    def of(cls, groups: np.ndarray) -> "Groups":
+        names, of_row = np.unique(groups, return_inverse=True)
+        return cls(of_row, len(names))
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.of_row, values, self.count)
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, Unpack
 
+from gpufeat.cohort.input_names import names_of
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions, Names, as_names
 from gpufeat.cohort.mixing import describe_mixing
 from gpufeat.cohort.questions import one_stop
 from gpufeat.cohort.splits import leaving_out, random_folds, stated_split
 from gpufeat.cohort.subsets import subgroups
-from gpufeat.cohort.tables import Table, Tables
+from gpufeat.cohort.tables import Table, Tables, as_list
 from gpufeat.errors import GpufeatError, option, whole_number
 from gpufeat.learn.method import SELECTIONS, Method
 from gpufeat.learn.names import ClassifierName, Patients, Selection
@@ -146,29 +147,20 @@ def evaluate(
     changed["multiclass"] = label_options.get("multiclass", False)
     _check_design({n for n in values if values[n] is not None} | {n for n in changed if changed[n]})
 
-    say, found = on_summary or (lambda lines: None), None
+    options, say = LabelOptions(**label_options), on_summary or (lambda lines: None)
+    reading: Any = {"outcome": outcome, "order": order, "patients": patients, "split": split}
     with one_stop():  # for the questions on the labels and on the scores
-        keywords: Any = {"outcome": outcome, "order": order, "patients": patients, "split": split}
-        study = read_study(
-            tables, labels, LabelOptions(**label_options), extra=extra, model=model, **keywords
-        )
-        cohort = study.cohort
-        arguments = {
-            **cohort.inputs.as_flags(),
-            **LabelOptions(**label_options).as_flags(),
-            **keywords,
-        }
+        study = read_study(tables, labels, options, extra=extra, model=model, **reading)
+        cohort, found = study.cohort, None
+        arguments = cohort.inputs.as_flags() | options.as_flags() | reading
         arguments |= {"order": list(as_names(order)), "by": list(as_names(by)), "seed": seed}
         for column in arguments["by"]:
             subgroups(cohort.attributes(), column)  # a wrong name is said before the fitting
         if patients is not None and not (study.frozen or study.base):
-            raise GpufeatError(
-                f"{option('--patients')} needs {option('--model')} or a model to start from."
-            )
+            raise GpufeatError(f"{option('--patients')} needs {option('--model')}.")
         if scores is not None:
-            arguments |= {
-                name: values[name] for name in ("threshold", "sensitivity", "score-column")
-            }
+            arguments |= {n: values[n] for n in ("threshold", "sensitivity", "score-column")}
+            arguments["scores"] = names_of(as_list(scores), "SCORES")
             found = evaluate_scores(scores, cohort, arguments)
     if ready := evaluate_model(study.frozen, cohort, arguments) if study.frozen else found:
         say(ready.cohort.summary())
@@ -187,12 +179,11 @@ def evaluate(
     finally:
         say(cohort.summary())  # it often explains why a design has too few cases
     choices = [(select, classifier), *(product(SELECTIONS, ("svm", "rf")) if compare else ())]
-    methods = [Method.for_cohort(cohort, *choice, sensitivity, seed, backend) for choice in choices]
+    methods = [Method.for_cohort(cohort, s, c, sensitivity, seed, backend) for s, c in choices]
     arguments |= {"leave-out": leave_out, "compare": bool(compare)}
     study = study._replace(cohort=cohort)
-    return Evaluation.of(
-        evaluate_method(study, examples, splits, methods, arguments, workers, progress)
-    )
+    fitted = evaluate_method(study, examples, splits, methods, arguments, workers, progress)
+    return Evaluation.of(fitted)
 
 
 def _check_design(given: set[str]) -> None:

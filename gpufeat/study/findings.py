@@ -4,6 +4,7 @@ The terminal, the report and metrics.json are all rendered from these.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -14,7 +15,7 @@ import pandas as pd
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.splits import Splits
 from gpufeat.cohort.subsets import subgroups
-from gpufeat.learn.figures import Figures, titles
+from gpufeat.learn.figures import Figures
 from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import Method
 from gpufeat.models.model import Model
@@ -27,6 +28,7 @@ from gpufeat.study.subgroups import clinical_inputs, cohort_table, differences
 from gpufeat.wording import abridged, counted
 
 TRAINED_ON = "trained on"
+_RANKING = "auc", "pr_auc", "specificity_at_95_sensitivity", "spearman"
 _OWN_COLUMNS = "id", "label", "group", "repeat", "fold", "predicted", "path"  # of predictions.csv
 
 
@@ -54,10 +56,19 @@ class Row:
         return {"name": self.name, **self.sizes, "figures": self.figures, **self.stored}
 
 
+@dataclass(frozen=True, kw_only=True)
+class Fold(Row):
+    trained_on: int
+    too_small: bool  # to be in the mean of the folds or sites
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"trained_on": self.trained_on, "too_small": self.too_small}
+
+
 class Table(NamedTuple):
     key: str
     title: str
-    rows: list[Row]
+    rows: Sequence[Row]
     gap_title: str = ""
     printed: tuple[str, ...] = ()  # the figures that the terminal shows; by default the leading one
 
@@ -77,19 +88,13 @@ class Findings(ABC):
     others: dict[str, Scored] = field(default_factory=dict)  # the models in the tables, by name
 
     @abstractmethod
-    def design(self) -> str:
-        """Sentences on what was trained on, and what was scored."""
-
-    @abstractmethod
     def particulars(self) -> dict[str, Any]:
         """The keys of metrics.json that only this design has."""
 
     def conclusions(self) -> list[str]:
         if not (self.scored.binary and self.scored.has_calls):
             return []
-        whose = (
-            "that of these images" if self.scored.parts is None else "the mean of the parts' own"
-        )
+        whose = "that of these images" if self.scored.parts is None else "the mean of the parts"
         lines = [line for by in self._by.items() for line in differences(self.scored, *by)]
         prevalence = f"{details.prevalence(self.scored):.1%}"
         return [*lines, f"PPV and NPV assume a prevalence of {prevalence}, which is {whose}."]
@@ -110,6 +115,12 @@ class Findings(ABC):
     def lead(self) -> str:
         """The name of the figure by which models are ranked."""
         return self.scored.figure_names[0]
+
+    @property
+    def lead_in_words(self) -> str:
+        return {"auc": "AUC", "spearman": "Spearman correlation"}.get(
+            self.lead, "balanced accuracy"
+        )
 
     @cached_property
     def files(self) -> list[InputFile]:
@@ -135,9 +146,7 @@ class Findings(ABC):
     def classes(self) -> list[Row]:
         """Each of several classes against the rest."""
         names = self.cohort.classes if self.scored.multiclass else []
-        return [
-            self._part(name, self.scored.against_rest(label)) for label, name in enumerate(names)
-        ]
+        return [self._part(name, self.scored.against_rest(k)) for k, name in enumerate(names)]
 
     @cached_property
     def subgroups(self) -> dict[str, list[Row]]:
@@ -153,30 +162,26 @@ class Findings(ABC):
     def _part(self, name: str, scored: Scored) -> Row:
         """Of all its images, since a mean over sites would let one melanoma count as a site."""
         row = Row.of(name, replace(scored, parts=None))
-        if (
-            scored.parts is not None and not self.splits.names
-        ):  # pooling distorts these folds' ranks
-            ranked = {"auc", "pr_auc", "specificity_at_95_sensitivity", "spearman"} & {*row.figures}
-            row.figures.update({one: dict.fromkeys(("value", "low", "high")) for one in ranked})
-        return row
+        if scored.parts is None or self.splits.names:
+            return row
+        undefined = dict.fromkeys(("value", "low", "high"))  # pooling distorts these folds' ranks
+        figures = {n: undefined if n in _RANKING else one for n, one in row.figures.items()}
+        return replace(row, figures=figures)
 
     @cached_property
     def characteristics(self) -> pd.DataFrame:
         """The columns of `--by` and `--with`, under their names in predictions.csv."""
-        columns = clinical_inputs(self.tested).rename(
-            columns=lambda n: f"with_{n.replace(' ', '_')}"
-        )
+        inputs = clinical_inputs(self.tested)
+        columns = {f"with_{name.replace(' ', '_')}": inputs[name] for name in inputs}
         taken = {*_OWN_COLUMNS, *columns, "site" if self.splits.names else ""}
-        by = {
-            f"by_{n}" if n in taken or n.startswith("score") else n: own
-            for n, own in self._by.items()
-        }
-        return pd.DataFrame(by, columns.index).join(columns)
+        names = [f"by_{n}" if n in taken or n.startswith("score") else n for n in self._by]
+        return pd.DataFrame(
+            dict(zip(names, self._by.values(), strict=True)) | columns, inputs.index
+        )
 
     @cached_property
     def cohort_table(self) -> dict[str, dict[str, list[Any]]]:
-        outcome = self.tested.images.filter(["outcome"])
-        return cohort_table(self.tested, pd.concat([outcome, self.characteristics], axis=1))
+        return cohort_table(self.tested, self.characteristics)
 
     @cached_property
     def fold_numbers(self) -> np.ndarray:
@@ -184,45 +189,43 @@ class Findings(ABC):
         return np.unique(self.cohort.images.get("fold", self.splits.folds.clip(0))).astype(int)
 
     @cached_property
-    def folds(self) -> list[Row]:
+    def folds(self) -> list[Fold]:
         return [self._fold(*fit) for fit in self.splits.fits]
 
-    def _fold(self, repeat: int, fold: int) -> Row:
+    def _fold(self, repeat: int, fold: int) -> Fold:
         splits, parts = self.splits, self.scored.parts
         held, trained = splits.test(repeat, fold), int(splits.train(repeat, fold).sum())
-        linked, own = int((~held).sum()) - trained, held[splits.scored]
-        too_small = parts is not None and NO_PART in parts[repeat, own]
+        linked, rows = int((~held).sum()) - trained, held[splits.scored]
         site, number = splits.names[fold] if splits.names else None, int(self.fold_numbers[fold])
-        name = site or (
-            f"fold {number}, repeat {repeat}" if len(splits.folds) > 1 else f"fold {number}"
+        name = f"fold {number}, repeat {repeat}" if len(splits.folds) > 1 else f"fold {number}"
+        own = self.scored.repeat(repeat)[rows]
+        return Fold(
+            site or name,
+            own.figures(),
+            own.sizes(),
+            note=f"{linked:,} linked images were not used to train its model." if linked else "",
+            stored={"name": site, "repeat": repeat, "fold": number, "linked": linked},
+            trained_on=trained,
+            too_small=parts is not None and NO_PART in parts[repeat, rows],
         )
-        notes = [f"{linked:,} linked images were not used to train its model."] if linked else []
-        notes += ["It has too few cases to be in the mean."] if too_small else []
-        stored = {"name": site, "repeat": repeat, "fold": number, "trained_on": trained}
-        stored |= {"linked": linked, "too_small": too_small}
-        row = Row.of(name, self.scored.repeat(repeat)[own])
-        return replace(row, note=" ".join(notes), stored=stored)
 
     def tables(self) -> list[Table]:
         """Those without rows are not shown."""
-        printed = ("auc", "sensitivity", "specificity") if self.scored.binary else ()
+        shown = ("auc", "sensitivity", "specificity") if self.scored.binary else ()
         sites = f"Each {self.arguments.get('leave-out')}, scored by a model of the others"
         return [
             Table("sites", sites, self.folds if self.splits.names else []),
             Table("classes", "Each class against the rest", self.classes, printed=("sensitivity",)),
-            *(
-                Table("by", f"By {by}", rows, printed=printed)
-                for by, rows in self.subgroups.items()
-            ),
+            *(Table("by", f"By {by}", rows, printed=shown) for by, rows in self.subgroups.items()),
         ]
 
     def averaging(self) -> list[str]:
         """Sentences on why the folds' figures are averaged, and on the parts that are not."""
         lines = [] if self.scored.parts is None or self.splits.names else [FOLDS_AVERAGED]
-        if small := [row for row in self.folds if row.stored["too_small"]]:
-            names = abridged(
-                (f"{r.name} ({counted(r.sizes['images'], 'image')})" for r in small), 50
-            )
+        small = (row for row in self.folds if row.too_small)
+        if names := abridged(
+            (f"{r.name} ({counted(r.sizes['images'], 'image')})" for r in small), 50
+        ):
             lines.append(f"These have too few cases, and are not in the mean: {names}.")
         return lines
 
@@ -232,7 +235,7 @@ class Findings(ABC):
         name, guess = ("spearman", 0) if self.cohort.has_outcome else ("auc", 0.5)
         if (self.figures[name]["high"] or 1) < guess:
             lines.append(
-                f"The {titles(self.figures)[name]} is clearly below the {guess} that guessing "
-                "gives. Check whether the labels or the scores are reversed."
+                f"The {'AUC' if guess else 'correlation'} is clearly below the {guess} that "
+                "guessing gives. Check whether the labels or the scores are reversed."
             )
         return lines

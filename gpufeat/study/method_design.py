@@ -4,25 +4,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.extra import require_learnable
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.vocabulary import split_part
 from gpufeat.cohort.splits import Splits
-from gpufeat.learn.figures import difference_as_text, in_sentence, titles
+from gpufeat.learn.figures import difference_as_text
 from gpufeat.learn.method import Method
-from gpufeat.learn.ranking import mean_auc
 from gpufeat.study.crossvalidation import CrossValidation, Progress, cross_validate
+from gpufeat.study.estimates import Groups, ranked
 from gpufeat.study.examples import Examples, Study
 from gpufeat.study.findings import Findings, Row, Table
 from gpufeat.study.importances import mean_importances
-from gpufeat.study.metrics import NO_CALL, Scored
+from gpufeat.study.metrics import Scored
 from gpufeat.study.subgroups import clinical_inputs
 from gpufeat.wording import listed
 
-_TELLING_AUC, _FAR_BETTER = 0.7, 0.05
+_FAR_BETTER = 0.05  # in AUC
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,30 +28,6 @@ class MethodFindings(Findings):
     tuned: list[dict[str, Any]]  # each fit's settings
     inputs: list[Row]  # the features alone, each further source alone, and all together
     rivals: list[Row]
-
-    def design(self) -> str:
-        folds, repeats, arguments = self.folds, len(self.splits.folds), self.arguments
-        if not self.splits.scored.all():
-            design = (
-                f"One model was fitted to the {(~self.splits.scored).sum():,} training and "
-                f"validation images, and scored the {len(self.scored.labels):,} test images once."
-            )
-        elif column := arguments["leave-out"]:
-            design = (
-                f"Each of the {len(folds)} values of {column} was scored by a model of the others, "
-                "and figures are the unweighted mean over the "
-                f"{sum(not row.stored['too_small'] for row in folds)} that had enough cases."
-            )
-        else:
-            pooled, column = self.scored.parts is None, arguments["split"]
-            source = "come from the pooled scores" if pooled else "are the mean of the folds"
-            kind = (
-                f"the folds given in the column {column}" if column else "stratified random folds"
-            )
-            mean = f", as the mean of {repeats} repeats" if repeats > 1 else ""
-            count = len(folds) // repeats
-            design = f"Figures {source} of a nested {count}-fold cross-validation on {kind}{mean}."
-        return f"{design} No group was both trained on and scored."
 
     def particulars(self) -> dict[str, Any]:
         return {
@@ -74,7 +48,6 @@ class MethodFindings(Findings):
     def conclusions(self) -> list[str]:
         sentences, further = [], self.inputs[1:-1]
         base = "the image features and the other inputs" if further[1:] else "the image features"
-        figure = in_sentence(titles(self.figures)[self.lead])
         for row in further:
             if not (gain := (row.gap or {}).get(self.lead)):
                 continue
@@ -84,8 +57,8 @@ class MethodFindings(Findings):
             elif gain["p"] < 0.05:
                 verdict = f"That is a {'gain' if gain['difference'] > 0 else 'loss'} beyond chance."
             sentences.append(
-                f"Adding {row.name.removeprefix('Only ')} to {base} changes the {figure} by "
-                f"{difference_as_text(gain)}. {verdict}"
+                f"Adding {row.name.removeprefix('Only ')} to {base} changes the "
+                f"{self.lead_in_words} by {difference_as_text(gain)}. {verdict}"
             )
         return [*sentences, *super().conclusions()]
 
@@ -142,8 +115,7 @@ def _rivals(results: dict[Method, CrossValidation], crossed: bool) -> list[Row]:
     for method, result in results.items():
         gap = None if result is best else result.scored.less(best.scored, crossed)
         features = float(result.selected.sum())
-        stored = {"select": method.select, "classifier": method.classifier, "against_best": gap}
-        stored |= {"engine": method.library, "features": features}
+        stored = {**method.to_dict(), "features": features, "against_best": gap}
         note = f"{features:,.0f} features, on {method.library}"
         rows.append(Row(_method_title(method), result.scored.figures(), {}, gap, note, stored))
     return rows
@@ -158,8 +130,8 @@ def _inputs(
         adds = whole.less(others.get(f"Without {title}", last), crossed)
         stored = {"name": name, "gain": whole.less(own, crossed), "adds": adds}
         rows.append(Row(f"Only {title}", own.figures(), gap=adds, stored=stored))
-    stored = {"name": "together", "gain": None, "adds": None}
-    return [*rows, Row("All together", whole.figures(), stored=stored)]
+    together = {"name": "together", "gain": None, "adds": None}
+    return [*rows, Row("All together", whole.figures(), stored=together)]
 
 
 def _method_title(method: Method) -> str:
@@ -174,18 +146,11 @@ def _memorised(cohort: Cohort, splits: Splits, stated_design: bool) -> Iterator[
         sides.insert(0, (parts == "train", parts == "test"))
     for name, column in clinical_inputs(cohort).select_dtypes(float).items() if sides else ():
         known, values = column.notna().to_numpy(), column.to_numpy()
-        labels = np.unique(cohort.labels[known])
-        fits = {
-            k: mean_auc(cohort.labels[known] == k, values[known]) for k in labels if labels[1:].size
-        }
-        if max(fits.values(), default=0) < _TELLING_AUC:
-            continue
-        positive = 1 * (cohort.labels == max(fits, key=fits.__getitem__))
-        scored = Scored.of(
-            positive, cohort.groups, values[None], np.full((1, len(values)), NO_CALL)
-        )
+        scored_class = column.rank().fillna(known.sum() / 2).groupby(cohort.labels).mean().idxmax()
+        positive, groups = cohort.labels == scored_class, Groups.of(cohort.groups)
         for pair in sides:
-            train, test = (scored[side & known].estimates().get("auc") for side in pair)
+            rows = (side & known for side in pair)
+            train, test = (ranked(positive[r], values[None, r], groups[r]).get("auc") for r in rows)
             if train and test and train.low > test.high and train.value > test.value + _FAR_BETTER:
                 yield (
                     f"The input {name} alone has an AUC of {train.value:.3f} on training images, "

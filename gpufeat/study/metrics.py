@@ -44,10 +44,8 @@ class Scored:
     ) -> Self:
         if multiclass:
             scores = np.array(list(map(by_class, scores)))
-        names, member = np.unique(groups, return_inverse=True)
         parts = None if parts is None else np.atleast_2d(parts)
-        groups_of_rows = Groups(member, len(names))
-        return cls(labels, groups_of_rows, scores, predicted, parts, are_probabilities(scores))
+        return cls(labels, Groups.of(groups), scores, predicted, parts, are_probabilities(scores))
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         return replace(

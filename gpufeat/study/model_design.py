@@ -27,17 +27,6 @@ class ModelFindings(Findings):
     unusual_size: int
     advice: str | None
 
-    def design(self) -> str:
-        further = self.model.about.get("calibration")
-        later = f" and calibrated on {further['counts']['images']:,} more" if further else ""
-        overlap = "No overlap with those images was found."
-        if len(self.seen):
-            overlap = f"Images that overlap with those were left out ({len(self.seen):,})."
-        return (
-            f"The model was trained beforehand on {self.model.about['counts']['images']:,} other "
-            f"images{later}, and was tested unchanged. {overlap}"
-        )
-
     def particulars(self) -> dict[str, Any]:
         model = self.model
         frozen = {"threshold": model.threshold, "long_sides": model.long_sides}

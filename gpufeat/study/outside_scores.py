@@ -1,6 +1,5 @@
 """The scores of a model that was trained elsewhere, taken as they are."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,14 +9,12 @@ import pandas as pd
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.keyed import as_numbers, read_keyed
 from gpufeat.cohort.labels.vocabulary import names_a_diagnosis, usual_name
+from gpufeat.cohort.score_column import _class_in as class_in
 from gpufeat.cohort.score_column import choose_score
 from gpufeat.cohort.tables import Table, as_list
 from gpufeat.errors import GpufeatError, option
 from gpufeat.study.metrics import NO_CALL, Graded, Scored, are_probabilities
 from gpufeat.wording import abridged
-
-_SCORE = "scores?|p|prob|probs|proba|probability|pred|prediction|logits?|confidence"
-_TITLE = re.compile(rf"((?:{_SCORE}) )?(.*?)( (?:{_SCORE}))?", re.DOTALL)
 
 
 def read_scores(
@@ -31,7 +28,7 @@ def read_scores(
     name = given.name if isinstance(given, Path) else "The table of scores"
     cells = read_keyed(given, cohort.images, cohort.details)
     if cohort.multiclass:
-        cohort, columns = _class_columns(cells[test], cohort, name)
+        cohort, columns = _class_columns(cells, cohort, name)
     else:
         columns = [choose_score(cells[test].dropna(how="all"), cohort, name, chosen)]
     scores = np.column_stack([_numbers(cells[column], name) for column in columns])
@@ -42,15 +39,12 @@ def read_scores(
             f"In {name}, the score of {abridged(ids[infinite], 3)} is infinite. Save "
             "probabilities, or limit the scores to a large number such as 1000."
         )
-    subset = f"Add theirs, or name the test images with {option('--split')} or {option('--where')}."
-    for rows, kind, advice in (
-        (test, "images", subset),
-        (validation, "validation images", "Add theirs."),
-    ):
+    for rows, kind in ((test, "images"), (validation, "validation images")):
         if len(missing := ids[lacking & rows]):
             raise GpufeatError(
                 f"{name} has no score for {len(missing):,} of the {rows.sum():,} {kind}, such as "
-                f"{abridged(missing, 3)}. {advice}"
+                f"{abridged(missing, 3)}. Add theirs, or choose the images with "
+                f"{option('--split')} or {option('--where')}."
             )
     if isinstance(given, Path):
         cohort = replace(cohort, files=[*cohort.files, given])
@@ -87,45 +81,28 @@ def _numbers(column: pd.Series, name: str) -> pd.Series:
     return numbers
 
 
-def _holds_scores(column: pd.Series) -> bool:
-    """True if most cells begin as numbers do, so that a spoilt cell is reported later."""
-    return bool(column.dropna().astype(str).str.match(r"\W*\d").mean() > 0.5)
-
-
-def _parts(title: str) -> tuple[str, str]:
-    """The class that a header may name, and the words around it, such as `score` or `prob`."""
-    found = _TITLE.fullmatch(title)
-    assert found
-    return found[2], (found[1] or "") + (found[3] or "")
-
-
-def _shown(columns: list[str]) -> str:
-    return abridged((column.replace(" ", "_") for column in columns), 20) or "none"
-
-
 def _class_columns(cells: pd.DataFrame, cohort: Cohort, name: str) -> tuple[Cohort, list[str]]:
-    """A class that only the model knows joins the cohort's, or its calls would not count as errors.
-    The classes' columns are all headed alike, so that logits are not mixed with probabilities."""
-    columns = [str(c) for c in cells if str(c).startswith("score") or _holds_scores(cells[c])]
-    forms: dict[str, dict[str, str]] = {}
-    for column in columns:
-        of, form = _parts(column)
-        forms.setdefault(form, {})[usual_name(of)] = column
+    """The columns `score_<class>`, or else those whose headers name a class beside a word such as
+    `prob`. A class that only the model knows joins the cohort's, so that its calls are errors."""
+    named = {c: c.removeprefix("score ") for c in cells if c.startswith("score ")}
     wanted = list(map(usual_name, cohort.classes))
-    whole = [form for form in forms if set(wanted) <= set(forms[form])]
-    if "score " not in whole and len(whole) != 1:
+    named = named or {
+        column: of
+        for column in cells
+        if usual_name(of := class_in(column)) in wanted or names_a_diagnosis(of)
+    }
+    by_class = {usual_name(of): column for column, of in named.items()}
+    if len(by_class) < len(named) or not set(wanted) <= set(by_class):
         titles = abridged((f"score_{one}" for one in cohort.classes), 20)
+        shown = abridged((column.replace(" ", "_") for column in cells), 20) or "none"
         raise GpufeatError(
-            f"{name} needs one column of numbers for each class, called {titles}. It has: "
-            f"{_shown(columns)}."
+            f"{name} needs one column of numbers for each class, called {titles}. It has: {shown}."
         )
-    form = "score " if "score " in whole else whole[0]
-    own = [forms[form].pop(one) for one in wanted]
-    if further := [column for of, column in forms[form].items() if form or names_a_diagnosis(of)]:
-        classes = [*cohort.classes, *(_parts(column)[0] for column in further)]
+    own = [by_class.pop(one) for one in wanted]
+    if further := [named[column] for column in by_class.values()]:
         note = (
-            f"No image is of the classes in these columns of {name}: {_shown(further)}. An image "
-            "whose top score is in one of them counts as an error."
+            f"{name} also scores {abridged(further, 20)}, which no image is of. An image whose top "
+            "score is for such a class counts as an error."
         )
-        cohort = replace(cohort, classes=classes, notes=[*cohort.notes, note])
-    return cohort, own + further
+        cohort = replace(cohort, classes=[*cohort.classes, *further], notes=[*cohort.notes, note])
+    return cohort, [*own, *by_class.values()]

@@ -7,16 +7,14 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
-from gpufeat.cohort.input_names import names_of
 from gpufeat.cohort.loading import require_both_classes
 from gpufeat.cohort.splits import LEAKED, Splits, only_stated, only_test, split_parts
-from gpufeat.cohort.tables import as_list
+from gpufeat.cohort.tables import Table as Source
 from gpufeat.errors import GpufeatError, option
-from gpufeat.learn.figures import in_sentence, titles
 from gpufeat.learn.method import checked_sensitivity
 from gpufeat.learn.ranking import Ranking
 from gpufeat.study.details import answers
-from gpufeat.study.findings import Findings, Row, Table, aim_of
+from gpufeat.study.findings import Findings, Row, Table
 from gpufeat.study.metrics import Scored
 from gpufeat.study.outside_scores import as_scored, checked_threshold, read_scores
 from gpufeat.study.overlap import LeakCheck, leak_check
@@ -38,37 +36,16 @@ class ScoreFindings(Findings):
     def leaked(self) -> int:
         return self.cohort.left_out.get(LEAKED, 0)
 
-    def design(self) -> str:
-        sentences = ["The scores came from another model, and nothing was fitted."]
-        sentences.append(self.leaks.compared if self.leaks else _NOT_CHECKED)
-        if self.leaks and self.leaks.checked:
-            other = (
-                "an image of another fold" if self.folds[1:] else "a training or validation image"
-            )
-            sentences.append(
-                f"Of {self.with_leaks.sizes['images']:,} test images, {self.leaked:,} were found "
-                f"to share a lesion or patient with {other}. Such images do not count."
-            )
-        if self.scored.parts is not None:
-            sentences.append("Figures are the unweighted mean of the folds.")
-        if aim := self.arguments["sensitivity"]:
-            sentences.append(
-                f"The threshold of {self.threshold:.4g} was chosen for {aim_of(aim)} on the "
-                f"{self.cohort.left_out[_VALIDATION]:,} validation images."
-            )
-        elif self.threshold is not None:
-            sentences.append(f"A score of {self.threshold:g} or more counts as positive.")
-        return " ".join(sentences)
+    @property
+    def compared(self) -> str:
+        return self.leaks.compared if self.leaks else _NOT_CHECKED
 
     def particulars(self) -> dict[str, Any]:
         found: dict[str, Any] = {"threshold": self.threshold}
-        if self.leaks:
-            check = {"checked": self.leaks.checked, "compared": self.leaks.compared}
-            repeats = {
-                "repeats": self.leaked if self.leaks.checked else None,
-                "ids": self.leaks.ids,
-            }
-            found["with_repeats"] = self.with_leaks.to_dict() | check | repeats
+        if leaks := self.leaks:
+            check = {"checked": leaks.checked, "compared": leaks.compared, "ids": leaks.ids}
+            repeats = self.leaked if leaks.checked else None
+            found["with_repeats"] = {**self.with_leaks.to_dict(), **check, "repeats": repeats}
         return found
 
     def tables(self) -> list[Table]:
@@ -79,15 +56,14 @@ class ScoreFindings(Findings):
         clean, whole = (own[self.lead]["value"] for own in (self.figures, self.with_leaks.figures))
         if not self.leaked or clean is None:
             return super().conclusions()
-        figure = in_sentence(titles(self.figures)[self.lead])
         leak = (
-            f"Counting the {counted(self.leaked, 'leaked image')} would change the {figure} by "
-            f"{whole - clean:+.3f}, from {clean:.3f} to {whole:.3f}."
+            f"Counting the {counted(self.leaked, 'leaked image')} would change the "
+            f"{self.lead_in_words} by {whole - clean:+.3f}, from {clean:.3f} to {whole:.3f}."
         )
         return [leak, *super().conclusions()]
 
     def cautions(self) -> list[str]:
-        check = self.leaks.compared if self.leaks else _NOT_CHECKED
+        check = self.compared
         if self.leaks and self.leaks.checked:
             check += " If the model was trained or tuned on other images, those may leak too."
         else:
@@ -104,7 +80,7 @@ class ScoreFindings(Findings):
         return lines
 
 
-def evaluate_scores(source: Any, cohort: Cohort, arguments: dict[str, Any]) -> ScoreFindings:
+def evaluate_scores(source: Source, cohort: Cohort, arguments: dict[str, Any]) -> ScoreFindings:
     column, threshold, aim = arguments["split"], arguments["threshold"], arguments["sensitivity"]
     require_both_classes(tested := _only_tested(cohort, column), _ADVICE)
     test = cohort.images["row"].isin(tested.images["row"]).to_numpy()
@@ -119,11 +95,8 @@ def evaluate_scores(source: Any, cohort: Cohort, arguments: dict[str, Any]) -> S
 
     # The images that do not count take their scores with them, to left_out.csv.
     given = answers(as_scored(cohort, scores, threshold), cohort)
-    given["predicted"] = (
-        given["predicted"]
-        .convert_dtypes()
-        .where(~np.isnan(scores.reshape(len(test), -1)).any(axis=1))
-    )
+    given["predicted"] = given["predicted"].convert_dtypes()
+    given = given[~np.isnan(scores.reshape(len(test), -1)).any(axis=1)]
     cohort = replace(cohort, images=cohort.images.assign(**given))
     cohort = _only_tested(cohort.dropping(validation, _VALIDATION), column)
     scored = as_scored(cohort, scores[test], threshold)
@@ -136,12 +109,7 @@ def evaluate_scores(source: Any, cohort: Cohort, arguments: dict[str, Any]) -> S
         cohort=cohort,
         splits=Splits("evaluation of outside scores", folds, cohort.groups),
         scored=scored,
-        arguments=arguments
-        | {
-            "scores": names_of(as_list(source), "SCORES"),
-            "sensitivity": aim,
-            "threshold": None if aim else threshold,
-        },
+        arguments=arguments | {"sensitivity": aim, "threshold": None if aim else threshold},
         threshold=threshold,
         leaks=leaks,
         with_leaks=with_leaks,
@@ -149,13 +117,9 @@ def evaluate_scores(source: Any, cohort: Cohort, arguments: dict[str, Any]) -> S
 
 
 def _only_tested(cohort: Cohort, column: str | None) -> Cohort:
-    if not column:
-        return cohort
-    return (
-        only_stated(cohort, column, "--split")
-        if "fold" in cohort.images
-        else only_test(cohort, column)
-    )
+    if column and "fold" in cohort.images:
+        return only_stated(cohort, column, "--split")
+    return only_test(cohort, column) if column else cohort
 
 
 def _validation_rows(cohort: Cohort, column: str | None) -> np.ndarray:

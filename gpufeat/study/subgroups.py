@@ -26,7 +26,8 @@ def cohort_table(cohort: Cohort, columns: pd.DataFrame) -> dict[str, dict[str, l
     sides = [*(cohort.labels == label for label in labels), np.ones(len(columns), bool)]
     sizes = {"images": [int(side.sum()) for side in sides]}
     table = {"": sizes | {"groups": [len(np.unique(cohort.groups[side])) for side in sides]}}
-    for name, column in columns.items():
+    outcome = [(cohort.target["column"], cohort.images["outcome"])] if cohort.has_outcome else []
+    for name, column in [*outcome, *columns.items()]:
         rows: dict[str, list[Any]] = {}
         if column.dtype == float and column.nunique() > 2:
             each = (column[side].dropna() for side in sides)

@@ -214,3 +214,45 @@ def test_compare_pairs_the_common_images(tmp_path):
         compare(first, evaluate(table, labels, positive="nv", folds=3, **QUICK))
     with pytest.raises(GpufeatError, match="lacks a complete report"):
         compare(first, tmp_path / "absent")
+
+
+@pytest.mark.parametrize("outside", [False, True])
+def test_folds_keep_the_users_numbers(outside):
+    table, labels = study()
+    labels["fold"] = [7, 1, 1, 3, 3, 7] * 15
+    options = {"scores": table[["id"]].assign(score=table["glcm_0"])} if outside else QUICK
+    result = evaluate(table, labels, split="fold", **options)
+    assert list(result.predictions["fold"]) == list(labels["fold"])
+    assert [row["fold"] for row in result.metrics["folds"]] == [1, 3, 7]
+
+
+def test_failed_files_are_counted_as_failed_under_where():
+    table, labels = study()
+    table.loc[:2, ["status", "width"]] = "failed", np.nan
+    found = evaluate(table, labels, where="width > 100", folds=2, **QUICK).metrics
+    assert found["counts"]["left_out"] == {"failed in extraction": 3}
+    assert sum(side["failed"] for side in found["failures"].values()) == 3
+
+
+def test_a_model_of_thick_against_thin_is_judged_on_a_column_of_0_and_1():
+    def archive(values, **options):
+        table, labels = study(signal=2, **options)
+        return table, labels[["image_id"]].assign(thick=np.where(labels["dx"] == "mel", *values))
+
+    model = train(*archive(("thick", "thin")), positive="thick", folds=2, **QUICK)
+    assert value(evaluate(*archive((1, 0), seed=1, prefix="new"), model=model)) > 0.9
+
+
+def test_outcomes_are_compared_with_each_other_but_not_with_classes(tmp_path):
+    table, labels = study(120)
+    labels["thickness"] = (3 + table["glcm_0"] + table["glcm_4"]).round(2)
+    ours = evaluate(table, labels, outcome="thickness", folds=3, **QUICK)
+    scores = table[["id"]].assign(score=3 + table["glcm_0"])
+    theirs = evaluate(table, labels, outcome="thickness", scores=scores)
+    write_report(theirs, tmp_path)
+    found = compare(tmp_path, ours).set_index("figure")
+    gaps = {name: value(ours, name) - value(theirs, name) for name in ("spearman", "mae", "r2")}
+    assert found["difference"].to_dict() == pytest.approx(gaps)
+    assert found.loc["mae", "high"] < 0 < found.loc["spearman", "low"]
+    with pytest.raises(GpufeatError, match="an outcome and the second of two classes"):
+        compare(ours, evaluate(table, labels, scores=scores))

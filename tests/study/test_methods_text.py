@@ -104,7 +104,7 @@ def test_each_gain_stands_on_its_own_inputs_row():
     features, sex, together = (row["figures"]["auc"]["value"] for row in metrics["inputs"])
     adds = [row["adds"]["auc"]["difference"] for row in metrics["inputs"][:2]]
     assert adds == pytest.approx([together - sex, together - features])
-    (sentence,) = metrics["conclusions"]
+    sentence, _ = metrics["conclusions"]
     assert sentence.startswith(
         f"Adding sex to the image features changes the AUC by {adds[1]:+.3f}"
     )

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from gpufeat import evaluate, write_report
+from gpufeat import evaluate, train, write_report
 from tests.browser import system_browser
 from tests.cli.test_commands import Page
 from tests.cli.test_tools import run
@@ -121,3 +121,43 @@ def test_printing_on_a4_loses_no_column_and_no_bar(tmp_path):
             assert A4_WIDTH - 20 < max(edges) <= A4_WIDTH + 0.5
             bar = page.eval_on_selector(".bar i", "e => getComputedStyle(e).printColorAdjust")
             assert bar == "exact"
+            assert (
+                page.eval_on_selector_all(
+                    "table:has(tr:nth-child(4)):not(:has(thead))", "t => t.length"
+                )
+                == 0
+            )
+
+
+def test_printing_keeps_the_count_of_a_folded_list(tmp_path):
+    table, labels = study(150)
+    model = train(table[:110], labels, **QUICK)
+    with system_browser() as browser:
+        page = browser.new_page()
+        page.goto(write_report(evaluate(table, labels, model=model), tmp_path).as_uri())
+        page.evaluate(AS_PRINTED)
+        assert page.get_by_text(re.compile(r"The same .*\(110\)")).is_visible()
+        assert not page.get_by_text("How well each single feature").is_visible()
+
+
+def test_long_names_reach_the_charts_whole_and_the_flow_adds_up(tmp_path):
+    table, labels = study(90)
+    names = [f"Department of Dermatology of the University Hospital of {c}" for c in ("Ax", "Bu")]
+    labels["hospital"] = [None] * 4 + names * 43
+    write_report(evaluate(table, labels, leave_out="hospital", **QUICK | {"folds": 10}), tmp_path)
+    roc, flow = (
+        " ".join(
+            " ".join(ElementTree.parse(tmp_path / f"figures/{n}.svg").getroot().itertext()).split()
+        )
+        for n in ("roc", "flow")
+    )
+    assert all(name in roc for name in names)
+    assert re.search("90 files.* 4: no hospital stated.* 86 images scored", flow)
+
+
+def test_the_positive_class_is_shown_in_the_users_own_words(tmp_path):
+    table, labels = study(30)
+    own = "melanoma (0.76 to 1.5 mm)"
+    result = evaluate(table, labels.replace({"mel": own}), positive=own, **QUICK)
+    assert f"The positive class is {own}." in Page(write_report(result, tmp_path)).text
+    assert own in result.metrics["methods"]["text"]
