@@ -11,7 +11,6 @@ from gpufeat.backends.expressions import lazy
 from gpufeat.backends.pending import Pending
 from gpufeat.io.fingerprints import DISC, PATCH_BYTES, SIDE, to_texts
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import zeros
 from gpufeat.prepare.outline import Outlines
 from gpufeat.prepare.scene import Scene
 
@@ -101,8 +100,8 @@ def _blur(source: NDArray[np.int32], step: int, out: NDArray[np.int32]) -> None:
 def _patterns(patches: NDArray[np.int16], disc: NDArray[np.bool_]) -> NDArray[np.uint8]:
     """Whether each sample is lighter or darker than those around it, by half of what is usual
     there. That undoes tone and uneven light."""
-    out = zeros((len(patches), PATCH_BYTES), np.uint8)
-    work = zeros((5, _WIDE * _WIDE), np.int32)
+    out = np.zeros((len(patches), PATCH_BYTES), np.uint8)
+    work = np.zeros((5, _WIDE * _WIDE), np.int32)
     gray, spare, around, size, usual = work[0], work[1], work[2], work[3], work[4]
     for patch in range(len(patches)):
         for y in range(SIDE + 2 * BORDER):

@@ -7,14 +7,13 @@ from numpy.typing import NDArray
 
 from gpufeat.features.family import Family, Floats, side_by_side, total
 from gpufeat.jit import compiled
-from gpufeat.jit_arrays import empty
 from gpufeat.prepare.scene import Scene
 
 
 @compiled
 def _measures(pairs: NDArray[np.int32]) -> Floats:
     """(images, 9, directions) from the lower triangles, most of whose cells are empty."""
-    out = empty((len(pairs), 9, 4), np.float64)
+    out = np.empty((len(pairs), 9, 4), np.float64)
     out[:] = np.nan
     for image, direction in np.ndindex(len(pairs), 4):
         counts = pairs[image, direction]

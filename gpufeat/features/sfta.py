@@ -9,7 +9,6 @@ from gpufeat.backends.planes import Counts
 from gpufeat.features.family import Family, Floats, columns, log2, ratio, side_by_side, total
 from gpufeat.features.gray_levels import count_masks, gray_histograms
 from gpufeat.jit import compiled
-from gpufeat.jit_arrays import zeros
 from gpufeat.prepare.scene import Scene
 
 
@@ -17,8 +16,8 @@ from gpufeat.prepare.scene import Scene
 def _best_splits(histograms: Counts, first: Counts, stop: Counts) -> tuple[Counts, Counts, Counts]:
     """Between-class variance is gap² / balance. Both are 0 except at the splits close to the
     best. The last result tells in which rows those differ by more than empty bins."""
-    gaps, balances = zeros(histograms.shape, np.int64), zeros(histograms.shape, np.int64)
-    doubtful, between = zeros(len(histograms), np.int64), zeros(256, np.float64)
+    gaps, balances = np.zeros(histograms.shape, np.int64), np.zeros(histograms.shape, np.int64)
+    doubtful, between = np.zeros(len(histograms), np.int64), np.zeros(256, np.float64)
     for row in range(len(histograms)):
         count = total_moment = weight = moment = 0
         levels = range(max(first[row], 0), min(stop[row], 256))

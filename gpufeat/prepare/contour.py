@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty, zeros
 
 Plane = NDArray[np.uint32]  # (rows, words)
 Polygon = NDArray[np.int32]
@@ -54,8 +53,8 @@ def _follow(plane: Plane, x0: int, y0: int, seen: Plane, corners: Polygon) -> tu
 @compiled
 def largest_outline(plane: Plane) -> tuple[Polygon, int]:
     """The outline that encloses most (the first in raster order on a tie), and all pixels set."""
-    seen = zeros(plane.shape, np.uint32)
-    corners = empty((0, 2), np.int32)
+    seen = np.zeros(plane.shape, np.uint32)
+    corners = np.empty((0, 2), np.int32)
     pixels = best_area = best_sides = best_x = best_y = 0
     for y in range(plane.shape[0]):
         carry = np.int64(0)
@@ -71,7 +70,7 @@ def largest_outline(plane: Plane) -> tuple[Polygon, int]:
                     if area > best_area:
                         best_area, best_sides, best_x, best_y = area, sides, 32 * column + bit, y
                 bit += 1
-    corners = empty((best_sides, 2), np.int32)
+    corners = np.empty((best_sides, 2), np.int32)
     if pixels:
         _follow(plane, np.int64(best_x), np.int64(best_y), seen, corners)
     return corners, pixels
@@ -115,7 +114,7 @@ def length_and_area(polygon: Polygon) -> tuple[float, float]:
 @compiled
 def resample(polygon: Polygon, length: float, count: int) -> NDArray[np.complex128]:
     """`count` points x + iy, in pixels, equally spaced along a smoothed polygon of that length."""
-    points = empty(count, np.complex128)
+    points = np.empty(count, np.complex128)
     spacing, walked, done = length * SUBPIXELS / count, 0.0, 0
     for i in range(len(polygon)):
         dx, dy = side(polygon, i)

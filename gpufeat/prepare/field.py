@@ -9,7 +9,6 @@ from gpufeat.backends.expressions import lazy
 from gpufeat.backends.planes import Counts
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty
 
 Spans = NDArray[np.int16]
 
@@ -50,7 +49,7 @@ class Fields:
 @compiled
 def spans_of(plane: Array, level: int, least: int) -> Spans:
     """Each row's first and last column in a run of `least` or more that reach a level."""
-    spans = empty((2, THUMBNAIL), np.int16)
+    spans = np.empty((2, THUMBNAIL), np.int16)
     for y in range(THUMBNAIL):
         left = run = 0
         while run < least and left + run < THUMBNAIL:
@@ -105,7 +104,7 @@ def _all_shrunk(spans: Spans, radii: Counts) -> Spans:
 
 @compiled
 def _close_up(spans: Spans, sizes: Counts) -> tuple[Counts, Spans]:
-    windows, closer = empty((len(spans), 4), np.int64), np.empty_like(spans)
+    windows, closer = np.empty((len(spans), 4), np.int64), np.empty_like(spans)
     for image in range(len(spans)):
         top, bottom, left, right = box_of(spans[image])
         rows, columns = bottom + 1 - top, right + 1 - left

@@ -14,7 +14,6 @@ from gpufeat.backends.pending import results
 from gpufeat.backends.planes import Counts
 from gpufeat.backends.stack import THUMBNAIL, Array, StackOps
 from gpufeat.jit import compiled
-from gpufeat.jit_arrays import empty, zeros
 from gpufeat.prepare.field import END, Fields, Spans, box_of, set_row, shrunk, spans_of
 from gpufeat.prepare.levels import percentile
 from gpufeat.prepare.padding import picture_of
@@ -53,7 +52,7 @@ def find_frames(ops: StackOps, thumbs: Array, sizes: Counts) -> Frames:
 
 @compiled
 def _fields(thumbs: Array, values: Array, aspects: Array) -> Spans:
-    fields = empty((len(values), 2, THUMBNAIL), np.int16)
+    fields = np.empty((len(values), 2, THUMBNAIL), np.int16)
     for image in range(len(values)):
         picture = picture_of(thumbs[:, image].copy())
         spans = spans_of(picture, np.int64(1), np.int64(1))
@@ -66,7 +65,7 @@ def _fields(thumbs: Array, values: Array, aspects: Array) -> Spans:
 @compiled
 def _lit_field(value: Array, picture: Array, spans: Spans, aspect: float) -> Spans:
     """All but the dark frame in and around a picture."""
-    seen, counts = np.empty_like(value), zeros(256, np.int64)
+    seen, counts = np.empty_like(value), np.zeros(256, np.int64)
     for y in range(THUMBNAIL):
         for x in range(THUMBNAIL):
             seen[y, x] = value[y, x] * picture[y, x]
@@ -80,7 +79,7 @@ def _lit_field(value: Array, picture: Array, spans: Spans, aspect: float) -> Spa
         box_of(spans_of(value, black, np.int64(1))),
     )
     whole = box_of(spans)
-    box, borders = empty(4, np.int64), empty(4, np.int64)
+    box, borders = np.empty(4, np.int64), np.empty(4, np.int64)
     for side, (edge, inwards) in enumerate(((0, 1), (END, -1), (0, 1), (END, -1))):
         bordered = inner[side] != whole[side]
         box[side] = inner[side] + inwards * bordered  # the line next to a border is partly border
@@ -98,9 +97,9 @@ def _lit_field(value: Array, picture: Array, spans: Spans, aspect: float) -> Spa
 
 @compiled
 def _colours_between(thumbs: Array, outer: Spans, inner: Spans) -> Counts:
-    colours = empty((len(outer), 3), np.int64)
+    colours = np.empty((len(outer), 3), np.int64)
     for image in range(len(outer)):
-        counts = zeros((3, 256), np.int64)
+        counts = np.zeros((3, 256), np.int64)
         for y in range(THUMBNAIL):
             first, last = outer[image, 0, y], outer[image, 1, y]
             gap = min(inner[image, 0, y], last + 1)

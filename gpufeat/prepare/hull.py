@@ -5,14 +5,13 @@ import math
 import numpy as np
 
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty, zeros
 from gpufeat.prepare.contour import SUBPIXELS, Polygon, side
 
 
 @compiled
 def _bends(polygon: Polygon) -> Polygon:
     """The vertices at which the polygon does not run straight on: no other is on the hull."""
-    kept = empty(polygon.shape, np.int32)
+    kept = np.empty(polygon.shape, np.int32)
     count = 0
     ux, uy = side(polygon, len(polygon) - 1)
     for i in range(len(polygon)):
@@ -27,10 +26,10 @@ def _bends(polygon: Polygon) -> Polygon:
 @compiled
 def _sorted(points: Polygon) -> Polygon:
     """By x and then y. A radix sort of the 24-bit coordinates stays linear on ragged outlines."""
-    spare = empty(points.shape, np.int32)
+    spare = np.empty(points.shape, np.int32)
     for digit in range(6):
         axis, shift = 1 - digit // 3, 8 * (digit % 3)
-        starts = zeros(257, np.int64)
+        starts = np.zeros(257, np.int64)
         for i in range(len(points)):
             starts[(points[i, axis] >> shift & 255) + 1] += 1
         for bucket in range(256):
@@ -54,7 +53,7 @@ def convex_hull(polygon: Polygon) -> Polygon:
     """Andrew's monotone chain, in exact integers."""
     points = _sorted(_bends(polygon))
     last = len(points) - 1
-    hull = empty((len(points) + 2, 2), np.int32)
+    hull = np.empty((len(points) + 2, 2), np.int32)
     count, fixed = 0, 1
     for visit in range(2 * last + 1):  # there and back again
         i = last - abs(last - visit)

@@ -7,7 +7,6 @@ import numpy as np
 from gpufeat.backends.planes import Counts
 from gpufeat.backends.stack import Array
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty
 
 
 def percentiles(histograms: Counts, percents: Sequence[int]) -> Counts:
@@ -18,7 +17,7 @@ def percentiles(histograms: Counts, percents: Sequence[int]) -> Counts:
 
 @compiled
 def _percentiles(histograms: Counts, percents: Counts) -> Counts:
-    bins = empty((len(histograms), len(percents)), np.int64)
+    bins = np.empty((len(histograms), len(percents)), np.int64)
     for row in range(len(histograms)):
         counts = histograms[row]
         total, level, reached = counts.sum(), 0, counts[0]

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.jit import compiled
-from gpufeat.jit_arrays import empty, zeros
 from gpufeat.prepare.contour import (
     SUBPIXELS,
     Polygon,
@@ -208,19 +207,19 @@ def _symmetry_distance(border: Points) -> float:
     centre, squares = 0j, 0.0
     for point in border:
         centre += point
-    x, y = empty(2 * count, np.float64), empty(2 * count, np.float64)
+    x, y = np.empty(2 * count, np.float64), np.empty(2 * count, np.float64)
     for i in range(count):
         z = border[i] - centre * (1 / count)
         x[i] = x[i + count] = z.real
         y[i] = y[i + count] = z.imag
         squares += z.real * z.real + z.imag * z.imag
-    real, imaginary = zeros(count, np.float64), zeros(count, np.float64)
+    real, imaginary = np.zeros(count, np.float64), np.zeros(count, np.float64)
     for i in range(count):  # outermost, so that all pairings are summed side by side in vectors
         a, b, c, d = x[i], y[i], x[count - i :], y[count - i :]
         for s in range(count):
             real[s] += a * c[s] - b * d[s]
             imaginary[s] += a * d[s] + b * c[s]
-    match = empty(count, np.float64)
+    match = np.empty(count, np.float64)
     for s in range(count):
         match[s] = math.sqrt(real[s] * real[s] + imaginary[s] * imaginary[s])
     best = 0.0

@@ -11,7 +11,6 @@ from numpy.lib.stride_tricks import as_strided
 from gpufeat.backends.cpu.simd import load, maximum, minimum, store
 from gpufeat.backends.stack import THUMBNAIL, Array
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty, zeros
 
 # Colours are as far apart as their most different channel. Lengths are in thumbnail pixels.
 STEPS = (7, 18, 45)  # a low step finds padding like the skin, and a high one sees past JPEG ripples
@@ -64,7 +63,7 @@ def _pixel(thumb: Array, y: int, x: int) -> Colour:
 @compiled
 def _despeckled(thumb: Array, apart: int) -> Array:
     """The median of each pixel and its two neighbours, which lie `apart` in memory."""
-    smooth, last = empty(thumb.shape, np.uint8), thumb.size - apart - 64
+    smooth, last = np.empty(thumb.shape, np.uint8), thumb.size - apart - 64
     for start in range(apart, last + 64, 64):
         at = min(start, last)
         a, b, c = load(thumb, at - apart, 64), load(thumb, at, 64), load(thumb, at + apart, 64)
@@ -80,8 +79,8 @@ def _apart(a: Colour, b: Colour) -> np.int64:
 @compiled
 def _cut_padding(thumb: Array, kept: Array, padded: bool) -> bool:
     """Cut off the first padding that a probe finds on the left. `padded`: some was cut before."""
-    starts, ends = empty(THUMBNAIL, np.int64), np.full(THUMBNAIL, NO_PICTURE)
-    stops, sharp = empty(THUMBNAIL, np.int64), zeros(THUMBNAIL, np.bool_)
+    starts, ends = np.empty(THUMBNAIL, np.int64), np.full(THUMBNAIL, NO_PICTURE)
+    stops, sharp = np.empty(THUMBNAIL, np.int64), np.zeros(THUMBNAIL, np.bool_)
     for y in range(THUMBNAIL):
         x = 0
         while x < THUMBNAIL - 2 and not kept[y, x]:

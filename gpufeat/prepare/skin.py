@@ -7,7 +7,6 @@ import numpy as np
 
 from gpufeat.backends.stack import Array
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import zeros
 from gpufeat.prepare.levels import percentile
 from gpufeat.prepare.regions import AXIS
 
@@ -29,11 +28,11 @@ def fit_skins(samples: Array, weights: Array, tolerance: float) -> Array:
 
     A sample that misses the surface by `tolerance` of its brightness counts a quarter.
     """
-    skins = zeros((len(samples), 3, 4), np.float64)
+    skins = np.zeros((len(samples), 3, 4), np.float64)
     for image in range(len(samples)):
         sample, weight, skin = samples[image], weights[image], skins[image]
         for channel in range(3):
-            counts = zeros(256, np.float64)
+            counts = np.zeros(256, np.float64)
             for y in range(0, SIDE, STEP):
                 for x in range(0, SIDE, STEP):
                     counts[sample[channel, y, x]] += weight[y, x]
@@ -69,7 +68,9 @@ def eliminate(system: Array) -> None:
 @compiled
 def _refit(sample: Array, prior: Array, skin: Array, tolerance: float) -> None:
     scale = gain(skin) ** 2 / (3 * (tolerance * BRIGHTNESS) ** 2)
-    system = zeros((4, 7), np.float64)  # the normal equations, with a right side for each channel
+    system = np.zeros(
+        (4, 7), np.float64
+    )  # the normal equations, and each channel's right side
     misfit = 0.0
     for y in range(0, SIDE, STEP):
         for x in range(0, SIDE, STEP):

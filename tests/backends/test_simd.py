@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 
 from gpufeat.backends.cpu import simd
-from gpufeat.jit_arrays import zeros
 
 
 @numba.njit
 def worked_out(one, other):
-    a, b, out = simd.load(one, 1, 64), simd.load(other, 0, 64), zeros((7, 64), np.int64)
+    a, b, out = simd.load(one, 1, 64), simd.load(other, 0, 64), np.zeros((7, 64), np.int64)
     simd.store(out, 0, a * b + 3 - a)
     simd.store(out, 64, (a >> 2 ^ b << 1) & a | 1)
     simd.store(out, 128, simd.where(a < b, simd.maximum(a, 5), simd.minimum(b, 5)))

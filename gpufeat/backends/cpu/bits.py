@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from gpufeat.backends.cpu.simd import bits, load
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined, intrinsic
-from gpufeat.jit_arrays import zeros
 
 Pixels = NDArray[np.uint8]
 Words = NDArray[np.uint64]
@@ -55,7 +54,7 @@ def threshold(flat: Pixels, table: Counts, index: int, low: int, high: int) -> W
     """One image's mask, with an empty word after each row."""
     offset, height, width = table[index, 0], table[index, 1], table[index, 2]
     count = (width + 63) // 64
-    words = zeros((height, count + 1), np.uint64)
+    words = np.zeros((height, count + 1), np.uint64)
     if low <= high:
         for y in range(height):
             for k in range(count):

@@ -7,7 +7,6 @@ from gpufeat.backends.cpu.bits import Pixels, image_at
 from gpufeat.backends.cpu.simd import arange, load, maximum, store, where
 from gpufeat.backends.planes import Counts, Planes, luma
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import zeros
 
 
 def gray(rgb: Planes) -> Planes:
@@ -48,7 +47,7 @@ def _extreme(
     for i in range(len(table)):
         offset, height, width, step = table[i, 0], table[i, 1], table[i, 2], steps[i]
         reach, none = radius * step, arange(64, np.uint8) * 0
-        padded = zeros(width + 2 * reach + 128, np.uint8)
+        padded = np.zeros(width + 2 * reach + 128, np.uint8)
         for y in range(height):
             top, bottom = y - min(radius, y // step) * step, min(y + reach + 1, height)
             for x in range(0, width, 64):

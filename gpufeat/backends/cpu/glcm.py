@@ -10,7 +10,6 @@ from gpufeat.backends.cpu.simd import arange, as_type, bits, lanes, load, store,
 from gpufeat.backends.interface import PAIR_CELLS
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty, zeros
 
 Pairs = NDArray[np.int32]
 
@@ -38,8 +37,8 @@ def _levels(flat: Pixels, start: int) -> Any:
 def _channel_pairs(rgb: Pixels, table: Counts) -> Pairs:
     """An inner pixel's level and its four neighbours' make one code. Most pixels have the code of
     the one before, so each run of codes is counted once."""
-    pairs = zeros((len(table), 3, 4, 8, 8), np.int32)
-    joint, codes = zeros(8**5, np.int32), empty(64, np.uint16)
+    pairs = np.zeros((len(table), 3, 4, 8, 8), np.int32)
+    joint, codes = np.zeros(8**5, np.int32), np.empty(64, np.uint16)
     for i in range(len(table)):
         height, width = table[i, 1], table[i, 2]
         for channel in range(3):
@@ -78,11 +77,11 @@ def masked_pairs(gray: Planes, mask: Planes) -> Pairs:
 
 @compiled
 def _masked_pairs(gray: Pixels, mask: Pixels, table: Counts) -> Pairs:
-    pairs = empty((len(table), 4, PAIR_CELLS), np.int32)
+    pairs = np.empty((len(table), 4, PAIR_CELLS), np.int32)
     for i in range(len(table)):
         offset, height, width = table[i, 0], table[i, 1], table[i, 2]
-        counts, pitch = zeros((4, 64, OUTSIDE + 1), np.int32), width + 66
-        levels = empty(2 * pitch, np.uint8)  # of this row and the one above, between margins
+        counts, pitch = np.zeros((4, 64, OUTSIDE + 1), np.int32), width + 66
+        levels = np.empty(2 * pitch, np.uint8)  # of this row and the one above, between margins
         levels[:] = OUTSIDE
         for y in range(height):
             row, above = y % 2 * pitch + 1, (1 - y % 2) * pitch + 1

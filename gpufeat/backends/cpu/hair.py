@@ -18,7 +18,6 @@ from gpufeat.backends.cpu.simd import (
 from gpufeat.backends.interface import RIDGE_TAPS
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty, zeros
 
 WORDS, TAPS_AT_ONCE = 8, 12
 
@@ -34,7 +33,7 @@ def _padded(plane: Pixels, margin: int) -> Pixels:
     """A flat copy inside a margin of zeros, and some words of them at both ends."""
     height, width = plane.shape
     pitch = width + margin
-    flat = zeros((height + 2 * margin + 2) * pitch + 256, np.uint8)
+    flat = np.zeros((height + 2 * margin + 2) * pitch + 256, np.uint8)
     for y in range(height):
         row, source = flat[_start(y, margin, pitch) :], plane[y]
         for x in range(width):
@@ -54,7 +53,7 @@ def _ridges(
     for i in range(len(table)):
         height, width, margin = table[i, 1], table[i, 2], RIDGE_TAPS * steps[i]
         padded, pitch = _padded(image_at(sides, table, i), margin), width + margin
-        highest = empty(width + 64, np.uint8)
+        highest = np.empty(width + 64, np.uint8)
         for y in range(height):
             first, start = table[i, 0] + y * width, _start(y, margin, pitch)
             for x in range(0, width, 64):
@@ -90,18 +89,18 @@ def _trace_lines(
     marks: Pixels,
 ) -> None:
     """Bits rule out 512 centres at a time. Only those whose whole line is deep are weighed."""
-    alive = empty(WORDS, np.uint64)
+    alive = np.empty(WORDS, np.uint64)
     for i in range(len(table)):
         height, width, margin = table[i, 1], table[i, 2], margins[i]
         padded, pitch = _padded(image_at(flat, table, i), margin), width + margin
         origin, taps, size = _start(np.int64(0), margin, pitch), lines.shape[2], len(padded) // 64
         # The plane of deep pixels at each of 8 shifts, so that any offset is one of whole bytes.
-        deep, marked = zeros((8, size + 2 * WORDS), np.uint64), zeros(size + 2, np.uint64)
+        deep, marked = np.zeros((8, size + 2 * WORDS), np.uint64), np.zeros(size + 2, np.uint64)
         for k in range(size - 1):
             for shift in range(8):
                 deep[shift, k] = bits(load(padded, 64 * k + shift, 64) >= depth)
-        offsets = empty((len(lines), 3, taps), np.int64)
-        addresses = empty((len(lines), taps), np.int64)
+        offsets = np.empty((len(lines), 3, taps), np.int64)
+        addresses = np.empty((len(lines), taps), np.int64)
         for line in range(len(lines)):
             for t in range(taps):
                 for part in range(3):

@@ -8,7 +8,6 @@ from gpufeat.backends.cpu.bits import Pixels
 from gpufeat.backends.cpu.simd import arange, as_type, largest, load, maximum, minimum, smallest
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty, zeros
 
 
 def ring_distances(gray: Planes, rings: Counts) -> Counts:
@@ -17,8 +16,8 @@ def ring_distances(gray: Planes, rings: Counts) -> Counts:
 
 @compiled
 def _ring_distances(flat: Pixels, table: Counts, rings: Counts) -> Counts:
-    sums = zeros((len(table), 6), np.int64)
-    offsets = empty((4, 56), np.int64)
+    sums = np.zeros((len(table), 6), np.int64)
+    offsets = np.empty((4, 56), np.int64)
     for i in range(len(table)):
         offset, height, width = table[i, 0], table[i, 1], table[i, 2]
         for ring in range(4):

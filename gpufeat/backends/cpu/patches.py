@@ -7,7 +7,6 @@ from gpufeat.backends.cpu.bits import Pixels
 from gpufeat.backends.planes import Counts
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty, zeros
 
 # As in kernels/patches.cu.
 DARK, NEUTRAL, COLOURED = 50, 3, 12
@@ -50,8 +49,8 @@ def _padding(rgb: Pixels, y: int, x: int, step: int, coloured: bool) -> int:
 
 @compiled
 def field_gray(thumbnails: Pixels) -> Pixels:
-    out = zeros((thumbnails.shape[1], THUMBNAIL, THUMBNAIL), np.uint8)
-    before, after = empty(THUMBNAIL, np.int64), empty(THUMBNAIL, np.int64)
+    out = np.zeros((thumbnails.shape[1], THUMBNAIL, THUMBNAIL), np.uint8)
+    before, after = np.empty(THUMBNAIL, np.int64), np.empty(THUMBNAIL, np.int64)
     for image in range(len(out)):
         rgb, coloured = thumbnails[:, image], False
         for x in range(0, THUMBNAIL, CELL):
@@ -96,11 +95,11 @@ def _ellipse(weights: Counts, spread: int, out: NDArray[np.int32]) -> bool:
 
 @compiled
 def settle_ellipses(gray: Pixels, rules: Counts, windows: Counts) -> NDArray[np.int32]:
-    out = zeros((len(gray), len(rules), 5), np.int32)
+    out = np.zeros((len(gray), len(rules), 5), np.int32)
     # Cells by column, then row.
-    lit, means = empty((CELLS, CELLS), np.int64), empty((CELLS, CELLS), np.int64)
-    weights = empty((CELLS, CELLS), np.int64)
-    counts, sums = empty(THUMBNAIL, np.uint16), empty(THUMBNAIL, np.uint16)
+    lit, means = np.empty((CELLS, CELLS), np.int64), np.empty((CELLS, CELLS), np.int64)
+    weights = np.empty((CELLS, CELLS), np.int64)
+    counts, sums = np.empty(THUMBNAIL, np.uint16), np.empty(THUMBNAIL, np.uint16)
     for image in range(len(gray)):
         for row in range(CELLS):
             counts[:] = sums[:] = 0
@@ -157,9 +156,9 @@ def _weigh(
 @compiled
 def sample_ellipses(gray: Pixels, ellipses: NDArray[np.int32], steps: Counts) -> NDArray[np.int16]:
     side = len(steps) // 2
-    out = empty((len(gray), ellipses.shape[1], side, side), np.int16)
-    across, down = empty(2 * side, np.int64), empty(2 * side, np.int64)
-    sums = empty(2 * side, np.int64)
+    out = np.empty((len(gray), ellipses.shape[1], side, side), np.int16)
+    across, down = np.empty(2 * side, np.int64), np.empty(2 * side, np.int64)
+    sums = np.empty(2 * side, np.int64)
     for image in range(len(gray)):
         pixels = gray[image].ravel()
         for patch in range(ellipses.shape[1]):

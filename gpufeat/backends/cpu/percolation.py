@@ -13,7 +13,6 @@ from gpufeat.backends.cpu.regions import centres
 from gpufeat.backends.cpu.simd import lanes, load, store, union
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty, zeros
 
 TILE, MARGIN = 48, 8
 LAST_ROWS = TILE - MARGIN
@@ -29,7 +28,7 @@ def fire_durations(gray: Planes, ranges: Counts) -> Counts:
 
 @compiled
 def _fire_durations(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
-    durations = zeros(len(ranges), np.int64)
+    durations = np.zeros(len(ranges), np.int64)
     for job in range(len(ranges)):
         mask = threshold(flat, table, ranges[job, 0], ranges[job, 1], ranges[job, 2])
         width = table[ranges[job, 0], 2]
@@ -43,7 +42,7 @@ def _fire_durations(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
 def _strips(mask: Words, width: int) -> Words:
     """The mask as columns of windows, inside a border of empty tiles."""
     across, down = -(-width // TILE), -(-len(mask) // TILE)
-    strips = zeros((across + 2, (down + 2) * TILE), np.uint64)
+    strips = np.zeros((across + 2, (down + 2) * TILE), np.uint64)
     for column in range(across):
         strip = strips[column + 1, TILE:]
         word, bit = divmod(column * TILE - MARGIN, 64)  # word -1 is the row's empty last one
@@ -64,10 +63,10 @@ def _burn(fuel: Words, sparks: Counts, width: int) -> np.int64:
     pitch = fuel.shape[1]
     down, mask = pitch // TILE, fuel.ravel()
     tiles = len(mask) // TILE
-    burnt, updates = zeros(len(mask), np.uint64), empty(len(mask), np.uint64)
-    active, waiting, count = empty(tiles, np.int64), empty(tiles, np.int64), np.int64(0)
+    burnt, updates = np.zeros(len(mask), np.uint64), np.empty(len(mask), np.uint64)
+    active, waiting, count = np.empty(tiles, np.int64), np.empty(tiles, np.int64), np.int64(0)
     # A tile is queued for the round that it notes; one with nothing left to burn, never again.
-    queued = empty(tiles, np.int64)
+    queued = np.empty(tiles, np.int64)
     for tile in range(tiles):
         queued[tile] = 0 if union(load(mask, tile * TILE, TILE)) & INNER else NEVER
     for spark in sparks:

@@ -7,7 +7,6 @@ from gpufeat.backends.cpu.scales import Values, widened, with_edges
 from gpufeat.backends.cpu.simd import as_type, load, minimum, store
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled
-from gpufeat.jit_arrays import zeros
 
 CHUNK = 256
 
@@ -23,7 +22,7 @@ def _lab(
     rgb: Pixels, table: Counts, linear: Counts, matrix: Counts, roots: Counts, out: Values
 ) -> None:
     """Tables are looked up a pixel at a time, and the arithmetic between them in vectors."""
-    light, cap = zeros((3, CHUNK), np.uint32), len(roots) - 1
+    light, cap = np.zeros((3, CHUNK), np.uint32), len(roots) - 1
     for i in range(len(table)):
         stop = table[i, 0] + table[i, 1] * table[i, 2]
         for start in range(table[i, 0], stop, CHUNK):

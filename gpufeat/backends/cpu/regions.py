@@ -15,7 +15,6 @@ from gpufeat.backends.cpu.bits import (
 from gpufeat.backends.cpu.subregion import Indices, unite
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty, zeros
 
 ROW_BITS = 15  # a place is y << ROW_BITS | x, which leaves a gap after the widest row
 ROW = 1 << ROW_BITS
@@ -28,7 +27,7 @@ def largest_regions(gray: Planes, ranges: Counts) -> Counts:
 
 @compiled
 def _largest_regions(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
-    largest = zeros(len(ranges), np.int64)
+    largest = np.zeros(len(ranges), np.int64)
     for job in range(len(ranges)):
         mask = threshold(flat, table, ranges[job, 0], ranges[job, 1], ranges[job, 2])
         largest[job] = _label(mask)[-1]
@@ -42,8 +41,8 @@ def _runs(mask: Words) -> tuple[Indices, Words]:
     count = 0
     for word in mask.ravel():
         count += count_ones(word & ~(word << ONE))
-    ends, found = empty(2 * count + AT_ONCE, np.uint32), ZERO
-    above = empty((len(mask) + 1, mask.shape[1], 2), np.uint64)
+    ends, found = np.empty(2 * count + AT_ONCE, np.uint32), ZERO
+    above = np.empty((len(mask) + 1, mask.shape[1], 2), np.uint64)
     above[0] = 0
     for y in range(len(mask)):
         carry = ZERO
@@ -74,7 +73,7 @@ def _ends_above(above: Words, place: np.uint32, within: np.uint64) -> np.uint64:
 def _label(mask: Words) -> tuple[Indices, Indices, Indices, np.int64]:
     """The runs, each run's region, the regions' areas and the largest of those."""
     runs, above = _runs(mask)
-    parent = empty(len(runs), np.uint32)
+    parent = np.empty(len(runs), np.uint32)
     for run in range(np.uint64(len(parent))):
         # The runs that it touches, by counting bits: a search would depend on the run before.
         first = _ends_above(above, runs[run, 0], ONE) >> ONE
@@ -84,7 +83,7 @@ def _label(mask: Words) -> tuple[Indices, Indices, Indices, np.int64]:
         for other in range(first + ONE, stop):
             unite(parent, run, other)
     # A parent precedes its children, so one pass turns parents into region numbers.
-    areas, count, largest = zeros(len(parent), np.uint32), np.uint32(0), np.uint32(0)
+    areas, count, largest = np.zeros(len(parent), np.uint32), np.uint32(0), np.uint32(0)
     for run in range(np.uint64(len(parent))):
         is_root, inherited = parent[run] == run, parent[parent[run]]
         region = parent[run] = np.uint32(count) if is_root else inherited
@@ -99,14 +98,14 @@ def centres(mask: Words, width: int) -> Counts:
     """Flat indices of the pixels at which the regions that could burn longest are lit."""
     runs, regions, areas, largest = _label(mask)
     # A fire lasts at most its area, and in d steps covers at most (2d - 1)² pixels.
-    slots, count = empty(len(areas), np.uint32), 0
+    slots, count = np.empty(len(areas), np.uint32), 0
     for region in range(len(areas)):
         side = 2 * np.int64(areas[region]) - 1
         matters = side * side >= largest
         count += matters
         slots[region] = count * matters  # slot 0 gathers the others
-    sums, nearest = zeros((count + 1, 3), np.int64), empty(count + 1, np.int64)
-    kept, found = empty(len(regions), np.uint32), ZERO
+    sums, nearest = np.zeros((count + 1, 3), np.int64), np.empty(count + 1, np.int64)
+    kept, found = np.empty(len(regions), np.uint32), ZERO
     for run in range(len(regions)):
         slot = regions[run] = slots[regions[run]]
         kept[found] = run

@@ -10,7 +10,6 @@ from gpufeat.backends.cpu.simd import arange, as_type, lanes, load, store, union
 from gpufeat.backends.planes import Counts, Layout, Planes
 from gpufeat.backends.stack import THUMBNAIL
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty, zeros
 
 Values = NDArray[np.int16]
 
@@ -32,7 +31,7 @@ def _binomial(data: Values, table: Counts, halve: bool, out: Values, out_table: 
     for i in range(len(table)):
         height, width, rows, columns = table[i, 1], table[i, 2], out_table[i, 1], out_table[i, 2]
         pitch = (width + 63) // 16 * 16
-        sums = empty(ROWS_AT_ONCE * pitch + 16, np.int32)
+        sums = np.empty(ROWS_AT_ONCE * pitch + 16, np.int32)
         for channel in range(len(data)):
             source = channel * data.shape[1] + table[i, 0]
             target = channel * out.shape[1] + out_table[i, 0]
@@ -74,7 +73,7 @@ def widened(data: Values, start: int) -> Any:
 def with_edges(flat: Values, table: Counts, i: int, margin: int) -> Values:
     """A flat copy of an image, with its edge repeated on all sides."""
     height, width, pitch = table[i, 1], table[i, 2], table[i, 2] + 2 * margin
-    padded = empty((height + 2 * margin) * pitch + 64, np.int16)
+    padded = np.empty((height + 2 * margin) * pitch + 64, np.int16)
     for y in range(height + 2 * margin):
         source, row = table[i, 0] + min(max(y - margin, 0), height - 1) * width, y * pitch
         for x in range(0, width, 32):
@@ -117,12 +116,12 @@ def _box(cell: int, length: int, cells: int) -> tuple[int, int]:
 def _thumbnails(data: Pixels, table: Counts, windows: Counts, out: Pixels) -> None:
     """Boxes have two widths. Sums are slid along the row for the narrower, and divided by
     multiplying, which is exact for the largest image's boxes."""
-    lefts, wider = empty(THUMBNAIL, np.uint32), empty(THUMBNAIL, np.uint32)
+    lefts, wider = np.empty(THUMBNAIL, np.uint32), np.empty(THUMBNAIL, np.uint32)
     for i in range(len(table)):
         y0, x0, height, width = windows[i, 0], windows[i, 1], windows[i, 2], windows[i, 3]
         narrow = max(width // THUMBNAIL, 1)
-        columns = zeros((3, width + narrow + 64), np.uint32)
-        slid = empty(width + 16, np.uint32)
+        columns = np.zeros((3, width + narrow + 64), np.uint32)
+        slid = np.empty(width + 16, np.uint32)
         for cell in range(THUMBNAIL):
             left, right = _box(cell, width, THUMBNAIL)
             lefts[cell], wider[cell] = left, right - left - narrow
@@ -174,7 +173,7 @@ def _enlarge(stack: Pixels, table: Counts, windows: Counts, out: Pixels) -> None
         if not union(seen):  # as most frames are
             continue
         y0, x0, height, width = windows[i, 0], windows[i, 1], windows[i, 2], windows[i, 3]
-        stretched = empty((side, width), np.uint16)
+        stretched = np.empty((side, width), np.uint16)
         for x in range(width):
             left, right, weight = _between(x, width, side)
             for row in range(side):

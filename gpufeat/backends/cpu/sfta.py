@@ -17,7 +17,6 @@ from gpufeat.backends.cpu.simd import arange, as_type, lanes, load, total, unpac
 from gpufeat.backends.interface import BOX_LEVELS
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled
-from gpufeat.jit_arrays import empty, zeros
 
 # The first bit of each box of side 1, 2, 4 ... 64 in a word.
 FIRST_BITS = np.array([(2**64 - 1) // (2**2**level - 1) for level in range(7)], np.uint64)
@@ -29,7 +28,7 @@ def borders(gray: Planes, ranges: Counts) -> Counts:
 
 @compiled
 def _borders(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
-    counts = zeros((len(ranges), BOX_LEVELS + 1), np.int64)
+    counts = np.zeros((len(ranges), BOX_LEVELS + 1), np.int64)
     for job in range(len(ranges)):
         i = ranges[job, 0]
         border = border_of(threshold(flat, table, i, ranges[job, 1], ranges[job, 2]), table[i, 2])
@@ -49,7 +48,7 @@ def _borders(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
 def border_of(mask: Words, width: int) -> Words:
     """The mask's pixels that touch a pixel outside it. The image's edge is no border."""
     height, count = mask.shape[0], mask.shape[1] - 1
-    border, gaps = empty((height, count), np.uint64), zeros(count + 2, np.uint64)
+    border, gaps = np.empty((height, count), np.uint64), np.zeros(count + 2, np.uint64)
     for y in range(height):
         above, below = max(y - 1, 0), min(y + 1, height - 1)
         for k in range(count):

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.stack import Array
 from gpufeat.jit import compiled
-from gpufeat.jit_arrays import zeros
 
 
 def evaluate(*arrays: Array, dtype: type | None = None) -> Array:
@@ -54,7 +53,7 @@ def region_sums(labels: Array, weights: Array) -> Array:
 
 @compiled
 def _region_sums(labels: Array, weights: Array, count: int, result: Array) -> None:
-    sums = zeros(count, np.int32)
+    sums = np.zeros(count, np.int32)
     # Summing a run in a register spares a store and a reload for each pixel.
     current, run = 0, 0
     for at in range(len(labels)):

@@ -21,7 +21,6 @@ from gpufeat.backends.cpu.simd import (
 from gpufeat.backends.interface import MOMENTS, zone_arguments
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty, zeros
 
 
 def histograms(planes: Planes, numbers: Planes | None = None, zones: range = range(1)) -> Counts:
@@ -34,10 +33,10 @@ def histograms(planes: Planes, numbers: Planes | None = None, zones: range = ran
 def _histograms(
     data: Pixels, zones: Pixels, table: Counts, lowest: int, shift: int, count: int
 ) -> Counts:
-    out = zeros((len(table), len(data), count, 256), np.int64)
+    out = np.zeros((len(table), len(data), count, 256), np.int64)
     # Neighbours often share a bin: four copies keep the increments from waiting for each other.
-    pitch, bins = 256 * (count + 1) + 8, empty(64, np.uint16)
-    copies = empty((4, pitch), np.int32)
+    pitch, bins = 256 * (count + 1) + 8, np.empty(64, np.uint16)
+    copies = np.empty((4, pitch), np.int32)
     for i in range(len(table)):
         stop = table[i, 0] + table[i, 1] * table[i, 2]
         for channel in range(len(data)):
@@ -71,8 +70,8 @@ def _moments(
     data: Values, zones: Pixels, table: Counts, lowest: int, shift: int, count: int, terms: int
 ) -> Counts:
     """Each sum is kept in 8 lanes until its image is done."""
-    out = empty((len(table), count, terms), np.int64)
-    sums, pitch = empty(count * MOMENTS * 8, np.int64), data.shape[1]
+    out = np.empty((len(table), count, terms), np.int64)
+    sums, pitch = np.empty(count * MOMENTS * 8, np.int64), data.shape[1]
     for i in range(len(table)):
         stop = table[i, 0] + table[i, 1] * table[i, 2]
         sums[:] = 0

@@ -14,7 +14,6 @@ from gpufeat.backends.cpu.bits import ONE, ZERO, Pixels, count_ones, lowest_one
 from gpufeat.backends.cpu.simd import arange, as_type, bits, load, minimum, store, where
 from gpufeat.backends.planes import TAIL, Counts, Planes
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty, zeros
 
 Indices = NDArray[np.uint32]
 # For each pixel a peak that it reaches uphill, as ~number; or else a pixel on the way there.
@@ -34,13 +33,13 @@ def region_changes(gray: Planes) -> Counts:
 @compiled
 def _region_changes(flat: Pixels, table: Counts) -> Counts:
     """Each image is copied between two margins, and its pixels are those from `first` to `stop`."""
-    changes = zeros((len(table), 2, 256), np.int64)
+    changes = np.zeros((len(table), 2, 256), np.int64)
     for i in range(len(table)):
         offset, height, width = table[i, 0], table[i, 1], table[i, 2]
         first = width + TAIL
         stop = first + height * width
-        gray, higher = empty(stop + first + 1, np.uint8), empty(stop + first + 1, np.uint8)
-        summits = empty(len(gray), np.int32)
+        gray, higher = np.empty(stop + first + 1, np.uint8), np.empty(stop + first + 1, np.uint8)
+        summits = np.empty(len(gray), np.int32)
         for p in range(first, stop, 64):
             store(gray, p, load(flat, offset + p - first, 64))
         for p in range(first, stop, 64):
@@ -151,8 +150,8 @@ def _link_peaks(
     count = 0
     for start in range(first, stop, 64):
         count += count_ones(_passes(higher, start))
-    links, found = empty((3 * count + 1, 3), np.uint32), ZERO
-    steps = empty(9, np.int64)
+    links, found = np.empty((3 * count + 1, 3), np.uint32), ZERO
+    steps = np.empty(9, np.int64)
     steps[0] = steps[8] = 1
     steps[4] = -1
     for k in range(3):
@@ -202,12 +201,12 @@ def unite(parent: Indices, one: Any, other: Any) -> bool:
 @inlined
 def _merge(links: Indices, peaks: int, downwards: bool, changes: Counts) -> None:
     flip = np.uint32(255 if downwards else 0)
-    cursor = zeros(256, np.int64)
+    cursor = np.zeros(256, np.int64)
     for k in range(len(links)):
         cursor[links[k, 0] ^ flip] += 1
     for level in range(255):
         cursor[level + 1] += cursor[level]
-    order, parent = empty(len(links), np.uint32), empty(peaks, np.uint32)
+    order, parent = np.empty(len(links), np.uint32), np.empty(peaks, np.uint32)
     for k in range(len(links)):
         cursor[links[k, 0] ^ flip] -= 1
         order[np.uint64(cursor[links[k, 0] ^ flip])] = k

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from gpufeat.backends.cpu.bits import Pixels, threshold
 from gpufeat.backends.planes import Counts, Layout, Planes
 from gpufeat.jit import compiled
-from gpufeat.jit_arrays import empty
 
 
 def upload(images: Sequence[Pixels]) -> Planes:
@@ -26,7 +25,7 @@ def pack(mask: Planes) -> NDArray[np.uint32]:
 
 @compiled
 def _pack(flat: Pixels, table: Counts, starts: Counts) -> NDArray[np.uint32]:
-    packed = empty(starts[-1], np.uint32)
+    packed = np.empty(starts[-1], np.uint32)
     for i in range(len(table)):
         words = threshold(flat, table, i, np.int64(1), np.int64(255)).view(np.uint32)
         count = (table[i, 2] + 31) // 32

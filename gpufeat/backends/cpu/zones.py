@@ -10,7 +10,6 @@ from gpufeat.backends.cpu.simd import arange, as_type, bits, load, maximum, mini
 from gpufeat.backends.interface import NO_ZONE, RINGS, SECTORS
 from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
-from gpufeat.jit_arrays import empty
 
 FAR = 32_767  # beyond any ring, and its square fits 32 bits twice
 LANES = 16
@@ -39,7 +38,7 @@ def _zones(
         # No distance beyond the outermost edges changes a ring, so the search stops there.
         limit, pitch = max(-edges[i, 0], edges[i, RINGS - 2], 0) + 1, 3 * width + 2 * LANES
         # For pixels inside and outside, the squared gap in each column; the margins are far.
-        squares = empty(2 * pitch, np.int32)
+        squares = np.empty(2 * pitch, np.int32)
         squares[:] = FAR * FAR
         for y in range(height):
             for x in range(0, width, LANES):
@@ -83,7 +82,7 @@ def _sectors(axes: Counts, i: int, y: int, first: int) -> Any:
 @inlined
 def _column_gaps(flat: Pixels, offset: int, height: int, width: int) -> NDArray[np.uint16]:
     """The distance up or down to the nearest pixel across the border."""
-    gaps = empty(height * width + LANES, np.uint16)
+    gaps = np.empty(height * width + LANES, np.uint16)
     gaps[:] = FAR
     for sweep in range(2):
         for k in range(1, height):

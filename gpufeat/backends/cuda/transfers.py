@@ -13,7 +13,6 @@ from gpufeat.backends.pending import Pending, eager
 from gpufeat.backends.planes import Counts, Layout, Planes, groups, starts_of
 from gpufeat.backends.stack import Array
 from gpufeat.jit import compiled
-from gpufeat.jit_arrays import empty
 
 
 def upload(gpu: Launcher, images: Sequence[NDArray[np.uint8]]) -> Planes:
@@ -54,7 +53,7 @@ async def fetch_as_runs(gpu: Launcher, array: Array, starts: Counts) -> NDArray[
 @compiled
 def _expanded(runs: NDArray[np.uint32], firsts: Counts, starts: Counts) -> NDArray[np.uint32]:
     """A run is its place in its piece, and its word."""
-    words = empty(starts[-1], np.uint32)
+    words = np.empty(starts[-1], np.uint32)
     for piece in range(len(starts) - 1):
         stop = starts[piece + 1]
         for run in range(firsts[piece + 1] - 1, firsts[piece] - 1, -1):
