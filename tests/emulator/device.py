@@ -10,7 +10,7 @@ from skimage import filters, morphology
 from gpufeat.backends.cuda.backend import CudaBackend
 from gpufeat.backends.cuda.device import STAGING_BYTES
 from gpufeat.backends.cuda.lane import Lane
-from gpufeat.backends.cuda.pinned import FILES_SHARE, PinnedBudget
+from gpufeat.backends.cuda.pinned import MOST_BYTES, PinnedBudget
 from gpufeat.backends.cuda.sources import source_of
 from tests.emulator import build
 from tests.emulator.arrays import DeviceArray, Namespace
@@ -42,7 +42,9 @@ class EmulatedDevice:
         """`checked` names the files whose accesses are watched; `sources` replaces files' text."""
         self.xp = CallersNamespace(memory)
         self.launched = set()
-        self.budget = PinnedBudget(lambda size: np.full(size, 0x5A, np.uint8), lambda: None)
+        self.budget = PinnedBudget(
+            lambda size: np.full(size, 0x5A, np.uint8), lambda: None, MOST_BYTES
+        )
         self._seed, self._checked, self.sources = 0, checked, sources or {}
         self._staged, self._staging, self._downloads = [], 0, []
         self.current, self.calls = Lane(self._synchronize), Counter()
@@ -93,7 +95,7 @@ class EmulatedDevice:
 
     def pinned(self, size):
         self._call()
-        return self.budget.empty(size, FILES_SHARE)
+        return self.budget.empty(size)
 
     def send(self, target, pinned):
         assert (target.shape, target.dtype) == (pinned.shape, pinned.dtype)

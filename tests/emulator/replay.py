@@ -18,7 +18,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from gpufeat.backends.cuda.lane import Lane
-from gpufeat.backends.cuda.pinned import FILES_SHARE, PinnedBudget
+from gpufeat.backends.cuda.pinned import MOST_BYTES, PinnedBudget
 from tests.emulator.device import EmulatedDevice
 
 H100_BYTES = 84_400_000_000  # free, beside a context
@@ -126,7 +126,7 @@ class ReplayedDevice:
         self._idle_lanes, self._thread = LifoQueue(), threading.local()
         self._idle_pages = defaultdict(list)
         self._pinning = threading.RLock()
-        self.budget = PinnedBudget(self._pin, lambda: None)
+        self.budget = PinnedBudget(self._pin, lambda: None, MOST_BYTES)
         self.on_wait = lambda: None
 
     def _pin(self, size):
@@ -166,7 +166,7 @@ class ReplayedDevice:
         return self._thread.lane
 
     def pinned(self, size):
-        return self.budget.empty(size, FILES_SHARE)
+        return self.budget.empty(size)
 
     def send(self, target, pinned):
         _count(copies=1, pageable_copies=not _is_pinned(pinned))

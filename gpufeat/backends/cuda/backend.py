@@ -33,6 +33,23 @@ from gpufeat.backends.cuda.launcher import Launcher
 MIN_LANES, MAX_LANES = 3, 8
 BYTES_PER_PIXEL = 70  # skin needs 62 at its peak; noise needs 100, and then batches halve
 MAX_BATCH_PIXELS = 160_000_000  # the host's cost is by the batch, but it holds one for each lane
+# Pinned bytes for each pixel of a batch. Beside the lanes' batches, one waits and one is filled.
+FILE_BYTES, COUNT_BYTES, WAITING_BATCHES = 2, 1, 2
+READ_AHEAD_BYTES = 2**28
+
+
+def plan_batches(device_bytes: int, pinned_bytes: int) -> tuple[int, int]:
+    """The number of lanes and the pixels of a batch, which fit both kinds of memory."""
+
+    def pixels(lanes: int) -> int:
+        pinned = FILE_BYTES * (lanes + WAITING_BATCHES) + COUNT_BYTES * lanes
+        for_batches = max(pinned_bytes - READ_AHEAD_BYTES, READ_AHEAD_BYTES)
+        return min(device_bytes // (BYTES_PER_PIXEL * lanes), for_batches // pinned)
+
+    roomy = [
+        lanes for lanes in range(MIN_LANES, MAX_LANES + 1) if pixels(lanes) >= MAX_BATCH_PIXELS
+    ]
+    return (roomy[-1], MAX_BATCH_PIXELS) if roomy else (MIN_LANES, pixels(MIN_LANES))
 
 
 class CudaBackend(Launcher):
@@ -43,10 +60,8 @@ class CudaBackend(Launcher):
         self.name = f"cuda ({device.name})"
         self.pinned, self.adopt = device.pinned, device.adopt
         weakref.finalize(self, device.release).atexit = False
-        room = device.free_bytes() // BYTES_PER_PIXEL
-        lanes = min(max(room // MAX_BATCH_PIXELS, MIN_LANES), MAX_LANES)
+        lanes, self.batch_pixels = plan_batches(device.free_bytes(), device.budget.limit)
         self.lanes: int | None = lanes
-        self.batch_pixels = min(room // lanes, MAX_BATCH_PIXELS)
 
     def lane(self) -> AbstractContextManager[Any]:
         return self.device.lane()

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.backends.cuda.lane import Lane
-from gpufeat.backends.cuda.pinned import FILES_SHARE, PinnedBudget
+from gpufeat.backends.cuda.pinned import PinnedBudget, host_budget
 from gpufeat.backends.cuda.sources import Kernel, all_kernels, source_of
 from gpufeat.backends.stack import Array
 from gpufeat.jit import compiling
@@ -27,6 +27,7 @@ _OUT_OF_MEMORY = 2  # the status, in the driver and in the runtime
 class Device(Protocol):
     name: str
     xp: Any
+    budget: PinnedBudget
 
     @property
     def identity(self) -> str | None:
@@ -128,8 +129,8 @@ class CupyDevice:
 
         self.xp = cupy
         self._pool = cupy.get_default_memory_pool()
-        self._pinned = PinnedBudget(
-            self._pin, cupy.get_default_pinned_memory_pool().free_all_blocks
+        self.budget = PinnedBudget(
+            self._pin, cupy.get_default_pinned_memory_pool().free_all_blocks, host_budget()
         )
         self._errors = cupy.cuda.runtime.CUDARuntimeError, cupy.cuda.driver.CUDADriverError
         self._card = cupy.cuda.Device(number)
@@ -166,7 +167,7 @@ class CupyDevice:
         with suppress(*self._errors):  # a device that has failed takes nothing back
             self._card.synchronize()
             self._pool.free_all_blocks()
-            self._pinned.release()
+            self.budget.release()
 
     @contextmanager
     def lane(self) -> Iterator[None]:
@@ -201,7 +202,7 @@ class CupyDevice:
         pinned, sent = lane.buffers[0]
         sent.synchronize()
         if len(pinned) < target.size:
-            pinned = self._pinned.empty(1 << (target.size - 1).bit_length())
+            pinned = self.budget.empty(1 << (target.size - 1).bit_length())
             lane.buffers[0] = pinned, sent
         yield pinned[: target.size]
         target.set(pinned[: target.size], lane.stream)
@@ -209,10 +210,10 @@ class CupyDevice:
 
     def pinned(self, size: int) -> NDArray[np.uint8]:
         self._card.use()
-        return self._pinned.empty(size, FILES_SHARE)
+        return self.budget.empty(size)
 
     def _pinned_like(self, array: Any) -> NDArray[Any]:
-        return self._pinned.empty(array.nbytes).view(array.dtype).reshape(array.shape)
+        return self.budget.empty(array.nbytes).view(array.dtype).reshape(array.shape)
 
     def _pin(self, size: int) -> NDArray[np.uint8] | None:
         import cupyx

@@ -1,5 +1,6 @@
 """Pinned host memory within a budget. Past it, copies go through pageable memory, only slower."""
 
+import os
 import weakref
 from collections import Counter
 from collections.abc import Callable
@@ -8,9 +9,15 @@ from threading import RLock
 import numpy as np
 from numpy.typing import NDArray
 
-BUDGET_BYTES = 2**30
-FILES_SHARE = 0.75  # the rest is kept for the lanes, whose copies would otherwise wait
+MOST_BYTES, HOST_SHARE = 2**32, 0.25
 _LEAST_BLOCK = 512
+
+
+def host_budget() -> int:
+    """The files and counts under way need this memory in any case, whether pinned or not."""
+    return min(
+        int(HOST_SHARE * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")), MOST_BYTES
+    )
 
 
 class PinnedBudget:
@@ -20,7 +27,7 @@ class PinnedBudget:
         self,
         allocate: Callable[[int], NDArray[np.uint8] | None],
         free_idle: Callable[[], None],
-        limit: int = BUDGET_BYTES,
+        limit: int,
     ) -> None:
         """`allocate` gives None if the system refuses."""
         self._allocate, self._free_idle, self.limit = allocate, free_idle, limit
@@ -28,10 +35,10 @@ class PinnedBudget:
         self.held = 0
         self._lock = RLock()  # a finalizer may run inside it
 
-    def empty(self, size: int, share: float = 1) -> NDArray[np.uint8]:
-        """Pinned bytes while all that is held stays within `share` of the limit."""
+    def empty(self, size: int) -> NDArray[np.uint8]:
+        """Pinned bytes while all that is held stays within the limit."""
         block = max(1 << (size - 1).bit_length(), _LEAST_BLOCK)
-        if not size or not self._reserve(block, int(share * self.limit)):
+        if not size or not self._reserve(block):
             return np.empty(size, np.uint8)
         if (array := self._allocate(size)) is None:
             with self._lock:
@@ -47,16 +54,16 @@ class PinnedBudget:
             self.held -= sum(block * count for block, count in idle.items())
             self._free_idle()
 
-    def _reserve(self, block: int, allowed: int) -> bool:
+    def _reserve(self, block: int) -> bool:
         with self._lock:
             if self._idle[block]:
                 self._idle[block] -= 1
                 return True
-            if self.held + block > allowed:
+            if self.held + block > self.limit:
                 idle = sum(size * count for size, count in self._idle.copy().items())
-                if idle > allowed // 2:  # freeing waits for the device, so it has to be worth it
+                if idle > self.limit // 2:  # freeing waits for the device, so it has to be worth it
                     self.release()
-            if fits := self.held + block <= allowed:
+            if fits := self.held + block <= self.limit:
                 self.held += block
             return fits
 

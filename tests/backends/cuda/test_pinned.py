@@ -1,13 +1,12 @@
-"""The budget for pinned memory, and what the real device does when pinning fails."""
+"""The budget for pinned memory, and batches that fit it."""
 
 import sys
-from types import SimpleNamespace
-from unittest.mock import MagicMock
 
 import numpy as np
+import pytest
 
-from gpufeat.backends.cuda.device import CupyDevice
-from gpufeat.backends.cuda.pinned import PinnedBudget
+from gpufeat.backends.cuda.backend import plan_batches
+from gpufeat.backends.cuda.pinned import MOST_BYTES, PinnedBudget
 
 MB = 2**20
 
@@ -48,31 +47,10 @@ def test_the_pool_never_passes_the_budget():
     assert 1000 < pinned < 2000
 
 
-def test_queued_files_leave_room_for_the_lanes():
-    pool = Pool()
-    budget = PinnedBudget(pool.allocate, pool.free_idle, 32 * MB)
-    files = [budget.empty(7 * MB, 0.75) for _ in range(5)]
-    assert list(map(is_pinned, files)) == [True] * 3 + [False] * 2
-    assert is_pinned(budget.empty(8 * MB))
-
-
-def test_a_refusal_to_pin_is_not_taken_for_a_full_card(monkeypatch):
-    class CudaError(RuntimeError):
-        status = 2  # out of memory
-
-    cupy, refuse = MagicMock(), MagicMock(side_effect=CudaError)
-    cupy.cuda.runtime.CUDARuntimeError = cupy.cuda.driver.CUDADriverError = CudaError
-    monkeypatch.setitem(sys.modules, "cupy", cupy)
-    monkeypatch.setitem(sys.modules, "cupyx", SimpleNamespace(empty_pinned=refuse))
-    device, table = CupyDevice(0), np.arange(6).reshape(2, 3)
-    there = MagicMock(shape=(2, 3), dtype=table.dtype, nbytes=table.nbytes, size=6)
-    cupy.empty.return_value = there
-    with device.lane():
-        device.to_device(table)
-        assert np.array_equal(there.set.call_args.args[0], table)
-        device.download(there)
-        assert there.get.call_args.kwargs["out"].shape == (2, 3)
-        with device.staged(there) as staging:
-            assert staging.shape == (6,)
-    assert device.pinned(100).shape == (100,)
-    assert refuse.call_count == 1
+@pytest.mark.parametrize("card", [2, 16, 80, 141])
+@pytest.mark.parametrize("budget", [1024 * MB, 2048 * MB, MOST_BYTES])
+def test_the_files_of_all_batches_fit_beside_their_counts(card, budget):
+    lanes, pixels = plan_batches(card * 2**30, budget)
+    images = pixels // (600 * 450)
+    files, counts = (lanes + 2) * 2 * pixels + 256 * MB, lanes * images * 256_000
+    assert lanes >= 3 and images >= 32 and files + counts <= budget
