@@ -12,15 +12,21 @@ def pytest_configure(config):
     cache = TemporaryDirectory(prefix="gpufeat-cache-", ignore_cleanup_errors=True)
     os.environ["GPUFEAT_CACHE"] = cache.name
     config.add_cleanup(cache.cleanup)
+    if config.getoption("mock_gpu"):
+        from tests.emulator.mock_runtime import install
+
+        install()
 
 
 def pytest_addoption(parser):
     parser.addoption("--rounds", type=int, default=1, help="repeat each GPU comparison")
+    parser.addoption("--mock-gpu", action="store_true", help="run CuPy on a mock CUDA runtime")
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         name, reason = find_gpu()
+        assert name or not item.config.getoption("mock_gpu"), reason
         if not name:
             pytest.skip(reason or "there is no GPU")
 

@@ -14,6 +14,7 @@ from gpufeat.backends.cuda.sources import all_kernels
 from gpufeat.backends.expressions import C_TYPES
 
 HERE = Path(__file__).parent
+FOLDER = Path(tempfile.gettempdir()) / f"gpufeat-emulator-{os.getuid()}"
 COMMON = ["-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing", "-U_FORTIFY_SOURCE"]
 CHECKED = [
     "-O1",
@@ -27,11 +28,10 @@ class KernelFault(AssertionError):
     """A race, a bad access or a deadlock."""
 
 
-def _made(text, suffix, *options):
+def compiled(text, suffix, *options):
     """The output of g++, kept under the hash of all that went in."""
-    folder = Path(tempfile.gettempdir()) / f"gpufeat-emulator-{os.getuid()}"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    target = folder / (hashlib.sha256(f"{text}{options}".encode()).hexdigest()[:24] + suffix)
+    FOLDER.mkdir(mode=0o700, exist_ok=True)
+    target = FOLDER / (hashlib.sha256(f"{text}{options}".encode()).hexdigest()[:24] + suffix)
     if not target.exists():
         partial = target.with_suffix(f".{os.getpid()}")
         subprocess.run(["g++", *options, "-o", partial], input=text, text=True, check=True)
@@ -40,7 +40,7 @@ def _made(text, suffix, *options):
 
 
 def _object(text, *options):
-    return _made(text, ".o", *COMMON, *options, "-c", "-x", "c++", "-")
+    return compiled(text, ".o", *COMMON, *options, "-c", "-x", "c++", "-")
 
 
 @cache
@@ -57,34 +57,40 @@ def library(file, source, checked):
             indices = ",".join(map(str, range(len(kernel.parameters))))
             entries += f"""extern "C" __attribute__((visibility("default")))
                 void run_{kernel.name}() {{ call({kernel.name}, Indices<{indices}>()); }}\n"""
-    text = (HERE / "cuda.h").read_text().replace("#pragma once", "") + source
-    text += "template <int...> struct Indices {};" + entries
-    kernels = _object(text, *(CHECKED if checked else ["-O2"]))
+    source += "template <int...> struct Indices {};" + entries
+    return linked(source, *(CHECKED if checked else ["-O2"]))
+
+
+def linked(source, *options):
+    """CUDA C++ as a loaded library, with the scheduler of its threads."""
+    kernels = _object((HERE / "cuda.h").read_text().replace("#pragma once", "") + source, *options)
     runtime = _object((HERE / "runtime.cpp").read_text(), "-O2")
-    loaded = ctypes.CDLL(_made("", ".so", "-shared", "-Wl,-z,defs", kernels, runtime))
+    loaded = ctypes.CDLL(compiled("", ".so", "-shared", "-Wl,-z,defs", kernels, runtime))
     loaded.launch.restype = ctypes.c_char_p
     return loaded
 
 
-def launch(loaded, kernel, grid, arguments, seed):
+def launch(loaded, entry, grid, threads, arguments, seed=0):
     """`arguments` are NumPy arrays and scalars."""
     values = [value.ctypes.data if value.ndim else int(value) for value in arguments]
     bounds = [at for a in arguments if a.ndim for at in (a.ctypes.data, a.ctypes.data + a.nbytes)]
     error = loaded.launch(
-        getattr(loaded, f"run_{kernel.name}"),
+        loaded[entry],
         *((ctypes.c_longlong * len(values))(*values), len(values)),
         *((ctypes.c_longlong * len(bounds))(*bounds), len(bounds) // 2),
-        *(*grid, kernel.threads, seed),
+        *(*grid, threads, seed),
     )
     if error:
-        raise KernelFault(f"{kernel.name}: {error.decode()}")
+        raise KernelFault(f"{entry}: {error.decode()}")
 
 
 @cache
 def _loop(body):
     text = f"""extern "C" void loop(long size, void** arrays) {{
         for (long k = 0; k < size; ++k) {{ {body} }} }}"""
-    return ctypes.CDLL(_made(text, ".so", "-w", "-fPIC", "-shared", "-nostdlib", "-xc++", "-")).loop
+    return ctypes.CDLL(
+        compiled(text, ".so", "-w", "-fPIC", "-shared", "-nostdlib", "-xc++", "-")
+    ).loop
 
 
 def run_elementwise(code, inputs, outputs):

@@ -21,7 +21,7 @@ void atomic_access(const void* address, int size);
 
 template <typename T> inline T min(T a, T b) { return a < b ? a : b; }
 template <typename T> inline T max(T a, T b) { return a > b ? a : b; }
-inline int abs(int value) { return value < 0 ? -value : value; }
+extern "C" int abs(int value) noexcept;
 inline int __popc(unsigned word) { return __builtin_popcount(word); }
 inline int __ffs(unsigned word) { return __builtin_ffs(word); }
 

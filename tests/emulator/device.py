@@ -130,7 +130,7 @@ class EmulatedDevice:
         source = self.sources.get(kernel.file) or source_of(kernel.file)
         loaded = build.library(kernel.file, source, kernel.file in self._checked)
         unwrapped = [a.memory if isinstance(a, DeviceArray) else a for a in arguments]
-        build.launch(loaded, kernel, grid, unwrapped, self._seed)
+        build.launch(loaded, f"run_{kernel.name}", grid, kernel.threads, unwrapped, self._seed)
 
     def elementwise(self, code, inputs, outputs):
         self._call()
