@@ -6,7 +6,7 @@
 
 SMALL holds HAM10000's files and LARGE those of ISIC 2020, 24 MP among them; both are repeated to
 any count. Each stage is a process with a time limit, so one that fails does not stop the others.
-DIR gets PART.json, for `bench.gpu.publish`, and PART.log.
+DIR gets PART.json with the results, and PART.log.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from bench.gpu import faults, host, tables
+from bench.gpu import faults, host
 from bench.gpu.machine import commit, hardware
 from bench.gpu.setup import Setup
 from bench.gpu.stages import PARTS, STAGES, WARM_UP
@@ -87,7 +87,7 @@ def main():
             print(f"{stage}: {verdict} ({time.perf_counter() - started:.0f} s)", flush=True)
             saved = json.dumps(run | {"stages": results}, indent=1)
             (options.output / f"{options.part}.json").write_text(saved)
-    print(tables.sections(run | {"stages": results}))
+    print(saved)
     return int(any("failed" in result for result in results.values()))
 
 

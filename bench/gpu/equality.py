@@ -29,7 +29,7 @@ def _compared(paths, count, settings, **how):
     notices = []
     with tempfile.TemporaryDirectory() as scratch:
         table = partial(_table, repeated(paths, count, Path(scratch, "images")), settings)
-        summary, ours = table(backend="cuda", say=notices.append, **how)
+        summary, ours = table(backend="cuda", warn=notices.append, **how)
         equal = ours.equals(table(backend="cpu")[1])
     on_device = summary.on_device
     found = (

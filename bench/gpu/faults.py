@@ -8,7 +8,7 @@ if the ordinary run then says so, and ends with the CPU's table in every bit.
 
 import argparse
 import warnings
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,13 +19,12 @@ from typer.testing import CliRunner
 
 import gpufeat
 from bench.gpu.fault_list import EDITS, FAILURES, Edit
+from bench.gpu.setup import in_place_of_the_gpu
 from gpufeat.backends import choice
-from gpufeat.backends.cuda import device as cuda
 from gpufeat.backends.cuda.backend import CudaBackend
 from gpufeat.backends.cuda.sources import KERNELS, all_kernels, source_of
 from gpufeat.cli import app
 from gpufeat.diagnostics.sample_files import SIZE, sample_image, write_sample_files
-from gpufeat.run import batching
 from gpufeat.run.cross_check import CrossCheck
 
 BATCH, FILES = 12, 14  # two batches
@@ -91,15 +90,11 @@ def broken(fault, card):
         else:
             raise RuntimeError("cudaErrorLaunchOutOfResources")
 
-    with ExitStack() as stack:
-        for owner, name, value in (
-            (device, "run", run),
-            (choice, "find_gpu", lambda: (device.name, None)),
-            (cuda, "current_device", lambda: device),
-            (CudaBackend, "batch_images", BATCH),
-            (batching, "FILLING_SECONDS", 3600),  # a slow host must not change the batches
-        ):
-            stack.enter_context(patch.object(owner, name, value))
+    with (
+        in_place_of_the_gpu(device),
+        patch.object(device, "run", run),
+        patch.object(CudaBackend, "batch_images", BATCH),
+    ):
         yield device
 
 

@@ -4,14 +4,13 @@ import os
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 from bench.gpu.setup import JOBS, repeated, with_failures
 from gpufeat.extraction.table_file import extract_to_file
 from gpufeat.run.engine import usable_cores
 
-SECONDS = (
-    12  # the least for a run to count: worker processes are at work before its first fifth ends
-)
+SECONDS = 12  # at least, so that worker processes have begun before the first fifth of a run ends
 
 
 def rates(backend, cores, setup):
@@ -31,6 +30,14 @@ def rates(backend, cores, setup):
     return with_failures({"cores": usable_cores(), "jobs": jobs}, sorted(set(notices)))
 
 
+def with_host_decoding(cores, setup):
+    """The GPU only counts. Beside `rates`, this tells whether its decoder earns its place."""
+    with patch("gpufeat.run.engine.Feeder", lambda *_: None):
+        result = rates("cuda", cores, setup)
+    assert not any(job["decoded_on_device"] for job in result["jobs"].values())
+    return result
+
+
 def _run(paths, count, settings, backend, notices):
     marks = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -41,7 +48,7 @@ def _run(paths, count, settings, backend, notices):
             Path(scratch, "table.parquet"),
             settings,
             backend=backend,
-            say=notices.append,
+            warn=notices.append,
             progress=lambda done, _: marks.append((done, time.perf_counter())),
         )
         ended, used = time.perf_counter(), time.process_time() - used

@@ -125,7 +125,7 @@ def extract(source, settings, device, batch, workers):
         def __init__(self, device):
             super().__init__(device)
             self.batch_images = self.least_images = batch
-            self.batch_pixels = self.batch_bytes = 2**40
+            self.batch_pixels = 2**40
 
     with in_place_of_the_gpu(device), patch.object(cuda, "CudaBackend", Batched):
         how = {"backend": "cuda", "workers": workers, "warn": sys.exit}
@@ -134,7 +134,7 @@ def extract(source, settings, device, batch, workers):
     assert summary.on_device == summary.computed > 0 and not summary.failed, summary
 
 
-def measure(originals, settings, container, scratch):
+def measure(originals, settings, container, rounds, scratch):
     from tests.emulator import replay
 
     recorder, clocks, few = replay.RecordingDevice(), Clocks(), len(originals)
@@ -143,7 +143,7 @@ def measure(originals, settings, container, scratch):
     planned = cuda.CudaBackend(device)
     weight = sum(max(600 * 450, path.stat().st_size // 2) for path in originals)
     batch = few * (planned.batch_pixels // weight)
-    count = 2 * planned.lanes * batch
+    count = rounds * planned.lanes * batch
     source = packed(repeated(originals, count, scratch / "many"), container)
     print(f"{count:,} images in batches of {batch}, on {planned.lanes} lanes\n")
 
@@ -181,6 +181,7 @@ def main(arguments):
     parser.add_argument("--emulate", action="store_true", help="implied: no card is ever used")
     parser.add_argument("--recipe", choices=RECIPES, default="full")
     parser.add_argument("--container", choices=["zip", "hdf5"], help="default: as FILES are")
+    parser.add_argument("--rounds", type=int, default=2, help="batches for each lane")
     options = parser.parse_args(arguments)
     with TemporaryDirectory() as scratch:
         if not hasattr(ctypes.PyDLL(None), "read_clocks"):
@@ -197,5 +198,6 @@ def main(arguments):
         reuse_freed_memory()
         # That check decodes one image again, which is not in the recording.
         with patch("gpufeat.run.cross_check.CrossCheck._has_wrong_pixels", lambda *_: False):
-            measure(originals, Settings.of(options.recipe), options.container or own, Path(scratch))
+            settings, container = Settings.of(options.recipe), options.container or own
+            measure(originals, settings, container, options.rounds, Path(scratch))
     return 0

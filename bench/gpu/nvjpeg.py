@@ -33,8 +33,9 @@ class Ours:
         self.feeder = Feeder(setup.settings("full"), self.backend)
 
     def load(self, paths):
-        loaded = self.feeder([Item(Source.of_file(path)) for path in paths])
-        return [sample and sample.pixels for _, sample in loaded]
+        items, feeder = [Item(Source.of_file(path)) for path in paths], self.feeder
+        parts = [feeder.load(items[part]).samples for part in feeder.tasks(items, 64, 8)]
+        return [sample and sample.pixels for part in parts for sample in part]
 
     def decode(self, paths, to_host=False):
         images = self.load(paths)
@@ -110,7 +111,7 @@ def _plain_jpegs(ours, paths, folder):
         (image,) = ours.load([path])
         if not isinstance(image, Encoded):
             continue
-        (copy := folder / f"{n}.jpg").write_bytes(image.buffer[image.start : image.stop])
+        (copy := folder / f"{n}.jpg").write_bytes(image.stream)
         (image,) = ours.load([copy])  # outside its DICOM file, a frame follows its own EXIF tag
         if not isinstance(image, Encoded) or image.orientation != 1:
             continue

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bench.gpu import checks, equality, files, kernels, nvjpeg, rates, versus_peer
+from bench.gpu import checks, equality, files, kernels, nvjpeg, rates
 
 # Every part begins by compiling, for which a fresh machine needs much of this time.
 WARM_UP = {"warm_up": (equality.warm_up, 160)}
@@ -16,12 +16,16 @@ PARTS = {
     },
     "sanitizers": {"sanitizers": (checks.sanitizers, 420)},
     "files": {
-        "gpu_files": (partial(files.rates, "cuda", None), 110),
-        "gpu_files_4_cores": (partial(files.rates, "cuda", 4), 110),
+        "gpu_files": (partial(files.rates, "cuda", None), 105),
+        "gpu_files_4_cores": (partial(files.rates, "cuda", 4), 105),
+        "host_decoding": (partial(files.with_host_decoding, None), 105),
+        "host_decoding_4_cores": (partial(files.with_host_decoding, 4), 105),
+    },
+    "cpu": {
         "cpu_files": (partial(files.rates, "cpu", None), 130),
         "cpu_files_1_core": (partial(files.rates, "cpu", 1), 70),
     },
-    "peers": {"nvjpeg": (nvjpeg.compare, 180), "peer": (versus_peer.compare, 240)},
+    "peers": {"nvjpeg": (nvjpeg.compare, 180)},
     "profile": {
         "kernels": (kernels.profile, 110),
         "decoded": (rates.decoded, 110),

@@ -16,7 +16,7 @@ THUMBNAIL = 128  # the side of every thumbnail, whatever the image's aspect
 class StackOps(Protocol):
     """A stack is an (images, THUMBNAIL, THUMBNAIL) array; no operation mixes its images.
 
-    Shared code may also use views, `max` over `axis=(1, 2)`, `xp.concatenate` and `xp.zeros`.
+    Shared code may also use views, and `xp.concatenate`, `xp.max` and `xp.zeros`.
     Its arithmetic begins with `expressions.lazy`, and floats stay on the host. The stacks that
     these operations take may be such expressions.
     """

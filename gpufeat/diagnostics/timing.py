@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def images_per_second(engine: Engine, samples: Sequence[Sample], seconds: float 
 
 
 def steady_rate(
-    run: Callable[[Sequence[T]], Iterator[Block[Any]]], items: Sequence[T], seconds: float = 2
+    run: Callable[[Sequence[T]], Iterator[Block]], items: Sequence[T], seconds: float = 2
 ) -> float:
     """Images a second on all of the engine's threads: the items repeat until a run is long."""
     work, warm = list(items), False

@@ -35,7 +35,7 @@ def _seed(ops: StackOps, grey: Array, field: Array) -> tuple[Array, NDArray[np.i
     for rows in (down, down[::-1]):
         for columns in (down, down[::-1]):
             outwards = field * ops.constant(rows[:, None] + columns)
-            furthest = ops.evaluate(outwards).max(axis=(1, 2))[:, None, None]
+            furthest = ops.xp.max(ops.evaluate(outwards), axis=(1, 2))[:, None, None]
             patches.append(field & (outwards + PATCH > furthest))
     counts = results(ops.histogram(grey, patch) for patch in patches)
     levels = percentiles(np.stack(counts), [50])[..., 0]

@@ -46,8 +46,8 @@ def most_central(ops: StackOps, mask: Array) -> Array:
     """The region with the most pixels near the centre; of equals, the last in raster order."""
     labels, mask, order = ops.label(mask), lazy(mask), lazy(ops.constant(RASTER_ORDER))
     sums = ops.region_sums(labels, mask * ops.constant(CENTRALITY))
-    best = mask & (lazy(sums) == sums.max(axis=(1, 2))[:, None, None])
-    last = order == ops.evaluate(best * order).max(axis=(1, 2))[:, None, None]
+    best = mask & (lazy(sums) == ops.xp.max(sums, axis=(1, 2))[:, None, None])
+    last = order == ops.xp.max(ops.evaluate(best * order), axis=(1, 2))[:, None, None]
     return lazy(ops.region_sums(labels, last.astype(np.int32))) > 0
 
 

@@ -43,7 +43,7 @@ def _method(function):
     return call
 
 
-for _name in ("reshape", "view", "copy", "swapaxes", "max"):
+for _name in ("reshape", "view", "swapaxes"):
     setattr(DeviceArray, _name, _method(getattr(np.ndarray, _name)))
 
 
@@ -77,7 +77,13 @@ class Namespace:
         return self.wrap(np.concatenate([_operand(array) for array in arrays], axis))
 
     def ascontiguousarray(self, array):
-        return array if array.flags.c_contiguous else array.copy()
+        return array if array.flags.c_contiguous else self.copy(array)
+
+    def copy(self, array):
+        return self.wrap(_operand(array).copy())
+
+    def max(self, array, axis):
+        return self.wrap(_operand(array).max(axis))
 
     def zeros(self, shape, dtype):
         return self.wrap(np.zeros(shape, dtype))

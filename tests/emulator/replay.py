@@ -74,12 +74,6 @@ class Shape:
     def reshape(self, *shape):
         return Shape(_contiguous(self)._like.reshape(*shape))
 
-    def copy(self):
-        return _computed(self.shape, self.dtype)
-
-    def max(self, axis):
-        return _computed(tuple(np.delete(self.shape, axis).tolist()), self.dtype)
-
 
 def _empty(shape, dtype):
     return Shape(_without_memory(shape, dtype))
@@ -91,8 +85,16 @@ def _computed(shape, dtype):
     return array
 
 
+def _copy(array):
+    return _computed(array.shape, array.dtype)
+
+
+def _max(array, axis):
+    return _computed(tuple(np.delete(array.shape, axis).tolist()), array.dtype)
+
+
 def _contiguous(array):
-    return array if array.flags.c_contiguous else array.copy()
+    return array if array.flags.c_contiguous else _copy(array)
 
 
 def _concatenate(arrays, axis=0):
@@ -117,6 +119,8 @@ class ReplayedDevice:
         ndarray=Shape,
         empty=_empty,
         zeros=_empty,
+        copy=_copy,
+        max=_max,
         concatenate=_concatenate,
         ascontiguousarray=_contiguous,
     )

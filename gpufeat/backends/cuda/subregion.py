@@ -19,7 +19,7 @@ async def region_changes(gpu: Launcher, gray: Planes) -> Counts:
 
     first_links = starts_of(link_counts.ravel())
     starts, links = gpu.ints(first_links), xp.empty((int(first_links[-1]) + 1, 2), np.int32)
-    cursors = starts.copy()
+    cursors = xp.copy(starts)
     gpu.launch("list_links", by_rows(layout), gray.data, layout.table, comparisons, cursors, links)
     grid = blocks(link_counts.sum(axis=2).max(axis=1), THREADS, 2)
     gpu.launch("climb_to_peaks", grid, *images, starts, parents, links)
