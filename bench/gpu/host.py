@@ -18,7 +18,7 @@ import zipfile
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
 from functools import wraps
-from inspect import isfunction
+from inspect import getmembers, isfunction
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -34,13 +34,13 @@ from gpufeat.settings import RECIPES, Settings
 
 RECORDED = 8  # images
 BUSY_WORKERS = 16
-PLANNERS = [name for name, value in vars(cuda.CudaBackend).items() if isfunction(value)]
+PLANNERS = [name for name, _ in getmembers(cuda.CudaBackend, isfunction) if name[0] != "_"]
 # A stage's time leaves out that of the stages which it calls. The self-check keeps all of its own.
 STAGES = {
     "Finding files": ["run.arguments:Inputs.find"],
     "Reading, hashing and headers": ["run.feeding:Feeder.load", "run.feeding:Feeder.tasks"],
     "Rows": ["run.engine:Engine._block"],
-    "Planning launches": [f"backends.cuda.backend:CudaBackend.{n}" for n in [*PLANNERS, "launch"]],
+    "Planning launches": [f"backends.cuda.backend:CudaBackend.{n}" for n in PLANNERS],
     "Decisions": ["run.engine:prepare"],
     "Formulas": ["run.engine:describe"],
     "Fingerprints": ["run.engine:fingerprints", "features.fingerprint:_texts"],

@@ -169,6 +169,13 @@ def as_type(_typing: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def viewed(_typing: Any, vector: Any, dtype: Any) -> Any:
+    """The same bits, as lanes of another width."""
+    kind = Vector(dtype.dtype, vector.count * vector.dtype.bitwidth // dtype.dtype.bitwidth)
+    return kind(vector, dtype), lambda _, builder, __, args: builder.bitcast(args[0], kind.native)
+
+
+@intrinsic
 def arange(_typing: Any, count: Any, dtype: Any) -> Any:
     kind = Vector(dtype.dtype, count.literal_value)
     return kind(count, dtype), lambda *_: kind.native(list(range(kind.count)))

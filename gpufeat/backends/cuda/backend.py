@@ -5,29 +5,11 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from gpufeat.backends import stack_planes
-from gpufeat.backends.cuda import (
-    cleaning,
-    convolution,
-    glcm,
-    hair,
-    hashing,
-    intake,
-    ks,
-    patches,
-    percolation,
-    pointwise,
-    regions,
-    relief,
-    scales,
-    sfta,
-    stack,
-    statistics,
-    subregion,
-    transfers,
-    zones,
-)
+from gpufeat.backends.cuda import hashing, intake, transfers
+from gpufeat.backends.cuda.counters import Counters
 from gpufeat.backends.cuda.device import Device
-from gpufeat.backends.cuda.launcher import Launcher
+from gpufeat.backends.cuda.filters import Filters
+from gpufeat.backends.cuda.stack import ThumbnailOps
 
 # While some batches wait for decisions on the host, others keep the card busy.
 MIN_LANES, MAX_LANES = 3, 8
@@ -52,7 +34,7 @@ def plan_batches(device_bytes: int, pinned_bytes: int) -> tuple[int, int]:
     return (roomy[-1], MAX_BATCH_PIXELS) if roomy else (MIN_LANES, pixels(MIN_LANES))
 
 
-class CudaBackend(Launcher):
+class CudaBackend(Filters, Counters, ThumbnailOps):
     least_images, batch_images = 256, 1024
 
     def __init__(self, device: Device) -> None:
@@ -69,39 +51,5 @@ class CudaBackend(Launcher):
     upload = intake.upload
     hashes = hashing.hashes
     pack = transfers.pack
-    gray = cleaning.gray
-    median3 = cleaning.median3
-    extreme = cleaning.extreme
-    ridges = hair.ridges
-    trace_lines = hair.trace_lines
-    inpaint = hair.inpaint
-    paint = cleaning.paint
-    binomial = scales.binomial
-    decimate = scales.decimate
-    thumbnails = scales.thumbnails
-    enlarge = scales.enlarge
-    field_gray = patches.field_gray
-    settle_ellipses = patches.settle_ellipses
-    sample_ellipses = patches.sample_ellipses
-    ring_distances = ks.ring_distances
-    region_changes = subregion.region_changes
-    largest_regions = regions.largest_regions
-    fire_durations = percolation.fire_durations
-    borders = sfta.borders
-    channel_pairs = glcm.channel_pairs
-    masked_pairs = glcm.masked_pairs
-    lab = pointwise.lab
-    local_patterns = pointwise.local_patterns
-    bearings = relief.bearings
-    relief = relief.relief
-    zones = zones.zones
-    histograms = statistics.histograms
-    moments = statistics.moments
-    erode = stack.erode
-    dilate = stack.dilate
-    median = stack.median
     blur = stack_planes.blur
-    convolve = convolution.convolve
-    label = stack.label
-    region_sums = stack.region_sums
     histogram = stack_planes.histogram

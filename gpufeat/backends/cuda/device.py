@@ -3,10 +3,10 @@
 import platform
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, cached_property
 from queue import Empty, LifoQueue
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,57 +22,6 @@ Box = tuple[int, int]  # an odd height and width
 
 STAGING_BYTES = 2**25  # pinned memory is slow to get, so no larger piece is taken
 _OUT_OF_MEMORY = 2  # the status, in the driver and in the runtime
-
-
-class Device(Protocol):
-    name: str
-    xp: Any
-    budget: PinnedBudget
-
-    @property
-    def identity(self) -> str | None:
-        """The card, and the software that compiles for it and drives it. None if it is no card."""
-
-    def free_bytes(self) -> int: ...
-
-    def release(self) -> None:
-        """Give the pool's idle memory back to the card."""
-
-    def lane(self) -> AbstractContextManager[Any]:
-        """Puts the thread's work on a stream of its own."""
-
-    @property
-    def current(self) -> Lane:
-        """The lane that this thread is in."""
-
-    def staged(self, target: Array) -> AbstractContextManager[NDArray[np.uint8]]:
-        """Pinned bytes to fill. They are then copied to `target` while the host goes on."""
-
-    def pinned(self, size: int) -> NDArray[np.uint8]:
-        """For files that wait in the queue. It is pageable once the budget is spent."""
-
-    def send(self, target: Array, pinned: NDArray[np.uint8]) -> None:
-        """Copies while the host goes on, so `pinned` must stay as it is until the next wait."""
-
-    def adopt(self, array: Any) -> bool: ...
-
-    def to_device(self, host: NDArray[Any], lasting: bool = False) -> Array:
-        """Does not wait, up to STAGING_BYTES. A `lasting` array outlives the batch."""
-
-    def download(self, array: Array) -> NDArray[Any]:
-        """A host array, which is filled by the end of the lane's next wait."""
-
-    def run(self, kernel: Kernel, grid: Grid, arguments: Sequence[Any]) -> None: ...
-
-    def elementwise(self, code: str, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        """Run the code of an `expressions.Program` on each element. The inputs are broadcast."""
-
-    def erosion(self, stack: Array, box: Box) -> Array:
-        """Only by a box: cuCIM waits for the device three times to look at any other footprint."""
-
-    def dilation(self, stack: Array, box: Box) -> Array: ...
-
-    def median(self, stack: Array, size: int) -> Array: ...
 
 
 @cache
@@ -111,19 +60,21 @@ class _CupyLane(Lane):
         self.done.synchronize()
 
 
-def current_device() -> "CupyDevice":
+def current_device() -> "Device":
     import cupy
 
     return _device(cupy.cuda.Device().id)
 
 
 @cache
-def _device(number: int) -> "CupyDevice":
+def _device(number: int) -> "Device":
     """One for each card: CuPy pools memory by stream, so new streams could not reuse it."""
-    return CupyDevice(number)
+    return Device(number)
 
 
-class CupyDevice:
+class Device:
+    """One card. The emulator of the tests has the same methods, and no `identity`."""
+
     def __init__(self, number: int) -> None:
         import cupy
 
@@ -139,7 +90,8 @@ class CupyDevice:
         self._thread = threading.local()
 
     @cached_property
-    def identity(self) -> str:
+    def identity(self) -> str | None:
+        """Names the card, and the software that compiles for it and drives it."""
         import cucim
 
         cuda = self.xp.cuda
@@ -164,6 +116,7 @@ class CupyDevice:
         return min(free, self._pool.get_limit() or free)
 
     def release(self) -> None:
+        """Give the pool's idle memory back to the card."""
         with suppress(*self._errors):  # a device that has failed takes nothing back
             self._card.synchronize()
             self._pool.free_all_blocks()
@@ -171,6 +124,7 @@ class CupyDevice:
 
     @contextmanager
     def lane(self) -> Iterator[None]:
+        """Puts the thread's work on a stream of its own."""
         cuda = self.xp.cuda
         self._card.use()
         try:
@@ -193,10 +147,12 @@ class CupyDevice:
 
     @property
     def current(self) -> _CupyLane:
+        """The lane that this thread is in."""
         return self._thread.lane
 
     @contextmanager
     def staged(self, target: Array) -> Iterator[NDArray[np.uint8]]:
+        """Pinned bytes to fill. They are then copied to `target` while the host goes on."""
         lane = self.current
         lane.buffers.reverse()  # one is filled while the other is on its way
         pinned, sent = lane.buffers[0]
@@ -209,6 +165,7 @@ class CupyDevice:
         sent.record(lane.stream)
 
     def pinned(self, size: int) -> NDArray[np.uint8]:
+        """For files that wait in the queue. It is pageable once the budget is spent."""
         self._card.use()
         return self.budget.empty(size)
 
@@ -224,6 +181,7 @@ class CupyDevice:
             return None
 
     def send(self, target: Array, pinned: NDArray[np.uint8]) -> None:
+        """Copies while the host goes on, so `pinned` must stay as it is until the next wait."""
         self.current.in_flight.append(pinned)
         target.set(pinned, self.current.stream)
 
@@ -233,6 +191,7 @@ class CupyDevice:
         return here
 
     def to_device(self, host: NDArray[Any], lasting: bool = False) -> Array:
+        """Does not wait, up to STAGING_BYTES. A `lasting` array outlives the batch."""
         # The pool would cut a lasting array from a large block, and could then never free that.
         with self.xp.cuda.using_allocator(None) if lasting else nullcontext():
             array = self.xp.empty(host.shape, host.dtype)
@@ -245,6 +204,7 @@ class CupyDevice:
         return array
 
     def download(self, array: Array) -> NDArray[Any]:
+        """A host array, which is filled by the end of the lane's next wait."""
         pinned = self._pinned_like(array)
         self.current.in_flight.append(pinned)
         return array.get(out=pinned, blocking=False)
@@ -253,10 +213,12 @@ class CupyDevice:
         _function(kernel.name, self._card.id)(grid, (kernel.threads,), tuple(arguments))
 
     def elementwise(self, code: str, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        """Run the code of an `expressions.Program` on each element. The inputs are broadcast."""
         dtypes = (tuple(array.dtype for array in arrays) for arrays in (inputs, outputs))
         _elementwise(code, *dtypes)(*inputs, *outputs)
 
     def erosion(self, stack: Array, box: Box) -> Array:
+        """Only by a box: cuCIM waits for the device three times to look at any other footprint."""
         from cucim.skimage.morphology import erosion
 
         return erosion(stack, (1, *box), mode="ignore")

@@ -4,16 +4,42 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpufeat.backends.cuda.bits import BitPlanes, threshold
 from gpufeat.backends.cuda.device import Grid
-from gpufeat.backends.cuda.launcher import THREADS, Launcher, blocks
-from gpufeat.backends.pending import eager
+from gpufeat.backends.cuda.launcher import THREADS, WARPS, Launcher, blocks
 from gpufeat.backends.planes import Counts, Planes, groups, starts_of
 from gpufeat.backends.stack import Array
 
 # Noise has 50 times the runs of skin, so masks are labelled in groups of bounded size.
 RUNS_PER_PIXEL, MAX_RUNS = 2, 2**25
 WORDS_PER_THREAD = 8
+
+
+@dataclass(frozen=True)
+class BitPlanes:
+    """Masks cut from a grey plane, as kernels/bit_planes.cuh reads them."""
+
+    table: Array
+    bits: Array
+    firsts: Array
+    run_counts: Array
+    words: Counts  # in each mask
+    tiles: Counts
+
+
+def threshold(gpu: Launcher, gray: Planes, ranges: Counts) -> BitPlanes:
+    images = ranges[:, 0]
+    sizes = gray.layout.sizes[images]
+    bands, strips = ((sizes + 31) // 32).T
+    words, tiles = strips * sizes[:, 0], strips * bands
+    starts = starts_of(words)[:-1], starts_of(tiles)[:-1]
+    rows = np.column_stack([gray.layout.offsets[images], sizes, ranges[:, 1:], *starts])
+    first_masks = np.flatnonzero(np.diff(images, prepend=-1, append=-1))
+    table, by_image = gpu.tables(rows, first_masks.astype(np.int32))
+    bits, firsts = (gpu.xp.empty(int(words.sum()), dtype) for dtype in (np.uint32, np.int32))
+    run_counts = gpu.xp.zeros(len(ranges), np.int32)
+    grid = blocks(tiles[first_masks[:-1]], WARPS)
+    gpu.launch("threshold", grid, gray.data, table, by_image, bits, firsts, run_counts)
+    return BitPlanes(table, bits, firsts, run_counts, words, tiles)
 
 
 @dataclass(frozen=True)
@@ -60,10 +86,3 @@ def measure(
             del sums, nearest
         del forest, areas, measured  # before the next group takes its memory
     return all_largest
-
-
-@eager
-async def largest_regions(gpu: Launcher, gray: Planes, ranges: Counts) -> Counts:
-    planes = threshold(gpu, gray, ranges)
-    runs = await gpu.counts(planes.run_counts)
-    return await gpu.counts(measure(gpu, planes, runs, gray.layout.total))
