@@ -94,7 +94,8 @@ class Findings(ABC):
     def conclusions(self) -> list[str]:
         if not (self.scored.binary and self.scored.has_calls):
             return []
-        whose = "that of these images" if self.scored.parts is None else "the mean of the parts"
+        mean = f"the mean over the {'sites' if self.splits.names else 'folds'}"
+        whose = "that of these images" if self.scored.parts is None else mean
         lines = [line for by in self._by.items() for line in differences(self.scored, *by)]
         prevalence = f"{details.prevalence(self.scored):.1%}"
         return [*lines, f"PPV and NPV assume a prevalence of {prevalence}, which is {whose}."]
