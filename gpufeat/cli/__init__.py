@@ -30,15 +30,17 @@ from gpufeat.cli.split import split
 from gpufeat.cli.train import train
 from gpufeat.cohort.questions import OpenQuestions
 from gpufeat.errors import GpufeatError, command_line
+from gpufeat.first_run import on_first_compilation
 from gpufeat.io.atomic import writing_to
 from gpufeat.run.malloc import reuse_freed_memory
 
 _INTERRUPTED = 130
+_COMPILING = "Compiling for this machine. Only the first run waits for it, for up to half a minute."
 
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
-        with command_line():
+        with command_line(), on_first_compilation(lambda: echo(_COMPILING, err=True)):
             try:
                 return super().invoke(ctx)
             except OpenQuestions as stop:

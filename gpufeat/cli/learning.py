@@ -1,15 +1,17 @@
 """The options and the output that the commands of a study share."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import Field
-from inspect import Parameter
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
-from gpufeat.cohort.labels.options import DECLARED, F, with_parameters
+from gpufeat.cohort.labels.options import DECLARED
 from gpufeat.learn import names
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 Tables = Annotated[
     list[Path], typer.Argument(metavar="TABLE", help="Tables from `gpufeat extract`.")
@@ -66,4 +68,8 @@ def takes_label_flags(command: F, hidden: Collection[str] = ()) -> F:
             declared.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation
         )
 
-    return with_parameters(command, map(parameter, DECLARED))
+    own, added = signature(command), list(map(parameter, DECLARED))
+    named = [one for one in own.parameters.values() if one.kind is not one.VAR_KEYWORD]
+    command.__signature__ = own.replace(parameters=[*named, *added])  # type: ignore[attr-defined]
+    command.__annotations__ |= {one.name: one.annotation for one in added}
+    return command

@@ -24,8 +24,7 @@ _FRAME_MARGIN = 0.02  # of the image; a copy with this much more frame was padde
 
 
 def with_drops(cohort: Cohort) -> Cohort:
-    """Lists go first, since they may settle a conflict of labels. Duplicates go last, so that a
-    lesion keeps an image that nothing else drops."""
+    """Apply `--drop`. Duplicates go last, so that each lesion keeps an image that can count."""
     named = {given: _flag_named(given) for given in cohort.options.drop}
     for path in (user_path(given) for given, flag in named.items() if not flag):
         cohort = _without_listed(cohort, path)
@@ -48,6 +47,7 @@ def best_first(cohort: Cohort) -> pd.DataFrame:
     frame = cohort.quality.reindex(images.index, columns=["qc_frame"])["qc_frame"].fillna(0)
     drawbacks = pd.DataFrame(
         {
+            "new": images["kept"].isna(),
             "altered": images["id"].str.contains(ALTERED_NAME),
             "dicom": images["path"].str.contains(r"(?i)\.(?:dcm|dicom)$"),
             "padded": frame > frame.groupby(images["lesion"]).transform("min") + _FRAME_MARGIN,
@@ -92,13 +92,7 @@ def _without_listed(cohort: Cohort, path: Path) -> Cohort:
     """An id drops every copy of an image, and a path drops that file alone."""
     listed, unknown = named_in(path, cohort.images, cohort.details)
     if unknown:
-        note = f"These entries of {path.name} name no image of the table: {abridged(unknown, 3)}."
+        note = f"These entries of {path.name} name no image of the table: {abridged(unknown, 50)}."
         cohort = replace(cohort, notes=[*cohort.notes, note])
     cohort = cohort.dropping(listed, f"{LISTED} {path.name}")
-    # Copies are no longer in conflict once those that disagreed are gone.
-    images = cohort.images
-    left = images[images["conflict"].notna() & ~images["dropped"].str.startswith(LISTED)]
-    kinds = left["label"].fillna(-1).groupby(left["original"]).transform("nunique")
-    settled = images.index.isin(left.index[(kinds == 1) & left["label"].notna()])
-    images = images.assign(conflict=images["conflict"].mask(settled, None))
-    return replace(cohort, images=images, files=[*cohort.files, path])
+    return replace(cohort, files=[*cohort.files, path])

@@ -9,21 +9,38 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.archives import home_tables
-from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.reader import Labels
 from gpufeat.cohort.labels.sheet import Sheet
-from gpufeat.cohort.labels.vocabulary import is_number
 from gpufeat.errors import GpufeatError
-from gpufeat.io.ids import has_image_extension
+from gpufeat.io.ids import canonical_id, has_image_extension
 from gpufeat.wording import abridged
+
+ISIC_ID = r"isic_\d{7}"  # the only name that means one image everywhere
 
 
 def originals(images: pd.DataFrame) -> pd.Series:
     """A number that the copies of a file under one id share, as do all files of one ISIC id."""
     hashes = images.reindex(columns=["hash"])["hash"].astype(object).fillna("")
     content = hashes.where(hashes != "", images["path"])
-    content = content.mask(images["key"].str.fullmatch(r"isic_\d{7}"), "")
+    content = content.mask(images["key"].str.fullmatch(ISIC_ID), "")
     return images.groupby([images["key"], content], sort=False).ngroup()
+
+
+def repeats_in_folders(rows: pd.DataFrame) -> pd.Series:
+    """The label rows whose sheet has their id under other paths too, as with `P1/a` and `P2/a`."""
+    twice = rows[rows.duplicated(["sheet", "id"], keep=False)]
+    several = twice.groupby(["sheet", "id"])["name"].transform("nunique") > 1
+    several &= twice["name"].astype(str).str.contains(r"[/\\]")
+    return several.reindex(rows.index, fill_value=False)
+
+
+def stems_of(images: pd.DataFrame) -> pd.Series:
+    """The canonical file names of the images in containers whose id is another, as `K.image` is."""
+    packed = images[
+        images["path"].astype("string[pyarrow]").str.contains(r"(?i)\.(?:t[agbx]\w+|parquet|pq)\b")
+    ]
+    stems = packed["path"].map(canonical_id)
+    return stems[stems != packed["key"]]
 
 
 def owners(images: pd.DataFrame, sheets: Sequence[Sheet], rows: pd.DataFrame) -> pd.Series:
@@ -31,15 +48,18 @@ def owners(images: pd.DataFrame, sheets: Sequence[Sheet], rows: pd.DataFrame) ->
     several copies of one file is repeated."""
     if "original" not in images:
         images = images.assign(original=originals(images))
+    if len(stems := stems_of(images)):
+        images = images.assign(key=stems[stems.isin(set(rows["id"]))].combine_first(images["key"]))
     shared = images["key"].duplicated(keep=False)
     sole = pd.Series(images.index[~shared], images["key"][~shared].astype(object))
     owner = rows["id"].map(sole)
     homes = home_tables(images.drop_duplicates("original"), sheets)
-    # A name that several images have, or a plain number, needs the word of its folder or archive.
-    numbers = map_distinct(rows["id"], is_number).astype(bool) & owner.notna()
-    if not homes:
-        numbers &= map_distinct(rows["name"], lambda name: "/" in name or "\\" in name).astype(bool)
-    unsure = rows[numbers | rows["id"].isin(set(images["key"][shared]))]
+    # A name that several images may have, as a number may, needs the word of its folder or archive.
+    ids, names = (rows[column].astype("string[pyarrow]") for column in ("id", "name"))
+    common = ids.str.isdigit() | repeats_in_folders(rows) | bool(homes)
+    rows = rows.assign(common=common & ~ids.str.fullmatch(ISIC_ID))
+    checked = rows["common"] & owner.notna() & (names.str.contains(r"[/\\]") | bool(homes))
+    unsure = rows[checked | rows["id"].isin(set(images["key"][shared]))]
     namesakes = defaultdict(list)
     columns = ["key", "table", "path", "original"]
     for image in images.loc[images["key"].isin(set(unsure["id"])), columns].itertuples():
@@ -56,7 +76,7 @@ def owners(images: pd.DataFrame, sheets: Sequence[Sheet], rows: pd.DataFrame) ->
         if len({one.original for one in fits}) == 1:
             best = max(coverage[row.sheet, one.table] for one in fits)
             fitting[row.Index] = [o.Index for o in fits if coverage[row.sheet, o.table] == best]
-        elif fits and (is_number(row.id) or pd.notna(getattr(row, "label", None))):
+        elif fits and (row.id.isdigit() or pd.notna(getattr(row, "label", None))):
             raise GpufeatError(
                 f"Row {row.line} of {sheets[row.sheet].name} labels {row.name!r}, but different "
                 f"files have that name: {abridged(one.path for one in fits)}. In the labels, write "
@@ -65,7 +85,7 @@ def owners(images: pd.DataFrame, sheets: Sequence[Sheet], rows: pd.DataFrame) ->
         elif near:
             depth, closest = _closest(row.name, near)
             is_one_image = len({one.original for one in namesakes[row.id]}) == 1
-            if is_one_image and not is_number(row.id):
+            if is_one_image and not row.common:
                 by_name[row.Index] = [one.Index for one in closest]
             elif is_one_image or (depth and len({one.original for one in closest}) == 1):
                 if_moved[row.Index] = [one.Index for one in closest]
@@ -128,7 +148,11 @@ def agreed_labels(
     ends = (labels.rows.loc[rows].itertuples() for rows in (by_image.idxmax(), by_image.idxmin()))
     conflicts = []
     for yes, no in zip(*ends, strict=True):
-        sides = ("positive", "negative") if labels.question else (yes.diagnosis, no.diagnosis)
+        sides = (
+            ("positive", "negative")
+            if "positive" in (labels.question or ())
+            else (yes.diagnosis, no.diagnosis)
+        )
         conflicts.append(
             f"{yes.name} is {sides[0]} in {labels.sheets[yes.sheet].place(yes.line)} and "
             f"{sides[1]} in {labels.sheets[no.sheet].place(no.line)} ({no.name})"

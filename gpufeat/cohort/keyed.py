@@ -8,32 +8,57 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.joining import owners
+from gpufeat.cohort.joining import owners, stems_of
 from gpufeat.cohort.labels.cells import map_distinct, read_cells, read_records
-from gpufeat.cohort.labels.id_column import RivalIds
+from gpufeat.cohort.labels.id_column import names_ids
 from gpufeat.cohort.labels.sheet import Sheet, stacked
 from gpufeat.cohort.labels.sources import read_sheets
 from gpufeat.cohort.labels.vocabulary import is_missing, normalized, subject_of
 from gpufeat.cohort.subsets import typed
-from gpufeat.errors import GpufeatError
+from gpufeat.errors import GpufeatError, option
 from gpufeat.io.ids import canonical_id
 from gpufeat.io.tables import read_table
 from gpufeat.wording import abridged
 
 _BYTES_AS_TEXT = 20e6  # a larger CSV is an embedding, whose cells must not become strings
 _ROW_NUMBERS = re.compile(r"unnamed \d+|column 1|index|")
+_FLAG_COLUMNS = ["id", "path", "flag", "detail"]  # those of an audit's flags.csv
 _ROW = "row of the source"
 
 
 def named_in(
     source: Path, images: pd.DataFrame, details: pd.DataFrame | None = None
 ) -> tuple[pd.Series, list[str]]:
-    """For each row of `images`, whether `source` names it; and the names that are of no image.
-    One column of ids or paths will do, and so will a list without entries."""
-    rows = [row for cells in read_cells(source).values() for row in cells.head(2).to_numpy()]
-    if len(rows) < 2 and all({"id", "path"} & set(map(normalized, row)) for row in rows):
+    """For each row of `images`, whether a list names it; and the entries that name no image."""
+    lines = [
+        line for cells in read_cells(source, True).values() for line in cells.to_numpy().ravel()
+    ]
+    # A list of one column has no separator, though its names may have spaces and commas.
+    marked = [name for name in map(canonical_id, lines) if re.search(r"[,;|]", name)]
+    whole = not any(re.search(r"[,;|\t]", line) for line in lines)
+    whole = whole or not set(marked).isdisjoint(map(canonical_id, images["id"]))
+    sheets = [cells for cells in read_cells(source, whole).values() if len(cells)]
+    if all(len(cells) == 1 and any(map(names_ids, cells.iloc[0])) for cells in sheets):
         return pd.Series(False, images.index), []
-    _, cells, unknown = _join(source, images, details)
+    found, cells, unknown = _join(source, images, details, whole)
+    for sheet in found:
+        ids = {sheet.id_column, *filter(subject_of, sheet.rows), *filter(names_ids, sheet.rows)}
+        others = [
+            t for n, t in sheet.titles.items() if n not in ids and not _ROW_NUMBERS.fullmatch(n)
+        ]
+        if others and list(sheet.titles) not in (_FLAG_COLUMNS, _FLAG_COLUMNS[:3]):
+            raise GpufeatError(
+                f"{sheet.name} has further columns ({abridged(others)}), which may say that only "
+                f"some of its rows are meant. Give {option('--drop')} a file that holds nothing "
+                "but the images to leave out."
+            )
+        header = sheet.titles[sheet.id_column]
+        strays = [header] if sheet.rows.shape[1] == 1 and header != "column_1" else []
+        unknown += [
+            line
+            for line in [*strays, *sheet.remarks]
+            if not names_ids(line) and not subject_of(line) and line not in unknown
+        ]
     return pd.Series(np.isin(np.arange(len(images)), cells.index), images.index), unknown
 
 
@@ -81,14 +106,15 @@ def _may_be_ids(column: pd.Series) -> bool:
     return column.dtype.kind != "f" or bool((column.dropna() % 1 == 0).all())
 
 
-def as_numbers(column: pd.Series) -> pd.Series | None:
+def as_numbers(column: pd.Series, keep_infinite: bool = False) -> pd.Series | None:
     """Floats, with NaN for blanks. None if the column holds text."""
     values = (
         column if column.dtype.kind in "fiub" else typed(_plain_numbers(column).rename(column.name))
     )
     if values.dtype.kind not in "fiub":
         return None
-    return values.astype("Float64").astype(float).replace([np.inf, -np.inf], np.nan)
+    numbers = values.astype("Float64").astype(float)
+    return numbers if keep_infinite else numbers.replace([np.inf, -np.inf], np.nan)
 
 
 def _plain_numbers(column: pd.Series) -> pd.Series:
@@ -118,7 +144,10 @@ def _plain_numbers(column: pd.Series) -> pd.Series:
 
 
 def _join(
-    source: Path | pd.DataFrame, images: pd.DataFrame, details: pd.DataFrame | None
+    source: Path | pd.DataFrame,
+    images: pd.DataFrame,
+    details: pd.DataFrame | None,
+    whole_lines: bool = False,
 ) -> tuple[list[Sheet], pd.DataFrame, list[str]]:
     """The sheets; their cells by the place in `images` of each image that a row names; and the
     names of the other rows."""
@@ -132,13 +161,12 @@ def _join(
         cells = details.reset_index(drop=True).astype(object).fillna("")
         names = paths.mask(paths == "", listed["key"])
         known = [Sheet(None, "", cells, {n: n for n in cells}, "", listed["key"], names)]
-    try:
-        sheets = read_sheets([source], set(listed["key"]), None, known)[0]
-    except RivalIds as rivals:  # `--id-column` is for the labels alone
-        raise GpufeatError(
-            f"{rivals.finding} Name the images in one column, with their file extension, or "
-            "head a column of patients or lesions as the labels do."
-        ) from None
+    sheets = read_sheets([source], {*listed["key"], *stems_of(listed)}, None, known, whole_lines)[0]
+    if rival := next((sheet.rival for sheet in sheets if sheet.rival), None):
+        raise GpufeatError(  # `--id-column` is for the labels alone
+            f"{rival} Name the images in one column, with their file extension, or head a column "
+            "of patients or lesions as the labels do."
+        )
     rows, cells = stacked(sheets)
     distinct = listed.drop_duplicates(["key", "path"])
     owner = owners(distinct, sheets, rows)

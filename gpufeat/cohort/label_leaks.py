@@ -7,9 +7,7 @@ import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.labels.vocabulary import (
-    ID_COLUMNS,
-    LABEL_COLUMNS,
-    MALIGNANCY_COLUMNS,
+    is_listed,
     names_a_diagnosis,
     normalized,
     subject_of,
@@ -46,15 +44,16 @@ def refuse_label_leaks(extra: pd.DataFrame, cohort: Cohort) -> None:
 def _by_name(name: str, column: pd.Series, cohort: Cohort) -> str | None:
     if name in cohort.label_columns:
         return "it is the label"
-    if subject_of(name) or name in (*ID_COLUMNS, *map(normalized, cohort.group_columns)):
+    if (
+        subject_of(name)
+        or is_listed("id header", name)
+        or name in map(normalized, cohort.group_columns)
+    ):
         return "it is an id, and archives are often numbered by diagnosis"
     if cohort.has_outcome:  # the diagnosis and its report may well be known before an outcome
         return None
     texts = column.dropna().unique() if column.dtype != float else ()
-    if (
-        name in (LABEL_COLUMNS | MALIGNANCY_COLUMNS) - {"y"}
-        or sum(map(names_a_diagnosis, texts)) > 1
-    ):
+    if (is_listed("label header", name) and name != "y") or sum(map(names_a_diagnosis, texts)) > 1:
         return "it holds diagnoses"
     return "it is recorded with the diagnosis" if _AFTER_DIAGNOSIS.fullmatch(name) else None
 

@@ -1,11 +1,10 @@
-"""What ties images together: a patient, a lesion, an id or the bytes of a file."""
-
-import os
+"""What ties images together: a patient, a lesion, an ISIC id or the bytes of a file."""
 
 import pandas as pd
 
 from gpufeat.cohort.archives import archives_of, components
 from gpufeat.cohort.cohort import EQUAL_ROW
+from gpufeat.cohort.joining import ISIC_ID, repeats_in_folders
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.groups import link_values
 from gpufeat.cohort.labels.options import LabelOptions
@@ -13,8 +12,6 @@ from gpufeat.cohort.labels.reader import Labels
 from gpufeat.cohort.labels.vocabulary import (
     DICOM_PATIENT,
     FINGERPRINT,
-    is_number,
-    is_person_column,
     link_kind,
     normalized,
     subject_of,
@@ -26,17 +23,13 @@ SPLIT_LINK = "group"  # those of `gpufeat split` mean nothing outside their file
 _MANY_DIGITS = r"\d{6}"  # two archives are unlikely to give out the same number of this length
 
 
-def own_keys(images: pd.DataFrame, labels: Labels | None) -> pd.Series:
-    """The canonical ids. A number that different tables or class folders give to different images
-    is made their own, so that it does not tie them."""
+def own_keys(images: pd.DataFrame) -> pd.Series:
+    """The canonical ids, made different for different images of one name. Cameras count from 1, so
+    an equal name must not tie them."""
     distinct = images.drop_duplicates("original")["key"]
-    clashing = images[images["key"].isin(set(filter(is_number, distinct[distinct.duplicated()])))]
-    # A file of `gpufeat split` states the groups itself, and may have been made from class folders.
-    by_folder = not labels or any(sheet.is_splits or sheet.is_folder for sheet in labels.sheets)
-    places = clashing["table"]
-    if by_folder:
-        places = places + "/" + clashing["path"].map(os.path.dirname).astype(object)
-    return (clashing["key"] + " in " + places).reindex(images.index).fillna(images["key"])
+    clashing = images[images["key"].isin(set(distinct[distinct.duplicated()]))]
+    own = clashing["key"].astype(object) + clashing["original"].map(" #{}".format).astype(object)
+    return own.reindex(images.index).fillna(images["key"])
 
 
 def stated_links(
@@ -68,31 +61,40 @@ def _pseudonyms(patients: pd.Series) -> pd.Series:
 
 
 def label_links(
-    images: pd.DataFrame, keys: pd.Series, labels: Labels, owner: pd.Series, options: LabelOptions
-) -> list[pd.DataFrame]:
-    """Labelled images that are not in the table take part, with a `row` of -1: one of them can
-    join a lesion to its patient."""
+    images: pd.DataFrame,
+    labels: Labels,
+    columns: pd.DataFrame,
+    owner: pd.Series,
+    options: LabelOptions,
+) -> tuple[list[pd.DataFrame], pd.Series]:
+    """Those of the group `columns`, which have a row for each label row; and the keys of the rows
+    that name no image of the table. These take part with a `row` of -1, since one of them can join
+    a lesion to its patient. `images` must have the keys of `own_keys`."""
     rows, first = labels.rows, owner[~owner.index.duplicated()]
     distinct = images.drop_duplicates("original")
-    archive = archives_of(
-        labels.sheets, rows, distinct, images["table"][first].set_axis(first.index)
-    )
-    archive = archive.astype(str)
-    absent = rows["id"].drop(first.index)
-    absent = absent.mask(are_numbers(absent), absent.str.cat(archive[absent.index], sep=" of "))
-    row_keys = pd.concat([keys[first].set_axis(first.index), absent])
-    parts = [stated_links(absent, -1, "id", rows["id"][absent.index], absent)]
-    stated = {column: link_values(labels.details[column]) for column in labels.link_columns}
-    patients = next((stated[column] for column in stated if is_person_column(column)), None)
-    for column, values in stated.items():
-        chosen = column in map(normalized, options.group)
-        if patients is not None and not chosen and not is_person_column(column):
-            values = _unless_counted_by_patient(values, patients, archive)
-        scope = "" if chosen else archive[values.index].where(_are_short_numbers(values), "")
-        links = stated_links(row_keys, -1, link_kind(column) or column, values, scope)
+    distinct = distinct.assign(key=distinct["name"])
+    tables = images["table"][first].set_axis(first.index)
+    archive = archives_of(labels.sheets, rows, distinct, tables).astype(str)
+    lacking = rows.drop(first.index)
+    absent = lacking["id"].mask(repeats_in_folders(rows), lacking["name"]).astype(object)
+    local = ~_text(absent).str.fullmatch(ISIC_ID).astype(bool)
+    absent = absent.mask(local, absent.str.cat(archive[absent.index], sep=" of "))
+    row_keys = pd.concat([images["key"][first].set_axis(first.index), absent])
+    parts = [stated_links(absent, -1, "id", lacking["id"], absent)]
+    stated = {str(name): link_values(column) for name, column in columns.items()}
+    people = [name for name in stated if subject_of(name) != "lesion" and name != SPLIT_LINK]
+    for name, values in stated.items():
+        chosen, kind = name in map(normalized, options.group), name
+        if people and name not in people and not chosen:
+            values = _unless_counted_by_patient(values, stated[people[0]], archive)
+        elif name in people and values.index.intersection(stated[people[0]].index).empty:
+            kind = people[0]  # one year's `Hospital number` is the next one's `Patient ID`
+        everywhere = {name, kind} & set(map(normalized, options.group))
+        scope = "" if everywhere else archive[values.index].where(_are_short_numbers(values), "")
+        links = stated_links(row_keys, -1, link_kind(kind) or kind, values, scope)
         links = links.drop(columns="row").join(owner.rename("row"))
         parts.append(links.fillna({"row": -1}))
-    return parts
+    return parts, absent
 
 
 def _unless_counted_by_patient(
@@ -113,14 +115,16 @@ def connect(parts: list[pd.DataFrame]) -> pd.DataFrame:
     stated = pd.concat([part for part in parts if len(part)], ignore_index=True)
     keys = stated["key"].factorize()[0]
     # A record number names one patient, whatever each archive calls its column.
-    records = are_record_numbers(stated)
+    records, subjects = are_record_numbers(stated), are_subjects(stated)
+    values = _text(stated["value"].mask(records, unspaced(stated["value"][records])))
+    # One sheet writes P 007 where another writes P7.
+    unpadded = values[subjects].str.replace(r"(\pL) ?0*(\d)", r"\1\2", regex=True)
     named = stated.assign(
-        kind=stated["kind"].mask(records, ""),
-        value=stated["value"].mask(records, unspaced(stated["value"][records])),
+        kind=stated["kind"].mask(records, ""), value=values.mask(subjects, unpadded)
     )
     link = named.groupby(["kind", "value", "scope"], sort=False).ngroup().to_numpy()
-    local = _are_short_numbers(stated["value"]) & are_subjects(stated)
-    local |= (stated["kind"] == "id") & are_numbers(stated["value"])
+    local = _are_short_numbers(stated["value"]) & subjects
+    local |= (stated["kind"] == "id") & ~_text(stated["value"]).str.fullmatch(ISIC_ID).astype(bool)
     links = stated.astype({"row": int}).assign(
         link=link, group=components(keys, link), portable=~local
     )
@@ -146,7 +150,7 @@ def unspaced(numbers: pd.Series) -> pd.Series:
 
 
 def have_many_digits(values: pd.Series) -> pd.Series:
-    digits = values.astype("string[pyarrow]").str.replace(" ", "")
+    digits = _text(values).str.replace(" ", "")
     return digits.str.contains(_MANY_DIGITS).astype(bool)
 
 
@@ -155,4 +159,8 @@ def _are_short_numbers(values: pd.Series) -> pd.Series:
 
 
 def are_numbers(values: pd.Series) -> pd.Series:
-    return values.astype("string[pyarrow]").str.isdigit().astype(bool)
+    return _text(values).str.isdigit().astype(bool)
+
+
+def _text(values: pd.Series) -> pd.Series:
+    return values.astype("string[pyarrow]")

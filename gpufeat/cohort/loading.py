@@ -14,13 +14,13 @@ from gpufeat.cohort.extra import encode, inputs_of, with_extra
 from gpufeat.cohort.input_names import InputNames, names_of
 from gpufeat.cohort.joining import originals
 from gpufeat.cohort.keeping import with_kept
-from gpufeat.cohort.labelling import with_labels
+from gpufeat.cohort.labelling import with_labels, without_labels
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
 from gpufeat.cohort.labels.outcome_column import OutcomeColumn
-from gpufeat.cohort.labels.vocabulary import DICOM_PATIENT, FINGERPRINT, normalized
+from gpufeat.cohort.labels.vocabulary import DICOM_PATIENT, FINGERPRINT
 from gpufeat.cohort.lesions import with_lesions
-from gpufeat.cohort.links import DICOM_LINK, connect, own_keys, table_links
+from gpufeat.cohort.links import DICOM_LINK
 from gpufeat.cohort.splits import stated, with_path_split
 from gpufeat.cohort.subsets import satisfying
 from gpufeat.cohort.tables import Tables, as_list, columns_of, described, open_tables
@@ -55,7 +55,7 @@ def read_cohort(
     needs_features |= not set(options.drop) <= {"duplicates", "conflicting_labels"}
     cohort = _from_tables(as_list(tables), sources, options, needs_features)
     sources = [_label_columns(source) for source in sources]
-    cohort = with_labels(cohort, sources, target, outcome) if sources else _unlabelled(cohort)
+    cohort = with_labels(cohort, sources, target, outcome) if sources else without_labels(cohort)
     if (cohort.links["kind"] == DICOM_LINK).any():
         cohort = replace(cohort, group_columns=[*cohort.group_columns, f"DICOM's {DICOM_PATIENT}"])
     if options.decisions:
@@ -259,18 +259,6 @@ def _from_tables(
     )
 
 
-def _unlabelled(cohort: Cohort) -> Cohort:
-    options = cohort.options
-    of_tables = (FINGERPRINT, normalized(DICOM_PATIENT))
-    given = options.as_flags() | {"where": None, "drop": None, "decisions": None}
-    given["not-group"] = [name for name in options.not_group if normalized(name) not in of_tables]
-    if flag := next((name for name, value in given.items() if value), None):
-        raise GpufeatError(f"{option('--' + flag)} needs {option('--labels')}.")
-    keys = own_keys(cohort.images, None)
-    links = connect(table_links(cohort.images, keys, options))
-    return replace(cohort, images=cohort.images.assign(key=keys), links=links)
-
-
 def _with_classes(cohort: Cohort) -> Cohort:
     """The classes are those of the files that count, each under one of its names."""
     names = cohort.images[cohort.counted].sort_values("rank").groupby("label")["diagnosis"].first()
@@ -280,5 +268,5 @@ def _with_classes(cohort: Cohort) -> Cohort:
         cohort,
         images=cohort.images.assign(label=labels),
         classes=names.tolist(),
-        question=classes_target(names.tolist(), cohort.label_columns),
+        question=classes_target(names.tolist(), cohort.label_columns, cohort.question),
     )

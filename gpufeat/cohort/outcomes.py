@@ -12,13 +12,12 @@ from gpufeat.cohort.extra import MAX_CATEGORIES
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.outcome_column import NONE, OutcomeColumn
-from gpufeat.cohort.labels.reader import find_column
 from gpufeat.cohort.labels.vocabulary import Meaning, is_missing, meaning, normalized, usual_name
 from gpufeat.cohort.loading import read_cohort, required
 from gpufeat.cohort.quantities import code_for_unknown, in_order, is_quantity
 from gpufeat.cohort.questions import ask, one_stop
 from gpufeat.cohort.splits import with_outside_split
-from gpufeat.cohort.subsets import typed
+from gpufeat.cohort.subsets import find_column, typed
 from gpufeat.cohort.tables import Tables
 from gpufeat.errors import GpufeatError, option
 from gpufeat.wording import abridged, listed, tallied

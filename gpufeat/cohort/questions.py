@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import pairwise
 from typing import NamedTuple
 
 from gpufeat.errors import GpufeatError
@@ -41,7 +42,8 @@ class OpenQuestions(GpufeatError):
         """The message for a command that was run with these arguments."""
         words = ["gpufeat", *arguments]
         end = words.index("--") if "--" in words else len(words)
-        words[end:end] = [word for pair in self.answers for word in pair]
+        new = [pair for pair in self.answers if pair not in pairwise(words)]
+        words[end:end] = [word for pair in new for word in pair]
         quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
         return self._ending_with("run this command", quote(words))
 

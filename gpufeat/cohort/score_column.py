@@ -54,14 +54,15 @@ def _numbers(column: pd.Series) -> pd.Series:
     return pd.to_numeric(digits.str.replace(",", "."))
 
 
-def _class_in(column: str) -> str:
+def class_in(column: str) -> str:
+    """The class that a header such as `prob melanoma` names."""
     return _SCORE_WORDS.sub("", column).strip()
 
 
 def _scores_another_class(column: str, cohort: Cohort) -> bool:
     if not (positive := cohort.question and cohort.question.get("positive")):
         return False
-    named = _class_in(column)
+    named = class_in(column)
     return names_a_diagnosis(named) and meaning(named) not in (
         Meaning.MALIGNANT,
         *map(meaning, positive),
@@ -75,7 +76,7 @@ def _likelihood(column: pd.Series, cohort: Cohort) -> tuple[bool, ...]:
     return (
         numbers.nunique() > 2,
         not _scores_another_class(name, cohort),
-        usual_name(_class_in(name).removeprefix("class ")) in map(usual_name, positive),
+        usual_name(class_in(name).removeprefix("class ")) in map(usual_name, positive),
         bool(_SCORE_WORDS.search(name)),
         bool((numbers % 1 != 0).any()),
     )

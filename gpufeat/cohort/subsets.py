@@ -6,12 +6,21 @@ import re
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.labels.reader import find_column
+from gpufeat.cohort.labels.sheet import COLUMNS_LISTED
 from gpufeat.cohort.labels.vocabulary import is_missing, normalized
 from gpufeat.errors import GpufeatError, option
+from gpufeat.wording import abridged
 
 MAX_SUBGROUPS = 50
 _FEW_NUMBERS = 8
+
+
+def find_column(details: pd.DataFrame, name: str, flag: str) -> str:
+    """The plain name of the column that an option names."""
+    if normalized(name) not in details:
+        known = abridged((column.replace(" ", "_") for column in details), COLUMNS_LISTED)
+        raise GpufeatError(f"There is no column {name!r} for {option(flag)}. There are: {known}.")
+    return normalized(name)
 
 
 def typed(column: pd.Series) -> pd.Series:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import charset_normalizer
 
 SAMPLE = 100_000  # characters
+WHOLE_LINE = "\x1f"  # a separator that no text has
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;|,"  # the comma is last: it also appears in decimals and in prose

@@ -13,14 +13,13 @@ from typing import NamedTuple
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io.containers import CONTAINER_END
-from gpufeat.io.delimited import decode, find_separator, split_rows
+from gpufeat.io.delimited import WHOLE_LINE, decode, find_separator, split_rows
 from gpufeat.io.ids import has_image_extension
 from gpufeat.io.limits import MAX_FILE_BYTES
 from gpufeat.io.paths import is_stored, is_url
 from gpufeat.io.walk import locate
 
 _SAMPLE_ROWS = 200
-_WHOLE_LINE = "\x1f"  # a separator that no list has
 _OF_MASKS = re.compile(r"mask|segm|_lesion\.bmp|(\b|_)(seg|gt)(\b|_)|ground.?truth", re.IGNORECASE)
 _OF_OVERLAYS = re.compile(r"superpixel", re.IGNORECASE)
 _KIND_OF_PHOTOGRAPH = re.compile(
@@ -129,7 +128,7 @@ def _finder(base: Path) -> _Finder:
 def _layout(lines: list[str], path: Path) -> _Layout:
     """The folder, separator and column under which the most cells name something that exists."""
     sample = lines[:_SAMPLE_ROWS] + lines[_SAMPLE_ROWS :: len(lines) // _SAMPLE_ROWS + 1]
-    separators = filter(None, (_WHOLE_LINE, find_separator("\n".join(sample))))
+    separators = filter(None, (WHOLE_LINE, find_separator("\n".join(sample))))
     tables = {separator: _rows(sample, separator) for separator in separators}
     pairs = (dermoscopic_and_clinical(row) for rows in tables.values() for row in rows)
     pair = next(filter(None, pairs), None)

@@ -3,7 +3,6 @@
 import re
 
 from gpufeat.cohort.labels.vocabulary import (
-    MALIGNANCY_COLUMNS,
     Meaning,
     meaning,
     mentions_melanoma,
@@ -33,7 +32,7 @@ def _question(column: str, positive: list[str], negative: list[str]) -> Target:
         set(map(meaning, positive)),
         Meaning.MELANOMA in map(meaning, negative),
     )
-    usual = heads_any_label(column) or column in MALIGNANCY_COLUMNS or mentions_melanoma(column)
+    usual = heads_any_label(column) or "malignant" in column or mentions_melanoma(column)
     if meanings == {Meaning.YES}:
         return MELANOMA if usual else {"column": column, "positive": ["yes"]}
     if meanings == {Meaning.MALIGNANT} and column != "diagnosis 1":  # the ISIC Archive's any cancer

@@ -9,8 +9,7 @@ import pandas as pd
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.keyed import as_numbers, read_keyed
 from gpufeat.cohort.labels.vocabulary import names_a_diagnosis, usual_name
-from gpufeat.cohort.score_column import _class_in as class_in
-from gpufeat.cohort.score_column import choose_score
+from gpufeat.cohort.score_column import choose_score, class_in
 from gpufeat.cohort.tables import Table, as_list
 from gpufeat.errors import GpufeatError, option
 from gpufeat.study.metrics import NO_CALL, Graded, Scored, are_probabilities

@@ -64,7 +64,7 @@ def test_namesakes_need_labels_that_tell_them_apart():
         load_dataset(table, labels_of(["x.jpg", "x.png"], "mel nv"))
     _, y, groups = load_dataset(table, labels_of(["x.png", "right\\x.jpg", "left/x"], "nv nv mel"))
     assert list(y) == [1, 0, 0]
-    assert groups.nunique() == 1
+    assert groups.nunique() == 3
 
 
 def test_tables_must_share_their_settings(tmp_path):

@@ -93,10 +93,12 @@ def test_paths_are_found_after_a_move_and_a_shared_name_is_not_guessed_at(decide
     table, _ = study(20)
     table["id"] = [str(n % 2) for n in range(20)]
     table["path"] = [f"/new/visit{n // 2}/{n % 2}.jpg" for n in range(20)]
-    rows = gpufeat.split(table, **decide("drop,C:\\old\\visit3\\1.jpg,", "drop,/old/gone/0.jpg,"))
+    rows = gpufeat.split(
+        table, not_group="folder", **decide("drop,C:\\old\\visit3\\1.jpg,", "drop,/old/gone/0.jpg,")
+    )
     assert list(rows.index[rows["dropped"] != ""]) == [7]
     with pytest.raises(GpufeatError, match="different files have that name"):
-        gpufeat.split(table, **decide("drop,1,"))
+        gpufeat.split(table, not_group="folder", **decide("drop,1,"))
 
 
 @pytest.mark.parametrize(

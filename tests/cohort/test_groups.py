@@ -85,7 +85,7 @@ def test_merged_cells_hold_their_value_in_every_row(tmp_path):
 
 
 def test_merged_cells_that_were_saved_as_text_are_not_taken_for_unknowns():
-    with pytest.raises(GpufeatError, match=r"3 blanks, first in row 3.*`not_group`"):
+    with pytest.raises(GpufeatError, match=r"3 blanks, first in row 3.*`not_group"):
         groups(patient=["P1", "", "P2", "", "P3", ""])
     assert groups(patient_id=["IP_1", "", "IP_2", "", "IP_3", ""]) == "abcdef"
 

@@ -72,14 +72,14 @@ def test_an_unknown_label_is_not_benign(read, unknown):
     ("content", "message"),
     [
         (valued("2", "1"), "`positive`"),
-        (CLEAN.replace("a4,nevus", "a4,melanona"), "'melanona'.*row 5.*`positive`"),
+        (CLEAN.replace("a4,nevus", "a4,melanona"), r"melanona \(1\).*\n.*\n  classes="),
         (CLEAN.replace("a4,nevus", "a4,suspected melanoma"), "suspected melanoma"),
         (CLEAN.replace("a4,nevus", "a4,nevus?"), "nevus\\?"),
         (CLEAN + "a2,melanoma\n", "a2 is positive in row 6 .* negative in row 3"),
-        ("image,first,second\na1,1,0\na2,0,1\n", "`label_column` one of: image, first, second"),
-        ("image,label,target\na1,1,0\na2,0,1\n", "disagree in row 2.*`label_column`"),
-        ("image,label,label\na1,1,0\na2,0,1\n", "disagree"),
-        ("image,MEL,NV\na1,1,1\na2,0,1\n", "Row 2 .* both"),
+        ("image,first,second\na1,1,0\na2,0,1\n", "(?s)image, first, second.*label_column="),
+        ("image,label,target\na1,1,0\na2,0,1\n", "(?s)row 2.*label_column="),
+        ("image,label,label\na1,1,0\na2,0,1\n", "label #3"),
+        ("image,MEL,NV\na1,1,1\na2,0,1\n", "Which column is the label"),
         (CLEAN.replace("\na", "\nb"), "No image of the table is named"),
         (CLEAN.replace("a2,", 'a2,"'), "quotation mark"),
         (valued("nevus", "nevus"), "Both positive and negative"),
@@ -103,17 +103,17 @@ def test_options_settle_an_ambiguous_file(read):
 
 
 def test_positive_values_match_however_they_are_spelled(read):
-    content = "a1,Mélanome\na2,grain\na3,me\N{COMBINING ACUTE ACCENT}lanome\na4,grain\n"
+    content = "a1,Mélanome\na2,verrue\na3,me\N{COMBINING ACUTE ACCENT}lanome\na4,verrue\n"
     assert read(content, positive="mélanome") == EXPECTED
     content = "a1,MEL\na2,wart\na3,Melanoma in situ\na4,wart\n"
     assert read(content, positive="melanoma") == EXPECTED
 
 
 def test_one_files_code_does_not_turn_anothers_melanomas_negative(read):
-    with pytest.raises(GpufeatError, match="'melanoma' would not count as positive"):
+    with pytest.raises(GpufeatError, match=r"no value of .* is “melnoma”"):
         read(CLEAN, positive="melnoma")
     files = "a1,2\na2,0\n", "a3,mel\na4,nv\n"
-    with pytest.raises(GpufeatError, match="'mel' would not count as positive"):
+    with pytest.raises(GpufeatError, match=r"labels1.csv, no value of .* is “2”"):
         read(*files, positive=2)
     assert read(*files, positive=["2", "mel"]) == EXPECTED
 
@@ -142,7 +142,7 @@ def test_two_columns_that_name_different_images_must_be_settled(read, header, en
     content = (
         header + f",dx\n1{ending},3{ending},mel\n2{ending},1{ending},nv\n3{ending},2{ending},nv\n"
     )
-    with pytest.raises(GpufeatError, match=r"row 2 different ones.*`id_column`"):
+    with pytest.raises(GpufeatError, match=r"(?s)row 2 different ones.*id_column="):
         read(content, ids="123")
     first, second = header.split(",")
     assert read(content, ids="123", id_column=first) == {"1": 1, "2": 0, "3": 0}
@@ -216,8 +216,7 @@ def test_files_add_up_and_one_may_only_describe(read):
     halves = "a1,1\na2,0\n", "image_id,dx\na3,mel\na4,nv\n"
     assert read(*halves) == EXPECTED
     assert read(*halves, ages, where="Age > 50 and sex == 'f'") == {"a1": 1, "a4": 0}
-    with pytest.raises(GpufeatError, match="Cannot tell which column"):
-        read(halves[0], ages)
+    assert read(halves[0], ages) == {"a1": 1, "a2": 0}
 
 
 @pytest.mark.parametrize(

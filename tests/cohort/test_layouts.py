@@ -38,10 +38,10 @@ def test_the_exact_diagnosis_among_nested_folders_is_the_class(tmp_path):
 
 
 def test_folders_below_the_classes_may_be_patients(tmp_path):
-    table = table_of_files(tmp_path, "mel/p1/a.jpg", "nv/p1/b.jpg", "nv/p2/c.jpg")
-    with pytest.raises(GpufeatError, match="`group` 'subfolder'"):
+    table = table_of_files(tmp_path, "mel/pat1/a.jpg", "nv/pat1/b.jpg", "nv/pat2/c.jpg")
+    with pytest.raises(GpufeatError, match="group='folder'"):
         read_dataset(table, tmp_path)
-    assert "".join(read_dataset(table, tmp_path, group="subfolder").group_names()) == "aac"
+    assert "".join(read_dataset(table, tmp_path, group="folder").group_names()) == "aac"
 
 
 def test_unclear_folders_are_refused(tmp_path):
@@ -51,9 +51,8 @@ def test_unclear_folders_are_refused(tmp_path):
     assert list(read_dataset(table, tmp_path, positive="sick").labels) == [1, 0]
     with pytest.raises(GpufeatError, match="no subfolders"):
         read_dataset(table, tmp_path / "sick")
-    (tmp_path / "well" / "a.jpg").touch()
-    with pytest.raises(GpufeatError, match="conflict"):
-        read_dataset(table, tmp_path, positive="sick")
+    (tmp_path / "well" / "a.jpg").touch()  # another image of that name, which was not extracted
+    assert list(read_dataset(table, tmp_path, positive="sick").labels) == [1, 0]
 
 
 def test_derm7pt_gives_its_dermoscopic_images_and_its_split(tmp_path):

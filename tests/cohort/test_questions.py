@@ -34,16 +34,16 @@ def test_a_column_named_for_the_negative_class_is_not_guessed(name):
     assert conflict(read(text, positive=1).question, MELANOMA)
 
 
-@pytest.mark.parametrize("name", ["Melanoma (yes/no)", "benign_malignant", "diagnosis", "verdict"])
+@pytest.mark.parametrize("name", ["Melanoma (yes/no)", "benign_malignant", "diagnosis", "y_true"])
 def test_other_columns_of_yes_and_no_are_read(name):
     assert list(read(f"{name}\n1\n0").labels) == [1, 0]
 
 
 def test_classes_that_are_numbered_by_the_alphabet_are_not_inverted():
     text = "label;class_name\n0;melanoma\n1;nevus"
-    with pytest.raises(GpufeatError, match=r"'class_name' and column 'label' .* disagree"):
+    with pytest.raises(GpufeatError, match="label_column='class_name'"):
         read(text)
-    with pytest.raises(GpufeatError, match=r"'0' in column 'label' would be negative.*class_name"):
+    with pytest.raises(GpufeatError, match="positive='0'"):
         read(text, label_column="label")
     assert list(read(text, positive=0).labels) == [1, 0]
 
@@ -90,17 +90,17 @@ def test_a_qualified_melanoma_is_one(value, positive):
         "MM?",
     ],
 )
-def test_a_doubtful_melanoma_is_never_negative(value):
+def test_a_doubtful_melanoma_is_asked_about(value):
     text = f"dx\n{value}\nnevus\nmelanoma"
-    with pytest.raises(GpufeatError, match="cannot tell whether"):
-        read(text)
-    assert list(read(text, positive="melanoma").images["id"]) == ["a1", "a2"]
+    for positive in (None, "melanoma", "malignant"):
+        with pytest.raises(GpufeatError, match="What do these values"):
+            read(text, positive=positive)
 
 
-def test_ticks_under_a_qualified_melanoma_count_and_its_attributes_do_not():
-    header = "melanoma;Melanoma (in situ);melanoma of the nail;melanoma_guess;nevus"
-    rows = "1;0;0;1;0\n0;1;0;0;0\n0;0;1;0;0\n0;0;0;1;1"
-    assert list(read(f"{header}\n{rows}").labels) == [1, 1, 1, 0]
+def test_ticks_under_a_qualified_melanoma_count_and_unknown_ones_are_asked_about():
+    assert list(read("melanoma;Melanoma (in situ);nevus\n1;0;0\n0;1;0\n0;0;1").labels) == [1, 1, 0]
+    with pytest.raises(GpufeatError, match=r"mean: NM \(1\)"):
+        read("melanoma;NM;nevus\n1;0;0\n0;1;0\n0;0;1")
 
 
 @pytest.mark.parametrize(
@@ -108,18 +108,15 @@ def test_ticks_under_a_qualified_melanoma_count_and_its_attributes_do_not():
 )
 def test_a_target_that_means_any_cancer_is_not_melanoma(name, yes, no):
     text = f"{name};iddx_3\n{yes};Melanoma in situ\n{yes};Basal cell carcinoma\n{no};Nevus"
-    if yes == "malignant":
-        assert list(read(text).labels) == [1, 0, 0]
-    else:
-        with pytest.raises(GpufeatError, match=r"'iddx_3' and column 'target'.*`label_column`"):
-            read(text)
+    with pytest.raises(GpufeatError, match="label_column='iddx_3'"):
+        read(text)
     assert list(read(text, label_column="iddx_3").labels) == [1, 0, 0]
     assert read(text, label_column=name).question["positive"] == ["malignant"]
     assert read(text.replace(f"{yes};Basal", f"{no};Basal")).question == MELANOMA
 
 
 def test_ticks_for_a_carcinoma_show_the_same():
-    with pytest.raises(GpufeatError, match="'target' and ticks under BCC could both be"):
+    with pytest.raises(GpufeatError, match="Which column is the label"):
         read("target;BCC\n1;0\n1;1\n0;0")
 
 

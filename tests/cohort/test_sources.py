@@ -8,8 +8,6 @@ import pytest
 
 from gpufeat import GpufeatError, load_dataset
 from gpufeat.cohort.keyed import as_numbers, named_in, read_keyed
-from gpufeat.cohort.labels.options import LabelOptions
-from gpufeat.cohort.labels.reader import read_labels
 from gpufeat.cohort.loading import read_dataset
 from tests.container_files import pack
 from tests.tables import table_with_ids
@@ -101,13 +99,14 @@ def test_a_file_of_splits_needs_no_inference():
     rows = splits(IDS, dx=["nv", "mel", "mel", "nv"], patient_id=["P1", "P2", "P2", "P3"])
     _, y, groups = load_dataset(table_with_ids(IDS), rows)
     assert (list(y), list(groups)) == ([1, 0, 0], ["a1", "a1", "a3"])
-    assert labels_of(rows, positive="bcc") == [1, 0, 0]
+    with pytest.raises(GpufeatError, match="1 means “melanoma”"):
+        labels_of(rows, positive="bcc")
 
 
 def test_the_groups_of_two_files_of_splits_stay_apart():
     others = ["b1", "b2", "b3", "b4"]
-    found = read_labels([splits(IDS), splits(others)], {*IDS, *others}, LabelOptions())
-    assert (found.link_columns, found.details["group"].nunique()) == (["group"], 4)
+    groups = load_dataset(table_with_ids(IDS + others), [splits(IDS), splits(others)])[2]
+    assert groups.nunique() == 4
 
 
 @pytest.mark.parametrize(
@@ -171,7 +170,7 @@ def test_a_file_of_patients_joins_though_its_ages_are_also_image_numbers(header,
     ids, patients = list(map(str, range(1, 61))), np.arange(60) // 2 + 1
     files = [f"{n}.jpg" for n in ids]
     labels = pd.DataFrame({"image": files, "dx": ["mel", "nv"] * 30, header: patients})
-    cohort = read_dataset(table_with_ids(ids), labels)
+    cohort = read_dataset(table_with_ids(ids), labels, group=header)
     ages = pd.DataFrame({header: np.arange(1, 31, dtype=kind), "age": np.arange(59, 29, -1)})
     found = read_keyed(ages.sample(frac=1, random_state=seed), cohort.images, cohort.details)
     assert list(found["age"]) == list(60 - patients)

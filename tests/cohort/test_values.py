@@ -1,4 +1,4 @@
-"""A column is what its values show, whatever its header."""
+"""The lists only allow: what they do not know about a column or a value is asked."""
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,10 @@ from gpufeat import GpufeatError, load_dataset
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.reader import read_labels
 from gpufeat.cohort.labels.vocabulary import Meaning, meaning
+from gpufeat.cohort.loading import read_dataset
+from gpufeat.cohort.questions import OpenQuestions
 from gpufeat.cohort.target import MELANOMA, conflict
-from tests.tables import study
+from tests.tables import study, table_with_ids
 
 ROWS = np.arange(120)
 IDS = [f"img_{n:03}" for n in ROWS]
@@ -25,15 +27,23 @@ def either(yes, no):
 
 
 def read(columns, **options):
-    return read_labels([pd.DataFrame({"photo": IDS} | columns)], set(IDS), LabelOptions(**options))
+    return read_dataset(table_with_ids(IDS), pd.DataFrame({"photo": IDS} | columns), **options)
 
 
 def labels(columns, **options):
-    return list(read(columns, **options).rows["label"])
+    return list(read(columns, **options).labels)
 
 
-def links(**columns):
-    return read({"dx": either("mel", "nv")} | columns).link_columns
+def suggested(columns, **options):
+    """The keywords that the stop ends with, or none if there is no stop."""
+    try:
+        read(columns, **options)
+    except OpenQuestions as stop:
+        return stop.keywords
+    return {}
+
+
+DX = {"dx": either("mel", "nv")}
 
 
 @pytest.mark.parametrize(
@@ -44,16 +54,19 @@ def links(**columns):
             "Malignes Melanom|Mélanome de Dubreuilh|melanoom|Меланома|Μελάνωμα|恶性黑色素瘤|C43.5"
             "|8742/2|Melanoma su nevo|Skin, arm: melanoma in situ, margins free"
             "|non-invasive melanoma|Nodular MM|M87433|Margins negative. Melanoma in situ"
-            "|Melanoma, 0.8 mm, no lymphovascular invasion, margins not involved"
-            "|Melanoma. Ulceration: absent.",
+            "|malignant- melanoma|Superficial spreading melanoma, Breslow 0.8mm, pT1b",
         ),
         (
             Meaning.BENIGN,
             "Nävuszellnävus|nævus|Невус|queratosis|D22.5|8720/0|hidradenoma|kein Melanom"
-            "|Compound nevus. No evidence of melanoma.|not malignant melanoma|痣"
-            "|keratosis; no dysplasia or malignancy|Histiozytom|Hemanjiom|eccrine poroma",
+            "|not malignant melanoma|痣|Histiozytom|Hemanjiom|eccrine poroma|benign- nevus"
+            "|Compound naevus, 5 mm, with mild atypia, completely removed",
         ),
-        (Meaning.OTHER_CANCER, "Basaliom|karsinom|cutaneous lymphoma|C44.519|基底细胞癌"),
+        (
+            Meaning.OTHER_CANCER,
+            "Basaliom|karsinom|cutaneous lymphoma|C44.519|基底细胞癌|plasmacytoma|malignant- ak"
+            "|Basal cell carcinoma, nodular|Plattenepithelkarzinom|Bowen's disease",
+        ),
         (
             Meaning.MISSING,
             "awaiting histology|ausstehend|not biopsied|keine Histologie|Non-diagnostic|D48.5"
@@ -65,7 +78,9 @@ def links(**columns):
             "|nevus, cannot exclude melanoma|previous BCC|melanocytoma|no ulceration|黑色素瘤疑似"
             "|Hutchinson's melanotic freckle|MIS in naevus|melanosarcoma|恶性雀斑样痣|nelanoma"
             "|Nevus: no; Melanoma: yes|negative biopsy|no diagnostic abnormality|symptom|syndrome"
-            "|melanoma, or a non-pigmented tumour",
+            "|melanoma, or a non-pigmented tumour|Compound nevus. No evidence of melanoma."
+            "|melanoma: family|BCC ruled out|Karzinomverdacht|pseudolymphoma|chordoma|not benign"
+            "|C43.5 suspected|nevus with BCC|wart-like SCC|nevus?",
         ),
     ],
 )
@@ -73,42 +88,56 @@ def test_diagnoses_in_the_words_of_clinics(kind, values):
     assert [value for value in values.split("|") if meaning(value) is not kind] == []
 
 
-@pytest.mark.parametrize("header", ["Histopathological diagnosis", "PA", "column"])
-@pytest.mark.parametrize("benign", ["nevus", ["nevus", "XQ", "XQ"]])
-def test_a_clinical_guess_is_not_used_against_the_histology(header, benign):
-    histology = either("melanoma", benign)
-    guess = np.where(MELANOMAS | (ROWS % 12 == 4), "melanoma", "nevus")
-    columns = {"Clinical diagnosis": guess, header: histology}
-    with pytest.raises(GpufeatError, match="could both be the label") as error:
-        read(columns)
-    assert all(repr(name) in str(error.value) for name in columns)
-    assert labels(columns, label_column=header, positive=["melanoma"]) == list(MELANOMAS)
+@pytest.mark.parametrize("guess", ["Diagnosis", "Referral", "Melanoma (clinic)"])
+@pytest.mark.parametrize(
+    ("header", "yes", "no"),
+    [
+        ("Histopathological diagnosis", "melanoma", "nevus"),
+        ("PA", "melanoma", ["nevus", "XQ"]),
+        ("Lab", "pT1a", "B9"),
+        ("Melanoma (histology)", 1, 0),
+        ("Histology result", 1, [2, 3]),
+        ("Histology result", "M", "B"),
+        ("Path report", "positive", "negative"),
+    ],
+)
+def test_a_clinical_guess_is_not_used_against_the_histology(guess, header, yes, no):
+    guessed = ("yes", "no") if "Melanoma" in guess else ("melanoma", "nevus")
+    columns = {guess: np.where(MELANOMAS | (ROWS % 12 == 4), *guessed), header: either(yes, no)}
+    assert suggested(columns)["label_column"] == header
+    if "XQ" not in str(no):
+        assert labels(columns, label_column=header, positive=yes) == list(MELANOMAS)
 
 
-@pytest.mark.parametrize("header", ["Melanoma (histology)", "melanoma_confirmed", "Melanoma?"])
-@pytest.mark.parametrize(("guess", "yes", "no"), [("dx", "mel", "nv"), ("Melanoma (clinic)", 1, 0)])
-def test_nor_against_a_histology_that_is_ticked(header, guess, yes, no):
-    columns = {guess: np.where(MELANOMAS | (ROWS % 12 == 4), yes, no), header: either(1, 0)}
-    with pytest.raises(GpufeatError, match="could both be the label"):
-        read(columns)
-    assert labels(columns, label_column=header) == list(MELANOMAS)
+def test_an_unlisted_header_is_a_question_unless_it_is_the_only_one():
+    found = {"Befund": either("Melanom", "Nävus")}
+    assert labels(found | {"patient": PATIENTS}) == list(MELANOMAS)
+    assert suggested(found | {"age": ROWS, "histology done": ROWS % 2}) == {
+        "label_column": "Befund"
+    }
 
 
-@pytest.mark.parametrize(("yes", "no"), [(1, [2, 3]), ("M", "B"), ("positive", "negative")])
-def test_nor_against_a_histology_in_codes(yes, no):
-    guess = np.where(MELANOMAS | (ROWS % 12 == 4), "melanoma", "nevus")
-    columns = {"Referral": guess, "Histology result": either(yes, no)}
-    with pytest.raises(GpufeatError, match="'Referral' and column 'Histology result' could both"):
-        read(columns)
-    found = labels(columns, label_column="Histology result", positive=[str(yes).lower()])
-    assert found == list(MELANOMAS)
+def test_a_plain_file_needs_no_option():
+    columns = {
+        "Patient ID": PATIENTS + 100,
+        "Age": DRAW.integers(18, 95, 60)[PATIENTS],
+        "Sex": np.resize(["F", "F", "M", "M"], 120),
+        "Site": np.resize([f"{side} {part}" for side in "LR" for part in "abcdefgh"], 120),
+        "Histology": either(["Melanoma in situ", "SSM"], ["Compound naevus", "BCC", "Seb K"]),
+    }
+    cohort = read(columns)
+    assert (list(cohort.labels), cohort.counts()["groups"]) == (list(MELANOMAS), 60)
 
 
-def test_a_strange_diagnosis_is_not_left_out_because_its_row_is_malignant():
-    kind = np.where(MELANOMAS | (ROWS % 4 == 2), "malignant", "benign")
-    subtype = np.where(ROWS % 4 == 2, "BCC", either(["SSM", "NM"], ["SK", "CN"]))
-    with pytest.raises(GpufeatError, match="whether 'NM' in column 'subtype'"):
-        read({"category": kind, "subtype": subtype})
+@pytest.mark.parametrize("positive", [None, "melanoma", "malignant", "bcc"])
+def test_an_unknown_diagnosis_is_never_taken_to_be_negative(positive):
+    found = suggested({"dx": either(["mel", "bcc"], ["nv", "chordoma"])}, positive=positive)
+    assert found == {"classes": "classes.csv"}
+
+
+def test_a_code_for_unknown_is_not_negative():
+    assert "classes" in suggested({"label": either(1, [0, 0, 9])}, positive=1)
+    assert labels({"label": either(4, [0, 1, 5, 6])}, positive=4) == list(MELANOMAS)
 
 
 @pytest.mark.parametrize("place", [0, 121])
@@ -126,46 +155,22 @@ def test_a_usual_header_may_be_qualified(header):
     assert labels({header: either(1, 0), "y_pred": ROWS % 2}) == list(MELANOMAS)
 
 
-def test_an_unrecognised_code_is_not_negative_against_its_row():
-    columns = {"main_class": either("melanoma", "nevus"), "label": either(["mel", "anm"], "acb")}
-    assert labels(columns) == labels(columns, positive=["melanoma"]) == list(MELANOMAS)
-    with pytest.raises(GpufeatError, match=r"'anm' .* column 'main_class' makes those rows"):
-        read(columns, label_column="label", positive=["melanoma"])
-
-
-def test_an_unrecognised_cancer_is_malignant_if_its_row_says_so():
-    columns = {"label": either(["melanoma", "MF"], "PsO"), "kind": either("malignant", "benign")}
-    assert labels(columns, positive=["malignant"]) == list(MELANOMAS)
-    found = read(
-        columns | {"label": either(["melanoma", "MF", "bcc"], "PsO")}, positive=["melanoma"]
-    )
-    assert set(found.rows["label"][found.details["label"] == "MF"].fillna(-1)) == {-1}
-
-
 @pytest.mark.parametrize(
     "other",
     [
-        {"Family history": np.resize(["melanoma", "none", "BCC"], 120)},
-        {"seen by": np.resize(["MM", "SK", "JD"], 120)},
         {"unit": "mm", "site": np.resize(["other", "back", "normal"], 120)},
-        {"comorbidity": np.resize(["arthritis", "psoriasis", ""], 120)},
-        {"topography": np.resize(["C44.5", "C44.7", "C44.3"], 120)},
         {"url": [f"https://example.org/{'melanoma' if n % 3 else 'nevus'}/{n}" for n in ROWS]},
-        {"melanoma_ulcerated": either([0, 1], 0), "melanoma suspected": ROWS % 2},
-        {"label": either(4, [0, 1, 2])},
-        {"histology done": np.where(MELANOMAS | (ROWS % 12 == 4), "yes", "no")},
-        {"code": [f"C{n:02}" for n in PATIENTS]},
     ],
     ids=lambda columns: next(iter(columns)),
 )
 def test_other_columns_are_no_rivals_of_the_diagnosis(other):
-    assert labels({"Befund": either("Melanom", "Nävus")} | other) == list(MELANOMAS)
+    assert labels({"Diagnose": either("Melanom", "Nävus")} | other) == list(MELANOMAS)
 
 
 @pytest.mark.parametrize(
     ("header", "yes", "no"),
     [
-        *[("Melanoma", *pair) for pair in ["✓✗", "✔x", "+-", "ON", ("✓", ""), ("X", "")]],
+        *[("Melanoma", *pair) for pair in ["✓✗", "✔x", "+-", ("✓", ""), ("X", "")]],
         ("Melanoma on histology?", "Ja", "Nein"),
         ("melanoma", "1.00", ".00"),
         ("Diagnosis (1=melanoma, 2=naevus)", 1, 2),
@@ -173,8 +178,9 @@ def test_other_columns_are_no_rivals_of_the_diagnosis(other):
     ],
 )
 def test_ticks_signs_and_explained_codes(header, yes, no):
+    assert labels({header: either(yes, no)}) == list(MELANOMAS)
     columns = {header: either(yes, no), "Previous melanoma?": np.resize(["yes", "no", "no"], 120)}
-    assert labels(columns) == list(MELANOMAS)
+    assert suggested(columns) == {"label_column": header}
 
 
 @pytest.mark.parametrize(
@@ -184,40 +190,43 @@ def test_ticks_signs_and_explained_codes(header, yes, no):
         ("Hospital No", [f"RX{100 + n}" for n in PATIENTS]),
         ("病历号", 4830000 + 37 * (ROWS // 10)),
         ("DNI", [f"12.345.{n:03}" for n in PATIENTS]),
-        ("Akte", PATIENTS + 1),
-        ("Dossier", DRAW.choice(3000, 60, replace=False)[PATIENTS]),
-        ("record_id", 20 + ROWS // 5),
-        ("ID", ROWS // 10),
-        ("Akte", [f"K{n}" for n in ROWS // 10]),
-        ("Akte", PATIENTS + 2001),
-        ("Akte", PATIENTS + 40001),
-        ("Chart #", [f"12-03-{n:02}" for n in PATIENTS]),
-        ("Nom", [f"{'ABCDEFGH'[n % 8]}a {'ABCDEFGH'[n // 8]}o" for n in PATIENTS]),
     ],
 )
-def test_recurring_codes_are_groups(header, values):
-    assert links(**{header: values}) == [header.casefold().strip(" #").replace("_", " ")]
+def test_listed_headers_and_long_recurring_codes_are_groups(header, values):
+    assert read(DX | {header: values}).group_columns == [header]
 
 
 @pytest.mark.parametrize(
     "values",
     [
-        137 + PATIENTS,
+        ROWS // 10 + 1,
+        DRAW.choice(3000, 60, replace=False)[PATIENTS],
+        PATIENTS + 40001,
+        [f"K{n}" for n in ROWS // 10],
         [f"{n % 5:02}-{n:02}" for n in PATIENTS],
-        [f"{n}{'ABC'[n % 3]}" for n in PATIENTS],
-        ["abcdefgh"[n % 8] + "stuvwxyz"[n // 8] for n in PATIENTS],
+        [f"{'ABCDEFGH'[n % 8]}a {'ABCDEFGH'[n // 8]}o" for n in PATIENTS],
+        ["abcdefgh"[n % 8] + "stuvwxyz"[n // 8] + "q" for n in PATIENTS],
     ],
 )
-@pytest.mark.parametrize("order", [ROWS, np.random.default_rng(1).permutation(120)])
-def test_values_whose_rows_agree_in_an_attribute_are_groups(values, order):
-    sex = np.random.default_rng(2).choice(["f", "m"], 60)[PATIENTS]
-    assert links(Akte=np.array(values)[order], sex=sex[order]) == ["akte"]
-    assert links(Akte=np.array(values)[order], sex=np.resize(["f", "f", "m"], 120)[order]) == []
+def test_other_recurring_values_are_asked_about_while_no_patient_is_known(values):
+    columns = DX | {"Akte": values}
+    assert suggested(columns) == {"group": "Akte"}
+    assert read(columns, group="Akte").counts()["groups"] == len(set(values))
+    assert read(columns, not_group="Akte").counts()["groups"] == 120
+    assert suggested(columns | {"patient": ROWS // 3}) == {}
 
 
-def test_a_measurement_is_no_group_for_having_bins():
-    weight = 55 + np.random.default_rng(3).integers(0, 60, 120)
-    assert links(weight=weight, band=weight // 10, pounds=weight * 2.2) == []
+def test_the_suggested_groups_do_not_cut_across_each_other():
+    columns = DX | {"Gewicht": DRAW.integers(55, 90, 120), "Akte": ROWS // 4, "Stelle": PATIENTS}
+    assert suggested(columns) == {"group": ["Stelle", "Akte"], "not_group": "Gewicht"}
+
+
+def test_sheets_that_head_and_pad_their_patients_differently_are_linked():
+    rows = pd.DataFrame({"photo": IDS} | DX)
+    for spelled in ("{:07}", "P-{:04}"):
+        one = rows[::2].assign(**{"Hospital number": list(map(spelled.format, range(60)))})
+        other = rows[1::2].assign(patient=[f"{spelled[0].strip('{')}{n}" for n in range(60)])
+        assert load_dataset(table_with_ids(IDS), [one, other])[2].nunique() == 60
 
 
 def test_attributes_are_no_groups():
@@ -236,14 +245,8 @@ def test_attributes_are_no_groups():
         "snomed": either([93655004, 254730000], 400096001 + np.arange(9)),
     }
     dates = ["%Y-%m-%d", "%d/%m/%y", "%d-%b-%Y", "%Y%m%d", "%B %d, %Y", "%Y-%m", "%d.%m.%Y %H:%M"]
-    assert links(**attributes, **{f"at {n}": days.strftime(f) for n, f in enumerate(dates)}) == []
-
-
-def test_what_cuts_across_the_patients_is_no_group():
-    records = {"Hospital No": 4830000 + PATIENTS}
-    assert links(**records, doctor=9000000 + ROWS % 11, lesion_no=ROWS % 2 + 1) == ["hospital no"]
-    with pytest.raises(GpufeatError, match=r"`group`.*`not_group`"):
-        links(**records, other=7000000 + ROWS % 50)
+    attributes |= {f"at {n}": days.strftime(f) for n, f in enumerate(dates)}
+    assert read(DX | attributes).group_columns == []
 
 
 @settings(max_examples=15, derandomize=True, deadline=None)

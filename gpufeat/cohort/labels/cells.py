@@ -7,7 +7,6 @@ import warnings
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import closing
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -16,28 +15,31 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gpufeat.cohort.labels.vocabulary import ID_COLUMNS, normalized
+from gpufeat.cohort.labels.vocabulary import is_listed
 from gpufeat.errors import GpufeatError
 from gpufeat.io.containers.parquet import folder_label_columns, label_columns
-from gpufeat.io.delimited import decode, find_separator, split_rows
+from gpufeat.io.delimited import WHOLE_LINE, decode, find_separator, split_rows
 
 PARQUET = (".parquet", ".pq")
 
 _MERGED = re.compile(rb"""mergeCell [^>]*ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 
 
-def read_cells(path: Path | pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Each sheet by a name for messages, without empty rows or columns, indexed by row number."""
+def read_cells(path: Path | pd.DataFrame, whole_lines: bool = False) -> dict[str, pd.DataFrame]:
+    """Each sheet by a name for messages, without empty rows or columns, indexed by row number.
+
+    With `whole_lines`, each line of a text is one cell.
+    """
     if isinstance(path, pd.DataFrame):
-        return {"the labels": _frame_cells(path)}
+        return {"the labels": frame_cells(path)}
     if path.is_dir():
         shards = folder_label_columns(path)
-        return {} if shards is None else {f"{path.name}/": _frame_cells(shards)}
+        return {} if shards is None else {f"{path.name}/": frame_cells(shards)}
     if not path.is_file():
         raise GpufeatError(f"There is no file {path}. Check its path.")
     if (frame := read_records(path)) is not None:
-        return {path.name: _frame_cells(frame)}
-    return _workbook(path) if zipfile.is_zipfile(path) else {path.name: _delimited(path)}
+        return {path.name: frame_cells(frame)}
+    return _workbook(path) if zipfile.is_zipfile(path) else {path.name: _text(path, whole_lines)}
 
 
 def read_records(path: Path) -> pd.DataFrame | None:
@@ -55,7 +57,9 @@ def read_records(path: Path) -> pd.DataFrame | None:
             if not text.startswith("["):  # one record a line
                 text = "[" + re.sub(r"(?<=})(?=\s*[\r\n]\s*{)", ",", text) + "]"
             records = json.loads(text)
-            return pd.json_normalize(_records_in(records[0]) if len(records) == 1 else records)
+            return pd.json_normalize(
+                _records_in(dict(records[0])) if len(records) == 1 else records
+            )
     except GpufeatError:
         raise
     except (ValueError, TypeError, OSError, NotImplementedError) as error:
@@ -65,17 +69,23 @@ def read_records(path: Path) -> pd.DataFrame | None:
 
 def _records_in(whole: dict[str, Any]) -> list[dict[str, Any]]:
     """Those of a lone JSON object: a list within it, its columns, itself, or its entries by id."""
-    parts = dict(whole).values()
+    if isinstance(whole.get("labels"), dict) and "classes" in whole:  # FiftyOne's labels.json
+        names = dict(enumerate(whole["classes"] or ()))
+        given = {k: v.get("label") if type(v) is dict else v for k, v in whole["labels"].items()}
+        return [{"id": key, "label": names.get(label, label)} for key, label in given.items()]
+    parts = whole.values()
     if lists := [one for one in parts if isinstance(one, list) and one and type(one[0]) is dict]:
         return max(lists, key=len)
-    if not ID_COLUMNS.isdisjoint(map(normalized, whole)):
+    if any(is_listed("id header", name) for name in list(whole)[:100]):
         by_column = all(isinstance(one, dict | list) for one in parts)
         return pd.DataFrame(whole).to_dict("records") if by_column else [whole]
     return [{"id": k} | (v if isinstance(v, dict) else {"value": v}) for k, v in whole.items()]
 
 
-def _frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
-    return _parsed(frame.to_csv(index=bool(frame.index.name)), ",")
+def frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index counts as a column unless it only numbers the rows."""
+    indexed = bool(frame.index.name) or frame.index.dtype.kind not in "iu"
+    return _parsed(frame.to_csv(index=indexed), ",")
 
 
 def map_distinct(values: pd.Series, function: Callable[[str], object]) -> pd.Series:
@@ -90,15 +100,18 @@ def _unreadable(path: Path, cause: object) -> GpufeatError:
 
 
 def _workbook(path: Path) -> dict[str, pd.DataFrame]:
-    from openpyxl import load_workbook
+    from openpyxl.reader.excel import ExcelReader
 
     try:
-        with (
-            warnings.catch_warnings(action="ignore"),  # of styles and extensions that it drops
-            path.open("rb") as file,
-            closing(load_workbook(file, read_only=True, data_only=True)) as book,
-        ):
-            sheets = {sheet.title: _worksheet(sheet) for sheet in book.worksheets}
+        # It warns of the styles and extensions that it drops.
+        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+            reader = ExcelReader(file, read_only=True, data_only=True)
+            reader.read()
+            parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+            sheets = {
+                one.title: _worksheet(one, reader.archive.read(parts[one.title]))
+                for one in reader.wb.worksheets
+            }
     except Exception as error:  # openpyxl passes on whatever its ZIP and XML readers raise
         raise _unreadable(path, error) from error
     return {
@@ -107,7 +120,7 @@ def _workbook(path: Path) -> dict[str, pd.DataFrame]:
     }
 
 
-def _worksheet(sheet: Any) -> pd.DataFrame:
+def _worksheet(sheet: Any, xml: bytes) -> pd.DataFrame:
     """Only filled cells are held, so one in a far corner costs nothing."""
     from openpyxl.utils import range_boundaries
 
@@ -118,8 +131,7 @@ def _worksheet(sheet: Any) -> pd.DataFrame:
             if value is not None and (text := str(value).strip()):
                 columns[column][row] = text.removesuffix(".0") if type(value) is float else text
     rows = pd.Index(sorted(set().union(*columns.values())), dtype=int)
-    with sheet._get_source() as source:  # a sheet that is streamed does not list its merged cells
-        merged = _MERGED.findall(source.read())
+    merged = _MERGED.findall(xml)  # a sheet that is streamed does not list its merged cells
     # Downwards only: a title that is merged across the columns must not pass for their header.
     for left, top, _, bottom in (range_boundaries(span.decode()) for span in merged):
         if top in columns.get(left, ()):
@@ -129,10 +141,10 @@ def _worksheet(sheet: Any) -> pd.DataFrame:
     return pd.DataFrame(filled, rows, dtype=object)
 
 
-def _delimited(path: Path) -> pd.DataFrame:
+def _text(path: Path, whole_lines: bool) -> pd.DataFrame:
     try:
         text = decode(path.read_bytes())[0]
-        return _parsed(text, find_separator(text) or " ")
+        return _parsed(text, WHOLE_LINE if whole_lines else find_separator(text) or " ")
     except UnicodeError as error:
         raise _unreadable(path, "it is neither text nor a workbook") from error
     except csv.Error as error:

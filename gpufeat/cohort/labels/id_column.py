@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gpufeat.cohort.labels.cells import map_distinct
-from gpufeat.cohort.labels.vocabulary import ID_COLUMNS, is_number, normalized, subject_of
-from gpufeat.errors import GpufeatError, option
+from gpufeat.cohort.labels.vocabulary import is_listed, normalized, subject_of
 from gpufeat.io.path_lists import dermoscopic_and_clinical
 
 HEADER_WITHIN = 100  # rows
@@ -18,16 +17,10 @@ _SAMPLE = 2000  # cells
 _OF_IMAGES = re.compile(r"image|img|photo|picture|file|path\b|isic")
 
 
-class RivalIds(GpufeatError):
-    """The file may still be one of lesions or patients, whose numbers only look like images'."""
-
-    def __init__(self, finding: str) -> None:
-        super().__init__(f"{finding} Choose one with {option('--id-column')}.")
-        self.finding = finding
-
-
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """A column that names some of the wanted ids."""
+
     column: int
     headings: list[str]  # its number, and then the cells above its first known id
     ids: pd.Series  # canonical
@@ -54,7 +47,7 @@ class Candidate:
 
     @property
     def numbers_something_else(self) -> bool:
-        """Rows or patients."""
+        """True if these numbers count rows or patients, not images."""
         steps = pd.to_numeric(self.ids[self.known], errors="coerce").diff().iloc[1:]
         counts = (steps == 1).all() and not self.is_headed
         return self.numbers and bool(counts or subject_of(self.title))
@@ -64,7 +57,7 @@ class Candidate:
 
 
 def names_ids(cell: str) -> bool:
-    return normalized(cell) in ID_COLUMNS and not cell.endswith(":")
+    return is_listed("id header", cell) and not cell.endswith(":")
 
 
 def _id_matcher(wanted: Set[str], plain: Callable[[str], str]) -> Callable[[str], str]:
@@ -101,7 +94,7 @@ def id_candidates(
             if (known := ids.map(wanted.__contains__).astype(bool)).any():
                 headings = [f"column_{cells.columns.get_loc(column) + 1}"]
                 headings += top[column][top.index < known.idxmax()].tolist()
-                numbers = all(map(is_number, cells[column][known]))
+                numbers = all(cell.removesuffix(".0").isdigit() for cell in cells[column][known])
                 found.append(Candidate(column, headings, ids, known, ids[known].nunique(), numbers))
         return found
 
@@ -119,15 +112,16 @@ def id_candidates(
     return [one for one in found if chosen and one.is_called(chosen)] or found
 
 
-def image_column(name: str, found: list[Candidate]) -> Candidate:
+def image_column(name: str, found: list[Candidate]) -> tuple[Candidate, str | None]:
+    """The likeliest, and a sentence on any other column that names other images."""
     best, *rivals = _credible(found)
     for rival in rivals:
         if (differs := rival.known & (rival.ids != best.ids)).any():
-            raise RivalIds(
+            return best, (
                 f"In {name}, both {best.title!r} and {rival.title!r} name images of the table, "
                 f"and in row {differs.idxmax()} different ones."
             )
-    return best
+    return best, None
 
 
 def _credible(found: list[Candidate]) -> list[Candidate]:

@@ -1,38 +1,37 @@
 """Several label files as one list of rows, with an account of what was understood."""
 
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.labels.candidates import NoLabelColumn
 from gpufeat.cohort.labels.cells import map_distinct
-from gpufeat.cohort.labels.companions import has_links, lesion_file
-from gpufeat.cohort.labels.diagnosis import read_diagnoses, target_of
-from gpufeat.cohort.labels.groups import check_filled, link_columns
+from gpufeat.cohort.labels.classes import read_classes, settle_values
+from gpufeat.cohort.labels.label_column import find_labels, read_named
+from gpufeat.cohort.labels.layouts import lesion_file
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.outcome_column import OutcomeColumn
-from gpufeat.cohort.labels.readings import Reading
-from gpufeat.cohort.labels.sheet import COLUMNS_LISTED, Sheet, stacked
+from gpufeat.cohort.labels.positive_class import target_of
+from gpufeat.cohort.labels.sheet import Sheet, stacked
 from gpufeat.cohort.labels.sources import read_sheets
-from gpufeat.cohort.labels.vocabulary import DICOM_PATIENT, FINGERPRINT, normalized, usual_name
-from gpufeat.cohort.target import Target, common_target
-from gpufeat.errors import GpufeatError, option
-from gpufeat.wording import abridged
+from gpufeat.cohort.labels.values import OPEN, Rules
+from gpufeat.cohort.labels.vocabulary import names_a_diagnosis, normalized, usual_name
+from gpufeat.cohort.questions import ask
+from gpufeat.cohort.subsets import find_column as find_column
+from gpufeat.cohort.target import Target, classes_target, common_target, is_default
+from gpufeat.wording import tallied
 
 
-@dataclass(frozen=True)
-class Labels:
+class Labels(NamedTuple):
     """Both frames have a row for each label row and each image that it names. Images may recur."""
 
     sheets: list[Sheet]
-    rows: pd.DataFrame  # see `stacked`; and diagnosis (as written), label (1, 0, NaN)
+    rows: pd.DataFrame  # see `stacked`; and diagnosis (its text or class), label (1, 0, NaN)
     details: pd.DataFrame
     label_columns: list[str]
-    link_columns: list[str]
-    question: Target | None  # None if each value is a class: `label` then only tells them apart
+    question: Target | None  # if it has `classes`, `label` only tells the values apart
     notes: list[str]
 
 
@@ -41,98 +40,72 @@ def read_labels(
     images: Set[str],
     options: LabelOptions,
     outcome: OutcomeColumn | None = None,
+    model: Target | None = None,
 ) -> Labels:
-    """Read the files that label `images` (canonical ids)."""
+    """Read the files that label `images` (canonical ids). A `model`'s classes hold as far as the
+    options leave them open."""
     sheets, notes = read_sheets(sources, images, options.id_column)
     for sheet in list(sheets):
+        if sheet.rival:
+            question = f"{sheet.rival} Which is meant? To use both, give each image its own row."
+            ask(question, ("--id-column", sheet.titles[sheet.id_column]))
         if path := lesion_file(sheet, sheets, images, required=not options.group):
             sheets += read_sheets([path], images, None)[0]
-    if outcome:
-        readings, options = outcome.read(sheets, options)
-    else:
-        alone = len(sources) == len({sheet.path for sheet in sheets}) == 1
-        readings = _readings(sheets, images, options, alone)
-    for number, sheet in enumerate(sheets):
-        reading = readings.get(number)
-        taken = reading.describe(options.multiclass) if reading else "there are no labels."
-        ids = sheet.titles[sheet.id_column]
-        notes.append(f"In {sheet.name}, the ids come from column {ids!r} and {taken}")
-
     rows, details = stacked(sheets)
-    rows = rows.assign(diagnosis=None, label=np.nan)
-    for number, reading in readings.items():
-        own, lines = rows["sheet"] == number, sheets[number].ids.index
-        rows.loc[own, "diagnosis"] = reading.values.reindex(lines).to_numpy()
-        rows.loc[own, "label"] = reading.labels.reindex(lines).to_numpy()
-    question = None
-    if options.multiclass:
-        rows["label"] += map_distinct(rows["diagnosis"].dropna(), usual_name).rank(method="dense")
+    having = {n: sheet for n, sheet in enumerate(sheets) if not images.isdisjoint(sheet.ids)}
+    own = model if model and "positive" in model and not is_default(model) else None
+    rules, chosen = _rules(options, model or {"column": None}, own, details)
+    if outcome:
+        readings, rules = outcome.read(having, rules)
     else:
-        question = common_target([target_of(sheets[n], readings[n], options) for n in readings])
-    labelling = list(dict.fromkeys(name for one in readings.values() for name in one.columns))
-    # Each patient may have a value of the outcome to themselves, as a class's code has.
-    classes = rows["label"] * np.nan if outcome and not question else rows["label"]
-    links = _link_columns(sheets, details, classes, labelling, options)
-    return Labels(sheets, rows, details, labelling, links, question, notes)
+        readings = read_named(having, chosen, rules) if chosen else find_labels(having, rules)
+    rows = rows.assign(value=None, diagnosis=None, label=float("nan"))
+    for number, one in readings.items():
+        for name, cells in ("value", one.written), ("diagnosis", one.values), ("label", one.labels):
+            rows.loc[rows["sheet"] == number, name] = cells[sheets[number].ids.index].to_numpy()
+    used = rows[rows["value"].notna() & rows["id"].map(images.__contains__).astype(bool)]
+    if (is_open := used["label"] == OPEN).any():  # another file may have the label
+        used = used[~(is_open & used["id"].isin(set(used["id"][used["label"] >= 0])))]
+    settle_values(used, {one.title: 0 for one in readings.values()}, options.classes)
+    rows["label"] = rows["label"].mask(rows["label"] == OPEN)
 
-
-def find_column(details: pd.DataFrame, name: str, flag: str) -> str:
-    if normalized(name) not in details:
-        known = abridged((column.replace(" ", "_") for column in details), COLUMNS_LISTED)
-        raise GpufeatError(
-            f"The labels have no column {name!r} for {option(flag)}. They have: {known}."
+    columns = list(dict.fromkeys(name for one in readings.values() for name in one.columns))
+    target = None
+    if readings and rules.multiclass:
+        rows["label"] += map_distinct(rows["diagnosis"].dropna(), usual_name).rank(method="dense")
+        target = classes_target([], columns)
+    elif readings:
+        target = common_target([target_of(sheets[n], readings[n], options, own) for n in readings])
+    if target and rules.classes:
+        target = target | {"values": {name: dict(rules.classes) for name in columns[:1]}}
+        notes.append(f"The values have the classes of {options.classes or 'the model'}.")
+    for number, sheet in having.items():
+        what = "outcome comes" if outcome else "labels come"
+        source = (
+            f"the {what} from {readings[number].title}"
+            if number in readings
+            else "there are no labels"
         )
-    return normalized(name)
+        ids = sheet.titles[sheet.id_column]
+        notes.append(f"In {sheet.name}, the ids come from column {ids!r} and {source}.")
+    if len(unknown := used["value"][used["label"].isna()]):
+        notes.append(f"The unknown values are {tallied(unknown)}.")
+    return Labels(sheets, rows, details, columns, target, notes)
 
 
-def _readings(
-    sheets: list[Sheet], images: Set[str], options: LabelOptions, alone: bool
-) -> dict[int, Reading]:
-    """By the sheet's number. A file of ages or lesion ids describes what another file labels."""
-    readings, problems = {}, {}
-    for number, sheet in enumerate(sheets):
-        try:
-            reading = read_diagnoses(sheet, options, alone)
-        except NoLabelColumn as error:
-            problems[number] = str(error)
-            continue
-        if reading.doubt:
-            problems[number] = f"In {sheet.name}, {reading.doubt}"
-        if reading.has_words or not reading.doubt:  # what it does say must agree with the others
-            readings[number] = reading
-    for number, problem in problems.items():
-        labelled = set().union(*(sheets[n].ids for n in readings if n not in problems))
-        sheet = sheets[number]
-        may_lack_some = has_links(sheet) and number not in readings
-        lacking = set() if may_lack_some else (images & set(sheet.ids)) - labelled
-        if lacking or labelled.isdisjoint(sheet.ids):
-            raise GpufeatError(problem)
-    return readings
-
-
-def _link_columns(
-    sheets: list[Sheet],
-    details: pd.DataFrame,
-    labels: pd.Series,
-    labelling: list[str],
-    options: LabelOptions,
-) -> list[str]:
-    chosen = [find_column(details, name, "--group") for name in options.group]
-    spared = [
-        find_column(details, name, "--not-group")
-        for name in options.not_group
-        if normalized(name) not in (normalized(DICOM_PATIENT), FINGERPRINT)
-    ]
-    if both := set(chosen) & set(spared):
-        raise GpufeatError(
-            f"Both {option('--group')} and {option('--not-group')} name {min(both)!r}. Drop one."
-        )
-    found: list[str] = []
-    for sheet in sheets:
-        if sheet.is_splits:
-            found += {"group"} - set(spared)
-        else:
-            found += link_columns(sheet, details, labels, [*labelling, *chosen, *spared])
-        for name in set(chosen) & set(sheet.rows):
-            check_filled(sheet, name)
-    return list(dict.fromkeys(found + chosen))
+def _rules(
+    options: LabelOptions, model: Target, own: Target | None, details: pd.DataFrame
+) -> tuple[Rules, str | None]:
+    """Those of the options and the model; and the label's column, if either names one."""
+    classes = read_classes(options.classes) if options.classes else {}
+    for name, stored in {} if options.classes else model.get("values", {}).items():
+        # Another archive may have other codes, so those count only if the column is the same.
+        same = name in details and {*map(normalized, details[name].dropna())} <= stored.keys()
+        classes = {k: v for k, v in stored.items() if same or len(k) > 3 or names_a_diagnosis(k)}
+    multiclass = options.multiclass or ("classes" in model and not options.positive)
+    rules = Rules(options.positive, multiclass, {k: v for k, v in classes.items() if v})
+    if own and not options.positive and not multiclass:
+        rules = replace(rules, positive=tuple(own["positive"]), of_model=True)
+    codes = [value for value in model.get("positive", ()) if not names_a_diagnosis(value)]
+    names = map(normalized, [model["column"] or "", *codes, *model.get("values", ())])
+    return rules, options.label_column or next((name for name in names if name in details), None)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
@@ -18,6 +19,8 @@ SPLITS_TARGET = "positive"  # a last column, where the label 1 does not mean mel
 
 @dataclass(frozen=True)
 class Sheet:
+    """The table within one file, worksheet, folder or DataFrame."""
+
     path: Path | None
     name: str
     rows: pd.DataFrame  # text, under plain column names, indexed by the file's row numbers
@@ -26,6 +29,7 @@ class Sheet:
     ids: pd.Series  # of each row's images, canonical. A lesion's row number recurs for each
     names: pd.Series  # the same ids as they are written
     remarks: tuple[str, ...] = ()  # the lines above and below the table, such as a legend
+    rival: str | None = None  # says that another column names other images in the same rows
 
     @property
     def is_splits(self) -> bool:
@@ -42,6 +46,10 @@ class Sheet:
 
     def list_columns(self) -> str:
         return abridged(self.titles.values(), COLUMNS_LISTED)
+
+    def with_column(self, name: str, cells: object) -> Self:
+        rows = self.rows.assign(**{name: pd.Series(cells, self.rows.index, object)})
+        return replace(self, rows=rows, titles=self.titles | {name: name})
 
 
 def stacked(sheets: Sequence[Sheet]) -> tuple[pd.DataFrame, pd.DataFrame]:

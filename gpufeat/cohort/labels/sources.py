@@ -9,12 +9,12 @@ import pandas as pd
 from xxhash import xxh32_hexdigest
 
 from gpufeat.cohort.labels.cells import PARQUET, read_cells
-from gpufeat.cohort.labels.companions import namesake, with_split
-from gpufeat.cohort.labels.folders import read_folder
-from gpufeat.cohort.labels.groups import identifies, link_values
-from gpufeat.cohort.labels.id_column import Candidate, RivalIds, id_candidates, image_column
+from gpufeat.cohort.labels.folders import read_folder, read_samples
+from gpufeat.cohort.labels.groups import MANY, is_attribute, link_values
+from gpufeat.cohort.labels.id_column import Candidate, id_candidates, image_column
+from gpufeat.cohort.labels.layouts import adapted, beside
 from gpufeat.cohort.labels.sheet import SPLITS_COLUMNS, Sheet, find_rows, shapes
-from gpufeat.cohort.labels.vocabulary import normalized, subject_of
+from gpufeat.cohort.labels.vocabulary import normalized, part_in, subject_of
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.containers import is_container
 from gpufeat.io.ids import canonical_id
@@ -26,16 +26,19 @@ def read_sheets(
     images: Set[str],
     id_column: str | None,
     known: Iterable[Sheet] = (),
+    whole_lines: bool = False,
 ) -> tuple[list[Sheet], list[str]]:
     """Those that name any of `images`, and a note on each of the others. A file that names lesions
     or patients gets its images from the other sheets, or from `known` ones."""
-    found: dict[str, Sheet | RivalIds | None] = {}
+    found: dict[str, Sheet | None] = {}
     unjoined: dict[str, tuple[Path | None, pd.DataFrame]] = {}
     example, chosen, bridges = "", normalized(id_column or ""), list(known)
     for number, source in enumerate(sources, 1):
         path = source if isinstance(source, Path) else None
         packed = path and is_container(path.name) and path.suffix.lower() not in PARQUET
-        contents = {} if packed else read_cells(source)
+        contents = {} if packed else read_cells(source, whole_lines)
+        if path and not contents:
+            contents = read_samples(path)
         if path and not contents:
             found[f"{path}/"] = read_folder(path, images)
         for name, cells in contents.items():
@@ -45,10 +48,10 @@ def read_sheets(
                 unjoined[name] = path, cells
             if len(cells):
                 example = f"; a row of it holds {abridged(cells.iloc[len(cells) // 2], 3)}"
-    direct = [one for one in found.values() if isinstance(one, Sheet)]
+    direct = [one for one in found.values() if one and not one.rival]
     bridges += [one for one in direct if one.name not in unjoined or not subject_of(one.id_column)]
     if not bridges and not direct:  # MILK10k's ground truth names only lesions
-        for path in filter(None, {namesake(path) for path, _ in unjoined.values()}):
+        for path in filter(None, {beside(path, "*Metadata.csv") for path, _ in unjoined.values()}):
             bridges += read_sheets([path], images, None)[0]
             found[path.name] = bridges[-1]
     for bridge in bridges:  # the list grows, so lesions can lead on to patients
@@ -58,10 +61,7 @@ def read_sheets(
                 found[name] = sheet
                 bridges.append(sheet)
                 del unjoined[name]
-    for rivals in found.values():
-        if isinstance(rivals, RivalIds):
-            raise rivals
-    sheets = [with_split(sheet) for sheet in found.values() if isinstance(sheet, Sheet)]
+    sheets = [adapted(sheet) for sheet in found.values() if sheet]
     if not sheets:
         raise GpufeatError(
             f"No image of the table is named in {abridged(found)}. The table has ids such as "
@@ -74,21 +74,54 @@ def read_sheets(
             f"{option('--id-column')} one of: {sheets[0].list_columns()}."
         )
     unused = (name for name, sheet in found.items() if not sheet)
-    return sheets, [f"{name} names no image of the table." for name in unused]
+    notes = [f"{name} names no image of the table." for name in unused]
+    absent = (_headed_like(sheets, name, *unjoined[name]) for name in unjoined if not found[name])
+    return _with_named_parts([*sheets, *filter(None, absent)]), notes
+
+
+def _part_of(name: str, path: Path | None) -> str | None:
+    """By the worksheet's name, or else the file's, or else its folder's."""
+    places = [name.rpartition("[")[2], path.stem, path.parent.name] if path else []
+    return next(filter(None, map(part_in, places)), None)
+
+
+def _with_named_parts(sheets: list[Sheet]) -> list[Sheet]:
+    """Files such as `train.csv` and `test.csv` give the column `split`."""
+    parts = [None if one.is_folder else _part_of(one.name, one.path) for one in sheets]
+    if len(set(parts) - {None}) < 2:
+        return sheets
+    return [
+        one.with_column("split", part) if part and "split" not in one.rows else one
+        for one, part in zip(sheets, parts, strict=True)
+    ]
+
+
+def _headed_like(
+    sheets: list[Sheet], name: str, path: Path | None, cells: pd.DataFrame
+) -> Sheet | None:
+    """Another part of a split, none of whose images is in the table. Its ids still show leaks."""
+    header = [normalized(cell) for cell in cells.head(1).to_numpy().ravel()]
+    like = next((one for one in sheets if list(one.titles) == header), None)
+    if not like or not _part_of(name, path):
+        return None
+    rows = cells[1:].set_axis(header, axis=1)
+    rows = rows[rows[like.id_column] != ""]
+    names = rows[like.id_column]
+    return Sheet(path, name, rows, like.titles, like.id_column, names.map(canonical_id), names)
 
 
 def _by_images(
     path: Path | None, name: str, cells: pd.DataFrame, images: Set[str], chosen: str
-) -> tuple[Sheet | RivalIds | None, bool]:
+) -> tuple[Sheet | None, bool]:
     """The rows that name images, and whether they surely do. Patient 7 is not image 7."""
-    own = cells.head(1).to_numpy().ravel().tolist()[: len(SPLITS_COLUMNS)] == SPLITS_COLUMNS
+    header = cells.head(1).to_numpy().ravel()[: len(SPLITS_COLUMNS)]
+    own = list(map(normalized, header)) == SPLITS_COLUMNS
     if not (found := id_candidates(cells, images, canonical_id, "id" if own else chosen)):
         return None, False
-    try:
-        column = image_column(name, found)
-    except RivalIds as rivals:
-        return rivals, not all(one.numbers for one in found)
+    column, rival = image_column(name, found)
     sheet = find_rows(path, name, cells, column)
+    if rival:  # it may still be a file of lesions or patients, whose numbers only look like images'
+        return replace(sheet, rival=rival), not all(one.numbers for one in found)
     if sheet.is_splits:
         return _as_splits(sheet), True
     return sheet, column.heads_images or not column.numbers
@@ -102,8 +135,8 @@ def _as_splits(sheet: Sheet) -> Sheet:
     return replace(sheet, rows=rows, names=paths.mask(paths == "", sheet.names))
 
 
-def _distinct_ids(sheet: object) -> int:
-    return sheet.rows[sheet.id_column].nunique() if isinstance(sheet, Sheet) else 0
+def _distinct_ids(sheet: Sheet | None) -> int:
+    return sheet.rows[sheet.id_column].nunique() if sheet and not sheet.rival else 0
 
 
 def _shared_key(bridge: Sheet, cells: pd.DataFrame) -> tuple[Candidate, pd.Series] | None:
@@ -112,9 +145,12 @@ def _shared_key(bridge: Sheet, cells: pd.DataFrame) -> tuple[Candidate, pd.Serie
     for key, title in bridge.titles.items():
         column = bridge.rows[key][bridge.rows[key] != ""]
         named = key != bridge.id_column and not key.startswith("column ")
-        if not named or not identifies(title, column, bridge.rows):
+        subject = subject_of(title)
+        if not named or not (
+            subject or (column.nunique() >= MANY and not is_attribute(title, column))
+        ):
             continue
-        keys, subject = link_values(column), subject_of(title)
+        keys = link_values(column)
         for one in id_candidates(cells, set(keys), normalized, key):
             own, short = subject_of(one.title), one.ids[one.known].str.fullmatch(r"\d{1,4}")
             agrees = one.is_called(key) or bool(own and own == subject)
