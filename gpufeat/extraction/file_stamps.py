@@ -21,9 +21,9 @@ class FileStamps:
         self.seal.update("".join(map("{}\0{}\0".format, rows.path, rows.hash)).encode())
 
     def notes(self, copies: list[int]) -> dict[str, str]:
-        numbers = {"receipts": self._numbers, "copies": np.array(copies, "<u8").data}
-        texts = {name: base64.b64encode(data).decode() for name, data in numbers.items()}
-        return {"seal": self.seal.hexdigest(), **texts}
+        numbers = bytes(self._numbers), np.array(copies, "<u8").tobytes()
+        stamps, receipts = (base64.b64encode(data).decode() for data in numbers)
+        return {"seal": self.seal.hexdigest(), "receipts": stamps, "copies": receipts}
 
 
 def restore_stamps(rows: Rows, notes: Mapping[str, Any]) -> bool:

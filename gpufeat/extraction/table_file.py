@@ -21,14 +21,13 @@ from gpufeat.io.saved_masks import saved_label
 from gpufeat.io.tables import is_csv, read_parts, write_parts
 from gpufeat.run.arguments import Images, Inputs
 from gpufeat.run.arrow import table_parts, table_schema
-from gpufeat.run.choice import start_runner
 from gpufeat.run.fallback import DeviceFault, with_fallback
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import Job
 from gpufeat.run.saved_folders import SavedFolders, labels_at_targets, targets_of
 from gpufeat.run.saving import label_of
 from gpufeat.run.shards import Shard
-from gpufeat.run.work import Progress, Work
+from gpufeat.run.work import Progress, Work, start_runner
 from gpufeat.settings import Settings
 
 _COUNTED = ("qc_no_lesion", "qc_given_mask")
@@ -126,7 +125,7 @@ def extract_to_file(
                 closing(previous.checkpoint.appending(computed, notes)) as fresh,
             ):
                 blocks = work.in_order(
-                    _noted(fresh, summary), previous.kept_lines(kept), output.parent
+                    _noted(fresh, summary), previous.kept_lines(kept), str(output.parent)
                 )
                 _write(previous.guarded(blocks), output, notes, found.copies.receipts, summary)
             summary.device = runner.facts.device

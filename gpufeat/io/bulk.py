@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -25,47 +26,46 @@ _read: Any = types.ExternalFunction(
 )
 _close: Any = types.ExternalFunction("close", types.intc(types.intc))
 
-_ALONE, _WHOLE_FILE, _AS_STORED, _ZIPPED = range(4)  # the ways in which a file is read
-
 
 def read_files(
     files: Sequence[Source], allocate: Callable[[int], NDArray[np.uint8]]
-) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.int64]]:
+) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     """Read files into one new buffer, and give it with each file's start and stop in it.
 
     A file is empty there if it cannot be read, or no longer has the size that it was found with.
     """
-    way_in = cache(_way_in)
-    ways = np.array(
-        [
-            _WHOLE_FILE if f.member is None and not is_url(f.file) else way_in(f.file)(f)
-            for f in files
-        ]
-    )
+    stamp_of = cache(lambda path: Source.of_file(path).stamp)
+    offsets = np.array(list(map(partial(_offset, stamp_of), files)))
     sizes = np.array([file.size for file in files])
-    offsets = np.where(ways == _ALONE, -1, [file.member or 0 for file in files])
-    bounds = np.cumsum(np.append(0, sizes + SPARE_BYTES))
+    bounds = np.array([0, *accumulate(file.size + SPARE_BYTES for file in files)])
     buffer, starts = allocate(int(bounds[-1])), bounds[:-1].copy()
     names = np.frombuffer(os.fsencode("\0".join([file.file for file in files]) + "\0"), np.uint8)
     counts = _read_all(names, os.O_RDONLY | os.O_CLOEXEC, offsets, buffer, bounds)
-    whole = np.where(ways == _AS_STORED, counts >= sizes, (ways == _WHOLE_FILE) & (counts == sizes))
+    in_zip = np.array([file.member is not None and _is_zip(file.file) for file in files])
+    whole = np.where(offsets > 0, counts >= sizes, counts == sizes) & ~in_zip
     for n in np.flatnonzero(~whole).tolist():
         file, room = files[n], buffer[bounds[n] : bounds[n + 1]]
-        if ways[n] == _ZIPPED and (skipped := unpack_in_place(room, file.size, file.stamp)):
-            starts[n], whole[n] = starts[n] + skipped, True
-            continue
+        skipped = in_zip[n] and counts[n] > 0 and unpack_in_place(room, file.size, file.stamp)
         with suppress(ImageError):
-            if len(data := file.read()) == file.size:
+            if skipped:
+                starts[n], whole[n] = starts[n] + skipped, True
+            elif len(data := file.read()) == file.size:
                 room[: file.size], whole[n] = np.frombuffer(data, np.uint8), True
-    return buffer, starts, starts + sizes * whole
+    return buffer, np.column_stack([starts, starts + sizes * whole])
 
 
-def _way_in(path: str) -> Callable[[Source], int]:
-    """How to read each member of a container. A tar's or an HDF5 file's place is its offset."""
-    if is_url(path) or isinstance(container := container_of(path), Zip):
-        return lambda _: _ALONE if is_url(path) else _ZIPPED
-    stamp = Source.of_file(path).stamp
-    return lambda f: _AS_STORED if f.stamp == stamp and container.offset(f.member) else _ALONE
+def _offset(stamp_of: Callable[[str], int], file: Source) -> int:
+    """Where on disk its bytes, or its header in a ZIP, begin. -1 if it has to be read by itself."""
+    if is_url(file.file):
+        return -1
+    if file.member is None or _is_zip(file.file):
+        return file.member or 0
+    offset = container_of(file.file).offset(file.member)
+    return offset if offset and stamp_of(file.file) == file.stamp else -1
+
+
+def _is_zip(path: str) -> bool:
+    return type(container_of(path)) is Zip
 
 
 @compiled

@@ -36,6 +36,7 @@ class Resident(NamedTuple):
 
     shape: tuple[int, int, int]
     array: Any
+    orientation: int = 1
 
 
 Uploadable = NDArray[np.uint8] | Encoded | Resident

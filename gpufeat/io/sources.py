@@ -1,12 +1,11 @@
 """Where an image's bytes are: in a file, in an object of a store, or in a container's member."""
 
-import io
 import os
 import re
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import xxhash
 
@@ -34,7 +33,11 @@ class Source(NamedTuple):
     @classmethod
     def of_file(cls, path: str | os.PathLike[str]) -> "Source":
         file = os.fspath(path)
-        file = file if is_url(file) else os.path.abspath(file)  # a link keeps its name, and its id
+        return cls.at(file if is_url(file) else os.path.abspath(file))  # a link keeps its name
+
+    @classmethod
+    def at(cls, file: str) -> "Source":
+        """The file at an absolute path or a URL. If it cannot be read, `problem` says why."""
         try:
             return cls(file, *storage.status(file))
         except ImageError as error:
@@ -69,9 +72,6 @@ class Source(NamedTuple):
         if self.problem or not is_url(self.file):
             return False
         return self.member is None or container_of(self.file).has_random_access(self.member)
-
-    def open(self) -> IO[bytes]:
-        return io.BytesIO(self.read())
 
     def read(self) -> bytes:
         for take in prefetchers[:]:

@@ -91,7 +91,7 @@ def walk_folder(
             yield from walk_folder(entry.path, passed_over, above | {real})
         elif is_container(entry.name):
             yield from walk_container(entry.path, passed_over)
-        elif holds_image(source := Source.of_file(entry.path)):
+        elif holds_image(source := Source.at(entry.path)):
             yield source
         else:
             passed_over[NOT_IMAGES] += 1

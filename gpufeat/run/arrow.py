@@ -31,9 +31,7 @@ def table_parts(blocks: Iterable[Block], columns: list[str]) -> Iterator[pa.Tabl
 
 
 def _part(block: Block, schema: pa.Schema) -> pa.Table:
-    status = np.where(
-        np.equal(block.rows.error, None), *np.array(["ok", "failed"], object)[:, None]
-    )
+    status = np.array(["ok", "failed"], object)[block.rows.error.astype(bool).astype(int)]
     identity = [
         _column(status if name == "status" else block.rows[name], kind)
         for name, kind in IDENTITY_COLUMNS.items()
@@ -46,11 +44,9 @@ def _part(block: Block, schema: pa.Schema) -> pa.Table:
 
 def _column(cells: np.ndarray, kind: type) -> pa.Array:
     """Built from buffers: `pa.array` imports pandas, 0.3 s that a short run has no use for."""
-    is_present = np.not_equal(cells, None)
-    present, filled = (
-        np.packbits(is_present, bitorder="little"),
-        np.where(is_present, cells, kind()),
-    )
+    is_present = cells != None  # noqa: E711
+    present = np.packbits(is_present, bitorder="little")
+    filled = np.where(is_present, cells, kind())
     if kind is int:
         return _array(pa.int64(), len(cells), present, filled.astype(np.int64))
     texts = [text.encode(errors="replace") for text in filled]

@@ -137,7 +137,6 @@ class Engine:
             tasks_ahead = min(tasks_ahead, max(self.workers, MOST_BUFFERS_AHEAD))
         share = max(-(-len(items) // self._lanes), self.backend.least_images)
         per_batch = min(self.backend.batch_images, share)
-        tasks_ahead = (4 if self.backend.lanes and per_task > 1 else 2) * self.workers
         with ExitStack() as stack:
             # The threads are ours to count. OpenCV's own would only compete with them.
             if (theirs := cv2.getNumThreads()) > 1:

@@ -7,11 +7,10 @@ import pandas as pd
 import pyarrow as pa
 
 from gpufeat.run.arrow import table_parts, table_schema
-from gpufeat.run.choice import start_runner
 from gpufeat.run.fallback import warn, with_fallback
 from gpufeat.run.items import FoundItems
 from gpufeat.run.runner import Job
-from gpufeat.run.work import Progress, Work
+from gpufeat.run.work import Progress, Work, start_runner
 
 if TYPE_CHECKING:
     from distributed import Client

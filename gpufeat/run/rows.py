@@ -56,9 +56,7 @@ class Row(NamedTuple):
 
 
 ROW = np.dtype([(name, object) for name in Row._fields])
-Rows: TypeAlias = np.recarray[
-    Any, Any
-]  # of ROW: a column is `rows.error`, and a cell `rows[0].error`
+Rows: TypeAlias = Any  # a record array of ROW, with columns such as `rows.error`
 
 
 class Block(NamedTuple):

@@ -4,7 +4,6 @@ import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from os import SEEK_END
-from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Any, TypeAlias
 
@@ -12,15 +11,21 @@ import numpy as np
 
 from gpufeat.io.pseudonyms import pseudonym
 from gpufeat.io.tables import PART_ROWS
+from gpufeat.run.cluster import ClusterRunner
 from gpufeat.run.items import FoundItems
 from gpufeat.run.loading import as_row_of
+from gpufeat.run.processes import ProcessRunner
 from gpufeat.run.rows import Block, Row, as_rows
-from gpufeat.run.runner import Runner
+from gpufeat.run.runner import Job, Runner
 
 Progress: TypeAlias = Callable[[int, int], None]
 Line: TypeAlias = tuple[tuple[Any, ...], bytes]  # a row, and its values
 
 _HELD_BYTES = 2**25  # of the rows that wait for their turn; more go to disk
+
+
+def start_runner(job: Job, client: Any = None) -> Runner:
+    return ProcessRunner(job) if client is None else ClusterRunner(job, client)
 
 
 class Work:
@@ -55,7 +60,7 @@ class Work:
         self,
         computed: Iterable[Block],
         kept: Iterable[tuple[int, Line]] = (),
-        folder: Path | None = None,
+        folder: str | None = None,
     ) -> Iterator[Block]:
         """A row for every item. Kept rows and the originals of copies wait in `folder`."""
         if len(self.to_compute) == len(self._items):

@@ -70,7 +70,7 @@ def assert_as_the_host(data, header, kind):
     shape = (header.height, header.width)[:: -1 if header.orientation >= 5 else 1]
     assert (shape, header.orientation) == (opened.shape, opened.orientation)
     assert bytes(opened.plain) == data[header.start : header.stop]
-    assert opened.patient == patient_hash(data[header.patient : header.patient_stop].decode())
+    assert opened.patient == patient_hash(data[slice(*header.patient)].decode())
 
 
 def test_a_jpeg_has_the_frame_and_tables_that_pillow_finds(read):
@@ -89,7 +89,7 @@ def test_a_dicom_has_the_frame_and_patient_that_pydicom_finds(read):
         header = read(data := any_dicom(np.random.default_rng(seed)))
         dataset = pydicom.dcmread(io.BytesIO(data))
         assert data[header.start : header.stop] == pydicom.encaps.get_frame(dataset.PixelData, 0)
-        patient = data[header.patient : header.patient_stop].decode()
+        patient = data[slice(*header.patient)].decode()
         assert (patient.rstrip(), header.orientation) == (dataset.get("PatientID", "").rstrip(), 1)
 
 
@@ -98,8 +98,8 @@ def test_a_damaged_jpeg_is_refused_or_read_as_the_host_reads_it(read):
     for seed in range(3000):
         if header := read(data := damaged(np.random.default_rng([2, seed]), 20)):
             accepted += 1
-            assert data[header.profile : header.profile_stop] == Jpeg(data).profile
-            if not header.profile:
+            assert data[slice(*header.profile)] == Jpeg(data).profile
+            if not header.profile.any():
                 assert_as_the_host(data, header, "JPEG")
     assert 500 < accepted < 2500
 

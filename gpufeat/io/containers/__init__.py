@@ -1,6 +1,7 @@
 """Files that hold many images, one module a format. `interface.py` says what each must do."""
 
 import re
+from functools import lru_cache
 
 from gpufeat.io.containers.hdf5 import Hdf5
 from gpufeat.io.containers.interface import Container
@@ -19,6 +20,7 @@ def is_container(name: str) -> bool:
     return name.lower().endswith(_ENDINGS)
 
 
+@lru_cache(maxsize=256)
 def container_of(file: str) -> Container:
     name = file.lower()
     return next(kind for ending, kind in _BY_ENDING.items() if name.endswith(ending))(file)

@@ -36,17 +36,17 @@ class Hdf5(Container):
         layouts, unknown = set(), []
         with storage.open_file(self.file, _BLOCK_BYTES) as raw, _open(self.file, raw) as file:
             for name, found in _data_sets(file["/"].id, "", set()):
-                member = Member(name, _BY_NAME, 0, stamp)
                 try:
-                    member, head = _described(member, found, file.id, raw)
+                    member, head, rank = _described(name, stamp, found, file.id, raw)
                 except GpufeatError:
                     raise
                 except Exception as error:
-                    member, head = member._replace(problem=storage.cannot_read(error)), None
+                    member = Member(name, _BY_NAME, 0, stamp, True, storage.cannot_read(error))
+                    head = None
                 if head is None:
                     yield member
                     continue
-                layout = name.rpartition("/")[0], found.rank
+                layout = name.rpartition("/")[0], rank
                 if is_image(name, lambda count: head[:count]):  # noqa: B023
                     layouts.add(layout)
                     yield member
@@ -102,29 +102,29 @@ def _data_sets(group: Any, folder: str, entered: set[Any]) -> Iterator[tuple[str
             yield from _data_sets(found, name + "/", entered)
 
 
-def _described(member: Member, data: Any, file: Any, raw: IO[bytes]) -> tuple[Member, bytes | None]:
-    """With its first bytes, if it is a string of bytes."""
+def _described(
+    name: str, stamp: int, data: Any, file: Any, raw: IO[bytes]
+) -> tuple[Member, bytes | None, int]:
+    """A data set as a member, its first bytes if it is a string of bytes, and its rank."""
     if isinstance(data, Exception):
         raise data
-    shape, dtype = data.shape, data.dtype
-    if shape is None:
-        return member._replace(is_image=False), None
+    if (shape := data.shape) is None:
+        return Member(name, _BY_NAME, 0, stamp, False), None, 0
+    dtype, rank = data.dtype, len(shape)
     is_bytes = dtype.kind in "iu" and dtype.itemsize == 1
     is_string = dtype.kind in "SVO" and not dtype.names
-    if not ((is_bytes and len(shape) == 1) or (is_string and shape in ((), (1,)))):
-        pixels = is_bytes and len(shape) >= 3 and 3 in (shape[-1], shape[-3])
-        if pixels or (is_string and len(shape) == 1 and shape[0] and _begins_with_image(data)):
-            return member._replace(problem=_OTHER_LAYOUT), None
-        return member._replace(is_image=False), None
+    if not ((is_bytes and rank == 1) or (is_string and shape in ((), (1,)))):
+        pixels = is_bytes and rank >= 3 and 3 in (shape[-1], shape[-3])
+        images = bool(pixels or (is_string and rank == 1 and shape[0] and _begins_with_image(data)))
+        return Member(name, _BY_NAME, 0, stamp, images, _OTHER_LAYOUT if images else None), None, 0
     size = dtype.itemsize * (shape[0] if shape else 1)
     offset = None if dtype.hasobject or data.fileno != file.fileno else data.get_offset()
     if offset is not None and size:
         raw.seek(offset)
-        return member._replace(place=offset, size=size), raw.read(min(size, SIGNATURE_BYTES))
-    if size > MAX_FILE_BYTES:
-        return member._replace(size=size), b""
-    contents = _contents(data)
-    return member._replace(size=len(contents)), contents[:SIGNATURE_BYTES]
+        return Member(name, offset, size, stamp), raw.read(min(size, SIGNATURE_BYTES)), rank
+    contents = b"" if size > MAX_FILE_BYTES else _contents(data)
+    size = size if size > MAX_FILE_BYTES else len(contents)
+    return Member(name, _BY_NAME, size, stamp), contents[:SIGNATURE_BYTES], rank
 
 
 def _contents(data: Any, rows: Any = ...) -> bytes:

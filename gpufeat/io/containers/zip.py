@@ -6,12 +6,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io import storage
 from gpufeat.io.containers.interface import Container, Member, is_image, may_be_image
+from gpufeat.io.ids import has_image_extension
 from gpufeat.io.paths import is_url
 
 _ENCRYPTED_FLAG, _UTF8_FLAG = 0x1, 0x800
@@ -33,9 +35,10 @@ class Zip(Container):
         while entries:
             entry = entries.pop()  # an entry takes more memory than its member
             if not (name := _name(entry)).endswith("/"):
-                member = Member(name, entry.header_offset, entry.file_size, entry.CRC)
+                facts = name, entry.header_offset, entry.file_size, entry.CRC
                 problem = _why_unreadable(entry)
-                yield member._replace(is_image=self._is_image(member, problem), problem=problem)
+                image = has_image_extension(name) or self._is_image(Member(*facts), problem)
+                yield Member(*facts, image, problem)
 
     def read(self, member: Member) -> bytes:
         return self._first_bytes(member, member.size + 1)
@@ -64,7 +67,7 @@ class Zip(Container):
             return zipfile.ZipExtFile(file, "r", entry).read(count)
 
 
-def unpack_in_place(room: np.ndarray, size: int, crc: int) -> int:
+def unpack_in_place(room: Any, size: int, crc: int) -> int:
     """Check a stored or deflated member that was read into `room` from its header on.
 
     Gives where in `room` its own bytes now begin, or 0 if it has to be read by `Zip.read`.
@@ -95,7 +98,7 @@ def _why_unreadable(entry: zipfile.ZipInfo) -> str | None:
 
 def _name(entry: zipfile.ZipInfo) -> str:
     name = entry.filename
-    if not entry.flag_bits & _UTF8_FLAG:
+    if not (name.isascii() or entry.flag_bits & _UTF8_FLAG):
         with suppress(UnicodeError):  # macOS and Info-ZIP write UTF-8 without saying so
             name = name.encode("cp437").decode("utf-8")
     return name.replace("\\", "/")

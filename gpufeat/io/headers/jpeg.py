@@ -16,9 +16,9 @@ CODE_BYTES = 1 + 16 + 256  # a Huffman table's kind and number, its counts by le
 FRAME = ["height", "width", "components", "wide", "tall", "units_across", "units_down"]
 FRAME += ["segments", "segment_blocks"]
 # Places count from the start of the buffer. `blocks` is 0 for a file that is not ordinary.
-_PLACES = ["start", "scan", "stop", "profile", "profile_stop", "patient", "patient_stop"]
 HEADER = np.dtype(
-    [(name, np.int64) for name in (*FRAME, "blocks", "orientation", *_PLACES)]
+    [(name, np.int64) for name in (*FRAME, "blocks", "orientation", "start", "scan", "stop")]
+    + [("profile", np.int64, 2), ("patient", np.int64, 2)]  # where each begins and ends
     + [("codes", np.uint8, (6, CODE_BYTES)), ("steps", np.uint8, (3, 64))],
     align=True,
 )
@@ -39,11 +39,8 @@ def read_headers(buffer: Data, headers: NDArray[Any], checked: bool) -> None:
     for header in headers:
         data, is_turned = buffer[header.start : header.stop], not checked
         if not checked and holds(data, 128, b"DICM"):
-            first, stop, patient, patient_stop = find_frame(data)
-            header.patient, header.patient_stop = (
-                header.start + patient,
-                header.start + patient_stop,
-            )
+            first, stop, patient, end = find_frame(data)
+            header.patient[0], header.patient[1] = header.start + patient, header.start + end
             header.start, header.stop, is_turned = header.start + first, header.start + stop, False
         _read_header(buffer[header.start : header.stop], header, is_turned, checked)
 
@@ -71,8 +68,8 @@ def _read_header(data: Data, header: Any, wants_exif: bool, checked: bool) -> No
             header.orientation, wants_exif = _orientation(body[6:]), False
             fine = header.orientation > 0
         elif marker == _PROFILE and holds(body, 0, b"ICC_PROFILE\0"):
-            fine = size > 14 and (checked or (holds(body, 12, b"\1\1") and not header.profile))
-            header.profile, header.profile_stop = header.start + start + 14, header.start + at
+            fine = size > 14 and (checked or (holds(body, 12, b"\1\1") and not header.profile[0]))
+            header.profile[0], header.profile[1] = header.start + start + 14, header.start + at
         elif marker == _ADOBE and holds(body, 0, b"Adobe"):
             fine = number(body, 11, 1, True) <= 1
             transform = min(transform, number(body, 11, 1, True))

@@ -38,8 +38,8 @@ def contents(source):
 
 
 def in_one_buffer(sources):
-    buffer, starts, stops = read_files(sources, lambda size: np.zeros(size, np.uint8))
-    return [buffer[start:stop].tobytes() for start, stop in zip(starts, stops, strict=True)]
+    buffer, spans = read_files(sources, lambda size: np.zeros(size, np.uint8))
+    return [buffer[start:stop].tobytes() for start, stop in spans]
 
 
 def test_the_table_is_that_of_the_plain_files(container, tmp_path):
