@@ -24,6 +24,7 @@ from gpufeat.cli.options import (
 from gpufeat.cli.output import echo, print_lines
 from gpufeat.cli.progress import progress_bar
 from gpufeat.settings import Settings
+from gpufeat.wording import counted
 
 if TYPE_CHECKING:
     from gpufeat.extraction.table_file import Summary
@@ -130,6 +131,7 @@ def print_summary(summary: "Summary", output: Path, seconds: float, compiling: f
     rate = f" ({summary.computed / seconds:,.1f} images/s)" if summary.computed else ""
     kept = summary.rows - summary.computed - summary.copies
     no_lesion, given = (summary.flagged[name] for name in ("qc_no_lesion", "qc_given_mask"))
+    checked = summary.checked
     decoders = {"GPU": summary.on_device, "host": summary.computed - summary.on_device}
     lines = {
         "Table": f"{output}, {summary.features} features",
@@ -141,7 +143,7 @@ def print_summary(summary: "Summary", output: Path, seconds: float, compiling: f
             f"{count:,} on the {where}" for where, count in decoders.items() if count
         ),
         "Copies": summary.copies and f"{summary.copies:,} took the values of an identical file",
-        "Checked": summary.checked is not None and _checked(summary.checked),
+        "Checked": checked and f"{counted(checked, 'row')} against the CPU, equal in every bit",
         "Kept": kept and f"{kept:,} from earlier runs",
         "Outlines": given and f"{given:,} given",
         "No lesion": no_lesion and f"{no_lesion:,} (their lesion columns are NaN)",
@@ -153,12 +155,6 @@ def print_summary(summary: "Summary", output: Path, seconds: float, compiling: f
     print_lines(f"{'Failed:':13}{row.path}: {row.error}" for row in summary.first_failures)
     if more := summary.failed - len(summary.first_failures):
         echo(f"{'':13}and {more:,} more: see the table's `error` column")
-
-
-def _checked(rows: int) -> str:
-    if not rows:
-        return "0 rows (a small job need not be checked on a GPU that has passed before)"
-    return f"{rows:,} row{'s' * (rows > 1)} against the CPU, equal in every bit"
 
 
 def _say(message: str) -> None:

@@ -15,7 +15,6 @@ from gpufeat.io.formats.png import open_png
 from gpufeat.io.formats.signatures import READABLE, image_format, not_read
 from gpufeat.io.formats.tiff import open_tiff
 from gpufeat.io.limits import ImageError
-from gpufeat.jit import NotCompiledError
 
 _AMPLE_BYTES = 2**30
 _READERS: dict[str, Callable[[bytes], Opened]] = {
@@ -36,7 +35,7 @@ def decoder_errors(data: Bytes) -> Iterator[str]:
         raise ImageError(f"not a {READABLE} file" if data else "the file is empty")
     try:
         yield kind
-    except (ImageError, NotCompiledError):
+    except ImageError:
         raise
     except DecompressionBombError as error:  # Pillow 13 checks the headers of TIFF and WebP files
         raise ImageError(

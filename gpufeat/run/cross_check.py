@@ -1,9 +1,9 @@
 """Comparing a sample of a GPU's rows with the CPU backend's, in every bit."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from time import thread_time
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,18 +11,10 @@ from gpufeat.backends.interface import Backend, DeviceBackend
 from gpufeat.errors import GpufeatError
 from gpufeat.features.family import Floats
 from gpufeat.io.deferred import Encoded, Resident
-from gpufeat.jit import NotCompiledError, without_compiling
 from gpufeat.prepare.scene import Sample
 from gpufeat.run.fallback import DeviceFault
-from gpufeat.run.passes import PassRecord
 from gpufeat.run.runner import Route
-from gpufeat.run.sampling import RowSampler, is_irregular, kind_of
-from gpufeat.settings import Settings
-
-if TYPE_CHECKING:
-    from gpufeat.backends.cuda.launcher import Launcher
-
-SMALL_JOB = 1000  # images
+from gpufeat.run.sampling import RowSampler, is_irregular
 
 
 class Described(NamedTuple):
@@ -39,7 +31,7 @@ class DeviceBatch(NamedTuple):
     records: Any  # an array of rows, or of what another loader gives
     load: Callable[[int], tuple[Any, Sample | None]]  # the image at a place, by the host alone
     is_last: bool = True
-    job_size: int | None = None  # None asks for every row to be compared
+    is_sampled: bool = False  # otherwise every row is compared
 
     @property
     def is_deferred(self) -> bool:
@@ -52,13 +44,11 @@ Describe: TypeAlias = Callable[[Backend, Sequence[Sample]], Described]
 class CrossCheck:
     """One for a run on one card. Its lanes use it at the same time."""
 
-    def __init__(self, gpu: DeviceBackend, settings: Settings, columns: list[str]) -> None:
+    def __init__(self, gpu: DeviceBackend, columns: list[str]) -> None:
         from gpufeat.backends.cpu.backend import CpuBackend
 
         self._gpu, self._cpu, self._columns = gpu, CpuBackend(), columns
         self._sampler = RowSampler()
-        identity = cast("Launcher", gpu).identity
-        self._record = PassRecord(identity, settings) if identity else None
         self._fault: DeviceFault | None = None
 
     @contextmanager
@@ -82,21 +72,11 @@ class CrossCheck:
     def compare(self, batch: DeviceBatch, found: Described, describe: Describe) -> int:
         """The number of rows that were compared. A difference raises `DeviceFault`."""
         samples, started = batch.samples, thread_time()
-        places = list(range(len(samples)))
-        if batch.job_size and not (places := self._sampler.pick(samples, batch.is_last)):
-            return 0
-        kinds = {kind_of(samples[place]) for place in places}
-        is_small = batch.job_size is not None and batch.job_size <= SMALL_JOB
-        trusted = is_small and self._record and self._record.covers(kinds)
-        try:
-            with without_compiling() if trusted else nullcontext():
-                places = [n for n in places if self._compare_row(batch, found, n, describe)]
-        except NotCompiledError:
-            return 0
-        if places:
+        places: Sequence[int] = range(len(samples))
+        if batch.is_sampled:
+            places = self._sampler.pick(samples, batch.is_last)
+        if places := [n for n in places if self._compare_row(batch, found, n, describe)]:
             self._sampler.passed(samples, places, batch.is_last, thread_time() - started)
-        if places and self._record:
-            self._record.add({kind_of(samples[place]) for place in places})
         return len(places)
 
     def _compare_row(
@@ -157,8 +137,6 @@ class CrossCheck:
 
     def _remember(self, fault: DeviceFault) -> DeviceFault:
         self._fault = self._fault or DeviceFault(*fault.args)  # a copy holds no batch's frames
-        if self._record:
-            self._record.clear()
         return fault
 
 

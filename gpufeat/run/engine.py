@@ -86,7 +86,7 @@ class Engine:
         self._feeder, self._check = None, None
         if isinstance(gpu := self.backend, DeviceBackend):
             self._feeder = Feeder(settings, gpu) if route is Route.DEVICE_DECODING else None
-            self._check = CrossCheck(gpu, settings, self.columns)
+            self._check = CrossCheck(gpu, self.columns)
         weakref.finalize(self, free_buffers)
 
     def rows(self, items: Sequence[Item]) -> Generator[Block, None, None]:
@@ -172,7 +172,7 @@ class Engine:
                 records=records[rows],
                 load=lambda place: load(items[start + rows[place]]),
                 is_last=start + count == len(items),
-                job_size=len(items),
+                is_sampled=True,
             )
             try:
                 values[rows], prints[rows], *found = self._checked(work, checked.append)

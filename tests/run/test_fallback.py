@@ -3,7 +3,6 @@
 from contextlib import contextmanager
 from unittest.mock import patch
 
-import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +11,6 @@ from typer.testing import CliRunner
 import gpufeat
 from bench.gpu import faults
 from bench.gpu.fault_list import Edit, Failure
-from gpufeat.backends.cpu.backend import CpuBackend
 from gpufeat.cli import app
 from gpufeat.errors import GpufeatError
 from gpufeat.extraction.checkpoint import Checkpoint
@@ -192,27 +190,3 @@ def test_dask_workers_check_each_run(folder, monkeypatch):
             assert extract(folder, said := [], client=c).device == "cpu on Dask"
     assert "29.jpg differs" in said[0]
     assert_the_cpus_table(folder)
-
-
-def test_a_small_job_on_a_card_that_has_passed_waits_for_no_compiler(folder, monkeypatch):
-    monkeypatch.setattr("gpufeat.run.passes.cache_home", lambda: folder.parent)
-    counter = CpuBackend.ring_distances
-
-    def run(fault=NONE, card="a card"):
-        """How many rows are checked, and whether the CPU backend had to compile for that."""
-        uncached = numba.njit(lambda: 0)
-        counting = staticmethod(lambda *arguments: (uncached(), counter(*arguments))[1])
-        monkeypatch.setattr(CpuBackend, "ring_distances", counting)
-        with gpu_with(fault) as device:
-            device.identity = card
-            checked = extract(folder).checked
-        (folder.parent / "t.parquet").unlink()
-        return checked, bool(uncached.signatures)
-
-    assert run() == (10, True)
-    assert run() == (0, False)
-    assert run(card="another card") == (10, True)
-    with patch("gpufeat.run.cross_check.SMALL_JOB", FILES - 1):
-        assert run() == (10, True)
-    run(STICKY)
-    assert run() == (10, True)
