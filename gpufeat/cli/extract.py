@@ -131,7 +131,6 @@ def print_summary(summary: "Summary", output: Path, seconds: float, compiling: f
     rate = f" ({summary.computed / seconds:,.1f} images/s)" if summary.computed else ""
     kept = summary.rows - summary.computed - summary.copies
     no_lesion, given = (summary.flagged[name] for name in ("qc_no_lesion", "qc_given_mask"))
-    checked = summary.checked
     decoders = {"GPU": summary.on_device, "host": summary.computed - summary.on_device}
     lines = {
         "Table": f"{output}, {summary.features} features",
@@ -143,7 +142,8 @@ def print_summary(summary: "Summary", output: Path, seconds: float, compiling: f
             f"{count:,} on the {where}" for where, count in decoders.items() if count
         ),
         "Copies": summary.copies and f"{summary.copies:,} took the values of an identical file",
-        "Checked": checked and f"{counted(checked, 'row')} against the CPU, equal in every bit",
+        "Checked": summary.checked
+        and f"{counted(summary.checked, 'row')} against the CPU, equal in every bit",
         "Kept": kept and f"{kept:,} from earlier runs",
         "Outlines": given and f"{given:,} given",
         "No lesion": no_lesion and f"{no_lesion:,} (their lesion columns are NaN)",

@@ -34,7 +34,7 @@ class Checkpoint:
         self._whole_bytes = 0
 
     def read_notes(self) -> dict[str, Any]:
-        """The description under "gpufeat", the "columns" and the folder of "masks"."""
+        """Read the run's description (under "gpufeat"), its "columns" and its "masks"."""
         for notes, _, _ in self._frames():
             return notes
         raise GpufeatError(f"{self.path} is not a checkpoint that gpufeat wrote.")
@@ -43,13 +43,13 @@ class Checkpoint:
         return len(list(islice(self._frames(), 2))) == 2
 
     def read_blocks(self) -> Iterator[Block]:
-        """All that are whole. `appending` then goes on after them."""
+        """Yield the blocks that are intact. `appending` then continues after them."""
         for content, values, self._whole_bytes in islice(self._frames(), 1, None):  # noqa: B020
             rows = [Row(*row) for row in (content[_GPU] if isinstance(content, dict) else content)]
             yield Block(as_rows(rows), np.frombuffer(values, VALUE).reshape(len(rows), -1))
 
     def start_again(self) -> None:
-        """The rows that were read are not to be kept."""
+        """Make `appending` begin a new file, and drop the rows that were read."""
         self._whole_bytes = 0
 
     def withdraw_gpu_rows(self) -> int:
@@ -62,7 +62,7 @@ class Checkpoint:
     def appending(
         self, blocks: Iterable[Block], notes: dict[str, Any]
     ) -> Generator[Block, None, None]:
-        """Pass the blocks on, each when it is in the file."""
+        """Append each block to the file, and then yield it."""
         if self._whole_bytes:
             os.truncate(self.path, self._whole_bytes)
         else:

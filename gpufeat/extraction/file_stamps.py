@@ -11,7 +11,7 @@ from gpufeat.run.rows import Rows
 
 
 class FileStamps:
-    """Two numbers a row, and a seal that tells whether they still go with the table's rows."""
+    """Each row's stamp and mask digest, with a checksum of the rows that they belong to."""
 
     def __init__(self) -> None:
         self._numbers, self.seal = bytearray(), xxhash.xxh3_64()
@@ -27,7 +27,7 @@ class FileStamps:
 
 
 def restore_stamps(rows: Rows, notes: Mapping[str, Any]) -> bool:
-    """Rows that were sorted or filtered since get none, and their files are hashed instead."""
+    """Put the stored stamps into the rows. False if those were sorted or filtered since."""
     (check := FileStamps()).add(rows)
     if is_sealed := notes.get("seal") == check.seal.hexdigest():
         rows.stamp, rows.mask_digest = stored_numbers(notes, "receipts").reshape(-1, 2).T

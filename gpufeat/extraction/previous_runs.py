@@ -25,15 +25,11 @@ from gpufeat.run.work import Line
 from gpufeat.settings import Settings
 
 _GIVEN = "qc_given_mask"
-_UNKNOWN = -1  # a mask's digest, in a table that was saved again
-
-
-def _next_step() -> str:
-    return f"Write to another file, or add {option('--overwrite')} to discard what is there."
+_UNKNOWN = -1  # stands for a mask's digest, which a table loses when a user saves it again
 
 
 def stored_settings(table: Path) -> Settings | None:
-    """Those of the run that is unfinished at an output, or else of its table."""
+    """The settings of an output's checkpoint, or else of its table, if it has either."""
     checkpoint = Checkpoint(table)
     with suppress(GpufeatError, KeyError):  # `PreviousRuns` says what is wrong
         if checkpoint.path.exists() and checkpoint.holds_rows():
@@ -62,15 +58,15 @@ class PreviousRuns:
         self._unchanged: set[str] = set()  # the paths whose good rows must not become failed ones
         self._other_masks = False
         if table.exists():
-            self._take(self._read_table)
+            self._unless_overwriting(self._read_table)
         elif is_csv(table) and sidecar(table).exists():
-            self._take(self._read_description)
+            self._unless_overwriting(self._read_description)
         if self.checkpoint.path.exists():
-            self._take(self._read_checkpoint)
+            self._unless_overwriting(self._read_checkpoint)
         self._stored = [self._with_own_key(s) if s.row.patient else s for s in self._stored]
 
     def match(self, items: list[Item]) -> list[Stored | None]:
-        """For each item, its good row if there is one, be it outdated."""
+        """Find each item's good row from an earlier run, if it has one, even if outdated."""
         if not self._stored:
             return [None] * len(items)
         untouched = {stored.row.stamp: stored for stored in self._stored}
@@ -94,7 +90,7 @@ class PreviousRuns:
         return [stored.row for stored in self._stored]
 
     def guarded(self, blocks: Iterable[Block]) -> Iterator[Block]:
-        """Raises after the last block if an unchanged file's good row would become a failed one."""
+        """Pass blocks on, and then raise if an unchanged file's good row has now failed."""
         lost = []
         for block in blocks:
             lost += [row for row in block.failures if (row.path or row.id) in self._unchanged]
@@ -138,19 +134,23 @@ class PreviousRuns:
             yield from zip(part["fingerprint"].to_pylist(), values, strict=True)
 
     def _with_own_key(self, stored: Stored) -> Stored:
-        """A row whose patient was hashed with another key has to be computed again."""
+        """Mark a row as outdated if its patient was hashed with another private key."""
         for theirs in keys_of([stored.row.patient]):
             if theirs != key_id():
-                self._take(partial(require_own_key, theirs, self._table))
+                self._unless_overwriting(partial(require_own_key, theirs, self._table))
                 return stored._replace(outdated=True)
         return stored
 
-    def _take(self, read: Callable[[], object]) -> None:
+    def _unless_overwriting(self, read: Callable[[], object]) -> None:
+        """Call `read`, whose error stops the run unless earlier results may be discarded."""
         try:
             read()
         except GpufeatError as error:
             if not self._overwrite:
-                raise GpufeatError(f"{error} {_next_step()}") from error
+                raise GpufeatError(
+                    f"{error} Write to another file, or add {option('--overwrite')} to discard "
+                    "what is there."
+                ) from error
 
     def _read_description(self) -> dict[str, Any]:
         notes = read_notes(self._table)
@@ -196,7 +196,7 @@ class PreviousRuns:
             self.checkpoint.start_again()
 
     def _is_outdated(self, notes: Mapping[str, Any], names: list[str], path: Path) -> bool:
-        """Raises unless computing its rows again would lose nothing."""
+        """True if a file has older values or fewer columns. Raises if it cannot be updated."""
         theirs, ours = Description.from_dict(notes["gpufeat"], path), self._job.description
         grown = ours.settings.has_whole_recipe  # a recipe may have gained families since
         if changes := ours.settings.differences(theirs.settings, more_families=grown):
@@ -210,7 +210,7 @@ class PreviousRuns:
         return theirs.values_version < ours.values_version or set(names) != set(wanted)
 
     def _refuse_to_lose(self, items: list[Item], kept: list[Stored | None]) -> None:
-        """A row may give way only to the same file elsewhere, or to its own file's new bytes."""
+        """Raise if a good row would be lost, unless its file has only moved or changed."""
         if kept == self._stored:
             return
         moved = {_content(stored.row) for stored in kept if stored}
@@ -237,13 +237,13 @@ class PreviousRuns:
 
 
 def _problem(item: Item) -> str | None:
-    """What is known to be wrong with its files before they are read."""
+    """What is known to be wrong with an item's image or mask before they are read."""
     files = item.file, item.mask
     return next((f.problem for f in files if isinstance(f, Source) and f.problem), None)
 
 
 def _is_stamped(item: Item) -> bool:
-    """What is in memory has no time that would show a change."""
+    """True if the item consists of files, whose size and time would show a change."""
     return isinstance(item.image, Source) and isinstance(item.mask, Source | None)
 
 
@@ -265,7 +265,7 @@ class _Contents:
         self._ids = {key for key, *_ in self._by_content}
 
     def compare(self, item: Item) -> tuple[Stored | None, bool]:
-        """The row of the same bytes; and whether the file has a row with no sign of a change."""
+        """Give the row that has the item's bytes, and whether the item seems unchanged."""
         if (key := canonical_id((item.file or item.image).stem)) not in self._ids:
             return None, False
         hashed, mask_digest = hash_of(item.image), mask_digest_of(item.mask)

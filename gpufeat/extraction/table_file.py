@@ -43,7 +43,7 @@ class Summary:
     copies: int  # they took a computed file's values; all other rows are from earlier runs
     passed_over: Counter[str]
     on_device: int = 0  # of the computed files, those that a GPU decoded
-    checked: int | None = None  # of a GPU's rows, those that were compared with the CPU's
+    checked: int = 0  # of a GPU's rows, those that were compared with the CPU's
     failed: int = 0
     flagged: Counter[str] = field(default_factory=Counter)  # the rows with a 1, by `qc_*` column
     first_failures: list[Row] = field(default_factory=list)
@@ -124,11 +124,10 @@ def extract_to_file(
                 closing(work.computed(runner, progress, warn)) as computed,
                 closing(previous.checkpoint.appending(computed, notes)) as fresh,
             ):
-                blocks = work.in_order(
-                    _noted(fresh, summary), previous.kept_lines(kept), str(output.parent)
-                )
+                blocks = work.in_order(fresh, previous.kept_lines(kept), str(output.parent))
                 _write(previous.guarded(blocks), output, notes, found.copies.receipts, summary)
             summary.device = runner.facts.device
+            summary.on_device, summary.checked = work.on_device, work.checked
         previous.checkpoint.path.unlink(missing_ok=True)
         return summary
 
@@ -139,7 +138,7 @@ def extract_to_file(
 def _with_stored_segmenter(
     settings: Settings, output: Path, say: Callable[[str], None]
 ) -> Settings:
-    """Models that were trained on the table need its outlines to stay as they are."""
+    """Take the segmenter of the table at `output`, since models trained on it need that."""
     theirs = stored_settings(output)
     if not theirs or theirs.segmenter == settings.segmenter:
         return settings
@@ -159,7 +158,7 @@ def _with_stored_segmenter(
 def _withdrawing(
     previous: PreviousRuns, items: list[Item], kept: list[Stored | None]
 ) -> Iterator[None]:
-    """After a fault, no row or image stays that a GPU made since the table was last finished."""
+    """On a `DeviceFault`, delete the checkpoint's rows and the saved files that a GPU made."""
     try:
         yield
     except DeviceFault:
@@ -173,7 +172,7 @@ def _withdrawing(
 
 @contextmanager
 def _sole_writer(output: Path) -> Iterator[None]:
-    """The system frees the lock when its holder dies, however that happens."""
+    """Lock the output against other runs. The system frees the lock if this process dies."""
     real = output.resolve()
     real.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(real.with_name(f".{real.name}.lock"), blocking=False)
@@ -195,21 +194,13 @@ def _sole_writer(output: Path) -> Iterator[None]:
 def _with_saved_files(
     kept: list[Stored | None], items: list[Item], settings: Settings, labels: dict[str, str | None]
 ) -> list[Stored | None]:
-    """A row whose saved mask or image is absent or out of date is computed again."""
+    """Drop the kept rows whose saved mask or cleaned image is absent or out of date."""
     return [
         stored
         if stored and all(labels[p] == label_of(stored.row, settings) for p in targets_of(item))
         else None
         for stored, item in zip(kept, items, strict=True)
     ]
-
-
-def _noted(fresh: Iterator[Block], summary: Summary) -> Iterator[Block]:
-    for block in fresh:
-        summary.on_device += block.on_device
-        if block.by_gpu:
-            summary.checked = (summary.checked or 0) + block.checked
-        yield block
 
 
 def _write(
@@ -219,7 +210,7 @@ def _write(
     copies: list[int],
     summary: Summary,
 ) -> None:
-    """The table is written while the rows come, so little is left to do after the last."""
+    """Write the table while its rows arrive, and count them in the summary."""
     columns = notes["columns"]
     places = {name: columns.index(name) for name in _COUNTED if name in columns}
     stamps = FileStamps()

@@ -117,7 +117,7 @@ def list_reasons(passed_over: Counter[str]) -> str:
 
 
 def _one_file(path: str) -> Source | None:
-    """A file that is named as an image, which can be looked up beside others."""
+    """Look up a path that is named as one image. None for a folder, container or list."""
     if has_image_extension(path) and not is_hidden(os.path.basename(path)) and not is_folder(path):
         return locate(path)
     return None

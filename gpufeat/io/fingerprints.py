@@ -21,13 +21,13 @@ _TRITS = (np.arange(256)[:, None] // _POWERS % 3 - 1).astype(np.int8)
 
 
 def to_texts(packed: NDArray[np.uint8]) -> list[str]:
-    """Of (images, PATCHES, PATCH_BYTES) bytes, whose base-3 digits are the samples plus 1."""
+    """Encode (images, PATCHES, PATCH_BYTES) bytes, whose base-3 digits are samples plus 1."""
     text, step = base64.b64encode(packed.tobytes()).decode(), LENGTH - len(PREFIX)
     return [PREFIX + text[start : start + step] for start in range(0, len(text), step)]
 
 
 def from_texts(texts: Sequence[str]) -> NDArray[np.uint8]:
-    """The reverse. Raises ValueError for anything that is no fingerprint."""
+    """Reverse `to_texts`. Raises ValueError for anything that is no fingerprint."""
     packed = np.empty((len(texts), PATCHES * PATCH_BYTES), np.uint8)
     for row, text in zip(packed, texts, strict=True):
         if not text.startswith(PREFIX) or len(text) != LENGTH:

@@ -53,7 +53,7 @@ def scaled_shape(shape: tuple[int, int], size: int) -> tuple[int, int]:
 
 
 def resize_mask(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """Enlarging repeats pixels, so that shrinking again gives exactly the same mask."""
+    """Scale by the nearest pixel, so that enlarging and shrinking again changes nothing."""
     if mask.shape == shape:
         return mask
     # Integer arithmetic picks the pixel under each centre, where OpenCV's nearest can be one off.

@@ -37,7 +37,7 @@ def scale_bytes(data: bytes, size: int, fast_decode: bool) -> Scaled:
 
 
 def scale_pillow(image: Any, size: int) -> Scaled:
-    """With the orientation and the colour profile that its `info` holds, as for a file."""
+    """Scale a PIL image, with the orientation and the colour profile in its `info`."""
     wide = image.mode.startswith("I;16")
     to_rgb = (lambda each: as_rgb(np.asarray(each), 16)) if wide else rgb_of
     return _scaled(opened_in_colour(image.copy(), to_rgb), size, fast_decode=False)

@@ -16,7 +16,7 @@ _idle: deque[Pixels] = deque(maxlen=4)
 
 
 def shrunk_jpeg(opened: Opened, target: tuple[int, int]) -> Pixels | None:
-    """Shrunk before it is turned, which gives the same pixels. None if this way is not for it."""
+    """Decode a large JPEG into a reused buffer and shrink it. None for any other image."""
     height, width = opened.shape
     fits = _LEAST_BYTES <= 3 * height * width <= _BUFFER_BYTES
     if not (opened.plain and fits and target < opened.shape):

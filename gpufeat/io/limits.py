@@ -47,7 +47,7 @@ _files, _pixels = _Room(300_000_000), _Room(1_200_000_000)
 
 
 def hand_back_large_images(scaled: bool) -> None:
-    """In one of many processes. Their parent describes the large ones, within its own room."""
+    """Make this worker process refuse large images, which its parent then describes."""
     _files.largest = 80_000_000
     _pixels.largest = 300_000_000 if scaled else 12_000_000  # describing takes ten times as much
 

@@ -73,7 +73,7 @@ def pair_masks(
 
 
 def listed_masks(images: list[Source], listed: dict[Source, str]) -> list[Source]:
-    """Those that a list's column gives."""
+    """Give each image the mask that its row in a list names."""
     missing = missing_mask("no list names one for this image")
     return [locate(absolute(listed[image])) if listed.get(image) else missing for image in images]
 
@@ -83,7 +83,7 @@ def missing_mask(reason: str) -> Source:
 
 
 def is_missing(mask: Source) -> bool:
-    """Not merely unreadable, or impossible to tell from another."""
+    """True if the image has no mask at all, and not an unreadable or ambiguous one."""
     return not mask.file and (mask.problem or "").startswith(_MISSING)
 
 
@@ -113,7 +113,7 @@ def _rank(image: Source, mask: Source) -> tuple[bool, tuple[int, int], bool]:
 
 
 def _without_right(claimants: dict[int, Source], mask: Source) -> list[int]:
-    """A mask serves the images of one folder: the nearest, if one is."""
+    """Of several images that claim a mask, those outside the one folder nearest to it."""
     stems = dict(zip(claimants, saved_stems(list(claimants.values())), strict=True))
 
     def rank(index: int) -> tuple[tuple[int, int], bool]:
@@ -129,7 +129,7 @@ def _without_right(claimants: dict[int, Source], mask: Source) -> list[int]:
 
 
 def _closeness(image: Source, mask: Source) -> tuple[int, int]:
-    """First the folders that --save-masks mirrors for namesakes, then folder names in common."""
+    """Rank a mask by the folders that mirror the image's path, then by those in common."""
     parts, folders = PurePath(image.path).parts, PurePath(mask.path).parts[:-1]
     mirrored = sum(takewhile(bool, map(str.__eq__, reversed(parts), reversed(folders))))
     return mirrored, -len(folders) if mirrored else len(set(parts) & set(folders))

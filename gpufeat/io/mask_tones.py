@@ -85,7 +85,7 @@ def _only_specks(mask: np.ndarray) -> bool:
 
 
 def _is_skin(mask: np.ndarray) -> bool:
-    """A lesion that fills the frame may hold its corners too, but lies further in than skin."""
+    """True if the mask holds the corners and surrounds the rest, as an inverted one does."""
     corners = mask[[0, 0, -1, -1], [0, -1, 0, -1]].sum()
     if corners < 3 or _only_specks(~mask):
         return False

@@ -65,7 +65,7 @@ def fit_mask(
 
 
 def _stored_levels(image: Any) -> np.ndarray:
-    """All the bits, since a 16-bit mask may hold only 0 and 1; a palette's colours, not indices."""
+    """A mask's pixels with all their bits, since 16 bits may hold only 0 and 1."""
     keyed_out = image.mode == "RGB" and "transparency" in image.info
     if image.mode == "1":
         image = image.convert("L")
@@ -88,12 +88,12 @@ def _brightness(levels: np.ndarray) -> np.ndarray:
 
 
 def _is_drawing(opaque: np.ndarray) -> bool:
-    """A few flat tones. If there is one, or a photograph's many, the outline is in alpha alone."""
+    """True if the opaque pixels have a few flat tones, and not one or a photograph's many."""
     counts = np.sort(np.unique(opaque, return_counts=True)[1])[::-1]
     return len(counts) > 1 and counts[:_DRAWN_TONES].sum() > _LEAST_FLAT * opaque.size
 
 
 def _same_aspect(mask: tuple[int, ...], image: tuple[int, int]) -> bool:
-    """Equal but for rounding each side to whole pixels."""
+    """True if the aspect ratios are equal but for rounding each side to whole pixels."""
     across, down = mask[1] * image[0], mask[0] * image[1]
     return abs(across - down) <= max(_ASPECT_TOLERANCE * across, max(mask), max(image))

@@ -12,8 +12,8 @@ from gpufeat.io.walk import walk_container
 
 
 def check_file(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    """Neither an input nor a container of images is ever replaced. A table and a Hugging Face
-    archive have the same extension, and the archive may be an input through its folder."""
+    """Raise unless this file may be written. An input is never replaced, nor is a container of
+    images, since a Hugging Face archive has the same extension as a table."""
     atomic.check_replaceable([path], inputs)
     if path.exists():
         sources = walk_container(str(path), Counter()) if is_container(path.name) else ()
@@ -27,7 +27,7 @@ def check_file(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None
 def check_folder(
     folder: Path, owned: Collection[str], overwrite: bool, inputs: Iterable[Path] = ()
 ) -> None:
-    """`owned` are the globs of the files that will be written."""
+    """Raise unless the files that match the globs `owned` may be written in this folder."""
     atomic.check_folder(folder, owned, inputs)
     if not overwrite and (there := [name for name in owned if any(folder.glob(name))]):
         raise GpufeatError(

@@ -28,7 +28,7 @@ _PSEUDONYM = re.compile(r"k([0-9a-f]{8})-([0-9a-f]{16})")
 
 
 def key_id() -> str:
-    """It tells keys apart, and nothing else about them."""
+    """A short public name for the private key, which reveals nothing about it."""
     return _hashed(b"key id", _key()).hex()[:8]
 
 
@@ -98,7 +98,7 @@ def _key_from(variable: str | None, config: str) -> bytes:
 
 
 def _read_or_create(path: Path) -> str:
-    """The jobs of an array may all be the first, and must all get the same key."""
+    """Read the key, or create it under a lock, since many jobs may start at once."""
     if not path.exists():
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):

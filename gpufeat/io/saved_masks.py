@@ -23,7 +23,7 @@ _KEYWORD = b"tEXtSoftware\0gpufeat "
 
 
 def saved_stems(images: list[Source]) -> list[str]:
-    """Each image's id. Namesakes get subfolders that mirror their paths, or else numbered ones."""
+    """Name each image's saved file by its id, in a subfolder if others have that id too."""
     keys = [canonical_id(image.id) for image in images]
     # URLs, and names with "..", become plain paths, so that no subfolder leads outside.
     places = (os.path.splitdrive(os.path.join(os.sep, image.path))[1] for image in images)
@@ -51,7 +51,7 @@ def save_png(pixels: np.ndarray, path: str, label: str) -> None:
 
 
 def saved_label(path: str) -> str | None:
-    """None if there is no file, and "" if it is not ours or has been edited."""
+    """A saved file's label. None if there is no file, and "" if it is foreign or edited."""
     try:
         return label_in(Path(path).read_bytes())
     except FileNotFoundError:

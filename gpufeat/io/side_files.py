@@ -76,7 +76,7 @@ def _kind_of_folder(path: str) -> str | None:
 def without_derived(
     images: list[Source], passed_over: Counter[str], inputs: Collection[str]
 ) -> list[Source]:
-    """Less the files that share another's id, and whose name or content says what they are."""
+    """Leave out the masks, overlays and thumbnails that have the id of a photograph."""
     ids = [canonical_id(image.id) for image in images]
     counts = Counter(ids)
     # Each file that may be made from another, with the id of that other.
@@ -106,14 +106,14 @@ def _kind_of_word(word: str) -> str | None:
 
 
 def _kind_of_ending(image: Source, word: str) -> str | None:
-    """`arm_lesion.jpg` may well be a photograph."""
+    """What a name's last word makes of a file. `arm_lesion.jpg` may well be a photograph."""
     if word == "lesion":
         return MASKS if image.path.lower().endswith((".png", ".bmp")) else None
     return _kind_of_word(word)
 
 
 def _folders_below(path: str, inputs: Collection[str]) -> list[str]:
-    """From the nearest, as far as the input that the file was found in."""
+    """The names of a file's folders, from the nearest up to the input that it was found in."""
     folders: list[str] = []
     while path not in inputs:
         if (parent := os.path.dirname(path)) == path:

@@ -80,7 +80,7 @@ class Source(NamedTuple):
         return self.fetch()
 
     def fetch(self, limit: int | None = None) -> bytes:
-        """`read`, whether or not it was requested ahead. With `limit`, only the first bytes."""
+        """Read the bytes, or the first `limit` of them, without looking at what was read ahead."""
         if self.problem:
             raise ImageError(self.problem)
         check_file_size(self.size if limit is None else 0)

@@ -116,7 +116,7 @@ def _write_csv(parts: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None
 
 
 def _write_behind(parts: Iterable[pa.Table], write: Callable[[pa.Table], None]) -> None:
-    """Each part is written while the next is made."""
+    """Write each part on another thread while the next is made."""
     with ThreadPoolExecutor(1) as thread:
         writing = thread.submit(lambda: None)
         for part in parts:
@@ -126,7 +126,7 @@ def _write_behind(parts: Iterable[pa.Table], write: Callable[[pa.Table], None]) 
 
 
 def _write_sidecar(path: Path, notes: Mapping[str, Any]) -> None:
-    """Two files cannot change in one step, so rows never stay under other rows' settings."""
+    """Write a CSV's description. If it changes, the old rows are deleted first."""
     if not notes:
         sidecar(path).unlink(missing_ok=True)
         return

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from threading import Lock
-from typing import NamedTuple
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io import remote, storage
@@ -35,11 +34,6 @@ if hasattr(os, "register_at_fork"):  # a child must not find it held by a thread
     )
 
 
-class _Listing(NamedTuple):
-    members: list[Member]
-    damage: str | None
-
-
 def holds_image(source: Source) -> bool:
     if source.member is not None:
         member = _index(Source.of_file(source.file))[0].get(source.member_name)
@@ -53,7 +47,7 @@ def holds_image(source: Source) -> bool:
 
 
 def is_folder(path: str) -> bool:
-    """Raises if object storage does not tell."""
+    """True for a folder on disk or in object storage. Raises if the store refuses to say."""
     if not is_url(path):
         return os.path.isdir(path)
     if has_image_extension(path) or _member_at(path):
@@ -120,7 +114,7 @@ def _walk_bucket(url: str, passed_over: Counter[str]) -> Iterator[Source]:
 
 
 def walk_container(file: str, passed_over: Counter[str]) -> Iterator[Source]:
-    """By name, unless the container can only be read forwards."""
+    """Yield a container's images by name, or as stored if it can only be read forwards."""
     container = container_of(file)
     members, damage = _listing(file)
     if all(container.has_random_access(member.place) for member in members):
@@ -160,7 +154,7 @@ def locate(path: str) -> Source:
 
 
 def exists(path: str) -> bool:
-    """An object that the store keeps quiet about counts: reading it will tell why."""
+    """False only if the path is known to be absent. A store may refuse to say."""
     if not is_url(path):
         return os.path.lexists(path) or locate(path).member is not None
     return is_folder(path) or _member_at(path) is not None or not storage.is_absent(path)
@@ -194,7 +188,7 @@ def _cached_index(container: Source) -> tuple[dict[str, Member], str | None]:
     return {member.name: member for member in members}, damage
 
 
-def _listing(file: str) -> _Listing:
+def _listing(file: str) -> tuple[list[Member], str | None]:
     container, members, damage = container_of(file), [], None
     try:
         for member in container.members():
@@ -210,7 +204,7 @@ def _listing(file: str) -> _Listing:
     names = [member.name for member in members]
     if (distinct := without_repeats(names)) != names:  # a path must name one member
         members = [m._replace(name=name) for m, name in zip(members, distinct, strict=True)]
-    return _Listing(members, damage)
+    return members, damage
 
 
 def _give_sample_keys(members: list[Member]) -> None:

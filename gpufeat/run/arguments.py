@@ -82,7 +82,7 @@ def found_among(
 
 
 def one_item_each(given_images: Any, masks: Any) -> list[Item]:
-    """Item n is image n: nothing is searched, passed over or merged."""
+    """Make an item of each image, in order, without searching folders or leaving any out."""
     if not (images := _listed(given_images)):
         raise GpufeatError("No images were given. Pass at least one path or array.")
     named: list[Source | InMemory] = []
@@ -149,7 +149,7 @@ def _by_id(things: Mapping[Any, Any], role: str) -> dict[str, Any]:
 
 
 def _collected(things: Iterable[Any], role: str) -> list[Any]:
-    """A list of them. What an iterator gives is copied at once, since it may reuse its buffer."""
+    """List the images. Those of an iterator are copied, since it may reuse its buffer."""
     if isinstance(things, list | tuple) or hasattr(things, "dtype"):
         return list(things)
     read = (t if t is None or _is_path(t) else _taken(t, role, n) for n, t in enumerate(things))

@@ -88,7 +88,7 @@ class MemoryGate:
                 parts += [(keys[half:], False), (keys[:half], False)] if half else [(keys, True)]
 
     def at_once(self, wanted: int, pixels: int) -> int:
-        """Fewer tasks than wanted if images as large as any so far would pass `pixels`."""
+        """How many tasks may run: as `wanted`, unless the largest images would pass `pixels`."""
         return min(wanted, max(pixels // self.heaviest, 2))
 
     @contextmanager
@@ -111,7 +111,7 @@ class MemoryGate:
 
 
 def batches(parts: Iterable[Loaded], images: int, gate: MemoryGate) -> Iterator[tuple[Loaded, int]]:
-    """Cut anew, up to a number of images and the gate's pixels. Each comes with its first index."""
+    """Yield batches of at most `images` and the gate's pixels, each with its first index."""
     rows: list[Rows] = []
     samples: list[Sample | None] = []
     weights: list[int] = []

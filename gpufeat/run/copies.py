@@ -12,7 +12,7 @@ from gpufeat.run.rows import digest, source_stamp
 
 class Copies(NamedTuple):
     originals: dict[int, int]  # by each copy's index, that of the first file like it
-    receipts: list[int]  # they spare a rerun the comparison, while the files are untouched
+    receipts: list[int]  # digests of each pair's stamps, with which a rerun need not read it
 
 
 def find_copies(images: Sequence[Source], known: Collection[int] = ()) -> Copies:
@@ -35,7 +35,7 @@ def find_copies(images: Sequence[Source], known: Collection[int] = ()) -> Copies
 
 
 def _lookalikes(images: Sequence[Source]) -> Iterable[list[int]]:
-    """Groups with one id and one size: no other file needs to be read."""
+    """Group the files that share an id and a size, since only they can be copies."""
     sizes, groups = Counter([image.size for image in images]), defaultdict(list)
     keys = {
         index: hash((canonical_id(image.id), image.size))

@@ -42,7 +42,7 @@ Describe: TypeAlias = Callable[[Backend, Sequence[Sample]], Described]
 
 
 class CrossCheck:
-    """One for a run on one card. Its lanes use it at the same time."""
+    """Checks one run on one GPU against the CPU. All lanes use it at the same time."""
 
     def __init__(self, gpu: DeviceBackend, columns: list[str]) -> None:
         from gpufeat.backends.cpu.backend import CpuBackend
@@ -70,7 +70,7 @@ class CrossCheck:
             raise self._remember(DeviceFault(f"The GPU failed ({cause})", route)) from error
 
     def compare(self, batch: DeviceBatch, found: Described, describe: Describe) -> int:
-        """The number of rows that were compared. A difference raises `DeviceFault`."""
+        """Compare some of a batch's rows, and give their number. Raises `DeviceFault`."""
         samples, started = batch.samples, thread_time()
         places: Sequence[int] = range(len(samples))
         if batch.is_sampled:
@@ -82,7 +82,7 @@ class CrossCheck:
     def _compare_row(
         self, batch: DeviceBatch, found: Described, place: int, describe: Describe
     ) -> bool:
-        """False if the file has changed since it was read, so that nothing can be compared."""
+        """Raise if this row differs on the CPU. False if its file has changed meanwhile."""
         record, sample = batch.records[place], batch.samples[place]
         name = (
             (record.path or f"image {record.id}") if isinstance(record, np.record) else "an image"

@@ -54,7 +54,7 @@ def worker_count(workers: int | None) -> int:
 
 
 class Engine:
-    """On a GPU it checks itself against the CPU, and may raise `DeviceFault` at any block."""
+    """Loads and describes images in batches. On a GPU, any block may raise `DeviceFault`."""
 
     def __init__(
         self,
@@ -90,7 +90,7 @@ class Engine:
         weakref.finalize(self, free_buffers)
 
     def rows(self, items: Sequence[Item]) -> Generator[Block, None, None]:
-        """`stream` for files and arrays. A GPU decodes and scales those that it can."""
+        """Yield the table's rows for these items. A GPU decodes and scales those that it can."""
         load, feeder = partial(load_item, settings=self.settings), self._feeder
         try:
             work = fetched(items, feeder.backend.adopt) if feeder else fetched(items)
@@ -236,5 +236,5 @@ class Engine:
             return Described(values, prints, masks, cleaned)
 
     def prepare(self, samples: Sequence[Sample]) -> Scene:
-        """One batch, inside a lane."""
+        """Clean and segment one batch. Call this within `backend.lane()`."""
         return prepare(self.backend, self.settings, samples, self.finds_lesions)

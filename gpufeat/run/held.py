@@ -47,7 +47,7 @@ def from_tensor(thing: Any, role: str) -> Any:
 
 
 def taken(thing: Any, role: str, name: str) -> Any:
-    """One image or mask. `name` begins a message about it."""
+    """Turn an image or mask into bytes, a PIL image or an array. Errors call it `name`."""
     if isinstance(thing, Image.Image):
         try:
             thing.load()  # here, since it is not safe on several threads
@@ -72,7 +72,7 @@ def taken(thing: Any, role: str, name: str) -> Any:
 
 
 def _content(file: Any, name: str) -> bytes:
-    """From its start, as Pillow reads it."""
+    """Read an open file from its start, as Pillow would."""
     try:
         if hasattr(file, "seekable") and file.seekable():
             file.seek(0)

@@ -35,7 +35,7 @@ class FoundItems:
 
     @property
     def notice(self) -> str | None:
-        """A correction with a mistyped name would otherwise be passed over in silence."""
+        """A warning about masks that are named for no image, as after a typing error."""
         if not self.stray_masks:
             return None
         count, first = len(self.stray_masks), self.stray_masks[0].path
@@ -53,7 +53,7 @@ def find_items(
     known_copies: Collection[int] = (),
     each_named: bool = False,
 ) -> FoundItems:
-    """An item for each file. With `each_named`, one for each time that an input names it."""
+    """Find the images and their masks. With `each_named`, a file named twice counts twice."""
     place = None if masks is None else Path(absolute(masks))
     found, passed_over, listed = find_images(inputs, place)
     files = _once_each(found, set(map(absolute, inputs if each_named else ())))

@@ -1,4 +1,4 @@
-"""One item's way to the engine. It runs on many threads at once, so it does little in Python."""
+"""Reading, decoding and scaling one item on the host. Many threads do this at once."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -25,7 +25,7 @@ _FILES_A_TASK = 64
 
 
 def load_item(item: Item, settings: Settings) -> tuple[Row, Sample | None]:
-    """Always a row: one that cannot be described has its reason, and no sample."""
+    """Give an item's row and its scaled pixels. A failed row has its reason, and no sample."""
     held, hashed, scaled, sample = _held(item.image), None, None, None
     problem, mask_digest = None, 0
     try:
@@ -52,7 +52,7 @@ def load_item(item: Item, settings: Settings) -> tuple[Row, Sample | None]:
 
 
 def fetched(items: Sequence[Item], stays: Callable[[Any], bool] = lambda _: False) -> list[Item]:
-    """With device arrays brought to the host. Only the caller's thread knows their stream."""
+    """Copy device arrays to the host. Call it on the user's thread, which knows their stream."""
     return [
         item._replace(image=image._replace(pixels=on_host(image.pixels)))
         if isinstance(image := item.image, InMemory)
@@ -64,12 +64,12 @@ def fetched(items: Sequence[Item], stays: Callable[[Any], bool] = lambda _: Fals
 
 
 def as_row_of(item: Item, row: Row) -> Row:
-    """The row of the same bytes, under this item's name."""
+    """Give the row of an identical file this item's id, path and stamp."""
     return row._replace(id=item.image.id, path=_path(item), stamp=item.stamp)
 
 
 def as_file(image: Source | InMemory) -> Source:
-    """Named for the image's id, to pair it with a mask or to name what is saved of it."""
+    """A stand-in file for an image in memory, to pair it with a mask or name what is saved."""
     if isinstance(image, Source):
         return image
     folder, name = os.path.split(os.sep + image.id.replace("\\", "/"))

@@ -26,7 +26,7 @@ class Item(NamedTuple):
 
     @property
     def stamp(self) -> int:
-        """Equal for as long as the files stay where they are, untouched."""
+        """A digest of the image's and the mask's paths, sizes and times."""
         image, mask = self.image, self.mask
         if isinstance(image, Source) and mask is None:
             return digest(source_stamp(image))
@@ -40,7 +40,7 @@ class Item(NamedTuple):
 
 
 class Row(NamedTuple):
-    """Checkpoints store the fields by position, so new ones go last."""
+    """An image's columns before the values. Checkpoints store them in order: add at the end."""
 
     id: str
     path: str | None

@@ -33,7 +33,7 @@ class RowSampler:
         self._started, self._spent, self._slowest = process_time(), 0.0, 0.0
 
     def pick(self, samples: Sequence[Sample], is_last: bool) -> list[int]:
-        """Places in a batch that the GPU has described."""
+        """Choose the places to check in a batch that the GPU has described."""
         usable = [n for n, sample in enumerate(samples) if not is_irregular(sample)]
         if not usable:
             return []
@@ -55,7 +55,7 @@ class RowSampler:
     def passed(
         self, samples: Sequence[Sample], places: list[int], is_last: bool, seconds: float
     ) -> None:
-        """`seconds` is the CPU time that checking these places took."""
+        """Note that these places passed a check that took `seconds` of CPU time."""
         with self._lock:
             self._spent, self._slowest = self._spent + seconds, max(self._slowest, seconds)
             self._kinds.update(kind_of(samples[n]) for n in places)

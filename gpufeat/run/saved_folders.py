@@ -42,7 +42,7 @@ class SavedFolders:
         return Job(settings, backend, workers, bool(self.masks), bool(self.cleaned))
 
     def with_targets(self, found: FoundItems, inputs: Inputs) -> FoundItems:
-        """A copy saves nothing, and a given mask is never saved over itself."""
+        """Name each item's files to save. Copies get none, and no mask replaces itself."""
         if not (self.masks or self.cleaned):
             return found
         if self.cleaned:
@@ -93,7 +93,7 @@ def labels_at_targets(
 
 
 def _keep_apart(folder: Path, inputs: Inputs, items: list[Item]) -> None:
-    """A cleaned image is named as its photograph is: it could replace that, or be taken for one."""
+    """Raise if cleaned images would lie among the photographs, whose names they have."""
     files = (item.file for item in items)
     homes = {str(Path(file.file).parent) for file in files if file and file.member is None}
     searched = [absolute(path) for path in (*inputs.paths, inputs.masks) if path]

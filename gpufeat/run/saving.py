@@ -19,7 +19,7 @@ def files_label(image_hash: str | None, mask_digest: int | None) -> str:
 
 
 def origin(settings: Settings, from_given_mask: bool) -> str:
-    """A label's end: all that decides an outline and the cleaning, but for the files."""
+    """A digest of the settings that decide an outline and the cleaning."""
     chosen = settings.recipe, settings.clean, settings.size, settings.fast_decode, VALUES_VERSION
     return f"{digest(*map(str, chosen), '' if from_given_mask else settings.segmenter):x}"
 
@@ -27,7 +27,7 @@ def origin(settings: Settings, from_given_mask: bool) -> str:
 def after_saving(
     blocks: Iterable[Block], items: Sequence[Item], settings: Settings, threads: int
 ) -> Generator[Block, None, None]:
-    """A block's files are written while the next block is computed."""
+    """Save each block's files while the next is computed, and only then yield the block."""
 
     def save(block: Block, place: int, item: Item) -> None:
         row = block.rows[place]

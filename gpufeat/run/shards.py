@@ -12,7 +12,7 @@ Shard = tuple[int, int]
 
 
 def checked_shard(given: str | Iterable[int] | None) -> Shard | None:
-    """From "K/N" or a pair of numbers."""
+    """Read a shard from "K/N" or from a pair of numbers."""
     if given is None:
         return None
     several = isinstance(given, Iterable) and not isinstance(given, str)
@@ -27,11 +27,11 @@ def checked_shard(given: str | Iterable[int] | None) -> Shard | None:
 
 
 def is_in(shard: Shard | None, image: Source | InMemory) -> bool:
-    """By the name alone, so new files move no others, and copies and namesakes stay together."""
+    """True if the shard has this image. Only its name counts, so new files move no others."""
     return shard is None or digest(canonical_id(image.stem)) % shard[1] == shard[0]
 
 
 def archive_digest(images: Iterable[Source | InMemory]) -> str:
-    """Equal for all shards of a run, even where each job has its own copy of the files."""
+    """A digest of all names and sizes, by which the shards of one run are recognised."""
     names = (f"{canonical_id(image.stem)} {getattr(image, 'size', '')}" for image in images)
     return f"{digest(*sorted(names)):016x}"

@@ -80,7 +80,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.segment_missing = segment_missing
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """One that was pickled before there was a choice must go on feeding the same outlines."""
+        """Give an extractor from an earlier release's pickle the segmenter that it had then."""
         older = Settings.from_dict({"recipe": state["recipe"], "families": ()})
         super().__setstate__({"segmenter": older.segmenter, "segment_missing": False} | state)
 

@@ -39,6 +39,7 @@ class Work:
         for n in filter(shared.__contains__, wanted):
             if (first := firsts.setdefault((originals.get(n, n), self._items[n].mask), n)) != n:
                 self.copies[n] = first
+        self.on_device = self.checked = 0  # as `Block` counts them
         self.to_compute = [self._items[n] for n in wanted if n not in self.copies]
 
     def computed(
@@ -51,6 +52,8 @@ class Work:
                 for block in blocks:
                     patients = block.rows.patient
                     patients[:] = [patient and pseudonym(patient) for patient in patients]
+                    self.on_device += block.on_device
+                    self.checked += block.checked
                     yield block
                     progress(done := done + len(patients), len(self.to_compute))
         if runner.facts.notice and runner.facts.notice != known_notice:  # a worker has failed

@@ -92,7 +92,7 @@ def test_auto_finishes_on_the_cpu(folder, fault, reason):
     with gpu_with(fault):
         summary = extract(folder, said := [])
     assert len(said) == 1 and reason in said[0] and "again on the CPU" in said[0]
-    assert (summary.device, summary.computed, summary.checked) == ("cpu", FILES, None)
+    assert (summary.device, summary.computed, summary.checked) == ("cpu", FILES, 0)
     assert_the_cpus_table(folder)
 
 

@@ -15,7 +15,7 @@ _END_OF_BLOCK, _SIXTEEN_ZEROS = 64, 0xF0
 
 @compiled
 def lay_out(stored: NDArray[np.uint8]) -> NDArray[np.uint32]:
-    """A table that the library would refuse knows no code, which makes its file irregular."""
+    """Lay out stored tables. An invalid one stays empty, which makes its file irregular."""
     tables = np.zeros((len(stored), _WORDS), np.int32)
     for n in range(len(stored)):
         if not _fill(stored[n], tables[n], tables[n].view(np.uint16)):

@@ -68,7 +68,7 @@ def place_planes(gpu: Launcher, rgb: Planes, places: Sequence[int], source: Plan
 def place_arrays(
     gpu: Launcher, rgb: Planes, places: Sequence[int], arrays: Sequence[Array]
 ) -> None:
-    """Each is read where it lies, with a launch of its own."""
+    """Scale a caller's device arrays into `rgb`, each where it lies and in its own launch."""
     steps = gpu.to_device(np.array(list(map(_steps, arrays))))
     resizer = Resizer(gpu, rgb, places, np.array([(*array.shape[:2], 1) for array in arrays]))
     for n, array in enumerate(arrays):
@@ -76,6 +76,6 @@ def place_arrays(
 
 
 def _steps(array: Array) -> tuple[int, int, int, int]:
-    """Its first byte, and the steps to the next row, pixel and channel."""
+    """An array's first byte, and the steps to the next row, pixel and channel."""
     channels = (*array.shape, 1)[2]
     return 0, channels * array.shape[1], channels, int(channels >= 3)

@@ -83,7 +83,7 @@ def _kept_open(path: str, _stamp: int, _process: int) -> Any:
 
 
 def _data_sets(group: Any, folder: str, entered: set[Any]) -> Iterator[tuple[str, Any]]:
-    """Each by its name, or the error that opening it gave."""
+    """Yield each data set under a group with its name, or the error that opening it gave."""
     from h5py import h5d, h5g, h5o
 
     entered.add(group)

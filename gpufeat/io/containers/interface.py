@@ -26,7 +26,7 @@ class Member(NamedTuple):
 
 
 class Container(ABC):
-    """A member says all that is needed to read it, so any thread or process can, with no index."""
+    """Lists and reads members. A `Member` holds all that any process needs to read it."""
 
     name: ClassVar[str]
     endings: ClassVar[tuple[str, ...]]
@@ -38,7 +38,7 @@ class Container(ABC):
 
     @abstractmethod
     def members(self) -> Iterator[Member]:
-        """As they are stored. A damaged container gives what it can, and then raises."""
+        """Yield the members in their stored order. A damaged container raises at the end."""
 
     def read(self, member: Member) -> bytes:
         self.check_unchanged(member.stamp)
@@ -53,11 +53,11 @@ class Container(ABC):
         return None
 
     def has_random_access(self, place: int) -> bool:
-        """If not, members are best read in the order in which they are stored."""
+        """False if members are best read in the order in which they are stored."""
         return True
 
     def check_unchanged(self, stamp: int) -> None:
-        """In a file that was written again, another image may have the member's place."""
+        """Raise if the file was written again, since another image may now have the place."""
         if storage.status(self.file).stamp != stamp:
             raise ImageError(f"the {self.name} has changed since it was listed; run this again")
 
@@ -66,15 +66,15 @@ class Container(ABC):
 
 
 def is_image(name: str, read: Callable[[int], bytes]) -> bool:
-    """A file named as an image counts, so that a broken one gets its failed row."""
+    """True if the name or the content is an image's, so that a broken one gets its row."""
     return has_image_extension(name) or image_format(read(SIGNATURE_BYTES)) is not None
 
 
 def lacks_extension(name: str) -> bool:
-    """As DICOM files often do."""
+    """True for a name without an extension, or with a number for one, as is usual in DICOM."""
     return not os.path.splitext(name)[1].strip(".0123456789")  # noqa: PTH122
 
 
 def may_be_image(name: str) -> bool:
-    """For a file whose content is out of reach, or too dear to look at."""
+    """Judge by the name alone, for a file whose content is unreadable or slow to fetch."""
     return has_image_extension(name) or lacks_extension(name)

@@ -47,7 +47,7 @@ class Parquet(Container):
     endings = (".parquet", ".pq")
 
     def members(self) -> Iterator[Member]:
-        """Parquet keeps no size for a cell, so this reads every image once."""
+        """Yield the images and masks. It reads them all, since Parquet stores no cell's size."""
         stamp = storage.status(self.file).stamp
         layout = _layout(self.file, stamp)
         names = _names(self.file, layout) if layout.columns else []
@@ -119,7 +119,7 @@ def folder_label_columns(folder: str | os.PathLike[str]) -> "pd.DataFrame | None
 
 @contextmanager
 def _opened(file: str, metadata: Any = None) -> Iterator[Any]:
-    """With these options a row group is read a page at a time, however large it is."""
+    """Open the file so that a row group is read a page at a time, however large it is."""
     from pyarrow.parquet import ParquetFile
 
     with storage.open_file(file) as raw:
@@ -172,7 +172,7 @@ def _is_binary(kind: Any) -> bool:
 
 
 def _has_images(parquet: Any, column: str) -> bool:
-    """By its first cells that are filled."""
+    """True if one of the column's first filled cells holds an image file."""
     seen = 0
     for batch in parquet.iter_batches(_SAMPLE_ROWS, columns=[column], use_threads=False):
         cells = list(filter(None, batch[0].to_pylist()))
@@ -231,7 +231,7 @@ def _name_columns(parquet: Any, layout: _Layout) -> Iterator[list[Any]]:
 
 
 def _file_name(cell: object) -> str:
-    """Hugging Face keeps the uploader's whole path, or `zip://name::URL`."""
+    """The file name in a cell, which may hold a whole path or `zip://name::URL`."""
     text = "" if cell is None else str(cell).partition("::")[0].partition("?")[0]
     name = text.replace("\\", "/").rpartition("/")[2].lstrip(".")
     # An id such as `case.left` must not be taken for a name and its extension.
@@ -259,7 +259,7 @@ def _cells(file: str, layout: _Layout, column: str, group: int) -> sequential.St
 
 
 def _sizes(file: str, layout: _Layout, column: str) -> Iterator[tuple[int, str | None]]:
-    """Damage fails the rest of its row group, and no other rows."""
+    """Yield each cell's size and problem. Damage fails only the rest of its row group."""
     for group, (start, stop) in enumerate(pairwise(layout.starts)):
         sizes: list[int] = []
         damage = "the Parquet file's row group is cut short"

@@ -83,7 +83,7 @@ class Tar(Container):
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[IO[bytes], int]]:
-        """The content tells the compression: browsers unpack a download and keep its name."""
+        """Yield the tar's bytes, and -1 if they were compressed, which the name may not tell."""
         with storage.open_file(self.file, ahead=_REQUEST_BYTES) as file:
             start = file.read(10)
             file.seek(0)
@@ -130,5 +130,5 @@ def _first_bytes(stream: IO[bytes], entry: tarfile.TarInfo, count: int) -> bytes
 
 
 def _normalized(name: str) -> str:
-    """As `absolute` spells a member's path, so that it can be found again."""
+    """Spell a member's name as `absolute` would, so that its path finds it again."""
     return posixpath.normpath("/" + name.replace("\\", "/")).lstrip("/")

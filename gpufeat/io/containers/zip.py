@@ -54,7 +54,7 @@ class Zip(Container):
             return may_be_image(member.name)
 
     def _first_bytes(self, member: Member, count: int) -> bytes:
-        """Never more than the directory declared, and checked against its CRC."""
+        """Unpack at most `count` bytes. A whole member is checked against its CRC."""
         with storage.open_file(self.file, ahead=count + _SLACK) as file:
             file.seek(member.place)
             signature, method, *lengths = _HEADER.unpack(file.read(_HEADER.size))

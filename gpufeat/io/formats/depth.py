@@ -25,7 +25,7 @@ def as_rgb(pixels: np.ndarray, stated_bits: int = 16) -> np.ndarray:
 
 
 def bits_in_use(pixels: np.ndarray, bits: int = 16) -> int | None:
-    """How few, if the samples look like those of a lesser depth: a dark image looks the same."""
+    """The bits that the samples fill, if so few that the image would be nearly black."""
     sample = _sample(_without_alpha(pixels))
     levels = sample[(sample > 0) & (sample < (1 << bits) - 1)]  # padding tells nothing
     if bits <= 8 or levels.size <= _OUTLIERS * sample.size:

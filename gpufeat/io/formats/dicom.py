@@ -41,7 +41,7 @@ def open_dicom(data: Bytes) -> Opened:
 
 
 def _lone_frame(data: Bytes) -> tuple[Any, memoryview] | None:
-    """The usual file ends with one fragment. pydicom would copy that four times, with the GIL."""
+    """The data set and the frame of a file with one fragment, without pydicom's four copies."""
     from pydicom import dcmread
 
     if data[-len(NO_MORE_ITEMS) :] != NO_MORE_ITEMS:
@@ -59,7 +59,7 @@ def _lone_frame(data: Bytes) -> tuple[Any, memoryview] | None:
 
 
 def _open_frame(dataset: Any, frame: Bytes | None, values: Callable[[], np.ndarray]) -> Opened:
-    """The data set says how to show a frame: EXIF in a JPEG frame counts for nothing."""
+    """Open the first frame as the data set says to show it. A JPEG's EXIF is ignored."""
     from pydicom import uid
 
     colours = dataset.PhotometricInterpretation
@@ -116,7 +116,7 @@ def _values(dataset: Any) -> np.ndarray:
 
 
 def _reads_past(body: bytes, values: np.ndarray, dataset: Any) -> bool:
-    """Some plugins fill in what a cut frame lacks. Then further bytes change their result."""
+    """True if the frame is cut short, so that more bytes change what a plugin fills in."""
 
     def attempt(data: bytes) -> np.ndarray | None:
         with suppress(RuntimeError, ValueError):

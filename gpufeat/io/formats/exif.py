@@ -10,7 +10,7 @@ _WHOLE_NUMBERS = {1: "B", 3: "H", 4: "I", 8: "h", 9: "i"}  # by TIFF's type
 
 
 def exif_orientation(block: bytes) -> int:
-    """Pillow would parse every tag, and warn of damage to those that do not matter here."""
+    """Read only the orientation. Pillow would warn of damage to any other tag."""
     while block.startswith(b"Exif\0"):
         block = block[6:]
     # Viewers show the pixels as stored when the block is unreadable.

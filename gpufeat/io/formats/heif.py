@@ -23,7 +23,7 @@ def open_avif(data: bytes) -> Opened:
 
 
 def open_heic(data: bytes) -> Opened:
-    """libheif turns the primary image as the container says, and EXIF only repeats that."""
+    """Open the primary image, which libheif turns itself, so that EXIF is not applied."""
     try:
         import pillow_heif
     except ImportError as error:
@@ -40,7 +40,7 @@ def open_heic(data: bytes) -> Opened:
 
 
 def _check_whole(data: bytes) -> None:
-    """libheif fills in what a cut file lacks. Each box states its size, or 0 for "the rest"."""
+    """Raise if the file is cut short, since libheif would fill in the rest in silence."""
     at = 0
     while at + 16 <= len(data):
         size, name, large_size = struct.unpack_from(">I4sQ", data, at)

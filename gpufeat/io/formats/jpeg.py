@@ -74,12 +74,12 @@ class Jpeg:
 
     @property
     def profile(self) -> bytes:
-        """Its pieces are numbered. Of two with one number, the first counts."""
+        """The ICC profile, joined from its pieces. Of two with one number, the first counts."""
         pieces = {piece[:1]: piece[2:] for piece in reversed(self._notes.get(_APP2, ()))}
         return b"".join(pieces[number] for number in sorted(pieces))
 
     def taken_as_rgb(self) -> "Jpeg":
-        """For a container that says RGB. A stream that tells its own colours knows better."""
+        """Mark the stream as RGB, as its DICOM file says, unless it states its own colours."""
         subsampled = len(set(self._sampling)) > 1
         if _APP0 in self._notes or _APP14 in self._notes or subsampled:
             return self
@@ -125,7 +125,7 @@ class Jpeg:
         return Opened(shape, orientation, decode, peak, to_srgb, plain)
 
     def _has_odd_notes(self) -> bool:
-        """Those that libjpeg warns of, though it decodes as it would without them."""
+        """True if libjpeg would warn of an application segment that changes no pixel."""
         notes = self._notes
         transforms = [adobe[6:7] for adobe in notes.get(_APP14, ())]
         numbers = [tuple(piece[:2]) for piece in notes.get(_APP2, ())]

@@ -21,7 +21,7 @@ _GREY_SWAPPED = "ARGB"  # grey with alpha has no other order, but its second byt
 
 
 def read_header(data: bytes, kind: str) -> Any:
-    """By the format's own class: `Image.open` loads every plugin, and has a lower size limit."""
+    """Open with the format's own class. `Image.open` is slower, and has a lower size limit."""
     plugin = PLUGINS[kind]
     reader = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
     if kind == "PNG":
@@ -30,7 +30,7 @@ def read_header(data: bytes, kind: str) -> Any:
 
 
 def opened_as_stored(image: Any, to_array: Callable[[Any], np.ndarray]) -> Opened:
-    """Turned for display, with no regard to a colour profile."""
+    """Open an image turned for display, with no regard to a colour profile."""
     if image.format == "TIFF":  # the one format that Pillow turns by itself
         orientation, to_apply = known_orientation(image.getexif().get(ORIENTATION_TAG)), 1
     else:
@@ -52,7 +52,7 @@ def opened_in_colour(image: Any, to_rgb: Callable[[Any], np.ndarray]) -> Opened:
 
 
 def wide_rgb_of(image: Any, again: Callable[[], Any], stated_bits: int) -> np.ndarray:
-    """For samples of 16 bits. `again` opens the same image anew."""
+    """Decode 16-bit samples to 8-bit RGB. `again` opens the same image anew."""
     if image.mode.startswith("I;16"):
         return as_rgb(np.asarray(image), stated_bits)
     high = rgb_of(image)

@@ -36,7 +36,7 @@ def open_png(data: bytes) -> Opened:
 
 
 def _header_chunks(data: bytes) -> dict[bytes, bytes]:
-    """Pillow passes over those that state the depth and the colour space."""
+    """The chunks before the pixels. Pillow ignores those for depth and colour space."""
     chunks, at = {}, 8
     while (head := struct.unpack_from(">I4s", data, at))[1] != b"IDAT":
         chunks[head[1]] = data[at + 8 : at + 8 + head[0]]

@@ -25,7 +25,7 @@ _WIDE_PRIMARIES = {  # red, green and blue in XYZ under D50: BT.2020 and Display
 
 @lru_cache(maxsize=32)
 def conversion(profile: bytes | None, inks: bool = False) -> Conversion:
-    """`unchanged` for sRGB, and for a profile left over from another kind of pixels."""
+    """A function from a profile's colours to sRGB. It is `unchanged` if none is needed."""
     if not profile:
         return unchanged
     from PIL import ImageCms
@@ -52,7 +52,7 @@ def conversion(profile: bytes | None, inks: bool = False) -> Conversion:
 
 @lru_cache
 def profile_of_code_points(primaries: int, curve: int) -> bytes | None:
-    """AVIF, HEIC and PNG may name their colour space by numbers."""
+    """The ICC profile for a colour space that AVIF, HEIC or PNG names by its numbers."""
     if curve not in _SRGB_CURVES or primaries not in (*_SRGB_PRIMARIES, *_WIDE_PRIMARIES):
         raise ImageError(
             f"its colour space is HDR or unusual (primaries {primaries}, transfer {curve}); "
@@ -70,7 +70,7 @@ def profile_of_code_points(primaries: int, curve: int) -> bytes | None:
 
 
 def _changes_nothing(transform: Any) -> bool:
-    """By what it does: names such as "Display P3 Gamut with sRGB Transfer" mislead."""
+    """True if the transform barely moves any probed colour. A profile's name can mislead."""
     grey = transform.input_mode == "L"
     channels = [_PROBED_LEVELS] * 3
     probe = np.stack(channels if grey else np.meshgrid(*channels), axis=-1).reshape(1, -1, 3)

@@ -33,7 +33,7 @@ def open_tiff(data: bytes) -> Opened:
 
 
 def _check_kind(data: bytes) -> None:
-    """Pillow would read a raw file's preview, and call packed samples corrupt."""
+    """Refuse raw files, whose preview Pillow would read, and packed samples."""
     from PIL.TiffImagePlugin import ImageFileDirectory_v2 as Directory
 
     file, header = io.BytesIO(data), data[: 16 if b"+" in data[:4] else 8]
@@ -54,7 +54,7 @@ def _check_kind(data: bytes) -> None:
 
 
 def _first_page(data: bytes) -> Any:
-    """The first that is not marked as a smaller copy of another."""
+    """Open the first page that is not marked as a smaller copy of another."""
     image = read_header(data, "TIFF")
     while image.tag_v2.get(_SUBFILE_TYPE, 0) & 1 or image.tag_v2.get(_OLD_SUBFILE_TYPE) == 2:
         try:
@@ -77,13 +77,13 @@ def _rgb(data: bytes, image: Any) -> np.ndarray:
 
 
 def _stated_bits(tags: Mapping[str, Any]) -> int:
-    """Some writers give the image's own maximum, which is no depth."""
+    """The depth that the tags state. A maximum counts only if it is all ones in binary."""
     top = int(np.max(tags.get("MaxSampleValue") or tags.get("SMaxSampleValue") or 0))
     return top.bit_length() if top >= 255 and not top & (top + 1) else max(tags["BitsPerSample"])
 
 
 def _allocated(image: Any) -> Any:
-    """With its memory given, Pillow does not apply its own limit, which is below ours."""
+    """Allocate the pixels, so that Pillow does not apply its size limit, which is lower."""
     from PIL import Image
 
     tags = image.tag_v2.named()
@@ -92,7 +92,7 @@ def _allocated(image: Any) -> Any:
 
 
 def _check_jpeg_pieces(data: bytes, tags: Mapping[str, Any]) -> None:
-    """libtiff fills a damaged piece in silence."""
+    """Raise if a strip or tile of JPEG is damaged, which libtiff would fill in silence."""
     piece = "Tile" if "TileOffsets" in tags else "Strip"
     tables = tags.get("JPEGTables", START + END)[:-2]
     for at, size in zip(tags[f"{piece}Offsets"], tags[f"{piece}ByteCounts"], strict=True):

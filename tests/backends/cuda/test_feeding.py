@@ -1,19 +1,24 @@
 """Files and device arrays through a whole run: the CPU's rows, whichever decoder they meet."""
 
+import sys
 import zipfile
 
 import numpy as np
 import pandas as pd
+import pytest
 from PIL import ImageCms
 
 import gpufeat
 from gpufeat.cli.extract import print_summary
 from gpufeat.extraction.table_file import extract_to_file
+from gpufeat.io.sources import Source
+from gpufeat.run import feeding
 from gpufeat.run.engine import Engine
 from gpufeat.run.items import find_items
 from gpufeat.run.rows import joined
 from gpufeat.settings import Settings
 from tests.colour_profiles import P3, rgb_profile
+from tests.container_files import pack
 from tests.emulator.device import emulated_backend
 from tests.image_files import dicom, encoded, picture, put, spot
 from tests.jpeg_files import damaged, jpeg, overflowing, progressive, with_segment
@@ -33,21 +38,49 @@ def on_device(folder, backend, settings=SETTINGS, masks=None):
     return ours.on_device
 
 
-def test_files_members_and_frames_take_the_kernels(cuda, tmp_path):
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_files_members_and_frames_take_the_kernels(cuda, tmp_path, method):
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     files = {
         "plain.jpg": jpeg(picture(0)),
         "turned.JPEG": jpeg(picture(1), "422", orientation=6),
         "unnamed": jpeg(picture(2), "grey"),
         "frame.dcm": dicom(picture(3), jpeg=jpeg(picture(3), "422")),
+        "patient.dcm": dicom(picture(), jpeg=jpeg(picture(6), orientation=6), PatientID="P1"),
+        "unusual.dcm": dicom(picture(), jpeg=jpeg(picture(7)), PatientID="Müller"),
         "profile.jpg": with_segment(jpeg(picture(4)), 0xE2, b"ICC_PROFILE\0\1\1" + srgb),
         "quirk.jpg": jpeg(picture(5)).replace(b"JFIF\0\1", b"JFIF\0\2"),
     }
-    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", method) as archive:
         for name, data in files.items():
             put(tmp_path / "é" / name, data)
             archive.writestr(name, data)
     assert on_device(tmp_path / "é", cuda) == on_device(tmp_path / "a.zip", cuda) == len(files)
+
+
+def test_without_pydicom_a_dicom_file_fails_on_both_backends(cuda, tmp_path, monkeypatch):
+    put(tmp_path / "a.dcm", dicom(picture(), jpeg=jpeg(picture())))
+    put(tmp_path / "b.jpg", jpeg(picture()))
+    monkeypatch.setitem(sys.modules, "pydicom", None)
+    assert on_device(tmp_path, cuda) == 1
+
+
+@pytest.mark.parametrize("kind", ["", "zip", "tar", "hdf5"])
+def test_ordinary_files_reach_no_reader_of_single_files(cuda, tmp_path, monkeypatch, kind):
+    files = {
+        "a.jpg": jpeg(picture(), orientation=6),
+        "b.dcm": dicom(picture(), jpeg=jpeg(picture()), PatientID="P1"),
+    }
+    if kind:
+        pack(tmp_path / f"in.{kind}", files)
+    else:
+        for name, data in files.items():
+            put(tmp_path / name, data)
+    items = find_items([tmp_path], None).items
+    monkeypatch.delattr(Source, "read")
+    monkeypatch.delattr(feeding, "open_image")
+    samples = feeding.Feeder(SETTINGS, cuda).load(items).samples
+    assert [sample.pixels.orientation for sample in samples] == [6, 1]
 
 
 def test_the_rest_is_the_hosts(cuda, tmp_path):
