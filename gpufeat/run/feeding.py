@@ -86,7 +86,7 @@ class Feeder:
         for n, patient in _pieces(view, headers["patient"]):
             rows["patient"][places[n]] = patient_hash(patient.decode())
         for n in np.flatnonzero(~ordinary).tolist():
-            rows["patient"][places[n]] = _read_unusual(buffer, *spans[n], headers[n : n + 1])
+            rows["patient"][places[n]] = _read_unusual(buffer, spans[n], headers[n : n + 1])
 
         columns = [*(headers[name] for name in _FRAME_FIELDS), headers["segments"] > 1]
         plans = map(self._plan, *(column.tolist() for column in columns))
@@ -132,12 +132,12 @@ def _is_srgb(profile: bytes) -> bool:
     return False
 
 
-def _read_unusual(buffer: NDArray[np.uint8], start: int, stop: int, header: Any) -> str | None:
+def _read_unusual(buffer: NDArray[np.uint8], span: Any, header: Any) -> str | None:
     """Let the host's readers find and mend a file's JPEG stream, and put that in the file's place.
 
     Gives the patient. The header stays empty if the stream is not an ordinary one either.
     """
-    header[:] = 0
+    header[:], (start, stop) = 0, span
     with suppress(ImageError), decoder_errors(data := buffer[start:stop].tobytes()) as kind:
         opened = open_image(data, kind)
         if opened.plain is not None and len(opened.plain) <= len(data):
