@@ -60,6 +60,7 @@ def _examples(result: Associations, name: str) -> list[dict[str, Any]]:
     places = np.unique(np.linspace(0, len(values) - 1, _EXAMPLES).round().astype(int))
     engine, examples = Engine(result.cohort.settings, "cpu"), []
     has_outlines = engine.finds_lesions and result.cohort.has_settings
+    picture: bytes | None
     for number, value in values.iloc[places].items():
         row = pd.concat([images.loc[number], result.cohort.quality.loc[number]])
         if has_outlines and (sample := reloaded(row, engine.settings)):

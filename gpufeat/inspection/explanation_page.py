@@ -41,7 +41,7 @@ def explanation_page(
         answer, row, values = rows.loc[number], answers.table.iloc[number], answers.values[number]
         asked = model.classes_asked(rows.loc[[number]])[0]
         sample = reloaded(row, model.settings, items[number] if items else None)
-        seen = sample and inspect_sample(engine, sample)
+        seen = inspect_sample(engine, sample) if sample else None
         own = reasons.of(row, values, asked, bool(model.classes or answer["predicted"]))
         cards.append(Card(model, answer, row, values, asked, shares.loc[number], own, seen))
     return render(

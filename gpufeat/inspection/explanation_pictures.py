@@ -33,7 +33,8 @@ def measurement_picture(seen: Inspection, term: Term) -> Picture:
     region = _region(seen, term.region)
     if maps := [m for own in seen.structures.values() for m in own if m.name == term.pattern]:
         marked = overlay(pixels, [replace(maps[0], colour=COLOURS[0])])
-        pixels, caption = cv2.resize(marked, pixels.shape[1::-1]), "Cyan marks what was counted."
+        pixels = np.asarray(cv2.resize(marked, pixels.shape[1::-1]), np.uint8)
+        caption = "Cyan marks what was counted."
     pixels = np.where(region[..., None], pixels, seen.cleaned // 8 + 110)
     x, y, width, height = cv2.boundingRect(region.view(np.uint8))
     margin = max(width, height) // 8 or max(region.shape)
@@ -50,4 +51,4 @@ def _region(seen: Inspection, name: str) -> Mask:
     )
     radii = (outside - inside) * seen.outlines.perimeter[0] / (2 * seen.outlines.area[0])
     _, inner, outer = REGIONS[name]
-    return np.asarray((inner <= radii) & (radii < outer) & np.logical_not(seen.frame))
+    return np.asarray((inner <= radii) & (radii < outer) & ~np.asarray(seen.frame, bool))
