@@ -7,7 +7,6 @@ from typing import Annotated, Unpack
 import typer
 
 from gpufeat.cli import learning
-from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Overwrite
 from gpufeat.cli.output import print_lines
 from gpufeat.cohort.labels.options import LabelKeywords
@@ -52,17 +51,16 @@ def associate(
     """Test each feature against an outcome, such as a diagnosis, a score or a thickness."""
     from gpufeat.association.associate import PAGE, TABLE, associate
 
-    with compile_notice():
-        rows = associate(
-            tables,
-            labels,
-            outcome,
-            extra=extra or (),
-            adjust=adjust,
-            order=order,
-            output=output,
-            overwrite=overwrite,
-            **label_options,
-        )
+    rows = associate(
+        tables,
+        labels,
+        outcome,
+        extra=extra or (),
+        adjust=adjust,
+        order=order,
+        output=output,
+        overwrite=overwrite,
+        **label_options,
+    )
     files = f"Table: {output / TABLE}", f"Page: {output / PAGE}"
     print_lines([*rows.attrs["summary"], *files])

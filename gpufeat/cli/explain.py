@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import BackendOption, Masks, Overwrite, Workers
 from gpufeat.cli.predict import FurtherInputs, Inputs, ModelFile, finish
 from gpufeat.cli.progress import progress_bar
@@ -36,7 +35,7 @@ def explain(
 
     check_folder(output, explanation.FILES, overwrite, [model, *inputs, *(extra or ())])
     loaded = load_model(model)
-    with compile_notice(), progress_bar("Explaining") as progress:
+    with progress_bar("Explaining") as progress:
         why = explanation.explain(
             loaded,
             inputs,
