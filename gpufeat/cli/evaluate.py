@@ -6,7 +6,6 @@ from typing import Annotated, Unpack
 import typer
 
 from gpufeat.cli import learning
-from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import BackendOption, Overwrite, Workers
 from gpufeat.cli.output import print_lines
 from gpufeat.cli.progress import progress_bar
@@ -94,7 +93,7 @@ def evaluate(
     # Each option is the library's keyword of the same name.
     keywords = {name: value for name, value in context.params.items() if value is not None}
     del keywords["output"], keywords["overwrite"]
-    with compile_notice(), progress_bar("Evaluating", "folds") as progress:
+    with progress_bar("Evaluating", "folds") as progress:
         result = evaluation.evaluate(**keywords, progress=progress, on_summary=print_lines)
     page = write_report(result, output, overwrite)
     print_lines(["", *as_lines(result.findings), f"Report: {page}"])

@@ -86,7 +86,7 @@ def _roc(curves: list[dict[str, Any]], figures: Figures) -> Axes:
         axes.plot(1 - specificity, sensitivity, "o", color=color, label="At the threshold")
     if named:  # below the curves, since names may be long
         legend = axes.figure.legend(loc="outside lower center", fontsize=8)
-        axes.figure.set_figheight(3.4 + legend.get_window_extent().height / axes.figure.dpi)  # type: ignore[union-attr]
+        axes.figure.set_figheight(3.7 + legend.get_window_extent().height / axes.figure.dpi)  # type: ignore[union-attr]
     elif has_threshold:
         axes.legend(loc="lower right")
     return axes
@@ -94,7 +94,7 @@ def _roc(curves: list[dict[str, Any]], figures: Figures) -> Axes:
 
 def _calibration(means: dict[str, list[float]], multiclass: bool) -> Axes:
     axes = _unit_square(
-        "Mean score", "Share that is of that class" if multiclass else "Share that is positive"
+        "Mean score", f"Share that is {'of that class' if multiclass else 'positive'}"
     )
     axes.plot(means["score"], means["label"], "o-", color=BLUE, linewidth=1.3, markersize=4)
     return axes
@@ -105,12 +105,8 @@ def _decision(curve: dict[str, list[float]]) -> Axes:
     axes.plot(curve["threshold"], curve["model"], color=BLUE, linewidth=1.3, label="By the score")
     axes.plot(curve["threshold"], curve["all"], color=ORANGE, linewidth=1, label="Act on all")
     axes.axhline(0, color=GREY, linestyle=":", linewidth=1, label="Act on none")
-    axes.set(
-        xlim=(0, 1),
-        ylim=(-0.15 * top, 1.25 * top),
-        xlabel="Threshold probability",
-        ylabel="Net benefit",
-    )
+    axes.set(xlim=(0, 1), ylim=(-0.15 * top, 1.25 * top))
+    axes.set(xlabel="Threshold probability", ylabel="Net benefit")
     axes.legend(loc="upper right")
     return axes
 

@@ -70,9 +70,8 @@ def write_report(
     inputs = [Path(file["path"]) for file in found.files]
     check_folder(folder, FILES, overwrite, inputs)
     drawn, (commands, lists) = charts.charts_of(found), reproduction(found, folder.absolute())
-    drawn["flow"] = render("evaluation_flow.svg", _FOR_THE_PAGE, found=found).encode(
-        errors="replace"
-    )
+    flow = render("evaluation_flow.svg", _FOR_THE_PAGE, found=found)
+    drawn["flow"] = flow.encode(errors="replace")
     page = render("evaluation.html", _FOR_THE_PAGE, found=found, charts=drawn, commands=commands)
     texts = {"report.html": page, "metrics.json": json.dumps(evaluation.metrics, indent=2), **lists}
     texts |= {f"figures/{name}.svg": svg.decode() for name, svg in drawn.items()}
