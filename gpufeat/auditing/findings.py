@@ -266,7 +266,7 @@ def _chance_margin(usable: Cohort) -> float:
 def _label_notes(usable: Cohort) -> list[str]:
     checked, folds = checked_classes(usable)
     rare = [name for label, name in enumerate(_class_names(usable)) if label not in checked]
-    notes = [*usable.notes]
+    notes = [*usable.notes, *usable.label_values()]
     if not usable.multiclass:
         notes.append(f"The positive class is “{_class_names(usable)[1]}”.")
     notes += [

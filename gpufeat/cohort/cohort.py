@@ -14,7 +14,7 @@ from gpufeat.cohort.target import Target, in_words
 from gpufeat.errors import GpufeatError
 from gpufeat.io.description import Description
 from gpufeat.settings import Settings
-from gpufeat.wording import abridged, counted, listed
+from gpufeat.wording import abridged, counted, listed, tallied
 
 EQUAL_ROW = "row of features"
 FAILED = "failed in extraction"
@@ -217,6 +217,7 @@ class Cohort:
             using += f". The positive class is “{in_words(self.question)}”"
         return [
             *self.notes,
+            *self.label_values(),
             *([f"{_UNUSED}: {abridged(unused)}."] if unused else []),
             *(
                 f"This leaves out {counted(count, 'image')} ({reason})."
@@ -230,6 +231,14 @@ class Cohort:
                 for kind in self._numbered_anew()
             ),
         ]
+
+    def label_values(self) -> list[str]:
+        """Which of the labels' texts are positive and negative, among the images that count."""
+        if "positive" not in (self.question or ()):
+            return []
+        texts, labels = self.images["diagnosis"][self.counted], self.images["label"][self.counted]
+        positive, negative = (tallied(texts[labels == side]) for side in (1, 0))
+        return [f"The positive values are {positive}. The negative values are {negative}."]
 
     def _numbered_anew(self) -> list[str]:
         """The kinds of link in which one number stands for different things."""

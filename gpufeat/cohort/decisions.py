@@ -8,7 +8,15 @@ import pandas as pd
 
 from gpufeat.cohort.cohort import DECIDED, DECISION_COLUMNS, Cohort
 from gpufeat.cohort.labels.cells import map_distinct
-from gpufeat.cohort.labels.vocabulary import names_a_diagnosis, normalized, usual_name
+from gpufeat.cohort.labels.classes import read_classes
+from gpufeat.cohort.labels.values import OPEN, Rules
+from gpufeat.cohort.labels.vocabulary import (
+    is_yes_or_no,
+    names_a_diagnosis,
+    normalized,
+    normalized_value,
+    usual_name,
+)
 from gpufeat.cohort.own_files import find_again, read_columns
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.ids import canonical_id
@@ -84,23 +92,23 @@ def _rows_named(names: pd.Series, images: pd.DataFrame, source: Path) -> dict[st
 
 def _with_classes(cohort: Cohort, decided: pd.DataFrame, source: Path) -> Cohort:
     """A class holds for every copy of its image, and settles their conflict."""
-    images = cohort.images
+    images, options = cohort.images, cohort.options
+    classes = read_classes(options.classes) if options.classes else {}
+    names = [classes.get(normalized_value(value)) or value for value in decided["value"]]
+    decided = decided.assign(name=names)
     known = images[images["conflict"].isna()].dropna(subset=["diagnosis", "label"])
     known = known.drop_duplicates("diagnosis")
     labels = dict(zip(map(usual_name, known["diagnosis"]), known["label"], strict=True))
-    labels["unknown"] = np.nan
-    for line, value in decided["value"].drop_duplicates().items():
-        label = labels.get(usual_name(value))
-        if label is None and cohort.multiclass and names_a_diagnosis(value):
-            label = np.nanmax([0, *images["label"], *labels.values()]) + 1
-        if label is None:
+    for line, name in decided["name"].drop_duplicates().items():
+        if usual_name(name) not in labels:
+            labels[usual_name(name)] = _new_label(name, cohort, cohort.images["label"].max() + line)
+        if labels[usual_name(name)] == OPEN:
             raise GpufeatError(
-                f"Row {line} of {source} has the class {value!r}, which is not known. Write one of "
+                f"Row {line} of {source} has the class {name!r}, which is not known. Write one of "
                 f"{abridged(known['diagnosis'], 20)}, or explain it in {option('--classes')}."
             )
-        labels[usual_name(value)] = label
     decided = decided.assign(
-        label=[labels[usual_name(value)] for value in decided["value"]],
+        label=[labels[usual_name(name)] for name in names],
         original=images["original"].to_numpy()[decided["a"]],
     ).drop_duplicates(["original", "label"])
     if len(twice := decided[decided["original"].duplicated()]):
@@ -113,7 +121,7 @@ def _with_classes(cohort: Cohort, decided: pd.DataFrame, source: Path) -> Cohort
     unlabelled = images["label"].isna() & images["conflict"].isna()
     images = images.assign(
         label=images["label"].mask(chosen, own["label"]),
-        diagnosis=images["diagnosis"].astype(object).mask(chosen, own["value"]),
+        diagnosis=images["diagnosis"].astype(object).mask(chosen, own["name"]),
         conflict=images["conflict"].mask(chosen, None),
         dropped=images["dropped"].mask(chosen & unlabelled, ""),
         decided=chosen,
@@ -124,3 +132,15 @@ def _with_classes(cohort: Cohort, decided: pd.DataFrame, source: Path) -> Cohort
         details = details.assign(**{name: details[name].astype(object).mask(chosen, own["value"])})
     cohort = replace(cohort, images=images, details=details)
     return cohort.dropping(chosen & own["label"].isna(), f"{DECIDED}: class unknown")
+
+
+def _new_label(name: str, cohort: Cohort, unused: float) -> float:
+    """The label of a class that no image has under this name, or OPEN if that is uncertain."""
+    if normalized(name) == "unknown":
+        return np.nan
+    if cohort.multiclass:
+        return unused if names_a_diagnosis(name) else OPEN
+    if cohort.target["column"] or not (names_a_diagnosis(name) or is_yes_or_no([name])):
+        return OPEN  # the labels have codes of their own, or this is no diagnosis
+    rules = Rules(tuple(cohort.target["positive"]), of_model=True)
+    return float(rules.read("", [], pd.Series([name])).labels[0])

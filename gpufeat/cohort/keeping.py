@@ -10,7 +10,7 @@ from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.hashed_ids import from_cells
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.vocabulary import is_missing, normalized, split_part
-from gpufeat.cohort.own_files import find_again, is_isic_id, read_columns
+from gpufeat.cohort.own_files import ISIC_ID, find_again, read_columns
 from gpufeat.cohort.stable_parts import content_names
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.ids import canonical_id
@@ -44,6 +44,7 @@ def with_kept(cohort: Cohort, source: Path | pd.DataFrame) -> Cohort:
     name = source.name if isinstance(source, Path) else "the old split"
     old, images = read_columns(source, ["id", "split"], "--keep"), cohort.images
     old = old.reindex(columns=old.columns.union(_COLUMNS, sort=False), fill_value="")
+    old = old[(old[["path", "group", "split", "dropped"]] != "").any(axis=1)]  # without any footer
     stated = old["split"].mask(old["split"] == "", old["former split"])
     old = old.assign(part=map_distinct(stated, _part))
     if len(odd := stated[old["part"].isna()]):
@@ -61,7 +62,7 @@ def with_kept(cohort: Cohort, source: Path | pd.DataFrame) -> Cohort:
     old = old.assign(row=old["row"].fillna(-1).astype(int))
     present = old[old["row"] >= 0].set_index("row")
     doubtful = present[present["by_name"].astype(bool) & (present["hash"] != "")]
-    if len(doubtful := doubtful[~is_isic_id(doubtful["id"])]):
+    if len(doubtful := doubtful[~doubtful["id"].str.fullmatch(ISIC_ID).astype(bool)]):
         raise GpufeatError(
             f"{counted(len(doubtful), 'image')} of {name} may have been converted or replaced: "
             f"{images['path'][doubtful.index[0]]} has the name of {doubtful['path'].iloc[0]}, but "

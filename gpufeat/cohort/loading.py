@@ -59,7 +59,9 @@ def read_cohort(
     if (cohort.links["kind"] == DICOM_LINK).any():
         cohort = replace(cohort, group_columns=[*cohort.group_columns, f"DICOM's {DICOM_PATIENT}"])
     if options.decisions:
-        cohort = with_decisions(cohort, user_path(options.decisions), bool(sources) and not outcome)
+        cohort = with_decisions(
+            cohort, user_path(options.decisions), bool(cohort.question) and not outcome
+        )
     if keep is not None:
         cohort = with_kept(cohort, keep)
     cohort = with_lesions(with_path_split(cohort), needs_pairs or bool(options.drop))
@@ -100,8 +102,12 @@ def _within(cohort: Cohort, where: str) -> pd.Series:
     return satisfying(attributes, where)
 
 
-def usable(cohort: Cohort) -> Cohort:
+def usable(cohort: Cohort, needs_labels: bool = True) -> Cohort:
     """The files that count. Labels must agree, and leave two classes."""
+    if needs_labels and not cohort.label_columns:
+        raise GpufeatError(
+            f"The splits file was made without labels. Give {option('--labels')} those too."
+        )
     conflicts = cohort.images[cohort.counted].dropna(subset="conflict").sort_values("rank")
     if len(conflicts):
         raise GpufeatError(

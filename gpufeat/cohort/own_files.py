@@ -9,6 +9,7 @@ from gpufeat.cohort.labels.vocabulary import normalized
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.ids import canonical_id
 
+ISIC_ID = r"(?i)isic_\d{7}"  # the only name that means one image everywhere
 _HEADER_WITHIN = 30  # rows, since a title may come first
 _SPREADSHEET_GUARD = r"^'(['\s]*[=+\-@])"
 
@@ -49,10 +50,12 @@ def find_again(listed: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
         found.loc[both["line"], "by_name"] = by_name
 
     match(listed["path"] + listed["hash"], images["path"] + images["hash"])
-    for name in ("hash", "path"):
-        if (found["row"] < 0).any():
-            match(listed[name].sort_values(), images[name].sort_values())
-    if (lost := listed[found["row"] < 0]).empty:
+    if (found["row"] < 0).any():
+        # Copies share a hash, and a move keeps them in the order of their paths.
+        listed, images = listed.sort_values("path", kind="stable"), images.sort_values("path")
+        for name in ("hash", "path"):
+            match(listed[name], images[name])
+    if (lost := listed[found["row"][listed.index] < 0]).empty:
         return found
     theirs, ours = _steps(lost), _steps(images)
     names = ours.str[-1]
@@ -61,14 +64,9 @@ def find_again(listed: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
     for depth in range(theirs.str.len().max(), 0, -1):
         ends = [steps.str[-depth:].str.join("/").astype(object) for steps in (theirs, ours)]
         if depth == 1 and not names_tell:
-            ends[0] = ends[0][is_isic_id(ends[0])]
+            ends[0] = ends[0][ends[0].str.fullmatch(ISIC_ID).astype(bool)]
         match(ends[0].drop_duplicates(keep=False), ends[1].drop_duplicates(keep=False), True)
     return found[found["row"] >= 0]
-
-
-def is_isic_id(names: pd.Series) -> pd.Series:
-    """True for the names that mean the same image in every archive."""
-    return names.str.fullmatch(r"(?i)isic_\d{7}").astype(bool)
 
 
 def _steps(files: pd.DataFrame) -> pd.Series:

@@ -17,7 +17,7 @@ from gpufeat.cohort.loading import read_cohort, usable
 from gpufeat.cohort.stable_parts import stable_parts
 from gpufeat.cohort.subsets import MAX_SUBGROUPS
 from gpufeat.cohort.tables import Table, Tables, as_list
-from gpufeat.cohort.target import in_words
+from gpufeat.cohort.target import in_words, is_default
 from gpufeat.errors import GpufeatError, option, whole_number
 from gpufeat.io.containers import CONTAINER_END
 from gpufeat.io.outputs import check_file
@@ -109,7 +109,7 @@ def split(
         terms = id_terms(cohort.links[:0])
         notes.append(f"The column ids is empty, so patients cannot be recognised later. {error}")
     cohort, placed = placed_before(cohort, terms)
-    kept = usable(cohort)
+    kept = usable(cohort, needs_labels=False)
     parts = _parts(kept, placed, shares, seed)
     rows = _rows(cohort, placed, parts, as_cells(terms))
     if path:
@@ -194,7 +194,7 @@ def _rows(cohort: Cohort, placed: Placed, parts: pd.Series, ids: pd.Series) -> p
         split=parts.reindex(images.index, fill_value=""),
         dropped=images["dropped"],
     )
-    if cohort.question and not cohort.multiclass and in_words(cohort.target) != "melanoma":
+    if cohort.question and not cohort.multiclass and not is_default(cohort.target):
         rows[SPLITS_TARGET] = in_words(cohort.target)
     rows["hash"] = images["hash"]
     if len(ids):

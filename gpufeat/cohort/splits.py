@@ -9,9 +9,14 @@ from gpufeat.cohort.archives import shared_folders
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.folds import assign_folds, groups_by_class
 from gpufeat.cohort.labels.cells import map_distinct
-from gpufeat.cohort.labels.reader import find_column
-from gpufeat.cohort.labels.vocabulary import is_missing, normalized, normalized_value, split_part
-from gpufeat.cohort.subsets import MAX_SUBGROUPS
+from gpufeat.cohort.labels.vocabulary import (
+    is_missing,
+    normalized,
+    normalized_value,
+    part_in,
+    split_part,
+)
+from gpufeat.cohort.subsets import MAX_SUBGROUPS, find_column
 from gpufeat.errors import GpufeatError, option
 from gpufeat.wording import abridged
 
@@ -79,10 +84,7 @@ def with_path_split(cohort: Cohort) -> Cohort:
     shared = shared_folders(folders.unique()).count("/")
 
     def part(folder: str) -> str | None:
-        for name in reversed(folder.split("/")[shared:]):
-            if len(named := set(map(split_part, normalized(name).split())) - {None}) == 1:
-                return named.pop()
-        return None
+        return next(filter(None, map(part_in, reversed(folder.split("/")[shared:]))), None)
 
     parts = map_distinct(folders, part)
     if parts.nunique() < 2:

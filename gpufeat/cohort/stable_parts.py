@@ -42,7 +42,7 @@ def stable_parts(
         free = order[(sizes[order] > 0) & (part_of[order] == FREE)]
         for part in range(len(shares) - 1):
             # Every part gets a group of the class, if there are enough for all.
-            spare = len(free) - np.count_nonzero(held[part + 1 :] == 0)
+            spare = len(free) - int((held[part + 1 :] == 0).sum())
             wanted = sizes[free].sum() * lacking[part] / max(lacking[part:].sum(), 1e-9)
             taken = _filling(sizes[free], wanted, at_least_one=spare > 0 and not held[part])
             taken = taken[:spare] if spare > 0 else taken

@@ -83,10 +83,7 @@ def test_classes_may_be_new_or_unknown_and_where_sees_them(decide):
     options = decide("class,img00003,mel", "class,img00004,bcc", "class,img00005,unknown")
     rows = gpufeat.split(table, labels, multiclass=True, **options)
     assert list(rows["label"][3:5]) == ["mel", "bcc"] and rows["split"][5] == ""
-    assert (
-        gpufeat.split(table, labels, where="dx != 'bcc'", multiclass=True, **options)["split"][4]
-        == ""
-    )
+    assert gpufeat.split(table, labels, where="dx != 'bcc'", **options)["split"][4] == ""
 
 
 def test_paths_are_found_after_a_move_and_a_shared_name_is_not_guessed_at(decide):
@@ -121,3 +118,13 @@ def test_a_file_that_a_spreadsheet_saved(tmp_path):
     text = "Review of May;;\r\n;;\r\nImage;Decision;Value\r\n img00004 ;DROP;'=blurred\r\n;;\r\n"
     (file := tmp_path / "d.csv").write_bytes(text.encode("utf-16"))
     assert gpufeat.split(*study(20), decisions=file)["dropped"][4].endswith(": =blurred")
+
+
+def test_a_class_is_read_for_the_positive_class_of_a_splits_file(decide):
+    table, labels = study(30)
+    options = decide("class,img00000,Melanoma", "class,img00001,naevus", "class,img00002,bcc")
+    for positive, wanted in {"mel": [1, 0, 0], "nv": [0, 1, 0]}.items():
+        rows = gpufeat.split(table, labels, positive=positive)
+        assert list(gpufeat.load_dataset(table, rows, **options).y[:3]) == wanted
+    with pytest.raises(GpufeatError, match="made without labels"):
+        gpufeat.load_dataset(table, gpufeat.split(table))

@@ -106,7 +106,7 @@ def test_a_file_of_release_0_3_is_kept_after_a_move_although_cameras_reuse_names
     (old := tmp_path / "old.csv").write_text(
         "\n".join(["id,path,label,group,split,dropped", *lines])
     )
-    rows = gpufeat.split(table, keep=old)
+    rows = gpufeat.split(table, keep=old, not_group="folder")
     assert list(rows["split"][:30]) == ["train" if n % 3 else "test" for n in range(30)]
     assert "10 images are new" in said(rows) and "outdated path for 30 images" in said(rows)
 
