@@ -10,33 +10,26 @@ import argparse
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from gpufeat.backends.choice import choose_backend
-from gpufeat.errors import GpufeatError
 from gpufeat.io.deferred import Encoded
 from gpufeat.io.find import find_images
-from gpufeat.io.sources import Source
 from gpufeat.run.feeding import Feeder
 from gpufeat.run.loading import load_item
 from gpufeat.run.rows import Item
 from gpufeat.settings import Settings
 
-FILES_AT_ONCE = 64
 KERNEL_FILES = {"jpeg_stream.cu", "jpeg_blocks.cu", "resize.cu"}
 
 
-def compare(files: Sequence[Source], backend: Any, size: int = 600) -> Counter[str]:
+def compare(files, backend, size=600):
     """How many files each decoder has the last word on, and on how many the two differ."""
-    settings = Settings.of(size=size)
+    settings, everything, counts = Settings.of(size=size), list(map(Item, files)), Counter()
     feeder = Feeder(settings, backend)
-    counts: Counter[str] = Counter()
-    everything = list(map(Item, files))
-    for items in map(everything.__getitem__, feeder.tasks(everything, FILES_AT_ONCE, 8)):
+    for items in (everything[task] for task in feeder.tasks(everything, 64, 8)):
         rows, samples = feeder.load(items)
         with backend.lane():
             images = [sample.pixels for sample in samples if sample]
@@ -55,19 +48,18 @@ def compare(files: Sequence[Source], backend: Any, size: int = 600) -> Counter[s
     return counts
 
 
-def compare_damaged(seeds: range, backend: Any, folder: Path) -> Counter[str]:
+def compare_damaged(seeds, backend, folder):
     """A file is named for its seed. Most keep their size, and the rest shrink or grow."""
     from tests.jpeg_files import damaged
 
-    files = []
     for seed in seeds:
-        (path := folder / f"{seed}.jpg").write_bytes(damaged(np.random.default_rng(seed)))
-        files.append(Source.of_file(path))
+        (folder / f"{seed}.jpg").write_bytes(damaged(np.random.default_rng(seed)))
+    files = find_images([folder]).images
     shares = {0: files[::4] + files[1::4], 24: files[2::4], 45: files[3::4]}
     return sum((compare(share, backend, size) for size, share in shares.items()), Counter())
 
 
-def main() -> int:
+def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("folder", nargs="?", help="or a ZIP, or a list of paths")
@@ -75,20 +67,17 @@ def main() -> int:
     parser.add_argument("--size", type=int, default=600, help="as for extract")
     parser.add_argument("--emulate", action="store_true", help="run the kernels without a GPU")
     options = parser.parse_args()
-    try:
-        if options.emulate:
-            from tests.emulator.device import emulated_backend
+    if options.emulate:
+        from tests.emulator.device import emulated_backend
 
-            backend = emulated_backend(checked=KERNEL_FILES if options.damaged else ())
-        else:
-            backend = choose_backend("cuda")[0]
-        if options.folder:
-            counts = compare(find_images([options.folder], None)[0], backend, options.size)
-        else:
-            with tempfile.TemporaryDirectory() as folder:
-                counts = compare_damaged(range(options.damaged), backend, Path(folder))
-    except GpufeatError as error:
-        parser.error(str(error))
+        backend = emulated_backend(checked=KERNEL_FILES if options.damaged else ())
+    else:
+        backend = choose_backend("cuda")[0]
+    if options.folder:
+        counts = compare(find_images([options.folder]).images, backend, options.size)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            counts = compare_damaged(range(options.damaged), backend, Path(folder))
     print(f"device {counts['device']}, host {counts['host']}, different {counts['different']}")
     return int(counts["different"] > 0)
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import (
     BackendOption,
     FastDecode,
@@ -91,7 +90,6 @@ def extract(
         with ExitStack() as stack:
             from gpufeat.extraction.table_file import extract_to_file
 
-            stack.enter_context(compile_notice())
             client = None
             if scheduler:
                 from gpufeat.run.cluster import connected

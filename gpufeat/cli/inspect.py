@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import (
     BackendOption,
     FastDecode,
@@ -65,7 +64,7 @@ def inspect(
 
     # The CPU checks every image that a GPU draws, so a GPU is used only if it is asked for.
     engine = Engine(settings, "cuda" if backend == "cuda" else "cpu")
-    with compile_notice(), progress_bar("Drawing") as progress:
+    with progress_bar("Drawing") as progress:
         files, failures, notice = write_inspections(
             images, output, engine, masks, overwrite, progress
         )

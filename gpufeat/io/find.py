@@ -69,9 +69,9 @@ def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = N
             f"No images in {', '.join(paths[:3]) or 'an empty list'}{also}. "
             f"Name {READABLE} files, or folders, ZIP, tar, HDF5 or Parquet files that hold them."
         )
-    renamed = _ids_by_folder(images)
-    listed_masks = {renamed.get(image, image): mask for image, mask in listed_masks.items()}
-    images = [renamed.get(image, image) for image in images] if renamed else images
+    if renamed := _ids_by_folder(images):
+        images = [renamed.get(image, image) for image in images]
+        listed_masks = {renamed.get(image, image): mask for image, mask in listed_masks.items()}
     return Found(images, passed_over, listed_masks)
 
 

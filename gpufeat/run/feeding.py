@@ -50,9 +50,6 @@ class Feeder:
         costs = np.where(sizes, sizes + SPARE_BYTES, BUFFER_BYTES // most_decoded)
         return groups(starts_of(np.maximum(costs, BUFFER_BYTES // most)), BUFFER_BYTES)
 
-    def __call__(self, items: Sequence[Item]) -> list[Any]:
-        return list(zip(*self.load(items), strict=True))
-
     def load(self, items: Sequence[Item]) -> Loaded:
         loaded = rows, samples = Loaded(blank_rows(items), [None] * len(items))
         if places := [n for n, item in enumerate(items) if _jpeg_bytes(item.image)]:

@@ -27,7 +27,10 @@ def find_frame(data: Data) -> tuple[int, int, int, int]:
             return none
         if tag == _PATIENT_ID:
             patient = at + 8, stop
-            if not (holds(data, at + 4, b"LO") and _is_plain_text(data[at + 8 : stop])):
+            is_plain = holds(data, at + 4, b"LO")
+            for letter in data[at + 8 : stop]:  # a backslash would separate several values
+                is_plain = is_plain and 32 <= letter < 127 and letter != 92
+            if not is_plain:
                 return none
         known += (
             (tag == _SYNTAX and holds(data, at + 4, b"UI\x16\x001.2.840.10008.1.2.4.50"))
@@ -89,12 +92,3 @@ def _has_unusual_text(data: Data, at: int) -> bool:
     """True if this element names a character set other than Latin 1 or UTF-8."""
     usual = holds(data, at + 4, b"CS\n\0ISO_IR 100") or holds(data, at + 4, b"CS\n\0ISO_IR 192")
     return _tag(data, at) == _CHARACTER_SET and not usual
-
-
-@compiled
-def _is_plain_text(text: Data) -> bool:
-    """True for printable ASCII without a backslash, which would separate several values."""
-    plain = True
-    for letter in text:
-        plain = plain and 32 <= letter < 127 and letter != 92
-    return plain
