@@ -28,13 +28,13 @@ def calibrated(
     if len(members) > 1:
         whole, slope = combined(members, slopes.tolist()), 1.0
     if graded:
-        return OutcomePredictor(*whole, slope, intercept, 0.0, [targets.min(), targets.max()])
+        return OutcomePredictor(*whole.parts, slope, intercept, 0.0, [targets.min(), targets.max()])
     scores = probabilities(np.tensordot(slopes, margins, 1) + intercept)
     # Of several classes, dividing by their shares gives the best balanced accuracy.
     cut: Numbers = np.bincount(targets) / len(targets)
     if scores.ndim == 1:
         cut = Ranking(targets, scores).threshold(sensitivity)
-    return Predictor(*whole, slope, intercept, cut)
+    return Predictor(*whole.parts, slope, intercept, cut)
 
 
 def margin_spread(margins: np.ndarray) -> float:

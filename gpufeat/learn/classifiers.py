@@ -2,28 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import ParameterGrid
 
+from gpufeat.learn import svm
 from gpufeat.learn.decision_functions import Blend, DecisionFunction, Linear, Projected
 from gpufeat.learn.forests import fit_forests
-from gpufeat.learn.libraries import Library
 from gpufeat.learn.network import fit_network
-from gpufeat.learn.svm import (
-    EXACT_ROWS,
-    cross_entropy,
-    fit_on_centres,
-    fit_one_class_svms,
-    fit_svms,
-)
 from gpufeat.learn.training_set import Choice, TrainingSet
-from gpufeat.learn.weights import archive_weights
 
 ROWS_FOR_BOOSTING = 1000  # with fewer, trees added nothing on the development sets
 _ROWS_FOR_LOGISTIC_C = 1000
+_SVM_ROWS = svm.EXACT_ROWS["cuML"]
 
 
 @dataclass(frozen=True)
@@ -31,19 +23,13 @@ class Classifier:
     title: str
     regressor: str | None  # the title of what it fits to an outcome
     fit_all: Callable[[TrainingSet, list[Choice]], list[DecisionFunction]]  # one for each choice
-    grid: dict[str, list[Any]]
+    grid: dict[str, list[float]]
     cuml_rows: float = 0  # the most that cuML fits
     brief: Choice = field(default_factory=dict)  # cheaper settings for a small table's inner folds
 
     @property
     def choices(self) -> list[Choice]:
         return list(ParameterGrid(self.grid))
-
-    def fit(
-        self, scaled: Any, labels: Any, choices: list[Choice], library: Library, seed: int
-    ) -> list[DecisionFunction]:
-        data = TrainingSet(scaled, labels, archive_weights(labels), library, seed)
-        return self.fit_all(data, choices)
 
 
 def _fit_linear(data: TrainingSet, choices: list[Choice]) -> list[DecisionFunction]:
@@ -70,18 +56,18 @@ def _fit_blends(data: TrainingSet, choices: list[Choice]) -> list[DecisionFuncti
     shares: list[tuple[DecisionFunction, float]]
     if not data.graded and labels.max() > 1:
         turn = _half_whitening(scaled, labels)
-        smooth = fit_on_centres(replace(data, scaled=scaled @ turn), kernel, cross_entropy)
+        smooth = svm.fit_on_centres(replace(data, scaled=scaled @ turn), kernel, svm.cross_entropy)
         shares = [(Projected(turn, smooth), 0.5), (fit_network(data), 0.5)]
     else:
-        (svm,) = fit_svms(data, [kernel])
+        (machine,) = svm.fit_svms(data, [kernel])
         # The penalty keeps pace with the rows: a freer line learns its archive's own quirks.
         penalty = {"C": choice["logistic_C"] * min(1, _ROWS_FOR_LOGISTIC_C / len(scaled))}
         (line,) = _fit_linear(data, [penalty])
-        shares = [(svm, 0.5), (line, 0.5)]
+        shares = [(machine, 0.5), (line, 0.5)]
         if len(scaled) >= ROWS_FOR_BOOSTING and not data.graded:
             from gpufeat.learn.boosting import fit_boosted_trees  # small tables need no Numba
 
-            shares = [(svm, 0.6), (line, 0.2), (fit_boosted_trees(data, choice["rounds"]), 0.2)]
+            shares = [(machine, 0.6), (line, 0.2), (fit_boosted_trees(data, choice["rounds"]), 0.2)]
     sample = scaled[:: len(scaled) // 1000 + 1]
     spreads = [float(member(sample).std(axis=0).mean()) for member, _ in shares]
     members, parts = zip(*shares, strict=True)
@@ -103,14 +89,14 @@ CLASSIFIERS = {
         "blend of support vector and ridge regression",
         _fit_blends,
         {"svm_C": [2], "logistic_C": [0.005], "rounds": [200]},
-        EXACT_ROWS["cuML"],
+        _SVM_ROWS,
     ),
     "svm": Classifier(
         "SVM",
         "support vector regression",
-        fit_svms,
+        svm.fit_svms,
         {"C": [0.5, 2, 8, 32], "gamma": [0.1, 0.4, 1.6]},
-        EXACT_ROWS["cuML"],
+        _SVM_ROWS,
     ),
     "rf": Classifier(
         "random forest",
@@ -123,7 +109,7 @@ CLASSIFIERS = {
     "oneclass": Classifier(
         "one-class SVM",
         None,
-        fit_one_class_svms,
+        svm.fit_one_class_svms,
         {"class": [0, 1], "gamma": [0.25, 1, 4], "nu": [0.2]},
     ),
     "logistic": Classifier(

@@ -9,7 +9,6 @@ that an image's score does not depend on its batch. Single precision serves whil
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -114,29 +113,34 @@ class Blend:
 DecisionFunction = Linear | Kernel | Trees | Network | Projected | OnColumns | Blend
 
 
-class Member(NamedTuple):
+@dataclass(frozen=True)
+class Member:
     """A decision function, with the columns of a table that it reads and their scaling."""
 
     selected: np.ndarray
     scaling: Scaling
     scorer: DecisionFunction
 
+    def scaled(self, values: np.ndarray) -> np.ndarray:
+        return self.scaling(values[:, self.selected]).astype(float)
+
+    @property
+    def parts(self) -> tuple[np.ndarray, Scaling, DecisionFunction]:
+        return self.selected, self.scaling, self.scorer
+
 
 def combined(members: list[Member], weights: list[float]) -> Member:
     """The weighted sum of their margins. A column that several read is selected once for each."""
-    selected, scalings, scorers = zip(*members, strict=True)
+    selected, scalings, scorers = zip(*(each.parts for each in members), strict=True)
     edges = pairwise(np.cumsum([0, *map(len, selected)]).tolist())
     parts = [OnColumns(a, z, scorer) for (a, z), scorer in zip(edges, scorers, strict=True)]
     return Member(np.concatenate(selected), Scaling.joined(scalings), Blend([*parts], weights))
 
 
 @dataclass(frozen=True)
-class Predictor:
+class Predictor(Member):
     """From a table's values to calibrated scores between 0 and 1."""
 
-    selected: np.ndarray  # indices of the columns that are used
-    scaling: Scaling
-    scorer: DecisionFunction
     slope: float
     intercept: Numbers
     # A score that reaches it is positive. Of several classes, the one that exceeds its own by
@@ -150,9 +154,6 @@ class Predictor:
         if not len(values):
             return np.empty((0, *np.shape(self.intercept)))
         return self.scorer(self.scaled(values)).astype(float)
-
-    def scaled(self, values: np.ndarray) -> np.ndarray:
-        return self.scaling(values[:, self.selected]).astype(float)
 
     def calls(self, scores: np.ndarray) -> np.ndarray:
         if scores.ndim == 1:

@@ -80,11 +80,10 @@ def _fit_sources(data: Dataset, rows: np.ndarray, method: Method) -> Fitted:
         own = replace(data, values=data.values[:, start:stop])
         own_method = replace(method, select="none") if start else method
         member, choice, margins, held = _fit_source(own, rows, own_method)
-        sources.append(_Source(member._replace(selected=member.selected + start), margins))
+        sources.append(_Source(replace(member, selected=member.selected + start), margins))
         tuned.append(choice)
     if first := data.first_model:
-        member = Member(first.selected, first.scaling, first.scorer)
-        sources.append(_Source(member, first.margins(data.values[held]), True))
+        sources.append(_Source(first, first.margins(data.values[held]), True))
 
     def predictor(chosen: list[_Source]) -> Predictor:
         if chosen[-1].is_first_model and chosen[0] is sources[0]:

@@ -1,14 +1,14 @@
 """A user's choices of how to learn, with each recipe's defaults."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self, get_args
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.errors import GpufeatError, option, whole_number
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.libraries import Library, choose_library
-from gpufeat.learn.names import ClassifierName, Selection  # noqa: F401
+from gpufeat.learn.names import Selection
 from gpufeat.learn.scaling import ScalingName
 
 SELECTIONS: tuple[Selection, ...] = get_args(Selection)
@@ -40,22 +40,8 @@ class Method:
         seed: int = 0,
         backend: str = "auto",
     ) -> Self:
-        size = len(cohort.labels), 0 if cohort.has_outcome else len(cohort.classes)
-        return cls.of(cohort.settings.recipe, select, classifier, sensitivity, seed, backend, *size)
-
-    @classmethod
-    def of(
-        cls,
-        recipe: str,
-        select: str | None = None,
-        classifier: str | None = None,
-        sensitivity: float | None = None,
-        seed: int = 0,
-        backend: str = "auto",
-        rows: int = 0,
-        classes: int = 2,
-    ) -> Self:
-        scaling, usual_select, usual_classifier = _DEFAULTS[recipe]
+        classes = 0 if cohort.has_outcome else len(cohort.classes)
+        scaling, usual_select, usual_classifier = _DEFAULTS[cohort.settings.recipe]
         select = _chosen("--select", select, usual_select, SELECTIONS)
         classifier = _chosen("--classifier", classifier, usual_classifier, tuple(CLASSIFIERS))
         if sensitivity is not None:
@@ -63,7 +49,7 @@ class Method:
         if classifier == "oneclass":
             _require_two(classes, option("--classifier", "oneclass"))
         seed = whole_number(seed, "--seed", 0, 2**31 - 1)
-        if not CLASSIFIERS[classifier].cuml_rows:
+        if not (on_cuml := CLASSIFIERS[classifier].cuml_rows):
             if backend == "cuda":
                 raise GpufeatError(
                     f"{classifier} runs on scikit-learn only. Use {option('--backend', 'cpu')}."
@@ -71,14 +57,12 @@ class Method:
             backend = "cpu" if backend == "auto" else backend
         library = choose_library(backend)
         # The approximate SVM runs on the CPU, as does the blend for several classes.
-        if rows > CLASSIFIERS[classifier].cuml_rows or (classes > 2 and classifier == "blend"):
+        if len(cohort.labels) > on_cuml or (classes > 2 and classifier == "blend"):
             library = "scikit-learn"
-        return cls(scaling, select, classifier, sensitivity, seed, library, not classes)
+        return cls(scaling, select, classifier, sensitivity, seed, library, cohort.has_outcome)
 
     def to_dict(self) -> dict[str, Any]:
-        stored = asdict(self)
-        stored["engine"] = stored.pop("library")
-        return stored
+        return {"engine" if name == "library" else name: own for name, own in vars(self).items()}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
+from gpufeat.cohort.extra import Inputs, encode, read_inputs
 from gpufeat.cohort.refusals import refusals
 from gpufeat.cohort.tables import Table, Tables, open_table, require_same
 from gpufeat.cohort.target import Target, in_words
@@ -29,7 +30,6 @@ from gpufeat.wording import abridged
 if TYPE_CHECKING:
     from distributed import Client
 
-    from gpufeat.cohort.extra import Inputs
     from gpufeat.run.arguments import Images
     from gpufeat.run.extract import Progress
 
@@ -69,7 +69,7 @@ class Model:
     seen: list[Traces]  # of the training ids, files, lesions and patients
     about: dict[str, Any]  # method, counts, cross-validated figures and versions
     question: Target
-    extra: "Inputs"
+    extra: Inputs
     fingerprints: np.ndarray  # of the training images, in no order of theirs
     training: Population
     knows_grey: bool  # it was trained on grey images, or on some
@@ -88,9 +88,7 @@ class Model:
         if self.calibration:
             needs += f" It was calibrated on {self.calibration.images:,} further images."
         if self.outcome:
-            return (
-                f"The model predicts the {self.outcome} outcome {self.question['column']}.{needs}"
-            )
+            return f"The model predicts the outcome {in_words(self.question)}.{needs}"
         if self.classes:
             return f"The model classifies an image as {in_words(self.question)}.{needs}"
         positive = f"The model's positive class is “{in_words(self.question)}”"
@@ -195,7 +193,7 @@ class Model:
 
     def answers(self, source: Path | pd.DataFrame, extra: Tables) -> Answers:
         table, description = open_table(source)
-        further = self.further_inputs(table, extra)
+        further = read_inputs(self.extra, table, extra) if self.extra else table[[]]
         values = self.values(table, description.settings, further)
         scores, refused = self.predictor(values), self.why_refused(values, table)
         rows = answer_rows(self, table, scores, refused)
@@ -226,20 +224,10 @@ class Model:
             return np.ones(len(scored), int)
         return pd.Index(self.classes).get_indexer(scored["predicted"])
 
-    def further_inputs(self, table: pd.DataFrame, files: Tables) -> pd.DataFrame:
-        """The columns that `extra` names, for each row of a table."""
-        if not self.extra:
-            return table[[]]
-        from gpufeat.cohort.extra import read_inputs
-
-        return read_inputs(self.extra, table, files)
-
     def values(self, table: pd.DataFrame, settings: Settings, further: pd.DataFrame) -> np.ndarray:
         """What the predictor takes, in the order of `columns`."""
         require_same(settings, "The table", self.settings, "the model", more_families=True)
         if self.extra:
-            from gpufeat.cohort.extra import encode
-
             encoded = encode(further, self.extra)
             table = pd.concat([table.drop(columns=encoded, errors="ignore"), encoded], axis=1)
         if lacking := [name for name in self.columns if name not in table]:

@@ -56,13 +56,12 @@ def write_model_file(fields: dict[str, Any], path: Path) -> None:
             member.write(text.encode())
 
 
-def is_model_file(path: str | PathLike[str]) -> bool:
-    """True also for a damaged model, or a missing one with a model's ending, to be reported."""
-    path = user_path(path)
-    if path.suffix.lower() in (".model", ".gpufeat"):
-        return True
-    if not zipfile.is_zipfile(path):
+def is_model_file(given: object) -> bool:
+    """True also for a damaged or missing file with a model's ending, so that it is reported."""
+    if not isinstance(given, str | PathLike):
         return False
+    if not zipfile.is_zipfile(path := user_path(given)):
+        return path.suffix.lower() in (".model", ".gpufeat")
     with zipfile.ZipFile(path) as archive:
         return "model.json" in archive.namelist()
 

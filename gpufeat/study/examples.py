@@ -1,9 +1,10 @@
 """From a study's arguments to its cohort, and from the cohort to the arrays that are fitted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from os import PathLike
-from typing import NamedTuple, Self
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -80,36 +81,26 @@ def read_study(
             f"To start from a model, the new images need all its classes, and lack {lacking[0]}."
         )
     inputs = replace(cohort.inputs, extra=[*cohort.inputs.extra, *name])
-    notes = [*cohort.notes, f"Training starts from the model {name[0]}."]
+    notes = [*cohort.notes, f"Training starts from the model {Path(name[0]).name}."]
     return Study(replace(cohort, inputs=inputs, notes=notes), None, known)
 
 
-def _split_off_model(extra: Extra) -> tuple[ModelOrPath | None, list[Table]]:
-    single = isinstance(extra, str | PathLike | pd.DataFrame | pd.Series | Model)
-    models, others = [], []
-    for one in [extra] if single else extra:
-        is_model = isinstance(one, Model) or (
-            isinstance(one, str | PathLike) and is_model_file(one)
-        )
-        (models if is_model else others).append(one)
+def _split_off_model(extra: Extra) -> tuple[ModelOrPath | None, list[Any]]:
+    given: list[Any] = list(extra) if isinstance(extra, list | tuple) else [extra]
+    models = [one for one in given if isinstance(one, Model) or is_model_file(one)]
     if len(models) > 1:
         raise GpufeatError(
             f"{option('--with')} takes one model. Train a single one on all the other archives."
         )
-    return models[0] if models else None, others
-
-
-def study_cohort(tables, labels, options, extra=(), model=None, split=None):  # type: ignore[no-untyped-def]
-    if isinstance(tables, Cohort):
-        return with_extra(tables, extra), None if model is None else as_model(model)
-    return read_study(tables, labels, options, extra=extra, model=model, split=split)[:2]
+    first = models[0] if models else None
+    return first, [one for one in given if one is not first]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Examples(Dataset):
     columns: list[str]
     sources: list[str]  # the names of what `Fitted.alone` begins with
-    levels: list[float] = field(default_factory=list)  # of an ordinal outcome
+    levels: list[float]  # of an ordinal outcome
 
     @classmethod
     def of(cls, cohort: Cohort, base: Model | None = None) -> Self:
@@ -123,7 +114,7 @@ class Examples(Dataset):
             inputs_for(base, cohort)  # names the columns that the table lacks
             places = pd.Index(columns).get_indexer(base.columns)
             first_model = replace(base.predictor, selected=places[base.predictor.selected])
-        graded = cohort.has_outcome
+        graded, first_name = cohort.has_outcome, cohort.inputs.extra[-1:] if base else []
         return cls(
             np.hstack(parts) if parts[1:] else parts[0].to_numpy(),
             cohort.labels,
@@ -133,10 +124,6 @@ class Examples(Dataset):
             cohort.images["outcome"].to_numpy(float) if graded else None,
             first_model,
             columns=columns,
-            sources=[
-                "features",
-                *cohort.extra_sources,
-                *(cohort.inputs.extra[-1:] if base else []),
-            ],
+            sources=["features", *cohort.extra_sources, *first_name],
             levels=list(cohort.target.get("levels", {}).values()),
         )

@@ -13,6 +13,7 @@ from gpufeat.cohort.tables import Tables
 from gpufeat.cohort.target import Target
 from gpufeat.errors import GpufeatError, option
 from gpufeat.models.model import Model
+from gpufeat.study.pooling import halves
 
 
 def read_graded(
@@ -52,12 +53,9 @@ def read_graded(
     own: Target = {"column": name, "outcome": "ordinal", "levels": steps}
     if outcome.kind == "continuous":
         own |= {"outcome": "continuous", "levels": {}}
-    # The halves stratify the folds. Values at the median join the smaller one.
-    above, below = values > np.median(values), values < np.median(values)
-    halves = (above if above.sum() >= below.sum() else ~below).astype(int)
     graded = replace(
         cohort,
-        images=cohort.images.assign(label=halves, outcome=values),
+        images=cohort.images.assign(label=halves(values), outcome=values),
         question=question or own,
         classes=["lower values", "higher values"],
         notes=[*cohort.notes, outcome.describe()],

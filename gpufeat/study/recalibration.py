@@ -7,14 +7,11 @@ from typing import Unpack
 import numpy as np
 
 from gpufeat.cohort.cohort import Cohort
-from gpufeat.cohort.labels.options import (
-    LabelKeywords,
-    LabelOptions,
-)
+from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
 from gpufeat.cohort.tables import Tables
 from gpufeat.errors import GpufeatError, option
 from gpufeat.learn.calibration import calibrated
-from gpufeat.learn.decision_functions import Member, Predictor
+from gpufeat.learn.decision_functions import Predictor
 from gpufeat.learn.method import Method, checked_sensitivity
 from gpufeat.learn.names import Patients
 from gpufeat.learn.population import Population
@@ -91,29 +88,24 @@ def calibrate_on(
     if sensitivity is not None:
         method = replace(method, sensitivity=checked_sensitivity(sensitivity, len(cohort.classes)))
     cohort, _ = unseen(cohort, model, patients)
-    refused = model.why_refused(inputs_for(model, cohort), cohort.features.join(cohort.quality))
-    cohort = cohort.without(refused != "", "getting no score from the model")
+    values = inputs_for(model, cohort)
+    refused = model.why_refused(values, cohort.features.join(cohort.quality)) != ""
+    values, cohort = values[~refused], cohort.without(refused, "getting no score from the model")
     _require_enough(cohort, method.sensitivity)
     before = scored_by(model, cohort)
     _require_better_than_chance(before, cohort)
 
-    values = inputs_for(model, cohort)
     predictor = recalibrated(model.predictor, values, cohort.labels, method.sensitivity)
-    seen, fingerprints = memory_of(cohort, model)
+    seen, prints = memory_of(cohort, model)
     hide_ids = id_hider(cohort)
-    new = replace(
-        model,
-        predictor=predictor,
-        seen=seen,
-        fingerprints=fingerprints,
-        calibration=Population.of(values, cohort.labels),
-    )
+    local = Population.of(values, cohort.labels)
+    new = replace(model, predictor=predictor, seen=seen, fingerprints=prints, calibration=local)
     record = {
         "tables": [Path(name).name for name in cohort.inputs.tables],
         "where": cohort.options.where and hide_ids(cohort.options.where),
         "data_sha256": data_hash(cohort),
         "counts": counts_of(cohort),
-        "fingerprints": len(fingerprints) - len(model.fingerprints) + added_fingerprints(model),
+        "fingerprints": len(prints) - len(model.fingerprints) + added_fingerprints(model),
         "summary": list(map(hide_ids, cohort.summary())),
         "before": before.figures(),
         "after": scored_by(new, cohort).figures(),
@@ -125,8 +117,7 @@ def calibrate_on(
 def recalibrated(
     predictor: Predictor, values: np.ndarray, labels: np.ndarray, sensitivity: float | None
 ) -> Predictor:
-    member = Member(predictor.selected, predictor.scaling, predictor.scorer)
-    new = calibrated([member], predictor.margins(values)[None], labels, None)
+    new = calibrated([predictor], predictor.margins(values)[None], labels, None)
     if sensitivity is None:
         return new
     # A further positive falls below the k-th lowest of n with a probability of k / (n + 1).

@@ -8,11 +8,7 @@ import numpy as np
 
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.extra import inputs_of
-from gpufeat.cohort.labels.options import (
-    LabelKeywords,
-    LabelOptions,
-    Names,
-)
+from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions, Names
 from gpufeat.cohort.labels.vocabulary import normalized
 from gpufeat.cohort.mixing import describe_mixing
 from gpufeat.cohort.refusals import is_grey

@@ -17,11 +17,10 @@ from sklearn.svm import SVC, SVR
 from gpufeat import GpufeatError, load_model, train
 from gpufeat.learn import libraries
 from gpufeat.learn.classifiers import CLASSIFIERS
-from gpufeat.learn.method import Method
 from gpufeat.learn.ranking import mean_auc
 from gpufeat.learn.training_set import TrainingSet
 from gpufeat.study.crossvalidation import _processes
-from tests.learn.sets import balanced
+from tests.learn.sets import balanced, method_for
 from tests.tables import study
 
 
@@ -116,9 +115,9 @@ def test_an_export_that_differs_from_cumls_own_scores_stops_the_fit(
 
 def test_cuml_is_named_only_where_it_fits_and_leaves_the_folds_parallel(monkeypatch):
     monkeypatch.setattr(libraries, "why_not_cuml", lambda: None)
-    method = Method.of("full", rows=10_000)
+    method = method_for(rows=10_000)
     assert method.describe().endswith("cuML (its SVM) and scikit-learn")
-    assert Method.of("full", rows=60_000).library == "scikit-learn"
+    assert method_for(rows=60_000).library == "scikit-learn"
     assert _processes([method], 10, 10_000, classes=2, workers=4) == 4
 
 

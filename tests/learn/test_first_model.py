@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 from gpufeat import GpufeatError, evaluate, load_model, train
 from gpufeat.learn.contributions import Explainer, families_of, log_odds
 from gpufeat.learn.fitting import Dataset, fit
-from gpufeat.learn.method import Method
+from tests.learn.sets import method_for
 from tests.tables import study
 
 QUICK = {"classifier": "logistic", "folds": 3, "backend": "cpu", "workers": 1}
@@ -42,7 +42,7 @@ def test_the_local_images_count_by_their_number(first, rows):
     table, labels = clinic(rows)
     X, y = table[first.columns].to_numpy(), (labels["dx"] == "mel").to_numpy(int)
     data = Dataset(X, y, np.arange(rows), 0 * y, first_model=first.predictor)
-    whole, _, alone = fit(data, y >= 0, Method.of("full", classifier="logistic"))
+    whole, _, alone = fit(data, y >= 0, method_for(classifier="logistic"))
     new = clinic(2000, 2)[0][first.columns].to_numpy()
     parts = np.transpose([one.margins(new) / one.margins(new).std() for one in alone])
     (local, other), residual, *_ = np.linalg.lstsq(parts, whole.margins(new))

@@ -17,12 +17,11 @@ from gpufeat.errors import GpufeatError
 from gpufeat.learn import fitting, svm
 from gpufeat.learn.classifiers import CLASSIFIERS
 from gpufeat.learn.fitting import Dataset, fit
-from gpufeat.learn.method import Method
 from gpufeat.learn.network import fit_network
 from gpufeat.learn.ranking import Ranking
 from gpufeat.learn.scaling import Scaling
 from gpufeat.learn.training_set import TrainingSet
-from tests.learn.sets import balanced
+from tests.learn.sets import balanced, method_for
 
 
 def dataset(X, y, **more):
@@ -138,7 +137,7 @@ def test_a_huge_table_is_thinned_and_fitted_once_and_stays_calibrated(monkeypatc
         return real.fit_all(data, choices)
 
     monkeypatch.setitem(CLASSIFIERS, "logistic", replace(real, fit_all=counting, grid={"C": [1]}))
-    train, method = np.arange(len(y)) < 20_000, Method.of("full", classifier="logistic")
+    train, method = np.arange(len(y)) < 20_000, method_for(classifier="logistic")
     scores = fit(dataset(X, y), train, method).predictor(X[~train])
     ((negatives, positives),) = sizes
     assert 600 < positives < 1000
@@ -194,14 +193,14 @@ def test_the_network_learns_sectors_from_redundant_columns():
 @pytest.mark.parametrize("wrong", [SVC(), RandomForestClassifier(), SVC, ["svm"], 0])
 def test_a_choice_that_is_no_name_is_refused(keyword, wrong):
     with pytest.raises(GpufeatError, match=f"{keyword}.* takes a name, .* Choose from"):
-        Method.of("full", **{keyword: wrong})
+        method_for(**{keyword: wrong})
 
 
 @pytest.mark.parametrize("select", ["none", "fisher", "cfs", "fcbf"])
 def test_nothing_is_learned_from_rows_outside_the_training_fold(select):
     X, y = ring(80)
     X[::9, 0] = np.nan
-    train, method = np.arange(80) < 60, Method.of("full", select, backend="cpu")
+    train, method = np.arange(80) < 60, method_for(select=select, backend="cpu")
     before = fit(dataset(X, y), train, method)[0]
     changed = dataset(np.where(train[:, None], X, 99), np.where(train, y, 1 - y))
     after = fit(changed, train, method)[0]
@@ -212,7 +211,7 @@ def test_nothing_is_learned_from_rows_outside_the_training_fold(select):
 def test_scores_are_calibrated_and_the_threshold_keeps_its_sensitivity_on_new_rows(monkeypatch):
     monkeypatch.setattr("gpufeat.learn.fitting.TUNING_ROWS", 600)
     (X, y), (unseen, truth) = ring(3000), ring(4000, 1)
-    method = Method.of("full", classifier="svm", sensitivity=0.9, backend="cpu")
+    method = method_for(classifier="svm", sensitivity=0.9, backend="cpu")
     predictor = fit(dataset(X, y), np.ones(3000, bool), method)[0]
     scores = predictor(unseen)
     assert np.mean(scores[truth == 1] >= predictor.threshold) == pytest.approx(0.9, abs=0.04)
