@@ -19,7 +19,7 @@ Families = dict[str, np.ndarray]  # for each, whether each of the selected colum
 
 
 def families_of(predictor: Predictor, columns: list[str]) -> Families:
-    """Each further input, such as `with_age`, is a family of its own."""
+    """Group the selected columns by family. A further input such as `with_age` is its own."""
     names = np.array([family_of(columns[place]) for place in predictor.selected], object)
     for source in _sources(predictor.scorer, 0):
         if len(set(names[source])) > _INPUTS_NAMED and names[source][0].startswith("with_"):

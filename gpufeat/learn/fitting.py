@@ -64,7 +64,6 @@ class Fitted(NamedTuple):
 class _Source(NamedTuple):
     member: Member
     margins: np.ndarray  # held out, of the same rows for every source
-    is_first_model: bool = False
 
 
 def fit(data: Dataset, train: np.ndarray, method: Method) -> Fitted:
@@ -83,12 +82,12 @@ def _fit_sources(data: Dataset, rows: np.ndarray, method: Method) -> Fitted:
         sources.append(_Source(replace(member, selected=member.selected + start), margins))
         tuned.append(choice)
     if first := data.first_model:
-        sources.append(_Source(first, first.margins(data.values[held]), True))
+        sources.append(_Source(first, first.margins(data.values[held])))
 
     def predictor(chosen: list[_Source]) -> Predictor:
-        if chosen[-1].is_first_model and chosen[0] is sources[0]:
+        if chosen[-1].member is first and chosen[0] is sources[0]:
             chosen = [_with_first_model(chosen[0], chosen[-1], len(rows)), *chosen[1:-1]]
-        members, margins, _ = zip(*chosen, strict=True)
+        members, margins = zip(*chosen, strict=True)
         return calibrated(list(members), np.array(margins), data.targets[held], method.sensitivity)
 
     alone = [[source] for source in sources] if len(sources) > 1 else []

@@ -7,7 +7,7 @@ from scipy.special import entr
 
 
 def _entropy(counts: np.ndarray) -> np.ndarray:
-    """In nats, along the first axis."""
+    """The entropy of counts along the first axis, in nats."""
     return entr(counts / counts.sum(axis=0)).sum(axis=0)
 
 
@@ -38,13 +38,13 @@ def discretise(column: np.ndarray, classes: np.ndarray) -> np.ndarray:
         left = below.take(places, axis=1) - below[:, [start]]
         right = below[:, [stop]] - below.take(places, axis=1)
         best = np.argmin((places - start) * _entropy(left) + (stop - places) * _entropy(right))
-        if _pays_for_itself(left[:, best], right[:, best]):
+        if _passes_mdl_test(left[:, best], right[:, best]):
             cuts.append(ordered[places[best]])
             spans += [(start, places[best]), (places[best], stop)]
     return np.searchsorted(sorted(cuts), column, side="right")
 
 
-def _pays_for_itself(left: np.ndarray, right: np.ndarray) -> bool:
+def _passes_mdl_test(left: np.ndarray, right: np.ndarray) -> bool:
     parts = np.column_stack([left + right, left, right])
     sizes, present, entropies = parts.sum(axis=0), np.count_nonzero(parts, axis=0), _entropy(parts)
     whole_less_halves = entropies * [1, -1, -1]

@@ -18,7 +18,7 @@ _LEAST_SHIFT, _STANDARD_ERRORS = 0.06, 1.8
 
 @dataclass(frozen=True)
 class Population:
-    """A column of which nothing is known has NaN."""
+    """The quantiles of each column, overall and by class. An unknown column has NaN."""
 
     images: int
     quantiles: np.ndarray  # (columns, SHARES)
@@ -44,7 +44,7 @@ class Population:
         return cls(images, found, np.empty((0, *found.shape)))
 
     def at(self, shares: np.ndarray) -> np.ndarray:
-        """(rows, columns) of values, from shares of that shape or of one that broadcasts to it."""
+        """Interpolate each column's quantiles at `shares`, which broadcast to (rows, columns)."""
         places = np.atleast_2d(shares).T * (len(SHARES) - 1)
         below = np.minimum(places.astype(int), len(SHARES) - 2)
         low, high = (np.take_along_axis(self.quantiles, below + n, 1) for n in (0, 1))
@@ -70,7 +70,7 @@ class Population:
 
 
 def share_below(value: float, points: np.ndarray) -> float:
-    """Of the images whose quantiles are `points`. Those with the same value count half."""
+    """The share of images below a value, from their quantiles. Those equal to it count half."""
     tied = SHARES[points == value]
     return float(tied.mean() if len(tied) else np.interp(value, points, SHARES))
 

@@ -19,7 +19,7 @@ class Ranking:
         return float(np.diff(self.true, prepend=0) @ beaten / (self.true[-1] * self.false[-1]))
 
     def by_row(self, if_positive: np.ndarray, if_negative: np.ndarray) -> np.ndarray:
-        """From values for each distinct score to one for each row."""
+        """Give each row the value of its score, from the array of its class."""
         return np.where(self.positive, if_positive[self.places], if_negative[self.places])
 
     def first_reaching(self, sensitivity: float) -> int:
@@ -35,7 +35,7 @@ class Ranking:
 
 
 def mean_auc(labels: np.ndarray, scores: np.ndarray) -> float:
-    """Of one score, or the mean over classes of a score for each."""
+    """The AUC of one score or, with a score for each class, the mean of their AUCs."""
     if scores.ndim == 1:
         return Ranking(labels, scores).auc()
     return float(np.mean([Ranking(labels == k, scores[:, k]).auc() for k in np.unique(labels)]))

@@ -15,7 +15,7 @@ _CACHED_VALUES = 12_000
 
 
 def quantiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """(columns, shares) of each column's defined values; 0 for a column that has none."""
+    """Quantiles of each column's defined values, as (columns, shares); 0 if it has none."""
     ordered = np.sort(np.where(np.isfinite(values), values, np.nan).T, axis=1)
     places = np.maximum(np.isfinite(ordered).sum(axis=1, keepdims=True) - 1, 0) * shares
     ends = (np.take_along_axis(ordered, way(places).astype(int), 1) for way in (np.floor, np.ceil))

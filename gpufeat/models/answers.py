@@ -27,15 +27,6 @@ class Answers(NamedTuple):
     advice: str | None
 
 
-def outcome_columns(scores: pd.Series, levels: dict[str, float]) -> dict[str, pd.Series]:
-    """`score`, and for an ordinal outcome the nearest grade as `predicted`."""
-    if not levels:
-        return {"score": scores}
-    steps = np.array(list(levels.values()))
-    nearest = np.array(list(levels), object)[np.searchsorted((steps[1:] + steps[:-1]) / 2, scores)]
-    return {"score": scores, "predicted": pd.Series(nearest, scores.index).where(scores.notna())}
-
-
 def answer_rows(
     model: "Model", table: pd.DataFrame, scores: np.ndarray, refusals: np.ndarray
 ) -> pd.DataFrame:
@@ -45,9 +36,10 @@ def answer_rows(
     ok, scores = described & (refusals == ""), scores.copy()
     calls = pd.Series(model.predictor.calls(scores), table.index, "Int64").where(ok)
     scores[~ok] = np.nan
-    own = score_columns(scores, calls, model.classes)
-    if model.outcome:
-        own = outcome_columns(pd.Series(scores, table.index), model.levels)
+    own = {"score": scores} if model.outcome else score_columns(scores, calls, model.classes)
+    if steps := list(model.levels.values()):
+        nearest = np.abs(scores[:, None] - steps).argmin(axis=1)
+        own["predicted"] = pd.Series(np.array(list(model.levels))[nearest], table.index).where(ok)
     rows = {
         "id": table["id"],
         "status": np.where(ok, "ok", "failed"),

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.extra import Inputs, encode, read_inputs
 from gpufeat.cohort.refusals import refusals
 from gpufeat.cohort.tables import Table, Tables, open_table, require_same
 from gpufeat.cohort.target import Target, in_words
@@ -30,6 +29,7 @@ from gpufeat.wording import abridged
 if TYPE_CHECKING:
     from distributed import Client
 
+    from gpufeat.cohort.extra import Inputs
     from gpufeat.run.arguments import Images
     from gpufeat.run.extract import Progress
 
@@ -69,7 +69,7 @@ class Model:
     seen: list[Traces]  # of the training ids, files, lesions and patients
     about: dict[str, Any]  # method, counts, cross-validated figures and versions
     question: Target
-    extra: Inputs
+    extra: "Inputs"
     fingerprints: np.ndarray  # of the training images, in no order of theirs
     training: Population
     knows_grey: bool  # it was trained on grey images, or on some
@@ -193,7 +193,11 @@ class Model:
 
     def answers(self, source: Path | pd.DataFrame, extra: Tables) -> Answers:
         table, description = open_table(source)
-        further = read_inputs(self.extra, table, extra) if self.extra else table[[]]
+        further = table[[]]
+        if self.extra:
+            from gpufeat.cohort.extra import read_inputs  # the label reader is slow to import
+
+            further = read_inputs(self.extra, table, extra)
         values = self.values(table, description.settings, further)
         scores, refused = self.predictor(values), self.why_refused(values, table)
         rows = answer_rows(self, table, scores, refused)
@@ -208,7 +212,7 @@ class Model:
         return refusals(features, table, self.training.quantiles, self.settings, self.knows_grey)
 
     def advice(self, values: np.ndarray) -> str | None:
-        """If these rows as a whole are unlike those that placed the calibration."""
+        """A warning if these rows as a whole are unlike those that placed the calibration."""
         if (self.calibration or self.training).shift(values[:, : len(self.features)]) <= 1:
             return None
         known = "calibration" if self.calibration else "training"
@@ -225,9 +229,11 @@ class Model:
         return pd.Index(self.classes).get_indexer(scored["predicted"])
 
     def values(self, table: pd.DataFrame, settings: Settings, further: pd.DataFrame) -> np.ndarray:
-        """What the predictor takes, in the order of `columns`."""
+        """The array that the predictor takes, in the order of `columns`."""
         require_same(settings, "The table", self.settings, "the model", more_families=True)
         if self.extra:
+            from gpufeat.cohort.extra import encode
+
             encoded = encode(further, self.extra)
             table = pd.concat([table.drop(columns=encoded, errors="ignore"), encoded], axis=1)
         if lacking := [name for name in self.columns if name not in table]:
@@ -238,6 +244,7 @@ class Model:
         return table[self.columns].to_numpy(float)
 
     def unusual_size(self, images: pd.DataFrame) -> pd.Series:
+        """True for each image whose long side lies far outside those of the training files."""
         long_side = images[["width", "height"]].astype(float).max(axis=1)
         least, greatest = self.long_sides
         return (long_side * SIZE_MARGIN < least) | (long_side > greatest * SIZE_MARGIN)

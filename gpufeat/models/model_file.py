@@ -67,7 +67,7 @@ def is_model_file(given: object) -> bool:
 
 
 def read_model_file(path: str | PathLike[str], build: Callable[[dict[str, Any]], T]) -> T:
-    """`build` makes a model of the fields. Whatever it raises means a damaged file too."""
+    """Read a file's fields and `build` a model of them. Any error means a damaged file."""
     path = user_path(path)
     if not path.is_file():
         raise GpufeatError(f"There is no model at {path}. `gpufeat train` writes one.")

@@ -10,7 +10,7 @@ from gpufeat.io.pseudonyms import key_id, keyed
 
 @dataclass(frozen=True)
 class Traces:
-    """Of the links that one private key has hashed."""
+    """The hashes of the ids, lesions and patients that were hashed with one private key."""
 
     key_id: str | None  # None in formats 1 and 2, whose hashes are plain
     kinds: list[str] | None  # of patients and lesions; None in those formats, which held no numbers

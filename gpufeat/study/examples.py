@@ -63,10 +63,15 @@ def read_study(
     if outcome or as_names(order) or (known and known.outcome):
         cohort, options = read_graded(tables, labels, options, outcome, order, split, known)
     if cohort is None:
-        cohort = read_cohort(tables, required(labels), options, known and known.question, split)
+        question = known.question if known else None
+        cohort = read_cohort(tables, required(labels), options, question, split)
         cohort = usable(with_outside_split(cohort, split) if split else cohort)
     cohort = cohort.take(cohort.images["rank"].to_numpy().argsort())
     if known is None:
+        if patients:
+            raise GpufeatError(
+                f"{option('--patients')} needs {option('--model')} or a model to start from."
+            )
         return Study(with_extra(cohort, further), None, None)
 
     file = [user_path(given)] if isinstance(given, str | PathLike) else []

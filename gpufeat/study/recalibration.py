@@ -7,6 +7,7 @@ from typing import Unpack
 import numpy as np
 
 from gpufeat.cohort.cohort import Cohort
+from gpufeat.cohort.folds import groups_by_class
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
 from gpufeat.cohort.tables import Tables
 from gpufeat.errors import GpufeatError, option
@@ -147,7 +148,7 @@ def _require_enough(cohort: Cohort, sensitivity: float | None) -> None:
     if sensitivity:
         reach = sensitivity - _SHORTFALL
         needed[1] = max(LEAST_GROUPS, np.ceil(round(reach / (1 - reach), 6)))
-    found = [len(np.unique(cohort.groups[cohort.labels == k])) for k in range(len(needed))]
+    found = groups_by_class(cohort.labels, cohort.groups, len(needed))
     if short := [
         f"{name} has {has} of {needs}"
         for name, has, needs in zip(cohort.classes, found, needed, strict=True)

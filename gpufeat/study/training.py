@@ -172,7 +172,7 @@ def memory_of(cohort: Cohort, earlier: Model | None) -> tuple[list[Traces], np.n
 
 
 def id_hider(cohort: Cohort) -> Callable[[str], str]:
-    """For the texts that a model keeps. A message's examples and `--where` may spell out ids."""
+    """A function that removes the cohort's ids from a text, such as `--where`, that is stored."""
     ids = {value for value in cohort.links["value"] if len(value) > 3}
 
     def hidden(word: re.Match[str]) -> str:

@@ -19,7 +19,7 @@ from gpufeat.wording import abridged
 
 
 def as_the_model_asks(cohort: Cohort, model: Model) -> Cohort:
-    """With the model's own classes, of which an archive may lack some."""
+    """Check the cohort against the model, and number its classes as the model does."""
     cohort.require_settings()
     require_same(cohort.settings, "The table", model.settings, "the model", more_families=True)
     if model.outcome:  # the labels were read on its scale
@@ -55,7 +55,7 @@ def as_the_model_asks(cohort: Cohort, model: Model) -> Cohort:
 def unseen(
     cohort: Cohort, model: Model, patients: Patients | None = None
 ) -> tuple[Cohort, pd.Series]:
-    """Without the groups that overlap with the model's images; and those images' reasons, by id."""
+    """Leave out the groups that the model has seen. Also gives each such image's reason, by id."""
     whose = "training or calibration" if model.calibration else "training"
     reasons, notes = overlap(cohort, model, patients, whose)
     kept = replace(cohort, notes=cohort.notes + notes).without(
@@ -74,15 +74,10 @@ def inputs_for(model: Model, cohort: Cohort) -> np.ndarray:
 
 
 def scored_by(model: Model, cohort: Cohort) -> Scored:
-    """Every image, also those that `predict` refuses: leaving them out would flatter the model."""
+    """Score all images, also those that `predict` refuses: leaving them out flatters the model."""
     scores = model.predictor(inputs_for(model, cohort))
     if model.outcome:
         values, levels = cohort.images["outcome"].to_numpy(), model.levels.values()
         return Graded.of_values(values, cohort.groups, scores[None], levels)
-    return Scored.of(
-        cohort.labels,
-        cohort.groups,
-        scores[None],
-        model.predictor.calls(scores)[None],
-        cohort.multiclass,
-    )
+    calls = model.predictor.calls(scores)
+    return Scored.of(cohort.labels, cohort.groups, scores[None], calls[None], cohort.multiclass)
