@@ -52,7 +52,7 @@ def _fit_blends(data: TrainingSet, choices: list[Choice]) -> list[DecisionFuncti
     """Nothing in a blend is tuned: on a few hundred images, tuning follows the noise."""
     (choice,), scaled, labels = choices, data.scaled, data.targets
     # More rows can fill a narrower kernel.
-    kernel = {"C": choice["svm_C"], "gamma": len(scaled) ** 0.25 / 10}
+    kernel = {"C": choice["svm_C"], "gamma": len(scaled) ** 0.25 / (5 if data.graded else 10)}
     shares: list[tuple[DecisionFunction, float]]
     if not data.graded and labels.max() > 1:
         turn = _half_whitening(scaled, labels)
