@@ -6,7 +6,6 @@ from typing import Annotated, Unpack
 import typer
 
 from gpufeat.cli import learning
-from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Overwrite
 from gpufeat.cli.output import print_lines
 from gpufeat.cli.predict import FurtherInputs, ModelFile
@@ -45,10 +44,9 @@ def calibrate(
 
     check_file(output, overwrite, [model, *tables, *labels, *(extra or ())])
     options = LabelOptions(**label_options)
-    with compile_notice():
-        study = read_study(tables, labels, options, extra=extra or (), model=model)
-        check_file(output, overwrite, study.cohort.files)  # some were found beside the labels
-        calibrated, used = calibrate_on(study, sensitivity, patients)
+    study = read_study(tables, labels, options, extra=extra or (), model=model)
+    check_file(output, overwrite, study.cohort.files)  # some were found beside the labels
+    calibrated, used = calibrate_on(study, sensitivity, patients)
     calibrated.save(output)
 
     record = calibrated.about["calibration"]

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import BackendOption, Masks, Overwrite, Workers
 from gpufeat.cli.output import print_lines
 from gpufeat.cli.progress import progress_bar
@@ -55,7 +54,7 @@ def predict(
     is_csv(output)  # a wrong name is said before the work
     check_file(output, overwrite, [model, *inputs, *(extra or ())])
     loaded = load_model(model)
-    with compile_notice(), progress_bar("Extracting") as progress:
+    with progress_bar("Extracting") as progress:
         table, _ = table_of(loaded, inputs, masks, extra or (), backend, workers, progress=progress)
     answers = loaded.answers(table, extra or ())
     write_table(answers.rows, output)

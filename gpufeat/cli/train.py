@@ -6,7 +6,6 @@ from typing import Annotated, Unpack
 import typer
 
 from gpufeat.cli import learning
-from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import BackendOption, Overwrite, Workers
 from gpufeat.cli.output import echo, print_lines
 from gpufeat.cli.progress import progress_bar
@@ -62,16 +61,9 @@ def train(
 
     check_file(output, overwrite, [*tables, *labels, *map(Path, extra or ())])
     options = LabelOptions(**label_options)
-    with compile_notice():
-        study = read_study(
-            tables,
-            labels,
-            options,
-            extra=extra or (),
-            outcome=outcome,
-            order=order,
-            patients=patients,
-        )
+    study = read_study(
+        tables, labels, options, extra=extra or (), outcome=outcome, order=order, patients=patients
+    )
     cohort = study.cohort
     print_lines(cohort.summary())
     check_file(output, overwrite, cohort.files)  # some were found beside the labels

@@ -57,11 +57,9 @@ def test_a_format_1_file_gives_its_recorded_scores():
     rows = model.predict(table)
     np.testing.assert_allclose(rows["score"], recorded["score"], rtol=1e-6)
     assert list(rows["predicted"]) == list(recorded["predicted"])
-    # One training id, and one training lesion.
-    assert (
-        evaluate(table, recorded[["id", "dx", "lesion_id"]], model=model).metrics["overlapping"]
-        == 2
-    )
+    table.loc[0, "hash"] = "img-bytes-4"  # one training file, beside one training lesion
+    result = evaluate(table, recorded[["id", "dx", "lesion_id"]], model=model)
+    assert [row["shares"] for row in result.metrics["overlapping_images"]] == ["file", "lesion id"]
 
 
 def test_a_format_2_file_opens_whole(tmp_path):
@@ -189,11 +187,24 @@ def test_other_settings_are_refused_by_name(model):
         model.predict("images", masks="masks")
 
 
-def test_external_validation_leaves_out_what_overlaps(model):
+def test_a_model_reads_other_labels_with_the_classes_that_it_was_trained_with(tmp_path):
+    def coded(table, labels):
+        return table, labels.assign(dx=labels["dx"].map({"mel": "K7", "nv": "K2"}))
+
+    (classes := tmp_path / "classes.csv").write_text("value,class\nK7,melanoma\nK2,nevus\n")
+    train(*coded(*study()), classes=classes, classifier="logistic", **QUICK).save(tmp_path / "m")
+    classes.unlink()
+    result = evaluate(*coded(*study(60, seed=1, prefix="new")), model=tmp_path / "m")
+    assert result.metrics["counts"]["positive"] == 20
+    assert result.metrics["figures"]["auc"]["value"] > 0.8
+
+
+def test_external_validation_leaves_out_what_overlaps():
+    model = train(*study(prefix="ISIC_00"), classifier="logistic", **QUICK)
     table, labels = study(60, seed=1, prefix="new")
-    table.loc[0, "id"] = labels.loc[0, "image_id"] = "IMG00007_downsampled"
-    table.loc[1, "hash"] = "img-bytes-3"
-    labels.loc[2, "lesion_id"] = "img-lesion5"
+    table.loc[0, "id"] = labels.loc[0, "image_id"] = "isic_0000007_downsampled"
+    table.loc[1, "hash"] = "ISIC_00-bytes-3"
+    labels.loc[2, "lesion_id"] = "ISIC_00-lesion5"
     labels.loc[3, "lesion_id"] = labels.loc[1, "lesion_id"]
     result = evaluate(table, labels, model=model)
 
@@ -204,4 +215,4 @@ def test_external_validation_leaves_out_what_overlaps(model):
     expected = roc_auc_score(labels["dx"][4:] == "mel", own["score"])
     assert result.metrics["figures"]["auc"]["value"] == pytest.approx(expected)
     with pytest.raises(GpufeatError, match=r"leaves out 90 images \(sharing an id"):
-        evaluate(*study(), model=model)
+        evaluate(*study(prefix="ISIC_00"), model=model)
