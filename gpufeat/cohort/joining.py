@@ -154,8 +154,8 @@ def agreed_labels(
             else (yes.diagnosis, no.diagnosis)
         )
         conflicts.append(
-            f"{yes.name} is {sides[0]} in {labels.sheets[yes.sheet].place(yes.line)} and "
-            f"{sides[1]} in {labels.sheets[no.sheet].place(no.line)} ({no.name})"
+            f"{yes.name} is {sides[0]} in row {yes.line} of {labels.sheets[yes.sheet].name} and "
+            f"{sides[1]} in row {no.line} of {labels.sheets[no.sheet].name} ({no.name})"
         )
     return own, original.map(pd.Series(conflicts, np.unique(image[torn]), dtype=object))
 

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.joining import owners, stems_of
-from gpufeat.cohort.labels.cells import map_distinct, read_cells, read_records
-from gpufeat.cohort.labels.id_column import names_ids
-from gpufeat.cohort.labels.sheet import Sheet, stacked
+from gpufeat.cohort.labels.cells import map_distinct, read_cells, read_records, reading
+from gpufeat.cohort.labels.sheet import Sheet, names_ids, stacked
 from gpufeat.cohort.labels.sources import read_sheets
 from gpufeat.cohort.labels.vocabulary import is_missing, normalized, subject_of
 from gpufeat.cohort.subsets import typed
@@ -72,7 +71,8 @@ def read_keyed(
     """
     if isinstance(source, Path) and source.is_file():
         large = source.suffix.lower() == ".csv" and source.stat().st_size > _BYTES_AS_TEXT
-        records = read_table(source) if large else read_records(source)
+        with reading(source):
+            records = read_table(source) if large else read_records(source)
         source = source if records is None else records
     if isinstance(source, Path):
         sheets, cells, _ = _join(source, images, details)
@@ -106,15 +106,14 @@ def _may_be_ids(column: pd.Series) -> bool:
     return column.dtype.kind != "f" or bool((column.dropna() % 1 == 0).all())
 
 
-def as_numbers(column: pd.Series, keep_infinite: bool = False) -> pd.Series | None:
+def as_numbers(column: pd.Series) -> pd.Series | None:
     """Floats, with NaN for blanks. None if the column holds text."""
     values = (
         column if column.dtype.kind in "fiub" else typed(_plain_numbers(column).rename(column.name))
     )
     if values.dtype.kind not in "fiub":
         return None
-    numbers = values.astype("Float64").astype(float)
-    return numbers if keep_infinite else numbers.replace([np.inf, -np.inf], np.nan)
+    return values.astype("Float64").astype(float).replace([np.inf, -np.inf], np.nan)
 
 
 def _plain_numbers(column: pd.Series) -> pd.Series:

@@ -3,7 +3,6 @@
 import re
 import tomllib
 from collections.abc import Set
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +30,7 @@ def adapted(sheet: Sheet) -> Sheet:
     """With the legend and the column `split` that its layout implies."""
     layout = layout_of(sheet)
     if "legend" in layout:
-        sheet = replace(sheet, remarks=(f"{layout['label']}: {layout['legend']}",))
+        sheet = sheet._replace(remarks=(f"{layout['label']}: {layout['legend']}",))
     if (split := layout.get("split")) in sheet.rows:
         are_parts = all(map(terms.split_part, sheet.rows[split].unique()))
         blanked = sheet.with_column("split", sheet.rows[split]).with_column(split, "")
