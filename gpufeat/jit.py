@@ -26,11 +26,6 @@ _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from gpufeat\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 
 
-def cache_home() -> str:
-    """The user's folder for caches."""
-    return os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-
-
 @cache
 def _source(path: Path) -> tuple[bytes, list[Path]]:
     """A module's digest, and the project's modules that it imports."""
@@ -52,7 +47,8 @@ def _cache_folder(module: Path) -> str | None:
     for path in reached:
         reached += [each for each in dict.fromkeys(_source(path)[1]) if each not in reached]
     digest = hashlib.sha256(b"".join(_source(path)[0] for path in reached))
-    for base in (_config.CACHE_DIR or cache_home(), _PACKAGE / "__pycache__"):
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    for base in (_config.CACHE_DIR or home, _PACKAGE / "__pycache__"):
         folder = Path(base, "gpufeat", digest.hexdigest()[:16])
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
@@ -76,26 +72,18 @@ def inlined(function: Callable[..., Any]) -> Any:
     return _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
-class NotCompiledError(Exception):
-    """A function was called within `without_compiling`, and is not in the cache."""
-
-
 class _Compilations(event.Listener):
     """Stays registered, since Numba's listeners are not safe to change while threads compile."""
 
     def __init__(self) -> None:
-        self.thread = threading.local()
         self.seconds, self._open, self._since, self._lock = 0.0, 0, 0.0, threading.Lock()
 
     def on_start(self, _event: event.Event) -> None:
-        if getattr(self.thread, "refuses", False):
-            raise NotCompiledError
         announce_compilation()
         self.count(1)
 
     def on_end(self, _event: event.Event) -> None:
-        if not getattr(self.thread, "refuses", False):
-            self.count(-1)
+        self.count(-1)
 
     def count(self, change: int) -> None:
         """Compilations nest and overlap, so the clock runs while any is open."""
@@ -122,13 +110,3 @@ def compiling() -> Iterator[None]:
         yield
     finally:
         _compilations.count(-1)
-
-
-@contextmanager
-def without_compiling() -> Iterator[None]:
-    """Within this, the thread raises `NotCompiledError` where it would wait for the compiler."""
-    _compilations.thread.refuses = True
-    try:
-        yield
-    finally:
-        _compilations.thread.refuses = False

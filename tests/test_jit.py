@@ -1,4 +1,4 @@
-"""What follows from a compilation: its time is counted, and it can be announced or refused."""
+"""What follows from a compilation: its time is counted, and the first one is announced."""
 
 import subprocess
 import sys
@@ -42,13 +42,6 @@ def test_only_the_first_compilation_within_the_block_is_announced():
         uncompiled()()
         uncompiled()()
     assert said == ["once"]
-
-
-def test_a_compilation_can_be_refused():
-    function = uncompiled()
-    with jit.without_compiling(), pytest.raises(jit.NotCompiledError):
-        function()
-    assert function() == 7
 
 
 def test_the_notice_of_a_first_run_needs_no_numba():

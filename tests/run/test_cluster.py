@@ -7,10 +7,10 @@ import pytest
 
 import gpufeat
 from gpufeat.errors import GpufeatError, command_line
-from gpufeat.io.tables import read_table
 from gpufeat.extraction.table_file import extract_to_file
-from tests.image_files import fill, picture, put
+from gpufeat.io.tables import read_table
 from tests.extraction.test_checkpoints import SETTINGS
+from tests.image_files import fill, picture, put
 from tests.run.test_extract import QUICK
 
 distributed = pytest.importorskip("distributed")
