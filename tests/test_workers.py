@@ -29,7 +29,7 @@ def no_spare_workers():
 def workers_of(pid=None):
     found = []
     for child in psutil.Process(pid).children():
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):  # it is just starting or ending
             if any("import serve" in word for word in child.cmdline()):
                 found.append(child)
     return found

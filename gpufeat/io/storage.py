@@ -1,8 +1,10 @@
 """A file's size and bytes, whether it is on disk or in object storage."""
 
+import ctypes
 import errno
 import os
 import stat
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,7 +29,19 @@ def status(file: str) -> Status:
     found = os.stat(file)
     if not stat.S_ISREG(found.st_mode):  # reading a pipe would wait for ever
         raise OSError(errno.EINVAL, "not a regular file")
-    return Status(found.st_size, found.st_mtime_ns + found.st_ctime_ns)
+    return Status(found.st_size, found.st_mtime_ns + _change_time(file, found))
+
+
+def _change_time(file: str, found: os.stat_result) -> int:
+    """When the file last changed, even if the program that changed it kept its date."""
+    if sys.platform == "win32":  # where `st_ctime` is the time of its creation
+        system, basic_info = ctypes.windll.kernel32, (ctypes.c_int64 * 5)()
+        read_attributes, share_all, open_existing = 0x80, 7, 3
+        handle = system.CreateFileW(file, read_attributes, share_all, None, open_existing, 0, None)
+        system.GetFileInformationByHandleEx(handle, 0, basic_info, ctypes.sizeof(basic_info))
+        system.CloseHandle(handle)
+        return basic_info[3]
+    return found.st_ctime_ns
 
 
 @lru_cache(maxsize=1024)

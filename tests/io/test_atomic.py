@@ -73,7 +73,7 @@ def test_no_input_is_replaced(tmp_path):
 
 def test_a_full_disk_is_called_that(tmp_path):
     path = put(tmp_path / "a.csv", b"old")
-    with pytest.raises(GpufeatError, match=r"disk is full: .*/a\.csv"), replacing(path) as partial:
+    with pytest.raises(GpufeatError, match=r"disk is full: .*a\.csv "), replacing(path) as partial:
         partial.write_bytes(b"ne")
         raise FULL
     assert contents(tmp_path) == {"a.csv": b"old"}
