@@ -50,8 +50,13 @@ def choose_score(cells: pd.DataFrame, cohort: Cohort, name: str, chosen: str | N
 
 def _numbers(column: pd.Series) -> pd.Series:
     """The number that each cell begins with, which is enough to judge a column by."""
-    digits = column.head(2000).astype(str).str.extract(r"^\W?(\d*[.,]?\d+(?:e-\d+)?)")[0]
-    return pd.to_numeric(digits.str.replace(",", "."))
+    digits = (
+        column.head(2000)
+        .astype(str)
+        .str.normalize("NFKC")
+        .str.extract(r"^\W?(\d*[.,]?\d+(?:e-\d+)?)")[0]
+    )
+    return pd.to_numeric(digits.str.replace(",", "."), errors="coerce")
 
 
 def class_in(column: str) -> str:
@@ -72,7 +77,7 @@ def _scores_another_class(column: str, cohort: Cohort) -> bool:
 def _likelihood(column: pd.Series, cohort: Cohort) -> tuple[bool, ...]:
     """For the suggestion. The headers decide, and never how well a column fits the labels."""
     name, numbers = str(column.name), _numbers(column).dropna()
-    positive = [*(cohort.question or {}).get("positive", ()), "1", "positive", "pos"]
+    positive = [*cohort.target.get("positive", ()), "1", "positive", "pos"]
     return (
         numbers.nunique() > 2,
         not _scores_another_class(name, cohort),

@@ -92,7 +92,8 @@ def classes_target(classes: list[str], columns: list[str], read: Target | None =
     `values` of the question that was `read` are kept."""
     own = len(columns) == 1 and not heads_any_label(columns[0])
     own = own and not any(map(names_a_diagnosis, classes))
-    return (read or {}) | {"column": columns[0] if own else None, "classes": classes}
+    found: Target = {"column": columns[0] if own else None, "classes": classes}
+    return read | found if read else found
 
 
 def common_target(questions: Sequence[Target]) -> Target:

@@ -2,12 +2,12 @@
 
 import csv
 import io
-import math
 import re
 import statistics
 from collections.abc import Iterator
+from math import inf
 
-import charset_normalizer
+from charset_normalizer import from_bytes
 
 SAMPLE = 100_000  # characters
 WHOLE_LINE = "\x1f"  # a separator that no text has
@@ -18,9 +18,8 @@ _SEPARATORS = "\t;|,"  # the comma is last: it also appears in decimals and in p
 
 def decode(data: bytes) -> tuple[str, str]:
     """The text and its encoding."""
-    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    # Its own ranking often prefers Windows-1252 to valid UTF-8 that has few accents.
-    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    # With a sample of one character, valid UTF-8 wins. Judged as prose, a column of ✓ would not.
+    text = from_bytes(data, steps=1, chunk_size=1, threshold=inf, cp_isolation=_ENCODINGS).best()
     if text is None or "\0" in str(text):
         raise UnicodeError("it is not text")
     return str(text), text.encoding

@@ -1,6 +1,5 @@
 """Which column of a sheet is the label. Where two could be, the user is asked."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -144,21 +143,16 @@ def _disagreement(sheet: Sheet, best: Reading, other: Reading, multiclass: bool)
     return f"In row {row} of {sheet.name}, {both}." if differs[row] else None
 
 
-def _promise(sheet: Sheet, reading: Reading) -> tuple[int, int]:
-    """Ranks the suggestions, and decides nothing. Of equals, the next after the ids wins."""
-    name, values = reading.columns[0], reading.values
-    telling = (
-        has_word("result", name)
-        or terms.mentions_a_diagnosis(name)
-        or not is_yes_or_no(values.unique())
-    )
-    points = 20 * (re.sub(r"\D", "", name) == re.sub(r"\D", "", sheet.id_column) != "")  # Image 2
-    points += 10 * (telling and _of_laboratory(name)) - 4 * has_word("provisional", name)
-    points += 3 * holds_diagnoses(values) + 4 * (Meaning.MELANOMA in reading.meanings(1))
-    points += 2 * bool(reading.meanings(1)) + (values.nunique() <= 20) - has_word("attribute", name)
-    points += 2 * has_word("result", name) + _is_headed(name)
-    columns = list(sheet.rows)
-    return points, -((columns.index(name) - columns.index(sheet.id_column)) % len(columns))
+def _promise(sheet: Sheet, reading: Reading) -> tuple[int, int, int]:
+    """Ranks the suggestions, and decides nothing. Of equals, the finer and later one is likelier to
+    be the result, and not the first impression."""
+    name, values, positive = reading.columns[0], reading.values, reading.meanings(1)
+    is_vague = is_yes_or_no(values.unique()) and name.isalpha()  # as if only to say it was done
+    points = 20 * (name.split()[1:][-1:] == sheet.id_column.split()[1:][-1:] != [])  # as in Image 2
+    points += 10 * (_of_laboratory(name) and not is_vague) - 4 * has_word("provisional", name)
+    points += 3 * holds_diagnoses(values) + 4 * (Meaning.MELANOMA in positive) + 2 * bool(positive)
+    points += 2 * has_word("result", name) + (values.nunique() <= 20) - has_word("attribute", name)
+    return points, values.nunique() * holds_diagnoses(values), list(sheet.rows).index(name)
 
 
 def _read_ticks(sheet: Sheet, rules: Rules) -> Reading | None:

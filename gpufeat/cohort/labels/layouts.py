@@ -31,7 +31,7 @@ def adapted(sheet: Sheet) -> Sheet:
     layout = layout_of(sheet)
     if "legend" in layout:
         sheet = sheet._replace(remarks=(f"{layout['label']}: {layout['legend']}",))
-    if (split := layout.get("split")) in sheet.rows:
+    if (split := layout.get("split", "")) in sheet.rows:
         are_parts = all(map(terms.split_part, sheet.rows[split].unique()))
         blanked = sheet.with_column("split", sheet.rows[split]).with_column(split, "")
         return blanked if are_parts else sheet

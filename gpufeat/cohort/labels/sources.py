@@ -31,7 +31,8 @@ def read_sheets(
     """Those that name any of `images`, and a note on each of the others. A file that names lesions
     or patients gets its images from the other sheets, or from `known` ones."""
     given, chosen = _open(sources, whole_lines), normalized(id_column or "")
-    found, unsure = {}, {}
+    found: dict[str, Sheet | None] = {}
+    unsure: dict[str, _Cells] = {}
     for name, cells in given.items():
         found[name], sure = _by_images(cells, images, chosen)
         unsure |= {} if sure else {name: cells}
