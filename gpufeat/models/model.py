@@ -23,7 +23,7 @@ from gpufeat.models.inputs import table_of
 from gpufeat.models.model_file import read_model_file, write_model_file
 from gpufeat.models.traces import Traces
 from gpufeat.models.upgrades import upgraded
-from gpufeat.settings import Settings
+from gpufeat.settings import BackendName, Settings
 from gpufeat.wording import abridged
 
 if TYPE_CHECKING:
@@ -142,7 +142,7 @@ class Model:
         *,
         masks: "Images | None" = None,
         extra: Tables = (),
-        backend: str = "auto",
+        backend: BackendName = "auto",
         workers: int | None = None,
         client: "Client | None" = None,
         progress: "Progress | None" = None,

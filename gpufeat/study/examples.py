@@ -91,7 +91,8 @@ def read_study(
 
 
 def _split_off_model(extra: Extra) -> tuple[ModelOrPath | None, list[Any]]:
-    given: list[Any] = list(extra) if isinstance(extra, list | tuple) else [extra]
+    single = isinstance(extra, str | PathLike | pd.DataFrame | pd.Series | Model)
+    given: list[Any] = [extra] if single else list(extra)  # type: ignore[arg-type]
     models = [one for one in given if isinstance(one, Model) or is_model_file(one)]
     if len(models) > 1:
         raise GpufeatError(
