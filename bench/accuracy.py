@@ -281,7 +281,7 @@ def calibration(
     for home, own in archives.items():
         held = assign_folds(own.labels, own.groups, max(2, -(-len(own.labels) // most)), 0) > 0
         method = Method.for_cohort(own, sensitivity=SENSITIVITY)
-        model = train_on(Study(own.without(held, "held out"), None, None), method, 2)
+        model = train_on(Study(own.without(held, "held out"), None, None), method, 2, None, None)
         for name, cohort in archives.items():
             cohort = own.without(~held, "trained on") if name == home else unseen(cohort, model)[0]
             row(home, name, *_calibration_cells(model, cohort, splits))

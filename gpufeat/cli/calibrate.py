@@ -7,7 +7,7 @@ import typer
 
 from gpufeat.cli import learning
 from gpufeat.cli.options import Overwrite
-from gpufeat.cli.output import print_lines
+from gpufeat.cli.output import echo, print_lines
 from gpufeat.cli.predict import FurtherInputs, ModelFile
 from gpufeat.cli.train import Patients
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
@@ -26,10 +26,7 @@ def calibrate(
     ],
     sensitivity: Annotated[
         float | None,
-        typer.Option(
-            metavar="X",
-            help="The threshold's target sensitivity. Default: the model's own.",
-        ),
+        typer.Option(metavar="X", help="The threshold's target sensitivity. Default: the model's."),
     ] = None,
     extra: FurtherInputs = None,
     patients: Patients = None,
@@ -49,19 +46,10 @@ def calibrate(
     calibrated, used = calibrate_on(study, sensitivity, patients)
     calibrated.save(output)
 
-    record = calibrated.about["calibration"]
-    before, after = record["before"], record["after"]
-    print_lines(
-        [
-            *used.summary(),
-            "",
-            f"  {'On these images':32}{'Before':24}After",
-            *(
-                f"  {title:32}{as_text(before[name]):23} {as_text(after[name])}"
-                for name, title in titles(before).items()
-                if name in _SHOWN
-            ),
-            "The figures after calibration are optimistic, since these images set the threshold.",
-            f"Model: {output}. {calibrated.describe()} {NOTICE}",
-        ]
-    )
+    before, after = (calibrated.about["calibration"][when] for when in ("before", "after"))
+    print_lines([*used.summary(), "", f"  {'On these images':32}{'Before':24}After"])
+    for name, title in titles(before).items():
+        if name in _SHOWN:
+            echo(f"  {title:32}{as_text(before[name]):23} {as_text(after[name])}")
+    echo("The figures after calibration are optimistic, since these images set the threshold.")
+    print_lines([f"Model: {output}. {calibrated.describe()} {NOTICE}"])

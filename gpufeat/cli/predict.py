@@ -65,21 +65,6 @@ def finish(model: "Model", rows: "pd.DataFrame", advice: str | None, written: st
     """Print the summary, and exit with 1 if any image has no score."""
 
     scored, refused = rows[rows["status"] == "ok"], rows["no_lesion"] | rows["outlier"]
-    sizes = "{:.0f} to {:.0f} pixels".format(*model.long_sides)
-    remarks = {
-        "{} could not be read or described. The output gives the reasons.": (
-            len(rows) - len(scored) - refused.sum()
-        ),
-        **{
-            f"{{}} got no score, with this reason: {why}.": count
-            for why, count in rows["error"][refused].value_counts().items()
-        },
-        "{} had a size far outside that of the training images, whose long sides were "
-        f"{sizes}. The output marks them.": scored["unusual_size"].sum(),
-        "{} got a score although a further input was blank. The output marks them.": sum(
-            scored.get("blank_input", ())
-        ),
-    }
     if model.outcome:
         calls = f"The median of their predicted values is {scored['score'].median():.3g}."
     elif model.classes:
@@ -87,14 +72,21 @@ def finish(model: "Model", rows: "pd.DataFrame", advice: str | None, written: st
         calls = f"It named {', '.join(named)}."
     else:
         calls = f"Of these, {rows['predicted'].sum():,} reached the threshold."
-    print_lines(
-        [
-            model.describe(),
-            f"The model scored {len(scored):,} of {counted(len(rows), 'image')}."
-            + (f" {calls}" if len(scored) else ""),
-            *(remark.format(counted(n, "image")) for remark, n in remarks.items() if n),
-            *filter(None, [advice]),
-            f"{written} {NOTICE}",
-        ]
-    )
+    total = f"The model scored {len(scored):,} of {counted(len(rows), 'image')}."
+    lines = [model.describe(), f"{total} {calls}" if len(scored) else total]
+    if failed := len(rows) - len(scored) - refused.sum():
+        lines.append(
+            f"{counted(failed, 'image')} could not be read or described. The output says why."
+        )
+    for why, count in rows["error"][refused].value_counts().items():
+        lines.append(f"{counted(count, 'image')} got no score, with this reason: {why}.")
+    if unusual := scored["unusual_size"].sum():
+        sizes = "{:.0f} to {:.0f} pixels".format(*model.long_sides)
+        lines.append(
+            f"{counted(unusual, 'image')} had a size far outside that of the training images, "
+            f"whose long sides were {sizes}. The output marks them."
+        )
+    if blank := sum(scored.get("blank_input", ())):
+        lines.append(f"{counted(blank, 'image')} got a score despite a blank further input.")
+    print_lines([*lines, *filter(None, [advice]), f"{written} {NOTICE}"])
     raise typer.Exit(1 if len(scored) < len(rows) else 0)

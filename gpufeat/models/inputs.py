@@ -85,7 +85,7 @@ def _table_among(model: "Model", inputs: Any, masked: bool) -> Path | pd.DataFra
 
 
 def _is_table(given: Any) -> bool:
-    """A CSV file may also be a list of images."""
+    """True for a table of features. A CSV file may instead be a list of images."""
     if not isinstance(given, str | PathLike):
         return isinstance(given, pd.DataFrame)
     path = user_path(given)

@@ -107,11 +107,7 @@ def train(
 
 
 def train_on(
-    study: Study,
-    method: Method,
-    folds: int = 10,
-    workers: int | None = None,
-    progress: Progress | None = None,
+    study: Study, method: Method, folds: int, workers: int | None, progress: Progress | None
 ) -> Model:
     """Cross-validate the method on a study that has been read, and fit it to all rows."""
     study.cohort.require_settings()
