@@ -20,7 +20,7 @@ from gpufeat.learn.libraries import check_export
 from gpufeat.learn.training_set import Choice, TrainingSet
 
 # The exact solver is quadratic. With more rows, the solution is sought among CENTRES of them.
-EXACT_ROWS = {"scikit-learn": 4000, "cuML": 50_000}
+EXACT_ROWS: dict[str, int] = {"scikit-learn": 4000, "cuML": 50_000}
 CENTRES = 2000
 
 # These two decide how soon the solution is found, and not what it is.
