@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gpufeat.io.ids import canonical_id
 from gpufeat.study.details import answers
 from gpufeat.study.findings import Findings
 
@@ -26,7 +25,7 @@ def predictions(found: Findings) -> pd.DataFrame:
         rows["site"] = np.array(splits.names, object)[folds]
     # An image's namesake may be among the training images here, and be scored in another report.
     named = cohort.links[(cohort.links["kind"] == "id") & (cohort.links["row"] >= 0)]
-    namesakes = images["id"].map(canonical_id), named.drop_duplicates("key")["value"]
+    namesakes = images["key"], named.drop_duplicates("key")["value"]
     if any(names.duplicated().any() for names in namesakes):
         rows["path"] = images["path"].to_numpy()[each]
     for name, column in found.characteristics.items():

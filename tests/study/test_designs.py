@@ -256,3 +256,15 @@ def test_outcomes_are_compared_with_each_other_but_not_with_classes(tmp_path):
     assert found.loc["mae", "high"] < 0 < found.loc["spearman", "low"]
     with pytest.raises(GpufeatError, match="an outcome and the second of two classes"):
         compare(ours, evaluate(table, labels, scores=scores))
+
+
+@pytest.mark.parametrize("design", [{"folds": 2}, {"split": "part"}], ids=str)
+def test_images_of_one_name_are_told_apart_by_their_paths(design):
+    table, labels = study(60)
+    folders = np.repeat(["a", "b"], 30)
+    table["id"] = [f"img_{n % 30}" for n in range(60)]
+    table["path"] = "/images/" + pd.Series(folders) + "/" + table["id"] + ".jpg"
+    labels = labels.assign(image_id=table["path"], part=np.where(folders == "a", "train", "test"))
+    result = evaluate(table, labels, not_group=["folder", "name_prefix"], **QUICK | design)
+    assert result.predictions["path"].is_unique
+    assert compare(result, result).attrs["images"] == len(result.predictions)
