@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import pandas as pd
 
-from gpufeat.cohort.cohort import Cohort
 from gpufeat.learn.figures import as_html, as_text, titles
 from gpufeat.learn.method import Method
 from gpufeat.models.model import NOTICE
@@ -32,13 +31,12 @@ class Evaluation:
 
     metrics: dict[str, Any]
     predictions: pd.DataFrame
-    cohort: Cohort
     method: Method | None  # None for outside scores
     findings: Findings
 
     @classmethod
     def of(cls, found: Findings) -> Self:
-        return cls(_metrics(found), predictions(found), found.cohort, found.method, found)
+        return cls(_metrics(found), predictions(found), found.method, found)
 
     def __repr__(self) -> str:
         found = self.findings

@@ -85,7 +85,8 @@ def test_evaluate_writes_a_report_whose_command_reproduces_it(run):
     write(table, labels.assign(sex=["f", "m", "m", "m", ""] * 9))
     status, said = run(f"evaluate {LEARN} -o out --by sex --seed 3 --where \"sex != 'x'\"")
     assert status == 0
-    assert "'dx'" in said and "15 positive and 30 negative" in said
+    assert "'dx'" in said
+    assert "The positive values are mel (15). The negative values are nv (30)." in said
 
     metrics, page = json.loads(Path("out/metrics.json").read_text()), Page("out/report.html")
     for figure in metrics["figures"].values():
