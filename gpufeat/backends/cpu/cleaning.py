@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from gpufeat.backends.cpu.bits import Pixels, image_at
-from gpufeat.backends.cpu.simd import arange, load, maximum, store, where
+from gpufeat.backends.cpu.bits import Pixels
+from gpufeat.backends.cpu.simd import arange, bits, load, maximum, store, where
 from gpufeat.backends.planes import Counts, Planes, luma
 from gpufeat.jit import compiled, inlined
 
@@ -67,10 +67,11 @@ def paint(rgb: Planes, where: Planes, colours: Counts) -> None:
 
 
 @compiled
-def _paint(rgb: Pixels, where: Pixels, table: Counts, colours: Counts) -> None:
+def _paint(rgb: Pixels, mask: Pixels, table: Counts, colours: Counts) -> None:
     for i in range(len(table)):
-        mask = image_at(where, table, i).ravel()
-        for channel in range(3):
-            plane, colour = rgb[channel, table[i, 0] :], np.uint8(colours[i, channel])
-            for p in range(len(mask)):
-                plane[p] = colour if mask[p] else plane[p]
+        stop = table[i, 0] + table[i, 1] * table[i, 2]
+        for p in range(table[i, 0], stop, 64):
+            inside = (load(mask, p, 64) != 0) & (arange(64, np.uint8) < min(stop - p, 64))
+            for channel in range(3 if bits(inside) else 0):
+                at = channel * rgb.shape[1] + p
+                store(rgb, at, where(inside, colours[i, channel], load(rgb, at, 64)))
