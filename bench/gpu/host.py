@@ -151,7 +151,7 @@ def measure(originals, settings, container, rounds, scratch):
     device.on_wait = threading.Barrier(planned.lanes, timeout=120).wait
     extract(source, settings, device, batch, BUSY_WORKERS)
     counts, device.on_wait = replay.counts.copy(), lambda: None
-    pinned = device.budget.held / 2**20, device.budget.limit / 2**20
+    pinned = device.budget.held >> 20, device.file_budget.held >> 20
     started = clocks.now()
     with clocks.timing_stages():
         extract(source, settings, device, batch, 2)
@@ -169,7 +169,10 @@ def measure(originals, settings, container, rounds, scratch):
     print(f"Elements in elementwise calls: {counts['elements'] / count / 1e6:.2f} million an image")
     print(f"Bytes downloaded: {counts['bytes_downloaded'] / count / 1e3:.0f} KB an image")
     print("Pageable copies with all lanes busy: {pageable_copies} of {copies}".format(**counts))
-    print("Pinned memory: {:.0f} of {:.0f} MiB".format(*pinned))
+    print("Pinned memory: {} MiB for the lanes, {} for files".format(*pinned))
+    print(
+        f"Files copied once more, to pinned memory: {counts['staged_bytes'] / count / 1e3:.0f} KB"
+    )
     print(f"host {host:.0f} us, GIL {gil:.0f} us")
 
 

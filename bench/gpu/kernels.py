@@ -80,7 +80,7 @@ def _timed(setup, work):
 def profile(setup):
     def copy_in_and_within(backend):
         with backend.lane():
-            pinned = backend.pinned(setup.scale(2**29, 2**17))
+            pinned = backend.device.budget.empty(setup.scale(2**28, 2**17))
             backend.device.send(block := backend.xp.empty(pinned.shape, np.uint8), pinned)
             backend.xp.copy(block)
 

@@ -213,7 +213,7 @@ class DeviceBackend(Backend, Protocol):
     """Its `upload` also decodes and scales the images of `io/deferred.py`, as `io` itself would."""
 
     def pinned(self, size: int) -> NDArray[np.uint8]:
-        """Host memory that the device reads quickly. It needs no lane."""
+        """Host memory for files, which is pinned while the budget lasts. It needs no lane."""
 
     def adopt(self, array: Any) -> bool:
         """Whether a caller's array is on this device. If so, waits until it has been written."""

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Recipe, Size, Workers
 from gpufeat.cli.output import echo
 from gpufeat.settings import Settings
@@ -30,8 +29,7 @@ def bench(
     gpu, reason = find_gpu()
     if not gpu:
         echo(f"Timing the CPU alone: {reason or 'no GPU was found'}.")
-    with compile_notice():
-        results = benchmark(inputs or [], settings, ["cpu", "cuda"] if gpu else ["cpu"], workers)
+    results = benchmark(inputs or [], settings, ["cpu", "cuda"] if gpu else ["cpu"], workers)
 
     def line(name: str, cells: list[Any]) -> None:
         echo(f"{name:34}" + "".join(f"{cell:>12}" for cell in cells))
@@ -47,7 +45,8 @@ def bench(
     line("  from files", [f"{result.from_files:,.0f}" for result in results])
     echo("seconds to fit 2,000 rows")
     for (classifier, engine), seconds in time_classifiers().items():
-        line(f"  {classifier} on {engine}", [""] * (engine == "cuML") + [f"{seconds:.2f}"])
+        cell = f"{seconds:.2f}"
+        line(f"  {classifier} on {engine}", ["", cell] if engine == "cuML" else [cell])
     if gpu:
         equal = results[0].table == results[1].table
         echo("\nThe tables are equal, bit for bit." if equal else "\nTHE TABLES DIFFER.")

@@ -7,7 +7,6 @@ from importlib import metadata
 import typer
 
 from gpufeat import __version__
-from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.output import echo
 from gpufeat.errors import install_command
 
@@ -53,7 +52,6 @@ def doctor() -> None:
         say("Windows", "an NVIDIA GPU can be used only from WSL 2")
     faults = []
     for backend in ["cpu", "cuda"] if gpu else ["cpu"]:
-        with compile_notice():
-            faults.append(self_test(backend))
+        faults.append(self_test(backend))
         say(f"Test {backend}", f"FAILED: {faults[-1]}" if faults[-1] else "passed")
     raise typer.Exit(2 if reason or any(faults) else 0)

@@ -8,9 +8,9 @@ import numpy as np
 from skimage import filters, morphology
 
 from gpufeat.backends.cuda.backend import CudaBackend
-from gpufeat.backends.cuda.device import STAGING_BYTES
+from gpufeat.backends.cuda.device import LARGEST_TABLE
 from gpufeat.backends.cuda.lane import Lane
-from gpufeat.backends.cuda.pinned import MOST_BYTES, PinnedBudget
+from gpufeat.backends.cuda.pinned import PinnedBudget
 from gpufeat.backends.cuda.sources import source_of
 from tests.emulator import build
 from tests.emulator.arrays import DeviceArray, Namespace
@@ -42,9 +42,7 @@ class EmulatedDevice:
         """`checked` names the files whose accesses are watched; `sources` replaces files' text."""
         self.xp = CallersNamespace(memory)
         self.launched = set()
-        self.budget = PinnedBudget(
-            lambda size: np.full(size, 0x5A, np.uint8), lambda: None, MOST_BYTES
-        )
+        self.budget, self.file_budget = (PinnedBudget(self._pin, lambda: None) for _ in range(2))
         self._seed, self._checked, self.sources = 0, checked, sources or {}
         self._staged, self._staging, self._downloads = [], 0, []
         self.current, self.calls = Lane(self._synchronize), Counter()
@@ -52,6 +50,10 @@ class EmulatedDevice:
     def _call(self):
         if self.lost:
             raise RuntimeError("cudaErrorIllegalAddress: an illegal memory access was encountered")
+
+    def _pin(self, size):
+        self._call()
+        return np.frombuffer(bytearray(b"\x5a") * size, np.uint8)
 
     def free_bytes(self):
         self._call()
@@ -93,10 +95,6 @@ class EmulatedDevice:
         yield pinned
         self._staged.append((target, pinned))
 
-    def pinned(self, size):
-        self._call()
-        return self.budget.empty(size)
-
     def send(self, target, pinned):
         assert (target.shape, target.dtype) == (pinned.shape, pinned.dtype)
         self.calls["upload"] += 1
@@ -109,7 +107,7 @@ class EmulatedDevice:
     def to_device(self, host, lasting=False):
         assert isinstance(host, np.ndarray)
         self.calls["constant" if lasting else "upload"] += 1
-        self.calls["wait"] += host.nbytes > STAGING_BYTES
+        self.calls["wait"] += host.nbytes > LARGEST_TABLE
         array = self.xp.wrap(np.array(host, order="C"))
         self.current.in_flight.append(host)
         return array

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from gpufeat.backends.cuda.lane import Lane
-from gpufeat.backends.cuda.pinned import MOST_BYTES, PinnedBudget
+from gpufeat.backends.cuda.pinned import PinnedBudget
 from tests.emulator.device import EmulatedDevice
 
 H100_BYTES = 84_400_000_000  # free, beside a context
@@ -130,7 +130,7 @@ class ReplayedDevice:
         self._idle_lanes, self._thread = LifoQueue(), threading.local()
         self._idle_pages = defaultdict(list)
         self._pinning = threading.RLock()
-        self.budget = PinnedBudget(self._pin, lambda: None, MOST_BYTES)
+        self.budget, self.file_budget = (PinnedBudget(self._pin, lambda: None) for _ in range(2))
         self.on_wait = lambda: None
 
     def _pin(self, size):
@@ -169,17 +169,18 @@ class ReplayedDevice:
     def current(self):
         return self._thread.lane
 
-    def pinned(self, size):
-        return self.budget.empty(size)
-
     def send(self, target, pinned):
         _count(copies=1, pageable_copies=not _is_pinned(pinned))
         self.current.in_flight.append(pinned)
 
     @contextmanager
     def staged(self, target):
-        pinned = self.budget.empty(target.size)
-        yield pinned
+        buffers = self.current.__dict__.setdefault("buffers", [np.empty(0, np.uint8)] * 2)
+        buffers.reverse()
+        if len(buffers[0]) < target.size:
+            buffers[0] = self.budget.empty(1 << (target.size - 1).bit_length())
+        yield (pinned := buffers[0][: target.size])
+        _count(staged_bytes=target.size)
         _count(copies=1, pageable_copies=not _is_pinned(pinned))
 
     def to_device(self, host, lasting=False):

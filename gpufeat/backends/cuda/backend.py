@@ -9,41 +9,30 @@ from gpufeat.backends.cuda import hashing, intake, transfers
 from gpufeat.backends.cuda.counters import Counters
 from gpufeat.backends.cuda.device import Device
 from gpufeat.backends.cuda.filters import Filters
+from gpufeat.backends.cuda.pinned import BUDGET_BYTES
 from gpufeat.backends.cuda.stack import ThumbnailOps
 
+LANE_PINNED_BYTES = 146 * 2**20  # for the tables, counts and staging of `batch_images` images
 # While some batches wait for decisions on the host, others keep the card busy.
-MIN_LANES, MAX_LANES = 3, 8
+MIN_LANES, MAX_LANES = 3, BUDGET_BYTES // LANE_PINNED_BYTES
 BYTES_PER_PIXEL = 70  # skin needs 62 at its peak; noise needs 100, and then batches halve
 MAX_BATCH_PIXELS = 160_000_000  # the host's cost is by the batch, but it holds one for each lane
-# Pinned bytes for each pixel of a batch. Beside the lanes' batches, one waits and one is filled.
-FILE_BYTES, COUNT_BYTES, WAITING_BATCHES = 2, 1, 2
-READ_AHEAD_BYTES = 2**28
-
-
-def plan_batches(device_bytes: int, pinned_bytes: int) -> tuple[int, int]:
-    """The number of lanes and the pixels of a batch, which fit both kinds of memory."""
-
-    def pixels(lanes: int) -> int:
-        pinned = FILE_BYTES * (lanes + WAITING_BATCHES) + COUNT_BYTES * lanes
-        for_batches = max(pinned_bytes - READ_AHEAD_BYTES, READ_AHEAD_BYTES)
-        return min(device_bytes // (BYTES_PER_PIXEL * lanes), for_batches // pinned)
-
-    roomy = [
-        lanes for lanes in range(MIN_LANES, MAX_LANES + 1) if pixels(lanes) >= MAX_BATCH_PIXELS
-    ]
-    return (roomy[-1], MAX_BATCH_PIXELS) if roomy else (MIN_LANES, pixels(MIN_LANES))
 
 
 class CudaBackend(Filters, Counters, ThumbnailOps):
-    least_images, batch_images = 256, 1024
+    least_images, batch_images = 256, 640
 
     def __init__(self, device: Device) -> None:
         super().__init__(device)
         self.name = f"cuda ({device.name})"
-        self.pinned, self.adopt = device.pinned, device.adopt
+        self.pinned, self.adopt = device.file_budget.empty, device.adopt
         weakref.finalize(self, device.release).atexit = False
-        lanes, self.batch_pixels = plan_batches(device.free_bytes(), device.budget.limit)
+        room = device.free_bytes() // BYTES_PER_PIXEL
+        lanes = min(max(room // MAX_BATCH_PIXELS, MIN_LANES), MAX_LANES)
         self.lanes: int | None = lanes
+        self.batch_pixels = min(room // lanes, MAX_BATCH_PIXELS)
+        device.budget.limit = lanes * LANE_PINNED_BYTES
+        device.file_budget.limit = BUDGET_BYTES - device.budget.limit
 
     def lane(self) -> AbstractContextManager[Any]:
         return self.device.lane()

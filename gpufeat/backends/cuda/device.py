@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat.backends.cuda.lane import Lane
-from gpufeat.backends.cuda.pinned import PinnedBudget, host_budget
+from gpufeat.backends.cuda.pinned import PinnedBudget
 from gpufeat.backends.cuda.sources import Kernel, all_kernels, source_of
 from gpufeat.backends.stack import Array
 from gpufeat.jit import compiling
@@ -20,7 +20,8 @@ from gpufeat.jit import compiling
 Grid = tuple[int, int, int]
 Box = tuple[int, int]  # an odd height and width
 
-STAGING_BYTES = 2**25  # pinned memory is slow to get, so no larger piece is taken
+STAGING_BYTES = 2**23  # in each of the two buffers of a lane
+LARGEST_TABLE = 2**25  # pinned memory is slow to get, so no larger piece is taken
 _OUT_OF_MEMORY = 2  # the status, in the driver and in the runtime
 
 
@@ -80,9 +81,8 @@ class Device:
 
         self.xp = cupy
         self._pool = cupy.get_default_memory_pool()
-        self.budget = PinnedBudget(
-            self._pin, cupy.get_default_pinned_memory_pool().free_all_blocks, host_budget()
-        )
+        free_idle = cupy.get_default_pinned_memory_pool().free_all_blocks
+        self.budget, self.file_budget = (PinnedBudget(self._pin, free_idle) for _ in range(2))
         self._errors = cupy.cuda.runtime.CUDARuntimeError, cupy.cuda.driver.CUDADriverError
         self._card = cupy.cuda.Device(number)
         self.name = cupy.cuda.runtime.getDeviceProperties(self._card.id)["name"].decode()
@@ -121,6 +121,7 @@ class Device:
             self._card.synchronize()
             self._pool.free_all_blocks()
             self.budget.release()
+            self.file_budget.release()
 
     @contextmanager
     def lane(self) -> Iterator[None]:
@@ -164,17 +165,13 @@ class Device:
         target.set(pinned[: target.size], lane.stream)
         sent.record(lane.stream)
 
-    def pinned(self, size: int) -> NDArray[np.uint8]:
-        """For files that wait in the queue. It is pageable once the budget is spent."""
-        self._card.use()
-        return self.budget.empty(size)
-
     def _pinned_like(self, array: Any) -> NDArray[Any]:
         return self.budget.empty(array.nbytes).view(array.dtype).reshape(array.shape)
 
     def _pin(self, size: int) -> NDArray[np.uint8] | None:
         import cupyx
 
+        self._card.use()
         try:
             return cupyx.empty_pinned(size, np.uint8)
         except self._errors:  # WSL allows little of it, which says nothing about the card
@@ -191,11 +188,11 @@ class Device:
         return here
 
     def to_device(self, host: NDArray[Any], lasting: bool = False) -> Array:
-        """Does not wait, up to STAGING_BYTES. A `lasting` array outlives the batch."""
+        """Does not wait, up to LARGEST_TABLE. A `lasting` array outlives the batch."""
         # The pool would cut a lasting array from a large block, and could then never free that.
         with self.xp.cuda.using_allocator(None) if lasting else nullcontext():
             array = self.xp.empty(host.shape, host.dtype)
-        if host.nbytes > STAGING_BYTES:
+        if host.nbytes > LARGEST_TABLE:
             array.set(host, self.current.stream)  # returns once the driver has its own copy
         else:
             pinned = self._pinned_like(host)

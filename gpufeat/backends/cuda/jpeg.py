@@ -79,7 +79,7 @@ def _send(gpu: Launcher, jpegs: Sequence[Encoded]) -> tuple[Array, NDArray[Any],
         total += _aligned(stop - first)
     data = gpu.xp.empty(total, np.uint8)
     for at, piece in pieces:
-        gpu.device.send(data[at : at + len(piece)], piece)
+        gpu.send(data[at : at + len(piece)], piece)
     return data, np.concatenate(headers, dtype=headers[0].dtype), np.concatenate(scans)
 
 

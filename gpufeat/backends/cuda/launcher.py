@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufeat import __version__
-from gpufeat.backends.cuda.device import Device, Grid
+from gpufeat.backends.cuda.device import STAGING_BYTES, Device, Grid
+from gpufeat.backends.cuda.pinned import is_pinned
 from gpufeat.backends.cuda.sources import Parameter, all_kernels, kernels_digest
 from gpufeat.backends.expressions import Program
 from gpufeat.backends.pending import Pending, eager
@@ -89,6 +90,15 @@ class Launcher:
         parts = [out[start : start + length] for start in range(0, len(out), length)]
         self.device.elementwise(program.code, program.inputs, parts)
         return out
+
+    def send(self, target: Array, host: NDArray[np.uint8]) -> None:
+        """Copy bytes from `pinned` memory, through the lane's buffers if the budget was spent."""
+        if is_pinned(host):
+            self.device.send(target, host)
+            return
+        for start in range(0, len(host), STAGING_BYTES):
+            with self.device.staged(target[start : start + STAGING_BYTES]) as buffer:
+                buffer[:] = host[start : start + STAGING_BYTES]
 
     def table(self, host: NDArray[Any]) -> Array:
         """A small table that kernels only read. Equal ones are uploaded once in a batch."""

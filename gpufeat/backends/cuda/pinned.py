@@ -1,23 +1,22 @@
 """Pinned host memory within a budget. Past it, copies go through pageable memory, only slower."""
 
-import os
 import weakref
 from collections import Counter
 from collections.abc import Callable
 from threading import RLock
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-MOST_BYTES, HOST_SHARE = 2**32, 0.25
+BUDGET_BYTES = 2**30  # for each card. The lanes take what they need, and files get the rest
 _LEAST_BLOCK = 512
 
 
-def host_budget() -> int:
-    """The files and counts under way need this memory in any case, whether pinned or not."""
-    return min(
-        int(HOST_SHARE * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")), MOST_BYTES
-    )
+def is_pinned(host: NDArray[Any]) -> bool:
+    """Of a budget's array or a view of one. NumPy owns only the memory of the pageable ones."""
+    owner = host.base if isinstance(host.base, np.ndarray) else host
+    return not owner.flags.owndata
 
 
 class PinnedBudget:
@@ -27,7 +26,7 @@ class PinnedBudget:
         self,
         allocate: Callable[[int], NDArray[np.uint8] | None],
         free_idle: Callable[[], None],
-        limit: int,
+        limit: int = BUDGET_BYTES,
     ) -> None:
         """`allocate` gives None if the system refuses."""
         self._allocate, self._free_idle, self.limit = allocate, free_idle, limit

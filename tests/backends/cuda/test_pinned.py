@@ -1,12 +1,12 @@
-"""The budget for pinned memory, and batches that fit it."""
+"""The budget for pinned memory, and the copies that go beyond it."""
 
 import sys
 
 import numpy as np
 import pytest
 
-from gpufeat.backends.cuda.backend import plan_batches
-from gpufeat.backends.cuda.pinned import MOST_BYTES, PinnedBudget
+from gpufeat.backends.cuda.pinned import PinnedBudget, is_pinned
+from tests.emulator.device import emulated_backend
 
 MB = 2**20
 
@@ -28,10 +28,6 @@ class Pool:
         self.blocks = [b for b in self.blocks if sys.getrefcount(b) > 3]
 
 
-def is_pinned(array):
-    return array.base is not None
-
-
 def test_the_pool_never_passes_the_budget():
     pool, draw, live, pinned = Pool(), np.random.default_rng(0), [], 0
     budget = PinnedBudget(pool.allocate, pool.free_idle, MB)
@@ -47,10 +43,21 @@ def test_the_pool_never_passes_the_budget():
     assert 1000 < pinned < 2000
 
 
-@pytest.mark.parametrize("card", [2, 16, 80, 141])
-@pytest.mark.parametrize("budget", [1024 * MB, 2048 * MB, MOST_BYTES])
-def test_the_files_of_all_batches_fit_beside_their_counts(card, budget):
-    lanes, pixels = plan_batches(card * 2**30, budget)
-    images = pixels // (600 * 450)
-    files, counts = (lanes + 2) * 2 * pixels + 256 * MB, lanes * images * 256_000
-    assert lanes >= 3 and images >= 32 and files + counts <= budget
+@pytest.mark.parametrize("gigabytes", [2, 16, 80, 141])
+def test_lanes_and_files_share_one_budget(gigabytes):
+    device = emulated_backend(memory=gigabytes * 2**30).device
+    assert device.file_budget.limit >= 0
+    assert device.budget.limit + device.file_budget.limit == 1024 * MB
+
+
+def test_files_beyond_the_budget_go_through_the_lanes_buffers():
+    gpu = emulated_backend()
+    gpu.device.file_budget.limit = 32 * MB
+    files = [gpu.pinned(20 * MB) for _ in range(2)]
+    for file, copies in zip(files, (1, 3), strict=True):
+        file[:] = np.random.default_rng(0).integers(0, 256, len(file), np.uint8)
+        with gpu.lane():
+            gpu.device.calls.clear()
+            gpu.send(target := gpu.xp.empty(len(file) - 5, np.uint8), file[5:])
+            assert np.array_equal(gpu.to_host(target), file[5:])
+            assert gpu.device.calls["upload"] == copies

@@ -51,7 +51,9 @@ def test_files_give_the_cpus_table(extract):
     assert "cuda (" in said and "discarded" not in said
 
 
-def test_no_copy_is_pageable(extract, card):
+@pytest.mark.parametrize("lane_bytes", [2**27, 2**30 // 3], ids=["files pinned", "files staged"])
+def test_no_copy_is_pageable(extract, card, monkeypatch, lane_bytes):
+    monkeypatch.setattr("gpufeat.backends.cuda.backend.LANE_PINNED_BYTES", lane_bytes)
     before = card.pageable_copies
     extract("cuda")
     assert card.pageable_copies == before
@@ -61,7 +63,6 @@ def test_a_refusal_to_pin_is_not_taken_for_a_full_card(extract, card, monkeypatc
     device, before = choose_backend("cuda")[0].device, card.pageable_copies
     device.release()
     monkeypatch.setattr(card.pinned, "limit", 0)
-    monkeypatch.setattr(device.budget, "limit", device.budget.limit)  # which a refusal lowers
     assert "discarded" not in extract("cuda")
     assert card.pageable_copies > before
 
