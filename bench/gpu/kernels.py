@@ -58,7 +58,7 @@ class Watched:
     def _fresh_bytes(self, key, values):
         """A kernel that takes a batch in parts is handed the whole buffer each time."""
         flat = [a for each in values for a in (each if isinstance(each, list | tuple) else [each])]
-        arrays = [each for each in flat if hasattr(each, "flags")]
+        arrays = [each for each in flat if hasattr(each, "flags") and not isinstance(each, type)]
         before, self._last_arrays[key] = self._last_arrays.get(key, ()), arrays
         fresh = [a for a in arrays if "." not in key[0] or not any(a is old for old in before)]
         return sum(array.size * array.dtype.itemsize for array in fresh)

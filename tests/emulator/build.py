@@ -1,6 +1,7 @@
 """Compiles a kernel file with g++, and launches what it holds."""
 
 import ctypes
+import getpass
 import hashlib
 import os
 import subprocess
@@ -14,7 +15,7 @@ from gpufeat.backends.cuda.sources import all_kernels
 from gpufeat.backends.expressions import C_TYPES
 
 HERE = Path(__file__).parent
-FOLDER = Path(tempfile.gettempdir()) / f"gpufeat-emulator-{os.getuid()}"
+FOLDER = Path(tempfile.gettempdir()) / f"gpufeat-emulator-{getpass.getuser()}"
 COMMON = ["-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing", "-U_FORTIFY_SOURCE"]
 CHECKED = [
     "-O1",
