@@ -1,4 +1,4 @@
-"""Which backend to use."""
+"""Choosing between the CUDA and the CPU backend, and finding out why a GPU cannot be used."""
 
 import os
 import sys
@@ -30,7 +30,7 @@ def driver_version() -> int | None:
 
 
 def compute_capability() -> int:
-    """The first card's, as in sm_75. One that the driver cannot tell is taken to be recent."""
+    """The first card's architecture, such as 75 for sm_75, or 90 if the driver cannot tell."""
     major, minor = c_int(9), c_int(0)
     if driver := _driver():
         for attribute, found in ((75, major), (76, minor)):  # from cuda.h
@@ -39,7 +39,7 @@ def compute_capability() -> int:
 
 
 def fitting_toolkit() -> int:
-    """CUDA 13 cannot compile for cards below sm_75, whatever their driver runs."""
+    """The CUDA major version to install. CUDA 13 cannot compile for cards below sm_75."""
     return 13 if (driver_version() or 0) >= 13 and compute_capability() >= 75 else 12
 
 
@@ -67,7 +67,7 @@ def find_gpu() -> tuple[str | None, str | None]:
 
 
 def other_gpus() -> list[str]:
-    """Each card but this thread's own, as CUDA_VISIBLE_DEVICES would name it."""
+    """The cards other than this thread's, as CUDA_VISIBLE_DEVICES would name it."""
     if _driver() is None:
         return []
     import cupy

@@ -36,7 +36,7 @@ class Pending(Generic[T_co]):
             self._wait, self._value = None, stop.value
 
     def _held_by(self) -> Wait | None:
-        """Go on as far as what has arrived allows."""
+        """Resume the work with what has arrived, and return the wait that still blocks it."""
         while self._wait and self._wait.is_over:
             self._step()
         return self._wait
@@ -47,7 +47,7 @@ class Pending(Generic[T_co]):
         return self._value
 
     def result(self) -> T_co:
-        """Wait now, for code that is not `async`."""
+        """Wait for the value now, for code that is not `async`."""
         return results([self])[0]
 
     def then(self, convert: Callable[[T_co], T]) -> "Pending[T]":
@@ -58,7 +58,7 @@ class Pending(Generic[T_co]):
 
 
 def results(works: Iterable[Pending[T]]) -> list[T]:
-    """Finish them in step: the device is waited for only when none can go on."""
+    """The values of several works. The device is waited for only when none can go on."""
     begun = list(works)
     while waits := [wait for work in begun if (wait := work._held_by())]:
         if not waits[0].is_over:  # else later work has waited by itself
@@ -77,7 +77,7 @@ def eager(function: Callable[P, Coroutine[Wait, None, T]]) -> Callable[P, Pendin
 
 
 def at_once(function: Callable[P, T]) -> Callable[P, Pending[T]]:
-    """A host function, as one of the backend's counters."""
+    """Makes a function return a `Pending` that is already done, as the CPU's counters do."""
 
     async def call(*arguments: P.args, **options: P.kwargs) -> T:
         return function(*arguments, **options)

@@ -21,7 +21,7 @@ def luma(red: Array, green: Array, blue: Array) -> Array:
 
 
 def starts_of(lengths: Counts) -> Counts:
-    """Where each piece begins when they are laid end to end, and then their total."""
+    """The offsets of pieces of these lengths, laid end to end, followed by their total."""
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=starts[1:])
     return starts
@@ -69,7 +69,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Planes:
-    """`data` is (channels, layout.total). What lies between the images has no meaning."""
+    """A batch's pixels, as (channels, layout.total). The gaps between images hold garbage."""
 
     data: Array
     layout: Layout
@@ -87,7 +87,7 @@ class Planes:
 
 
 def groups(starts: Counts, limit: int) -> Iterator[slice]:
-    """Consecutive pieces that together stay within a limit; a larger one goes alone."""
+    """Slices of consecutive pieces whose total size is within a limit, or of one larger piece."""
     first = 0
     while first < len(starts) - 1:
         stop = max(first + 1, int(np.searchsorted(starts, starts[first] + limit, "right")) - 1)

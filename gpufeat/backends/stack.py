@@ -41,7 +41,7 @@ class StackOps(Protocol):
         """Minimum of uint8 or bool over a disc, ignoring what lies outside."""
 
     def dilate(self, stack: Array, footprint: NDArray[np.bool_]) -> Array:
-        """Maximum, likewise."""
+        """Maximum of uint8 or bool over a disc, ignoring what lies outside."""
 
     def median(self, stack: Array, size: int) -> Array:
         """Median of uint8 over a square of side 3 or 5, with the edge repeated."""

@@ -10,7 +10,7 @@ from gpufeat.backends.stack import Array
 
 
 def as_planes(backend: Any, stack: Array) -> Planes:
-    """Thumbnails lie end to end like any batch, but for the layout's tail."""
+    """A stack viewed as a batch of planes, which lacks the layout's spare pixels at its end."""
     flat = backend.xp.ascontiguousarray(stack).reshape(1, -1)
     layout = Layout(np.tile(stack.shape[1:], (stack.shape[0], 1)), backend.table)
     return Planes(flat.view(np.uint8) if flat.dtype == bool else flat, layout)

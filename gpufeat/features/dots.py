@@ -31,7 +31,7 @@ def _spots(p: Patches, depths: Planes) -> Planes:
 
 
 def _centres(p: Patches, depths: Planes, is_large: Array) -> Planes:
-    """Of all spots, and of the large ones."""
+    """Two planes that mark the centres of all spots, and those of the large ones."""
     is_peak = lazy(p.backend.local_patterns(depths).data) == 0
     marks = (is_peak & (lazy(depths.data) > _LEAST_DEPTH * ONE)).astype(np.int16) * _MARK
     return p.planes(marks, marks * is_large, level=depths)

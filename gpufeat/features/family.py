@@ -23,7 +23,7 @@ class Family:
 
 
 def describe(scene: Scene, families: Iterable[Family]) -> Floats:
-    """All their columns. The families run in step, so they share their waits for the device."""
+    """The families' values, side by side. They run in step, and share their waits for a GPU."""
 
     @eager
     async def values(family: Family) -> Floats:
@@ -64,7 +64,7 @@ def total(values: Floats) -> Floats:
 
 
 def mean_of_known(values: Floats) -> Floats:
-    """Over the last axis. A notch can leave a sector empty."""
+    """The mean over the last axis, without the NaN of an empty sector."""
     known = ~np.isnan(values)
     return total(np.where(known, values, 0)) / known.sum(axis=-1)
 
@@ -74,5 +74,5 @@ def sd_of_known(values: Floats) -> Floats:
 
 
 def log2(values: NDArray[Any]) -> Floats:
-    """NaN at 0. NumPy rounds logarithms differently on strided memory."""
+    """The logarithm, or NaN at 0. It copies, since NumPy rounds differently on strided memory."""
     return np.log2(np.ascontiguousarray(np.where(values > 0, values, np.nan), dtype=float))

@@ -47,7 +47,7 @@ STEPS = _fixed((np.arange(2 * SIDE + 4 * BORDER) + 0.5 - SIDE - 2 * BORDER) / SI
 
 
 def fingerprints(scene: Scene) -> Pending[list[str]]:
-    """They come back with the first of the families' counts."""
+    """Each image's fingerprint as text. A GPU sends it with the first counts of the families."""
     backend = scene.backend
     gray = backend.field_gray(scene.thumbnails)
     ellipses = backend.settle_ellipses(gray, RULES, WINDOWS)
@@ -61,7 +61,7 @@ def fingerprints(scene: Scene) -> Pending[list[str]]:
 
 
 def _lesion_ellipses(outlines: Outlines, sizes: NDArray[np.int64]) -> NDArray[np.int64]:
-    """All 0 where there is no lesion."""
+    """The ellipse around each outline, or zeros where there is no lesion."""
     across, down = CELLS / sizes[:, 1], CELLS / sizes[:, 0]
     (x, y), (cos, sin) = outlines.centroid.T + 0.5, outlines.axis.T
     major, minor = outlines.lengths.T * (LESION_REACH / 2)

@@ -51,5 +51,5 @@ class Moments:
         return ratio(central, variance * np.sqrt(variance))
 
     def over(self, zones: slice) -> "Moments":
-        """Of a range of zones together, which are the last axis but one."""
+        """The moments of a range of zones together. Zones are the last axis but one."""
         return Moments(np.einsum("...zk->...k", self.sums[..., zones, :]))  # thrice as fast as sum

@@ -7,7 +7,7 @@ from gpufeat.backends.planes import Planes
 from gpufeat.backends.stack import Array
 from gpufeat.features.family import Floats, ratio, side_by_side
 from gpufeat.features.lab import UNIT
-from gpufeat.features.patches import ONE, Patches, over, patches, ramp
+from gpufeat.features.patches import ONE, Patches, fixed_ratio, patches, ramp
 from gpufeat.features.structure import Structure, StructureFamily, tally
 from gpufeat.prepare.scene import Scene
 
@@ -20,7 +20,7 @@ def _maps(p: Patches) -> tuple[Planes, Planes]:
     mesh = p.both_scales(coarse_share=4, smoothing=1)
     # Where deep lines cross they make a dot, which must not count against them.
     crossings = np.maximum(mesh.line - 2 * ONE, 0) // 16
-    holes = over(mesh.hole - mesh.dot + crossings, mesh.hole + mesh.dot + ONE // 50)
+    holes = fixed_ratio(mesh.hole - mesh.dot + crossings, mesh.hole + mesh.dot + ONE // 50)
     brown = ramp(p.yellowness, 1, 9)
     network = p.all_of(
         ramp(mesh.line, 0.4, 0.9),

@@ -25,7 +25,7 @@ _DEEPEST = 12 * UNIT  # a glint counts no more than strong pigment
 _SLOPE_BITS = 8
 
 
-def over(top: Array, bottom: Array) -> Array:
+def fixed_ratio(top: Array, bottom: Array) -> Array:
     return top * ONE // bottom
 
 
@@ -51,12 +51,12 @@ class Relief:
     @cached_property
     def polarity(self) -> Array:
         """From 1, for dark lines on a light ground, to -1 for the reverse."""
-        return over(self.line - self.gap, self.strength)
+        return fixed_ratio(self.line - self.gap, self.strength)
 
     @cached_property
     def dottiness(self) -> Array:
         """About 0.2 for dots alone, and 0 or less for lines, a mesh or plain grain."""
-        return over(self.dot - self.hole // 2, self.strength)
+        return fixed_ratio(self.dot - self.hole // 2, self.strength)
 
     @cached_property
     def coherence(self) -> Array:
@@ -83,11 +83,11 @@ class Patches:
         self.rise = self.lightness - self.surroundings.data
         # Melanin is brown near the surface, and grey or blue deeper down.
         darkness = np.maximum(_SKIN_LIGHTNESS * ONE - self.lightness, 0) + 10 * ONE
-        self.brownness = over(self.yellowness, darkness)
+        self.brownness = fixed_ratio(self.yellowness, darkness)
         self.contrast = self.relative(self.fine.strength)
 
     def relative(self, depths: Array) -> Array:
-        """As they would be at a lightness of 40: the same lines are shallower in a dark part."""
+        """Depths as they would be at a lightness of 40, since dark parts make lines shallow."""
         return 60 * depths // (np.maximum(self.lightness // ONE, 0) + 20)
 
     def both_scales(self, coarse_share: int, smoothing: int) -> Relief:
@@ -103,7 +103,7 @@ class Patches:
         return self.backend.relief(plane, _DEEPEST)
 
     def pooled(self, planes: Planes) -> Planes:
-        """From any finer level of the pyramid."""
+        """Planes of any finer level of the pyramid, averaged down to the patches."""
         while planes.layout is not self.zones.layout:
             planes = self.backend.binomial(planes, halve=True)
         return planes

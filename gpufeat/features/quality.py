@@ -58,7 +58,7 @@ QUALITY = {"qc_hair": HAIR, "qc_frame": FRAME, "qc_lesion": LESION}
 
 
 def quality_checks(settings: Settings, with_lesions: bool) -> dict[str, Family]:
-    """Those whose steps run."""
+    """The groups of qc_* columns whose steps run under these settings."""
     with_frame = with_lesions or settings.paints_frame
     runs = {"qc_hair": settings.clean, "qc_frame": with_frame, "qc_lesion": with_lesions}
     return {name: family for name, family in QUALITY.items() if runs[name]}

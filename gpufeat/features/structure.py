@@ -29,7 +29,7 @@ class Structure:
 
     @property
     def columns(self) -> dict[str, str]:
-        """Those of `Tally.extent`."""
+        """The names and meanings of the values that `Tally.extent` gives."""
         return {f"{self.name}_{key}": text.format(self.title) for key, text in _EXTENT.items()}
 
 
@@ -54,7 +54,7 @@ class Tally:
         return self._whole.sd()[:, field] / ONE
 
     def total(self, field: int) -> Floats:
-        """Over the lesion's pixels, at the working size."""
+        """A field's sum over the lesion's pixels, at the working size."""
         return self.mean[:, field] * self._whole.count[:, 0] * PATCH_SIDE**2
 
     def extent(self, field: int = 0) -> Floats:
@@ -71,7 +71,7 @@ class Tally:
 
 
 def tally(patches: Patches, *fields: Array, second_order: bool = False) -> Pending[Tally]:
-    """Of one to three fields of patches, which fit 16 bits.
+    """Sum one to three fields of patches, which fit 16 bits, over each part of the lesion.
 
     `Tally.sd` and `Tally.where_present` need `second_order`.
     """

@@ -102,7 +102,7 @@ def side(polygon: Polygon, i: int) -> tuple[np.int64, np.int64]:
 
 @compiled
 def length_and_area(polygon: Polygon) -> tuple[float, float]:
-    """Of a smoothed polygon, in pixels."""
+    """The perimeter and the area of a smoothed polygon, in pixels."""
     length, twice_area = 0.0, 0
     for i in range(len(polygon)):
         dx, dy = side(polygon, i)

@@ -27,7 +27,7 @@ class Fields:
     spans: Spans
 
     def stack(self, ops: StackOps) -> Array:
-        """As the expression of a bool stack."""
+        """The fields as an expression for a bool stack."""
         spans, columns = ops.to_device(self.spans[..., None]), lazy(ops.constant(COLUMNS))
         return (columns >= spans[:, 0]) & (columns <= spans[:, 1])
 
@@ -37,7 +37,7 @@ class Fields:
         return (COLUMNS[grid] >= spans[:, 0]) & (COLUMNS[grid] <= spans[:, 1])
 
     def shrunk(self, radius: int | Counts) -> "Fields":
-        """By one radius, or by one for each field."""
+        """The fields eroded by one radius, or by one for each field."""
         return Fields(_all_shrunk(self.spans, np.full(len(self.spans), radius, np.int64)))
 
     def close_up(self, sizes: Counts) -> tuple[Counts, "Fields"]:
@@ -81,7 +81,7 @@ def box_of(spans: Spans) -> tuple[int, int, int, int]:
 
 @compiled
 def shrunk(spans: Spans, radius: int) -> Spans:
-    """Eroded by `regions.disc(radius)`, where the image's edge is no border."""
+    """A field eroded by `regions.disc(radius)`, where the image's edge is no border."""
     smaller = spans.copy()
     for dy in range(-radius, radius + 1):
         reach = int(np.sqrt(radius * (radius + 1) - dy * dy))

@@ -34,7 +34,7 @@ class Frames(NamedTuple):
     thumbs: NDArray[np.uint8]  # (3, n, T, T), on the host
 
     def soft(self, ops: StackOps) -> Array:
-        """As uint8 levels that cross 128 at the frames' edges."""
+        """The frames as a stack of uint8 levels, which cross 128 at their edges."""
         return ops.blur((~self.fields.stack(ops)).astype(np.uint8) * 255)
 
     def colours_beside(self) -> Counts:

@@ -29,7 +29,7 @@ def _percentiles(histograms: Counts, percents: Counts) -> Counts:
 
 @compiled
 def percentile(counts: Array, percent: int) -> int:
-    """The same for one histogram, of counts or weights, in compiled code."""
+    """One percentile of one histogram, of counts or weights, for compiled code."""
     return _climb(counts, 0, counts[0], percent * counts.sum())[0]
 
 

@@ -173,7 +173,7 @@ def _principal_axes(xx: float, xy: float, yy: float) -> tuple[float, float, floa
 
 @compiled
 def _length_on_edge(outline: Polygon, height: int, width: int, field: Spans) -> float:
-    """Of a smoothed outline, in pixels."""
+    """How many pixels of a smoothed outline lie on the edge of the image or its field of view."""
     length = 0.0
     for i in range(len(outline)):
         x, y = outline[i, 0] / SUBPIXELS, outline[i, 1] / SUBPIXELS

@@ -168,7 +168,7 @@ def segment(
 
 
 def _upload_masks(backend: Backend, samples: Sequence[Sample], layout: Layout) -> Planes:
-    """Empty for a sample that has none."""
+    """The user's masks as planes, which are empty for a sample that has none."""
     masks = {image: sample.mask for image, sample in enumerate(samples) if sample.mask is not None}
     flat = np.zeros(layout.total, np.uint8)
     gather(list(masks.values()), layout.offsets[list(masks)], flat)

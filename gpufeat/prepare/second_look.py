@@ -91,7 +91,7 @@ def _is_mostly_dark(thumbs: NDArray[np.uint8], fields: Fields) -> NDArray[np.boo
     return np.asarray((np.maximum(usual, centre) < DARKER * high).any(axis=0))
 
 
-def _around(spans: NDArray[np.int16], centres: Counts) -> Fields:
+def _around(spans: NDArray[np.int16], centres: NDArray[np.int16]) -> Fields:
     """The part of each field that lies within a crop around its centre."""
     top, left = np.clip(centres - CROP // 2, 0, END + 1 - CROP).T[..., None]
     first, last = np.maximum(spans[:, 0], left), np.minimum(spans[:, 1], left + CROP - 1)

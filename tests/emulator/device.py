@@ -35,7 +35,6 @@ class CallersNamespace(Namespace):
 
 class EmulatedDevice:
     name = "emulated"
-    identity = None  # so that no test leans on the passes of another
     lost = False  # set by a test, as an illegal address would: every later call then fails
 
     def __init__(self, checked=(), memory=2**32, sources=None):

@@ -114,7 +114,7 @@ def _is_pinned(host):
 
 
 class ReplayedDevice:
-    name, identity = "replayed", None
+    name = "replayed"
     xp = SimpleNamespace(
         ndarray=Shape,
         empty=_empty,

@@ -12,7 +12,7 @@ from gpufeat.workers import Worker
 
 
 def signatures():
-    loops = percolation._fire_durations, statistics._moments, zones._zones, outline._measure_batch
+    loops = percolation.fire_durations, statistics._moments, zones._zones, outline._measure_batch
     return [set(map(str, loop.signatures)) for loop in loops]
 
 

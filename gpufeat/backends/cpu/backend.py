@@ -28,6 +28,13 @@ from gpufeat.backends.cpu import (
 from gpufeat.backends.pending import at_once
 
 
+def _on_gray(counter: Any) -> Any:
+    """A compiled counter of one plane's pixels and layout, as an operation on `Planes`."""
+    return staticmethod(
+        at_once(lambda gray, *rest: counter(gray.data[0], gray.layout.table, *rest))
+    )
+
+
 class CpuBackend:
     name = "cpu"
     xp: Any = np
@@ -59,11 +66,11 @@ class CpuBackend:
     field_gray = staticmethod(patches.field_gray)
     settle_ellipses = staticmethod(patches.settle_ellipses)
     sample_ellipses = staticmethod(patches.sample_ellipses)
-    ring_distances = staticmethod(at_once(ks.ring_distances))
-    region_changes = staticmethod(at_once(subregion.region_changes))
-    largest_regions = staticmethod(at_once(regions.largest_regions))
-    fire_durations = staticmethod(at_once(percolation.fire_durations))
-    borders = staticmethod(at_once(sfta.borders))
+    ring_distances = _on_gray(ks.ring_distances)
+    region_changes = _on_gray(subregion.region_changes)
+    largest_regions = _on_gray(regions.largest_regions)
+    fire_durations = _on_gray(percolation.fire_durations)
+    borders = _on_gray(sfta.borders)
     channel_pairs = staticmethod(at_once(glcm.channel_pairs))
     masked_pairs = staticmethod(at_once(glcm.masked_pairs))
     lab = staticmethod(pointwise.lab)

@@ -31,7 +31,7 @@ def lowest_one(_typing: Any, word: Any) -> Any:
 
 
 def with_tail(planes: Planes) -> NDArray[Any]:
-    """Their data, contiguous and with room for a vector at the end. A stack has no such room."""
+    """The planes' contiguous data, with room for a vector at its end, which a stack lacks."""
     lacking = planes.layout.total - planes.data.shape[1]
     if not lacking:
         return np.ascontiguousarray(planes.data)

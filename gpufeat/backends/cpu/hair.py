@@ -7,12 +7,12 @@ from gpufeat.backends.cpu.simd import (
     as_type,
     bits,
     load,
-    load_at_byte,
     maximum,
     minimum,
     store,
     union,
     unpacked,
+    viewed,
     where,
 )
 from gpufeat.backends.interface import RIDGE_TAPS
@@ -99,7 +99,7 @@ def _trace_lines(
         for k in range(size - 1):
             for shift in range(8):
                 deep[shift, k] = bits(load(padded, 64 * k + shift, 64) >= depth)
-        offsets = np.empty((len(lines), 3, taps), np.int64)
+        deep_bytes, offsets = deep.view(np.uint8), np.empty((len(lines), 3, taps), np.int64)
         addresses = np.empty((len(lines), taps), np.int64)
         for line in range(len(lines)):
             for t in range(taps):
@@ -115,7 +115,7 @@ def _trace_lines(
                 while tap < taps and bits(words != 0):
                     for _ in range(TAPS_AT_ONCE):
                         address = 8 * first + addresses[line, np.uint64(min(tap, taps - 1))]
-                        words &= load_at_byte(deep, address, WORDS)
+                        words &= viewed(load(deep_bytes, address, 64), np.uint64)
                         tap += 1
                 store(alive, 0, words)
                 left = bits(words != 0)

@@ -6,16 +6,12 @@ import numpy as np
 
 from gpufeat.backends.cpu.bits import Pixels
 from gpufeat.backends.cpu.simd import arange, as_type, largest, load, maximum, minimum, smallest
-from gpufeat.backends.planes import Counts, Planes
+from gpufeat.backends.planes import Counts
 from gpufeat.jit import compiled, inlined
 
 
-def ring_distances(gray: Planes, rings: Counts) -> Counts:
-    return _ring_distances(gray.data[0], gray.layout.table, rings)
-
-
 @compiled
-def _ring_distances(flat: Pixels, table: Counts, rings: Counts) -> Counts:
+def ring_distances(flat: Pixels, table: Counts, rings: Counts) -> Counts:
     sums = np.zeros((len(table), 6), np.int64)
     offsets = np.empty((4, 56), np.int64)
     for i in range(len(table)):

@@ -11,7 +11,7 @@ import numpy as np
 from gpufeat.backends.cpu.bits import ONE, ZERO, Pixels, Words, threshold
 from gpufeat.backends.cpu.regions import centres
 from gpufeat.backends.cpu.simd import lanes, load, store, union
-from gpufeat.backends.planes import Counts, Planes
+from gpufeat.backends.planes import Counts
 from gpufeat.jit import compiled, inlined
 
 TILE, MARGIN = 48, 8
@@ -22,12 +22,8 @@ REACHES = (np.uint64(0xFF << MARGIN), INNER, np.uint64(0xFF << TILE))
 NEVER = 2**62
 
 
-def fire_durations(gray: Planes, ranges: Counts) -> Counts:
-    return _fire_durations(gray.data[0], gray.layout.table, ranges)
-
-
 @compiled
-def _fire_durations(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
+def fire_durations(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
     durations = np.zeros(len(ranges), np.int64)
     for job in range(len(ranges)):
         mask = threshold(flat, table, ranges[job, 0], ranges[job, 1], ranges[job, 2])

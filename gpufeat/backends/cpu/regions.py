@@ -13,7 +13,7 @@ from gpufeat.backends.cpu.bits import (
     threshold,
 )
 from gpufeat.backends.cpu.subregion import Indices, unite
-from gpufeat.backends.planes import Counts, Planes
+from gpufeat.backends.planes import Counts
 from gpufeat.jit import compiled, inlined
 
 ROW_BITS = 15  # a place is y << ROW_BITS | x, which leaves a gap after the widest row
@@ -21,12 +21,8 @@ ROW = 1 << ROW_BITS
 AT_ONCE = 4  # ends that are taken from a word whether it has them or not, which spares branches
 
 
-def largest_regions(gray: Planes, ranges: Counts) -> Counts:
-    return _largest_regions(gray.data[0], gray.layout.table, ranges)
-
-
 @compiled
-def _largest_regions(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
+def largest_regions(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
     largest = np.zeros(len(ranges), np.int64)
     for job in range(len(ranges)):
         mask = threshold(flat, table, ranges[job, 0], ranges[job, 1], ranges[job, 2])

@@ -15,19 +15,15 @@ from gpufeat.backends.cpu.bits import (
 )
 from gpufeat.backends.cpu.simd import arange, as_type, lanes, load, total, unpacked, where
 from gpufeat.backends.interface import BOX_LEVELS
-from gpufeat.backends.planes import Counts, Planes
+from gpufeat.backends.planes import Counts
 from gpufeat.jit import compiled
 
 # The first bit of each box of side 1, 2, 4 ... 64 in a word.
 FIRST_BITS = np.array([(2**64 - 1) // (2**2**level - 1) for level in range(7)], np.uint64)
 
 
-def borders(gray: Planes, ranges: Counts) -> Counts:
-    return _borders(gray.data[0], gray.layout.table, ranges)
-
-
 @compiled
-def _borders(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
+def borders(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
     counts = np.zeros((len(ranges), BOX_LEVELS + 1), np.int64)
     for job in range(len(ranges)):
         i = ranges[job, 0]

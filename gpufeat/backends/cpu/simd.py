@@ -21,7 +21,7 @@ _INDEX = ir.IntType(32)
 
 
 class Vector(types.Type):
-    """A comparison gives one of booleans."""
+    """Numba's type for a vector of `count` integers, or of booleans after a comparison."""
 
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
@@ -93,11 +93,11 @@ def _choice(sign: str) -> Callable[..., Any]:
 
 
 def minimum(one: Any, other: Any) -> Any:
-    """Lane by lane, in compiled code alone."""
+    """The smaller of each pair of lanes. It works only in compiled code."""
 
 
 def maximum(one: Any, other: Any) -> Any:
-    """Lane by lane, in compiled code alone."""
+    """The larger of each pair of lanes. It works only in compiled code."""
 
 
 _ARITHMETIC = {
@@ -135,21 +135,8 @@ def load(_typing: Any, array: Any, start: Any, count: Any) -> Any:
 
 
 @intrinsic
-def load_at_byte(_typing: Any, array: Any, byte: Any, count: Any) -> Any:
-    """As `load`, from a place that need not be where an element begins."""
-    kind = Vector(array.dtype, count.literal_value)
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        address = cgutils.pointer_add(builder, data, args[1], kind.native.as_pointer())
-        return builder.load(address, align=1)
-
-    return kind(array, types.int64, count), generate
-
-
-@intrinsic
 def store(_typing: Any, array: Any, start: Any, vector: Any) -> Any:
-    """The lanes are converted to the array's type."""
+    """Write a vector at a flat index, with its lanes converted to the array's type."""
     kind = Vector(array.dtype, vector.count)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
@@ -161,7 +148,7 @@ def store(_typing: Any, array: Any, start: Any, vector: Any) -> Any:
 
 @intrinsic
 def as_type(_typing: Any, vector: Any, dtype: Any) -> Any:
-    """True becomes 1."""
+    """Convert each lane to an integer type. True becomes 1."""
     kind = Vector(dtype.dtype, vector.count)
     return kind(vector, dtype), lambda _, builder, __, args: _as_vector(
         builder, args[0], vector, kind
@@ -213,7 +200,7 @@ def bits(_typing: Any, condition: Any) -> Any:
 
 @intrinsic
 def unpacked(_typing: Any, word: Any) -> Any:
-    """The reverse of `bits`."""
+    """A vector of 64 booleans from the bits of a word, which reverses `bits`."""
     kind = Vector(types.boolean, 64)
     return kind(types.uint64), lambda _, builder, __, args: builder.bitcast(args[0], kind.native)
 

@@ -18,7 +18,7 @@ def evaluate(*arrays: Array, dtype: type | None = None) -> Array:
 
 
 def _in_one_call(operation: Callable[[Array], Array], stack: Array, gap: int, fill: Any) -> Array:
-    """The rows between hold `fill`, or repeat the edge if it is None."""
+    """Filter all thumbnails as one image. The rows between hold `fill`, or repeat the edge."""
     count, height, width = stack.shape
     tall = np.empty((count, height + 2 * gap, width), np.uint8)
     tall[:, gap : gap + height] = stack

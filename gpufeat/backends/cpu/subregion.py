@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gpufeat.backends.cpu.bits import ONE, ZERO, Pixels, count_ones, lowest_one
 from gpufeat.backends.cpu.simd import arange, as_type, bits, load, minimum, store, where
-from gpufeat.backends.planes import TAIL, Counts, Planes
+from gpufeat.backends.planes import TAIL, Counts
 from gpufeat.jit import compiled, inlined
 
 Indices = NDArray[np.uint32]
@@ -26,12 +26,8 @@ NOWHERE = 2**31 - 1
 LANES = 16  # fewer than the narrowest image has columns, so no vector depends on itself
 
 
-def region_changes(gray: Planes) -> Counts:
-    return _region_changes(gray.data[0], gray.layout.table)
-
-
 @compiled
-def _region_changes(flat: Pixels, table: Counts) -> Counts:
+def region_changes(flat: Pixels, table: Counts) -> Counts:
     """Each image is copied between two margins, and its pixels are those from `first` to `stop`."""
     changes = np.zeros((len(table), 2, 256), np.int64)
     for i in range(len(table)):
@@ -182,7 +178,7 @@ def _in_group(ways: int, groups: np.uint64) -> np.uint64:
 
 @inlined
 def _root(parent: Indices, node: np.uint32) -> np.uint32:
-    """A root is its own parent. The path is halved on the way."""
+    """The root of a node's set, which is its own parent. The path is halved on the way."""
     at = parent[node] = parent[parent[node]]
     while parent[at] != at:
         parent[at] = parent[parent[at]]
@@ -192,7 +188,7 @@ def _root(parent: Indices, node: np.uint32) -> np.uint32:
 
 @inlined
 def unite(parent: Indices, one: Any, other: Any) -> bool:
-    """Tells whether they were apart. The lower root stays one."""
+    """Join the sets of two nodes under the lower root, and tell whether they were apart."""
     a, b = _root(parent, np.uint32(one)), _root(parent, np.uint32(other))
     parent[a if a > b else b] = b if a > b else a
     return bool(a != b)

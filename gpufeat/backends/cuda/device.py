@@ -1,10 +1,9 @@
 """The seam under the CUDA backend: all that it asks of CuPy and cuCIM. Tests emulate it."""
 
-import platform
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from functools import cache, cached_property
+from functools import cache
 from queue import Empty, LifoQueue
 from typing import Any
 
@@ -69,12 +68,12 @@ def current_device() -> "Device":
 
 @cache
 def _device(number: int) -> "Device":
-    """One for each card: CuPy pools memory by stream, so new streams could not reuse it."""
+    """A card's one `Device`. CuPy pools memory by stream, so new streams could not reuse it."""
     return Device(number)
 
 
 class Device:
-    """One card. The emulator of the tests has the same methods, and no `identity`."""
+    """One card. The emulator of the tests has the same methods."""
 
     def __init__(self, number: int) -> None:
         import cupy
@@ -88,16 +87,6 @@ class Device:
         self.name = cupy.cuda.runtime.getDeviceProperties(self._card.id)["name"].decode()
         self._idle: LifoQueue[_CupyLane] = LifoQueue()
         self._thread = threading.local()
-
-    @cached_property
-    def identity(self) -> str | None:
-        """Names the card, and the software that compiles for it and drives it."""
-        import cucim
-
-        cuda = self.xp.cuda
-        card = self.name, self._card.pci_bus_id, platform.node()
-        software = cuda.runtime.driverGetVersion(), cuda.nvrtc.getVersion()
-        return repr((card, software, self.xp.__version__, cucim.__version__))
 
     def check(self) -> str:
         """Run one kernel and one cuCIM filter, and return the device's name."""
@@ -188,7 +177,7 @@ class Device:
         return here
 
     def to_device(self, host: NDArray[Any], lasting: bool = False) -> Array:
-        """Does not wait, up to LARGEST_TABLE. A `lasting` array outlives the batch."""
+        """Upload, without a wait up to LARGEST_TABLE. A `lasting` array outlives the batch."""
         # The pool would cut a lasting array from a large block, and could then never free that.
         with self.xp.cuda.using_allocator(None) if lasting else nullcontext():
             array = self.xp.empty(host.shape, host.dtype)
@@ -215,7 +204,7 @@ class Device:
         _elementwise(code, *dtypes)(*inputs, *outputs)
 
     def erosion(self, stack: Array, box: Box) -> Array:
-        """Only by a box: cuCIM waits for the device three times to look at any other footprint."""
+        """Erode by a box. cuCIM waits for the device three times to inspect other footprints."""
         from cucim.skimage.morphology import erosion
 
         return erosion(stack, (1, *box), mode="ignore")

@@ -10,7 +10,7 @@ from gpufeat.backends.stack import Array
 
 
 class Lane:
-    """Lanes share no table, so none can be read before its copy has arrived."""
+    """One stream's copies and tables. Lanes share no table, so none is read before it arrives."""
 
     def __init__(self, synchronize: Callable[[], None]) -> None:
         self._synchronize = synchronize

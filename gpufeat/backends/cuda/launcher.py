@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufeat import __version__
 from gpufeat.backends.cuda.device import STAGING_BYTES, Device, Grid
 from gpufeat.backends.cuda.pinned import is_pinned
-from gpufeat.backends.cuda.sources import Parameter, all_kernels, kernels_digest
+from gpufeat.backends.cuda.sources import Parameter, all_kernels
 from gpufeat.backends.expressions import Program
 from gpufeat.backends.pending import Pending, eager
 from gpufeat.backends.planes import ALIGNMENT, Counts, Layout, Planes
@@ -52,12 +51,6 @@ class Launcher:
         self.xp = device.xp
         self.to_device = device.to_device
         self.launched: set[str] = set()  # so that `doctor` knows if it has missed a kernel
-
-    @property
-    def identity(self) -> str | None:
-        """Equal for as long as a check that this backend has passed still speaks for it."""
-        card = self.device.identity
-        return card and f"{card} {__version__} {kernels_digest()}"
 
     def launch(self, name: str, grid: Grid, *arguments: Any) -> None:
         """Check the arguments against the kernel's signature, and run it."""
@@ -105,7 +98,7 @@ class Launcher:
         return self._once(self.device.current.tables, host, lasting=False)
 
     def tables(self, *hosts: NDArray[Any]) -> list[Array]:
-        """Several in one upload."""
+        """Several tables, which travel to the device in one upload."""
         pieces = [host.tobytes() + bytes(-host.nbytes % ALIGNMENT) for host in hosts]
         whole = self.table(np.frombuffer(b"".join(pieces), np.uint8))
         return [
@@ -114,7 +107,7 @@ class Launcher:
         ]
 
     def ints(self, host: Counts) -> Array:
-        """A table, as int32."""
+        """A `table` that is converted to int32."""
         return self.table(host.astype(np.int32))
 
     def constant(self, host: NDArray[Any]) -> Array:
@@ -134,7 +127,7 @@ class Launcher:
         return host
 
     def counts(self, array: Array) -> Pending[Counts]:
-        """`fetch`, as int64."""
+        """Download an array of counts, and widen them to int64."""
         return self.fetch(array).then(lambda host: host.astype(np.int64, copy=False))
 
     def to_host(self, array: Array) -> NDArray[Any]:

@@ -20,7 +20,7 @@ def is_pinned(host: NDArray[Any]) -> bool:
 
 
 class PinnedBudget:
-    """Counts as CuPy's pool does, which rounds up to powers of two and keeps its idle blocks."""
+    """Limits CuPy's pinned pool, which rounds up to powers of two and keeps its idle blocks."""
 
     def __init__(
         self,

@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import xxhash
 
 KERNELS = Path(__file__).parents[2] / "kernels"
 
@@ -43,11 +42,6 @@ def source_of(file: str) -> str:
         return _INCLUDE.sub(lambda match: expand(match[1]), text)
 
     return expand(file)
-
-
-@cache
-def kernels_digest() -> str:
-    return xxhash.xxh3_64_hexdigest(b"".join(map(Path.read_bytes, sorted(KERNELS.glob("*.cu*")))))
 
 
 @cache
