@@ -6,7 +6,6 @@ from typing import Annotated, Unpack
 import typer
 
 from gpufeat.cli import learning
-from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import BackendOption, Overwrite, Workers
 from gpufeat.cli.output import print_lines
 from gpufeat.cli.progress import progress_bar
@@ -42,7 +41,7 @@ def audit(
     """Show what is in an archive and what is wrong with it, in pages that open from disk."""
     from gpufeat.auditing import audit as report
 
-    with compile_notice(), progress_bar("Drawing") as progress:
+    with progress_bar("Drawing") as progress:
         found = report.audit(
             tables,
             labels or None,

@@ -6,7 +6,6 @@ from typing import Annotated, Unpack
 import typer
 
 from gpufeat.cli import learning
-from gpufeat.cli.compiling import compile_notice
 from gpufeat.cli.options import Overwrite
 from gpufeat.cli.output import print_lines
 from gpufeat.cohort.labels.options import LabelKeywords
@@ -42,17 +41,16 @@ def split(
     """Split an archive for your own model, so that no lesion or patient is in two parts."""
     from gpufeat.cohort import split_file
 
-    with compile_notice():
-        rows = split_file.split(
-            tables,
-            labels or None,
-            output=output,
-            test=test,
-            valid=valid,
-            folds=folds,
-            seed=seed,
-            keep=keep,
-            overwrite=overwrite,
-            **label_options,
-        )
+    rows = split_file.split(
+        tables,
+        labels or None,
+        output=output,
+        test=test,
+        valid=valid,
+        folds=folds,
+        seed=seed,
+        keep=keep,
+        overwrite=overwrite,
+        **label_options,
+    )
     print_lines([*rows.attrs["summary"], f"Splits: {output}"])

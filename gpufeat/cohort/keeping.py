@@ -44,7 +44,10 @@ def with_kept(cohort: Cohort, source: Path | pd.DataFrame) -> Cohort:
     name = source.name if isinstance(source, Path) else "the old split"
     old, images = read_columns(source, ["id", "split"], "--keep"), cohort.images
     old = old.reindex(columns=old.columns.union(_COLUMNS, sort=False), fill_value="")
-    old = old[(old[["path", "group", "split", "dropped"]] != "").any(axis=1)]  # without any footer
+    # Of two rows for one image, the one with a part is found first.
+    rows = find_again(old.sort_values("split", ascending=False, kind="stable"), images)
+    if (whole := (old[["path", "group"]] != "").any(axis=1)).any():
+        old = old[whole | old.index.isin(rows.index)]  # a row of totals is no image
     stated = old["split"].mask(old["split"] == "", old["former split"])
     old = old.assign(part=map_distinct(stated, _part))
     if len(odd := stated[old["part"].isna()]):
@@ -57,8 +60,7 @@ def with_kept(cohort: Cohort, source: Path | pd.DataFrame) -> Cohort:
             f"For {option('--keep')}, the column split of {name} must hold either train, valid and "
             f"test, or the numbers of folds. It holds {abridged(set(stated) - {''}) or 'nothing'}."
         )
-    # Of two rows for one image, the one with a part is found first.
-    old = old.join(find_again(old.sort_values("part", ascending=False, kind="stable"), images))
+    old = old.join(rows)
     old = old.assign(row=old["row"].fillna(-1).astype(int))
     present = old[old["row"] >= 0].set_index("row")
     doubtful = present[present["by_name"].astype(bool) & (present["hash"] != "")]

@@ -29,6 +29,8 @@ def cached_matches(fingerprints: list[str]) -> pd.DataFrame:
         stored = entry.read_bytes()
         checksum, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if checksum == xxh3_128_digest(entry.name.encode() + data):
+            with suppress(OSError):
+                entry.touch()  # the entries that were used last stay
             return pd.DataFrame(np.load(io.BytesIO(data)))
     from gpufeat.matching.pairs import find_matches  # Numba and FAISS are slow to import
 

@@ -265,3 +265,10 @@ def test_a_merged_table_a_series_and_further_columns():
         assert list(features) == ["ks_d12", "ks_d13", "with_age", "with_sex=f", "with_sex=m"]
     with pytest.raises(GpufeatError, match="pandas drops them in a merge"):
         gpufeat.train(merged, merged, **QUICK)
+
+
+def test_a_row_of_totals_is_no_fold(tmp_path):
+    table, file = study(30)[0], tmp_path / "folds.csv"
+    gpufeat.split(table[:20], folds=2, output=file)
+    file.write_text(file.read_text() + "Total,,,,10,,\n")
+    assert set(gpufeat.split(table, keep=file)["split"]) == {"0", "1"}
