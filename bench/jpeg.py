@@ -2,7 +2,6 @@
 
 python -m bench.jpeg FOLDER [--emulate]
 python -m bench.jpeg --damaged 20000 [--emulate]
-
 The second makes damaged files itself. Emulated, it runs them under the bounds and race checks.
 """
 
