@@ -1,6 +1,7 @@
 """Small synthetic images, and their bytes in every format."""
 
 import io
+import os
 
 import cv2
 import numpy as np
@@ -34,6 +35,11 @@ def encoded(pixels, kind="PNG", orientation=None, **options):
     else:
         image.save(file, kind, **({"lossless": True} | options))
     return file.getvalue()
+
+
+def below(root, path):
+    """A path from `root` on, with slashes on Windows too."""
+    return path.removeprefix(f"{root}{os.sep}").removeprefix(f"{root}/").replace(os.sep, "/")
 
 
 def decoded(data):

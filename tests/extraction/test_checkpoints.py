@@ -108,12 +108,12 @@ def test_a_full_disk_keeps_the_old_table_and_the_work(folder):
 
 
 STOPPING = """
-import os, signal, sys
+import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
 from gpufeat.cli import main
 from gpufeat.extraction import checkpoint
 append, stop = checkpoint.append, int(sys.argv.pop())
-checkpoint.append = lambda *block: (append(*block), os.kill(os.getpid(), stop))
+checkpoint.append = lambda *block: (append(*block), stop and signal.raise_signal(stop))
 main()
 """
 
@@ -124,7 +124,7 @@ def test_signals_and_exit_statuses(folder):
         command = [sys.executable, "-c", STOPPING, *map(str, [*words, *more, int(stop)])]
         return subprocess.run(command, capture_output=True, check=False).returncode
 
-    assert status(signal.SIGKILL) == -signal.SIGKILL
+    assert status(getattr(signal, "SIGKILL", signal.SIGTERM)) in (-9, 3)  # 3 on Windows
     assert status(signal.SIGINT) == 130
     assert status(0, "--size", 3) == 2
     assert 0 < extract(folder).computed < 40

@@ -6,7 +6,7 @@ import pytest
 from gpufeat.errors import GpufeatError
 from gpufeat.io.find import find_images
 from gpufeat.io.limits import ImageError
-from tests.image_files import dicom, encoded, picture, put
+from tests.image_files import below, dicom, encoded, picture, put
 
 PNG = encoded(picture())
 IMAGES = [
@@ -32,7 +32,7 @@ PASSED_OVER = {"masks": 4, "superpixel or region maps": 2, "hidden": 3, "not ima
 
 
 def names(found, root):
-    return [source.path.removeprefix(f"{root}/") for source in found.images]
+    return [below(root, source.path) for source in found.images]
 
 
 def test_a_folder_in_depth(tmp_path):

@@ -11,7 +11,7 @@ from gpufeat.io.mask_pairing import pair_masks
 from gpufeat.io.masks import decode_mask, fit_mask
 from gpufeat.io.saved_masks import save_mask
 from gpufeat.io.sources import Source
-from tests.image_files import encoded, encoded_16_bits, picture, put, spot
+from tests.image_files import below, encoded, encoded_16_bits, picture, put, spot
 from tests.shared_data import DATA, needs_data
 
 SPOT = spot()
@@ -117,7 +117,7 @@ def paired(root, images, masks):
     for name in masks:
         put(root / name, name.encode())
     found = pair_masks(sources, root, others=sources)
-    return [mask.problem or mask.path.removeprefix(f"{root}/") for mask in found]
+    return [mask.problem or below(root, mask.path) for mask in found]
 
 
 def test_the_namings(tmp_path):

@@ -3,7 +3,7 @@ import pytest
 
 from gpufeat.io.find import find_images
 from tests.container_files import pack
-from tests.image_files import encoded, picture, put, spot
+from tests.image_files import below, encoded, picture, put, spot
 
 PHOTO = encoded(picture())
 MASK = encoded((spot((150, 200))[..., None] * (128, 0, 0)).astype(np.uint8))
@@ -20,7 +20,7 @@ def kept(request, tmp_path):
                 put(root / name, data)
         found = find_images([root])
         assert len(found.images) + found.passed_over.total() == len(files)
-        return {source.path.removeprefix(f"{root}/") for source in found.images}
+        return {below(root, source.path) for source in found.images}
 
     return find
 
@@ -64,4 +64,4 @@ def test_a_list_of_all_files(tmp_path):
     for name in names:
         put(tmp_path / name, PHOTO)
     found = find_images([put(tmp_path / "list.txt", "\n".join(names).encode())])
-    assert [source.path for source in found.images] == [f"{tmp_path}/a.jpg"]
+    assert [source.path for source in found.images] == [str(tmp_path / "a.jpg")]
