@@ -1,4 +1,7 @@
-"""Fetching from object storage ahead of the threads that decode, which are too few to hide it."""
+"""Fetching from object storage ahead of the threads that decode, which are too few to hide it.
+
+fsspec reads ahead only within a file. With this, one thread has 32 requests in flight, not one.
+"""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor

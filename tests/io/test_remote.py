@@ -21,6 +21,7 @@ from gpufeat.io.limits import ImageError
 from gpufeat.io.path_lists import read_path_list
 from gpufeat.io.paths import absolute, user_path
 from gpufeat.io.read_ahead import reading_ahead
+from gpufeat.io.sources import Source
 from gpufeat.io.tables import read_table
 from gpufeat.io.walk import locate
 from tests.cli.test_tools import run
@@ -252,6 +253,19 @@ def test_reads_run_in_parallel_and_each_once(bucket, proxy, place):
         assert [source.read() for source in sources] == list(FILES.values())
     assert sum(n for (verb, _), n in proxy.requests.items() if verb == "GET") == len(sources)
     assert not [path for verb, path in proxy.requests if verb == "HEAD" and path.endswith(".jpg")]
+
+
+def test_one_reading_thread_has_32_requests_in_flight(proxy):
+    sources = [Source(f"s3://bucket/{n}.jpg", 1, 0) for n in range(64)]
+    together = threading.Barrier(32, timeout=30)
+
+    def answer(request):
+        together.wait()
+        return request.path.encode()
+
+    proxy.fault = answer
+    with reading_ahead(sources):
+        assert [source.read().decode() for source in sources] == [s.file[4:] for s in sources]
 
 
 def test_a_listing_that_fails_is_an_error(bucket, proxy, impatient):
