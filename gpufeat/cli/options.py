@@ -1,27 +1,14 @@
 """Options that several commands share."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gpufeat import settings
-from gpufeat.settings import RECIPES, SEGMENTERS
+from gpufeat.settings import RECIPES, SEGMENTERS, BackendName
 
-
-class BackendName(StrEnum):
-    auto = "auto"
-    cuda = "cuda"
-    cpu = "cpu"
-
-
-Backend = Annotated[
-    BackendName, typer.Option(help="auto uses a GPU if one works. cuda never uses the CPU.")
-]
 BackendOption = Annotated[
-    settings.BackendName,
-    typer.Option(help="auto uses a GPU if one works. cuda never uses the CPU."),
+    BackendName, typer.Option(help="auto uses a GPU if one works. cuda never uses the CPU.")
 ]
 Workers = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="The number of cores. Default: all.")
