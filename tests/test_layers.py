@@ -9,7 +9,7 @@ import gpufeat
 
 ROOT = Path(gpufeat.__file__).parent
 LAYERS = """cli diagnostics association auditing inspection report study models learn cohort
-    matching extraction run features prepare backends workers io synthetic settings jit_arrays jit
+    matching extraction run features prepare backends workers io synthetic settings jit
     first_run errors wording""".split()  # noqa: SIM905
 
 
