@@ -66,7 +66,8 @@ def read_table(path: str | PathLike[str], columns: list[str] | None = None) -> p
         if is_csv(path):
             table = read_csv(path, _description(path))
         else:
-            table = pq.read_table(path, columns=columns, page_checksum_verification=True)
+            with pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True) as file:
+                table = file.read(columns)
         frame = (table if columns is None else table.select(columns)).to_pandas()
     frame.attrs = {"gpufeat": notes["gpufeat"]} if "gpufeat" in notes else {}
     return frame
