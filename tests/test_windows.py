@@ -1,7 +1,6 @@
 """Faults that only Windows can show. Under `.ci/windows`, temporary files are on another drive."""
 
 import errno
-import shutil
 from pathlib import Path
 
 import pytest
@@ -11,13 +10,14 @@ from gpufeat.errors import GpufeatError
 from gpufeat.io import tables
 from gpufeat.io.saved_masks import saved_stems
 from gpufeat.io.sources import Source
+from tests.image_files import picture, put
 from tests.tables import study
 
 IMAGE = Path(__file__).parent / "stored_values" / "synthetic.png"
 
 
 def test_namesakes_on_two_drives_get_masks_of_their_own(tmp_path):
-    images = [IMAGE, Path(shutil.copy(IMAGE, tmp_path))]
+    images = [IMAGE, put(tmp_path / IMAGE.name, picture())]
     assert len(set(saved_stems([Source.of_file(image) for image in images]))) == 2
     gpufeat.extract(images, features="shape", save_masks=tmp_path / "masks", backend="cpu")
     assert len(list(tmp_path.glob("masks/**/*.png"))) == 2
