@@ -29,36 +29,32 @@ def named_in(
     source: Path, images: pd.DataFrame, details: pd.DataFrame | None = None
 ) -> tuple[pd.Series, list[str]]:
     """For each row of `images`, whether a list names it; and the entries that name no image."""
-    lines = [
-        line for cells in read_cells(source, True).values() for line in cells.to_numpy().ravel()
-    ]
+    sheets = [cells for cells in read_cells(source, whole_lines=True).values() if len(cells)]
     # A list of one column has no separator, though its names may have spaces and commas.
-    marked = [name for name in map(canonical_id, lines) if re.search(r"[,;|]", name)]
-    whole = not any(re.search(r"[,;|\t]", line) for line in lines)
-    whole = whole or not set(marked).isdisjoint(map(canonical_id, images["id"]))
-    sheets = [cells for cells in read_cells(source, whole).values() if len(cells)]
+    split = [line for cells in sheets for line in cells.iloc[:, 0] if re.search(r"[,;|\t]", line)]
+    own = {canonical_id(name) for name in images["id"] if re.search(r"[,;|]", name)}
+    if not (whole := not split or not own.isdisjoint(map(canonical_id, split))):
+        sheets = list(read_cells(source).values())
     if all(len(cells) == 1 and any(map(names_ids, cells.iloc[0])) for cells in sheets):
         return pd.Series(False, images.index), []
     found, cells, unknown = _join(source, images, details, whole)
     for sheet in found:
-        ids = {sheet.id_column, *filter(subject_of, sheet.rows), *filter(names_ids, sheet.rows)}
-        others = [
-            t for n, t in sheet.titles.items() if n not in ids and not _ROW_NUMBERS.fullmatch(n)
-        ]
+        rest = {n: t for n, t in sheet.titles.items() if n != sheet.id_column}
+        others = [t for n, t in rest.items() if not (_is_header(t) or _ROW_NUMBERS.fullmatch(n))]
         if others and list(sheet.titles) not in (_FLAG_COLUMNS, _FLAG_COLUMNS[:3]):
             raise GpufeatError(
                 f"{sheet.name} has further columns ({abridged(others)}), which may say that only "
                 f"some of its rows are meant. Give {option('--drop')} a file that holds nothing "
                 "but the images to leave out."
             )
-        header = sheet.titles[sheet.id_column]
-        strays = [header] if sheet.rows.shape[1] == 1 and header != "column_1" else []
-        unknown += [
-            line
-            for line in [*strays, *sheet.remarks]
-            if not names_ids(line) and not subject_of(line) and line not in unknown
-        ]
+        # A mistyped first entry is taken for the header, and a later one for a remark.
+        lines = [*sheet.remarks] if rest else [*sheet.titles.values(), *sheet.remarks]
+        unknown += [line for line in lines if not _is_header(line) and line != "column_1"]
     return pd.Series(np.isin(np.arange(len(images)), cells.index), images.index), unknown
+
+
+def _is_header(cell: str) -> bool:
+    return bool(names_ids(cell) or subject_of(cell))
 
 
 def read_keyed(

@@ -51,19 +51,18 @@ def with_labels(
 ) -> Cohort:
     """With each file's label, details and links. `target` is a model's, which holds as far as the
     options leave it open. An `outcome` takes the diagnosis's place."""
-    images, options, paths = cohort.images, cohort.options, path_columns(cohort.images)
-    ids = {*images["key"].tolist(), *stems_of(images)}
-    original = images["original"]
+    images, options, original = cohort.images, cohort.options, cohort.images["original"]
     with one_stop():
+        ids = {*images["key"].tolist(), *stems_of(images)}
         read = read_labels(sources, ids, options, outcome, target)
         owner = owners(images, read.sheets, read.rows)
-        paths = paths.drop(columns=read.details.columns, errors="ignore")
+        paths = path_columns(images).drop(columns=read.details.columns, errors="ignore")
         groups, titles = _groups(cohort, read, owner, paths)
     # A file of `gpufeat split` may have been edited, so its labels outrank all others.
-    standing = _of_splits(read) & read.rows["label"].notna()
+    of_splits = read.rows["sheet"].isin([n for n, one in enumerate(read.sheets) if one.is_splits])
+    stands = (of_splits & read.rows["label"].notna())[owner.index]
     image = original[owner].set_axis(owner.index)
-    outranked = image.isin(image[standing[owner.index]]) & ~standing[owner.index]
-    read.rows.loc[owner.index[outranked], "label"] = None
+    read.rows.loc[owner.index[image.isin(image[stands]) & ~stands], "label"] = None
 
     details = joined_details(read.details, owner, images.index)
     own = details.columns.intersection(_OF_THE_FILE)
@@ -71,45 +70,39 @@ def with_labels(
     label, conflict = agreed_labels(read, owner, original)
     known = owner[read.rows["label"][owner.index].notna().to_numpy()]
     stated = joined_details(read.rows[["diagnosis", "sheet"]], known, images.index)
-    images = images.assign(key=own_keys(images))
-    parts, absent = label_links(
-        images.assign(name=cohort.images["key"]), read, groups, owner, options
-    )
-    links = connect([*table_links(cohort.images, images["key"], options), *parts])
+    keys = own_keys(images)
+    links, absent = label_links(images, keys, read, groups, owner, options)
+    # Among copies that disagree, a file has its own label or none.
+    label = label.mask(conflict.isna(), label.groupby(original).transform("first"))
+    if not outcome:
+        options = replace(options, multiclass="classes" in (read.question or ()))
+    files = [*(one.path for one in read.sheets), options.classes and user_path(options.classes)]
     notes = [*cohort.notes, *read.notes]
     if len(absent):
         notes.append(f"The table lacks {counted(absent.nunique(), 'image')} that the labels name.")
     labelled = replace(
         cohort,
         images=images.assign(
+            key=keys,
+            label=label,
             conflict=conflict,
             source=_sources(images, details),
             **shared_by_copies(stated, original),
-            # Among copies that disagree, a file has its own label or none.
-            label=shared_by_copies(label.to_frame("label"), original)["label"].where(
-                conflict.isna(), label
-            ),
         ),
         details=details.join(paths),
         absent=read.details.loc[absent.index].set_axis(absent.to_numpy()),
-        links=links,
-        options=options
-        if outcome
-        else replace(options, multiclass="classes" in (read.question or ())),
+        links=connect([*table_links(images, keys, options), *links]),
+        options=options,
         question=read.question,
         classes=["negative", "positive"] if read.question else [],
         label_columns=read.label_columns,
-        group_columns=[titles[name] for name in groups],
+        group_columns=[titles.get(name, name) for name in groups],
         notes=notes,
-        files=[
-            *cohort.files,
-            *(sheet.path for sheet in read.sheets if sheet.path),
-            *([user_path(options.classes)] if options.classes else []),
-        ],
+        files=[*cohort.files, *filter(None, files)],
     )
 
     named = original.isin(original[owner])
-    clinical = _clinical_photographs(cohort.images, details, read) & ~named
+    clinical = _clinical_photographs(images, details, read) & ~named
     kind = details.reindex(columns=["image type"])["image type"].astype("string").fillna("")
     if {"group", *_OF_THE_FILE} <= set(details):  # a file of `gpufeat split`
         labelled = labelled.dropping(details["dropped"].notna(), details["dropped"])
@@ -146,10 +139,6 @@ def without_labels(cohort: Cohort) -> Cohort:
     )
 
 
-def _of_splits(read: Labels) -> pd.Series:
-    return read.rows["sheet"].isin([n for n, sheet in enumerate(read.sheets) if sheet.is_splits])
-
-
 def _path_titles(paths: pd.DataFrame) -> dict[str, str]:
     """Those of the columns that may name patients."""
     return {
@@ -167,15 +156,10 @@ def _groups(
     first, options = owner[~owner.index.duplicated()], cohort.options
     rows = read.details.join(paths.loc[first].set_axis(first.index))
     inferred = [sheet for sheet in read.sheets if not sheet.is_splits]
-    titles = {
-        name: title
-        for sheet in inferred
-        for name, title in sheet.titles.items()
-        if name != sheet.id_column or subject_of(title)
-    }
-    titles = {
-        n: t for n, t in (titles | _path_titles(paths)).items() if n not in read.label_columns
-    }
+    titles = _path_titles(paths)
+    for sheet in inferred:
+        own = (*read.label_columns, None if subject_of(sheet.id_column) else sheet.id_column)
+        titles |= {name: title for name, title in sheet.titles.items() if name not in own}
     stating = [
         number
         for number, sheet in enumerate(read.sheets)
@@ -192,8 +176,7 @@ def _groups(
             check_filled(sheet, name)
     if len(inferred) < len(read.sheets) and SPLIT_LINK not in map(normalized, options.not_group):
         names.append(SPLIT_LINK)
-    every = {name: title for sheet in read.sheets for name, title in sheet.titles.items()}
-    return rows[list(dict.fromkeys(names))], TITLES | every
+    return rows[list(dict.fromkeys(names))], TITLES | titles
 
 
 def _group_names(

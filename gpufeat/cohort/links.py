@@ -62,6 +62,7 @@ def _pseudonyms(patients: pd.Series) -> pd.Series:
 
 def label_links(
     images: pd.DataFrame,
+    keys: pd.Series,
     labels: Labels,
     columns: pd.DataFrame,
     owner: pd.Series,
@@ -69,17 +70,17 @@ def label_links(
 ) -> tuple[list[pd.DataFrame], pd.Series]:
     """Those of the group `columns`, which have a row for each label row; and the keys of the rows
     that name no image of the table. These take part with a `row` of -1, since one of them can join
-    a lesion to its patient. `images` must have the keys of `own_keys`."""
+    a lesion to its patient."""
     rows, first = labels.rows, owner[~owner.index.duplicated()]
-    distinct = images.drop_duplicates("original")
-    distinct = distinct.assign(key=distinct["name"])
     tables = images["table"][first].set_axis(first.index)
-    archive = archives_of(labels.sheets, rows, distinct, tables).astype(str)
+    archive = archives_of(labels.sheets, rows, images.drop_duplicates("original"), tables).astype(
+        str
+    )
     lacking = rows.drop(first.index)
     absent = lacking["id"].mask(repeats_in_folders(rows), lacking["name"]).astype(object)
     local = ~_text(absent).str.fullmatch(ISIC_ID).astype(bool)
     absent = absent.mask(local, absent.str.cat(archive[absent.index], sep=" of "))
-    row_keys = pd.concat([images["key"][first].set_axis(first.index), absent])
+    row_keys = pd.concat([keys[first].set_axis(first.index), absent])
     parts = [stated_links(absent, -1, "id", lacking["id"], absent)]
     stated = {str(name): link_values(column) for name, column in columns.items()}
     people = [name for name in stated if subject_of(name) != "lesion" and name != SPLIT_LINK]
@@ -113,20 +114,22 @@ def connect(parts: list[pd.DataFrame]) -> pd.DataFrame:
     """Adds `link`, a number for what is shared; `group`, a connected set of keys; and `portable`,
     whether the value means the same in another archive."""
     stated = pd.concat([part for part in parts if len(part)], ignore_index=True)
-    keys = stated["key"].factorize()[0]
+    keys, kinds = (stated[name].factorize()[0] for name in ("key", "kind"))
+    subjects = stated[are_subjects(stated)]
     # A record number names one patient, whatever each archive calls its column.
-    records, subjects = are_record_numbers(stated), are_subjects(stated)
-    values = _text(stated["value"].mask(records, unspaced(stated["value"][records])))
+    records = subjects["value"][are_record_numbers(subjects)]
+    kinds[records.index] = -1
+    values = _text(subjects["value"].mask(subjects.index.isin(records.index), unspaced(records)))
     # One sheet writes P 007 where another writes P7.
-    unpadded = values[subjects].str.replace(r"(\pL) ?0*(\d)", r"\1\2", regex=True)
-    named = stated.assign(
-        kind=stated["kind"].mask(records, ""), value=values.mask(subjects, unpadded)
-    )
+    spelled = values.str.replace(r"([a-z]) 0*(\d)|([a-z])0+(\d)", r"\1\2\3\4", regex=True)
+    named = stated.assign(kind=kinds)
+    named.loc[spelled.index, "value"] = spelled.to_numpy(object)
     link = named.groupby(["kind", "value", "scope"], sort=False).ngroup().to_numpy()
-    local = _are_short_numbers(stated["value"]) & subjects
-    local |= (stated["kind"] == "id") & ~_text(stated["value"]).str.fullmatch(ISIC_ID).astype(bool)
+    names = _text(stated["value"][stated["kind"] == "id"])
+    local = subjects.index[_are_short_numbers(subjects["value"])]
+    local = local.append(names.index[~names.str.fullmatch(ISIC_ID)])
     links = stated.astype({"row": int}).assign(
-        link=link, group=components(keys, link), portable=~local
+        link=link, group=components(keys, link), portable=~stated.index.isin(local)
     )
     repeated = pd.DataFrame({"key": keys, "row": links["row"], "link": link}).duplicated()
     return links[~repeated].reset_index(drop=True)

@@ -14,7 +14,7 @@ TITLES = {"folder": "folder", "name prefix": "name_prefix"}
 
 _DATE = PATTERNS["date"]
 _SHARD = re.compile(r"(?i).*\.(tar(\.\w+)?|t[gbx]z2?|parquet|pq|h5|hdf5)")
-_WORD = r"[^\pL\d]*(?:[0-9a-f-]{16,}|\pL+|\d+)"  # a hash is one word
+_WORD = r"[ [:punct:]]*(?:[0-9a-f-]{16,}|[^ [:punct:]\d]+|\d+)"  # a hash is one word
 _MOST_WORDS = 8
 
 

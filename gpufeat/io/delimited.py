@@ -21,7 +21,7 @@ def decode(data: bytes) -> tuple[str, str]:
     # With a sample of one character, valid UTF-8 wins. Judged as prose, a column of ✓ would not.
     text = from_bytes(data, steps=1, chunk_size=1, threshold=inf, cp_isolation=_ENCODINGS).best()
     if text is None or "\0" in str(text):
-        raise UnicodeError("it is not text")
+        raise UnicodeError("it is not text in Unicode or Windows-1252")
     return str(text), text.encoding
 
 

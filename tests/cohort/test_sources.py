@@ -40,6 +40,17 @@ def test_parquet_files_of_images_are_their_own_labels(tmp_path):
     assert labels_of(shard) == labels_of(shard.parent) == [1, 0, 1, 0]
 
 
+def test_shards_of_one_name_label_their_own_images(tmp_path):
+    files = dict.fromkeys(LABELS["file_name"][:2], b"image")
+    shards = [
+        pack(tmp_path / part / "data.parquet", files, columns={"label": labels})
+        for part, labels in (("train", [0, 1]), ("test", [1, 0]))
+    ]
+    table = table_with_ids(IDS[:2] * 2)
+    table["path"] = [f"{shard}/{name}" for shard in shards for name in files]
+    assert list(load_dataset(table, shards)[1]) == [0, 1, 1, 0]
+
+
 def test_ground_truth_by_lesion_labels_its_dermoscopic_images(tmp_path):
     truth, metadata = tmp_path / "Set_GroundTruth.csv", tmp_path / "Set_Metadata.csv"
     truth.write_text("lesion_id,MEL,NV,SCCKA\nIL_2,0,0,1\nIL_1,1,0,0\nIL_3,0,1,0\nIL_9,1,0,0\n")

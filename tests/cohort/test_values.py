@@ -117,6 +117,16 @@ def test_an_unlisted_header_is_a_question_unless_it_is_the_only_one():
     }
 
 
+def test_redcaps_checkboxes_are_ticks_and_another_diagnosis_is_never_called_melanoma():
+    boxes = {"Nevus": either("Unchecked", "Checked"), "Melanoma": either("Checked", "Unchecked")}
+    columns = {f"Final diagnosis (choice={name})": ticks for name, ticks in boxes.items()}
+    assert labels(columns) == list(MELANOMAS)
+    cohort = read({"diagnosis_bcc": either(1, 0)}, label_column="diagnosis_bcc")
+    assert cohort.question == {"column": "diagnosis_bcc", "positive": ["yes"]}
+    codes = {"morphology": either("8743/3", "8090/3"), "site": "C44.5"}
+    assert read(codes, label_column="morphology").question == MELANOMA
+
+
 def test_a_plain_file_needs_no_option():
     columns = {
         "Patient ID": PATIENTS + 100,
@@ -214,6 +224,17 @@ def test_other_recurring_values_are_asked_about_while_no_patient_is_known(values
     assert read(columns, group="Akte").counts()["groups"] == len(set(values))
     assert read(columns, not_group="Akte").counts()["groups"] == 120
     assert suggested(columns | {"patient": ROWS // 3}) == {}
+
+
+def test_a_patient_word_outweighs_a_listed_attribute_unless_the_values_are_small_numbers():
+    assert suggested(DX | {"Patient (source)": [f"K{n}" for n in PATIENTS]}) != {}
+    assert suggested(DX | {"Patient age": 20 + PATIENTS}) == {}
+
+
+def test_of_two_unlisted_columns_of_diagnoses_the_later_is_suggested():
+    guess = np.where(ROWS % 3, "nevus", "melanoma")
+    columns = {"Vermutung": guess, "Urteil": either("melanoma", "nevus")}
+    assert suggested(columns) == {"label_column": "Urteil"}
 
 
 def test_the_suggested_groups_do_not_cut_across_each_other():

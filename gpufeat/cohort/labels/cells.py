@@ -39,7 +39,7 @@ def reading(path: object) -> Iterator[None]:
         raise
     except Exception as error:
         cause = "a quotation mark is out of place" if isinstance(error, csv.Error) else error
-        raise GpufeatError(f"Cannot read {path}: {cause}. Use CSV (UTF-8) or xlsx.") from error
+        raise GpufeatError(f"Cannot read {path}: {cause}. Save it as CSV (UTF-8).") from error
 
 
 def read_cells(source: Path | pd.DataFrame, whole_lines: bool = False) -> dict[str, pd.DataFrame]:
@@ -71,7 +71,8 @@ def read_records(path: Path) -> pd.DataFrame | None:
     """A Parquet, JSON or JSON Lines file. None for any other."""
     if path.suffix.lower() in Parquet.endings:
         if (beside_images := label_columns(path)) is not None:
-            return beside_images
+            place = f"{path.absolute().parent.name}/{path.name}/"  # shards may share their names
+            return beside_images.assign(image=[place + name for name in beside_images["image"]])
         flat = (one for one in pq.read_schema(path) if not one.type.num_fields)
         return pd.read_parquet(path, columns=[f.name for f in flat if "binary" not in str(f.type)])
     if path.suffix.lower() not in (".json", ".jsonl", ".ndjson"):

@@ -39,7 +39,10 @@ def is_attribute(title: str, column: pd.Series) -> bool:
         return False
     known = column.head(200).map(lambda v: terms.names_a_diagnosis(v) or has_image_extension(v))
     measured = _mostly(column, rf"{PATTERNS['date']}(\D.*)?|{PATTERNS['measurement']}")
-    return has_word("attribute", title) or measured or known.sum() >= 0.7 * len(known)
+    # `Patient age` holds small numbers, and `Patient and visit` does not.
+    personal = "patient" in map(subject_of, normalized(title).split())
+    listed = has_word("attribute", title) and (not personal or _mostly(column, r"\d{1,3}(\.0)?"))
+    return listed or measured or known.sum() >= 0.7 * len(known)
 
 
 def _is_listed(title: str, column: pd.Series) -> bool:
@@ -100,7 +103,9 @@ def _ask_about(columns: dict[str, pd.Series], titles: Mapping[str, str]) -> list
 
     def promise(name: str) -> tuple[bool, bool, int, int]:
         column, size = columns[name], columns[name].nunique()
-        like_ids = size > len(column) / 8 or _mostly(column, r".*\d.*|[A-Z]\S+ [A-Z].*")
+        like_ids = size > len(column) / 8 or _mostly(
+            column, r".*\d.*|[A-Z]\S+ [A-Z].*|([A-Z]\.?){2,3}"
+        )
         in_runs = (column == column.shift()).sum() / (len(column) - size)
         return like_ids, has_id_word(titles[name]) or _says_patient(column), round(in_runs), size
 

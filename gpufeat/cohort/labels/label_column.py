@@ -72,16 +72,12 @@ def _free_columns(sheet: Sheet) -> list[str]:
 def diagnosis_columns(sheet: Sheet) -> list[str]:
     """Those whose header or values say that they could be the label."""
 
-    def could_be(name: str, values: pd.Series) -> bool:
-        ticks = terms.mentions_a_diagnosis(name) and is_yes_or_no(values.unique())
-        return (
-            ticks
-            or _of_laboratory(name)
-            or _is_headed(sheet.titles[name])
-            or holds_diagnoses(values)
-        )
+    def could_be(name: str) -> bool:
+        title, values = sheet.titles[name], spelled_out(sheet, name)
+        ticks = terms.mentions_a_diagnosis(title) and is_yes_or_no(values.unique())
+        return ticks or _of_laboratory(title) or _is_headed(title) or holds_diagnoses(values)
 
-    return [name for name in _free_columns(sheet) if could_be(name, spelled_out(sheet, name))]
+    return list(filter(could_be, _free_columns(sheet)))
 
 
 def _of_laboratory(name: str) -> bool:
@@ -98,7 +94,7 @@ def read_column(sheet: Sheet, name: str, rules: Rules) -> Reading:
         rules = Rules(multiclass=rules.multiclass)  # its 1 is positive in any case
     if name == layout_of(sheet).get("label") == "diagnosis 2" and not rules.multiclass:
         return read_hierarchy(sheet, rules)
-    ticks = _read_ticks(sheet, rules) if meaning(name) is Meaning.MELANOMA else None
+    ticks = _read_ticks(sheet, rules) if terms.mentions_melanoma(name) else None
     return ticks if ticks and name in ticks.columns else rules.column(sheet, name)
 
 
@@ -146,22 +142,24 @@ def _disagreement(sheet: Sheet, best: Reading, other: Reading, multiclass: bool)
 def _promise(sheet: Sheet, reading: Reading) -> tuple[int, int, int]:
     """Ranks the suggestions, and decides nothing. Of equals, the finer and later one is likelier to
     be the result, and not the first impression."""
-    name, values, positive = reading.columns[0], reading.values, reading.meanings(1)
+    values, positive, place = reading.values, reading.meanings(1), reading.columns[0]
+    name = terms.bare_header(sheet.titles[place])
     is_vague = is_yes_or_no(values.unique()) and name.isalpha()  # as if only to say it was done
     points = 20 * (name.split()[1:][-1:] == sheet.id_column.split()[1:][-1:] != [])  # as in Image 2
     points += 10 * (_of_laboratory(name) and not is_vague) - 4 * has_word("provisional", name)
     points += 3 * holds_diagnoses(values) + 4 * (Meaning.MELANOMA in positive) + 2 * bool(positive)
     points += 2 * has_word("result", name) + (values.nunique() <= 20) - has_word("attribute", name)
-    return points, values.nunique() * holds_diagnoses(values), list(sheet.rows).index(name)
+    return points, values.nunique() * holds_diagnoses(values), list(sheet.rows).index(place)
 
 
 def _read_ticks(sheet: Sheet, rules: Rules) -> Reading | None:
     """Columns of ticks that are named for diagnoses, as one column of those names. Others join
     them if they tick only the rows that those leave. None if a row has two of their ticks."""
     cells = {n: sheet.rows[n] for n in _free_columns(sheet) if is_yes_or_no(sheet.rows[n].unique())}
-    melanoma = [name for name in cells if meaning(name) is Meaning.MELANOMA]
-    names = [n for n in cells if n not in melanoma and (terms.names_a_diagnosis(n) or n == "unk")]
-    names = [*melanoma, *names] or list(cells)
+    bare = {name: terms.bare_header(sheet.titles[name]) for name in cells}
+    melanoma = [name for name in cells if meaning(bare[name]) is Meaning.MELANOMA]
+    names = [name for name in cells if terms.names_a_diagnosis(bare[name]) or name == "unk"]
+    names = list(dict.fromkeys(melanoma + names)) or list(cells)
     said = pd.DataFrame({name: map_distinct(column, meaning) for name, column in cells.items()})
     ticks = (said[names] == Meaning.YES).sum(axis=1)
     if len(names) < 2 or not (melanoma or rules.multiclass) or ticks.max() > 1:
@@ -169,7 +167,8 @@ def _read_ticks(sheet: Sheet, rules: Rules) -> Reading | None:
     names += [n for n in cells if n not in names and ticks[said[n] == Meaning.YES].max() == 0]
     # ISIC 2017 leaves its nevi unticked; a file with a column for unknowns ticks all it knows.
     ruled_out = (said[melanoma or names] == Meaning.NO).all(axis=1) & ("unk" not in names)
-    titles = [*map(sheet.titles.get, names), "other" if rules.multiclass else "not melanoma", ""]
+    titles = [sheet.titles[name] if bare[name] == name else bare[name] for name in names]
+    titles += ["other" if rules.multiclass else "not melanoma", ""]
     first = np.c_[said[names] == Meaning.YES, ruled_out, np.ones(len(said), bool)].argmax(axis=1)
     if is_yes_or_no(rules.positive) and Meaning.NO not in map(meaning, rules.positive):
         rules = replace(rules, positive=())

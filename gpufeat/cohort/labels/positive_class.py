@@ -55,7 +55,7 @@ def target_of(sheet: Sheet, one: Reading, options: LabelOptions, model: Target |
     if model and found["column"]:  # in the model's own column, other codes are another question
         recoded = answers and not terms.is_yes_or_no(model["positive"])
         return model if recoded or terms.normalized(model["column"] or "") != name else found
-    bare = not asked and not any(map(terms.mentions_melanoma, [name, *values]))
+    bare = not asked and Meaning.MELANOMA not in {*one.meanings(1), meaning(name)}
     return _checked(sheet, one) if found == MELANOMA and bare else found
 
 
@@ -77,7 +77,8 @@ def _of_answers(sheet: Sheet, one: Reading, options: LabelOptions, model: Target
         )
     if Meaning.NO in one.meanings(1):
         return MELANOMA if benign else {"column": title, "positive": ["no"]}
-    if cancer or (heads_any_label(header) and not model):
+    other = terms.mentions_a_diagnosis(header) and not terms.mentions_melanoma(header)
+    if cancer or (heads_any_label(header) and not model and not other):
         return MELANOMA
     return from_words(usual_name(header) if names_a_diagnosis(header) else f"{title} is yes")
 

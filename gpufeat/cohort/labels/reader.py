@@ -19,7 +19,6 @@ from gpufeat.cohort.labels.sources import read_sheets
 from gpufeat.cohort.labels.values import OPEN, Rules
 from gpufeat.cohort.labels.vocabulary import names_a_diagnosis, normalized, usual_name
 from gpufeat.cohort.questions import ask
-from gpufeat.cohort.subsets import find_column as find_column
 from gpufeat.cohort.target import Target, classes_target, common_target, is_default
 from gpufeat.wording import tallied
 

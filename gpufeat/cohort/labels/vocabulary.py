@@ -12,6 +12,7 @@ from pathlib import Path
 DICOM_PATIENT = "PatientID"
 FINGERPRINT = "fingerprint"
 TICKS, CROSSES = "✓✔☑✅√🗸", "✗✘✕✖☐❌"
+_WORD = re.compile(r"[^\W_]+|\?")
 _SIGN = rf"[<>≤≥{TICKS}{CROSSES}]|\+(?!\d)|(?<=\w)-(?![\w-])|(?<=\w )-$"
 
 
@@ -31,12 +32,12 @@ CANCERS = Meaning.MELANOMA, Meaning.OTHER_CANCER, Meaning.MALIGNANT
 
 def normalized(text: str) -> str:
     """A name or value without its letter case, punctuation or needless decimals."""
-    if text.isascii() and text.isalnum() and not text[0].isdigit():
-        return text.lower()
+    if text.isascii() and text[:1].isalpha():  # as most ids are, so this is kept quick
+        return text.lower() if text.isalnum() else " ".join(_WORD.findall(text.lower()))
     text = unicodedata.normalize("NFKC", text).strip().casefold()
     if re.fullmatch(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]\d\d)?", text):
         return f"{Decimal(text.replace(',', '.')).normalize():f}"
-    return " ".join(re.findall(r"[^\W_]+|\?", text))
+    return " ".join(_WORD.findall(text))
 
 
 def normalized_value(text: str) -> str:
@@ -86,7 +87,7 @@ def _words(title: str) -> str:
 
 def bare_header(title: str) -> str:
     """In plain form, without `is` or `true`, a remark such as `(yes/no)`, or a repeat's number."""
-    return re.sub(r"^(is|true) | true$", "", _words(re.sub(r"\(.*[/=:].*\)|\?| #\d+$", "", title)))
+    return re.sub(r"^(is|true) | true$", "", _words(re.sub(PATTERNS["remark"], "", title)))
 
 
 def has_word(kind: str, text: str) -> bool:
