@@ -20,7 +20,7 @@ def test_namesakes_on_two_drives_get_masks_of_their_own(tmp_path):
     images = [IMAGE, put(tmp_path / IMAGE.name, picture())]
     assert len(set(saved_stems([Source.of_file(image) for image in images]))) == 2
     gpufeat.extract(images, features="shape", save_masks=tmp_path / "masks", backend="cpu")
-    assert len(list(tmp_path.glob("masks/**/*.png"))) == 2
+    assert len(list(tmp_path.glob("masks/**/*_segmentation.png"))) == 2
 
 
 def test_a_csv_table_that_fails_midway_leaves_no_file(tmp_path, monkeypatch):
