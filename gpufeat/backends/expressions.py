@@ -49,7 +49,7 @@ class Expression(NDArrayOperatorsMixin):
     def astype(self, dtype: Any) -> "Expression":
         return Expression(dtype, "{0}", self)
 
-    def __array_ufunc__(self, function: Any, _method: Any, *operands: Any) -> "Expression":  # type: ignore[override]
+    def __array_ufunc__(self, function: Any, _method: Any, *operands: Any) -> "Expression":
         return self.__array_function__(function, (), operands, {})
 
     def __array_function__(self, function: Any, _: Any, operands: Any, __: Any) -> "Expression":

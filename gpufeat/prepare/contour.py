@@ -23,7 +23,7 @@ _SIDES_PER_PASS = 16  # a speck is smoothed less, or it would shrink to a point
 def is_set(plane: Plane, x: int, y: int) -> bool:
     row, word = np.uint64(y), np.uint64(x >> 5)
     inside = row < np.uint64(plane.shape[0]) and word < np.uint64(plane.shape[1])
-    return inside and (plane[row, word] >> (x & 31)) & 1 == 1
+    return bool(inside and (plane[row, word] >> (x & 31)) & 1)
 
 
 @compiled

@@ -31,8 +31,8 @@ class CudaBackend(Filters, Counters, ThumbnailOps):
         lanes = min(max(room // MAX_BATCH_PIXELS, MIN_LANES), MAX_LANES)
         self.lanes: int | None = lanes
         self.batch_pixels = min(room // lanes, MAX_BATCH_PIXELS)
-        device.budget.limit = lanes * LANE_PINNED_BYTES
-        device.file_budget.limit = BUDGET_BYTES - device.budget.limit
+        device.file_budget.limit = (MAX_LANES - lanes) * LANE_PINNED_BYTES
+        device.budget.limit = BUDGET_BYTES - device.file_budget.limit
 
     def lane(self) -> AbstractContextManager[Any]:
         return self.device.lane()

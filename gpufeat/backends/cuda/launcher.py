@@ -85,7 +85,7 @@ class Launcher:
         return out
 
     def send(self, target: Array, host: NDArray[np.uint8]) -> None:
-        """Copy bytes from `pinned` memory, through the lane's buffers if the budget was spent."""
+        """Copy bytes of files to the device, through the lane's buffers if they are not pinned."""
         if is_pinned(host):
             self.device.send(target, host)
             return

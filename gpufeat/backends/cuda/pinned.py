@@ -14,7 +14,7 @@ _LEAST_BLOCK = 512
 
 
 def is_pinned(host: NDArray[Any]) -> bool:
-    """Of a budget's array or a view of one. NumPy owns only the memory of the pageable ones."""
+    """Whether a budget's array, or a view of it, is pinned. NumPy owns only pageable memory."""
     owner = host.base if isinstance(host.base, np.ndarray) else host
     return not owner.flags.owndata
 

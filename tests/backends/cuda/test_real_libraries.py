@@ -51,7 +51,7 @@ def test_files_give_the_cpus_table(extract):
     assert "cuda (" in said and "discarded" not in said
 
 
-@pytest.mark.parametrize("lane_bytes", [2**27, 2**30 // 3], ids=["files pinned", "files staged"])
+@pytest.mark.parametrize("lane_bytes", [2**27, 0], ids=["files pinned", "files staged"])
 def test_no_copy_is_pageable(extract, card, monkeypatch, lane_bytes):
     monkeypatch.setattr("gpufeat.backends.cuda.backend.LANE_PINNED_BYTES", lane_bytes)
     before = card.pageable_copies
