@@ -127,6 +127,10 @@ def test_redcaps_checkboxes_are_ticks_and_another_diagnosis_is_never_called_mela
     assert read(codes, label_column="morphology").question == MELANOMA
 
 
+def test_a_column_that_only_overturns_melanomas_disagrees():
+    assert "label_column" in suggested(DX | {"Revised": np.where(ROWS % 16 == 1, "nevus", "")})
+
+
 def test_a_plain_file_needs_no_option():
     columns = {
         "Patient ID": PATIENTS + 100,

@@ -38,21 +38,18 @@ def read_named(sheets: dict[int, Sheet], title: str, rules: Rules) -> dict[int, 
     """A file of other images may have another header, if it has only one column of diagnoses."""
     name = terms.normalized(title)
     read = {n: read_column(one, name, rules) for n, one in sheets.items() if name in one.rows}
-    having, diagnoses = (
-        [sheets[n] for n in read],
-        any(holds_diagnoses(r.values) for r in read.values()),
-    )
+    having = [sheets[number] for number in read]
+    diagnoses = any(holds_diagnoses(one.values) for one in read.values())
     for number, sheet in sheets.items():
         if _is_apart(sheet, having):
             if not diagnoses or len(others := diagnosis_columns(sheet)) != 1:
-                raise no_such_column([sheet] if read else sheets.values(), repr(title))
+                lacking = [sheet] if read else list(sheets.values())
+                raise no_such_column(lacking, repr(title), "--label-column")
             read[number] = rules.column(sheet, others[0])
     return read
 
 
-def no_such_column(
-    sheets: Iterable[Sheet], name: str, flag: str = "--label-column"
-) -> GpufeatError:
+def no_such_column(sheets: Iterable[Sheet], name: str, flag: str) -> GpufeatError:
     known = " ".join(f"The columns of {one.name} are {one.list_columns()}." for one in sheets)
     return GpufeatError(f"There is no column {name} for {option(flag)}. {known}")
 
@@ -120,10 +117,11 @@ def _find_label(sheet: Sheet, rules: Rules) -> tuple[Reading, str | None]:
 
 
 def _can_answer(reading: Reading, rules: Rules) -> bool:
-    """Whether the column may have a positive value, or else has kinds that could be classes."""
+    """Whether the column speaks of the positive class, or else has kinds that could be classes."""
     if rules.multiclass:
         return holds_diagnoses(reading.values) and Meaning.MALIGNANT not in reading.meanings(0)
-    return bool(reading.labels.isin([1, OPEN]).any())
+    of_cancer = all(meaning(value) in terms.CANCERS for value in rules.positive)
+    return reading.labels.isin([1, OPEN]).any() or (of_cancer and holds_diagnoses(reading.values))
 
 
 def _disagreement(sheet: Sheet, best: Reading, other: Reading, multiclass: bool) -> str | None:

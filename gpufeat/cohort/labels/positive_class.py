@@ -24,9 +24,8 @@ def target_of(sheet: Sheet, one: Reading, options: LabelOptions, model: Target |
     """`model` is the positive class of a model that looks for something else than melanoma. The
     labels' own codes are taken to stand for it, but their diagnoses speak for themselves."""
     name, values = one.columns[0], one.values.unique()
-    asked = list(
-        map(terms.spelled_in_full, options.positive or (model["positive"] if model else ()))
-    )
+    stated = options.positive or (model["positive"] if model else ())
+    asked = list(map(terms.spelled_in_full, stated))
     wanted, diagnoses = from_words(" or ".join(asked)), all(map(names_a_diagnosis, asked))
     if sheet.is_splits and name == "label":  # it records what its 1 means, unless that is melanoma
         found = from_words(max(sheet.rows.get(SPLITS_TARGET, [""])) or "melanoma")

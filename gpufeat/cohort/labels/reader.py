@@ -106,5 +106,5 @@ def _rules(
     if own and not options.positive and not multiclass:
         rules = replace(rules, positive=tuple(own["positive"]), of_model=True)
     codes = [value for value in model.get("positive", ()) if not names_a_diagnosis(value)]
-    names = map(normalized, [model["column"] or "", *codes, *model.get("values", ())])
+    names = map(normalized, [model["column"] or "", *codes])
     return rules, options.label_column or next((name for name in names if name in details), None)
