@@ -76,7 +76,7 @@ def with_labels(
     label = label.mask(conflict.isna(), label.groupby(original).transform("first"))
     if not outcome:
         options = replace(options, multiclass="classes" in (read.question or ()))
-    files = [*(one.path for one in read.sheets), options.classes and user_path(options.classes)]
+    files = [user_path(one) for one in (*(s.path for s in read.sheets), options.classes) if one]
     notes = [*cohort.notes, *read.notes]
     if len(absent):
         notes.append(f"The table lacks {counted(absent.nunique(), 'image')} that the labels name.")
@@ -98,7 +98,7 @@ def with_labels(
         label_columns=read.label_columns,
         group_columns=[titles.get(name, name) for name in groups],
         notes=notes,
-        files=[*cohort.files, *filter(None, files)],
+        files=[*cohort.files, *files],
     )
 
     named = original.isin(original[owner])
