@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufeat.backends.expressions import lazy
 from gpufeat.backends.interface import SECTORS
 from gpufeat.backends.planes import Planes
 from gpufeat.features.family import Family
@@ -50,7 +51,7 @@ def structure_maps(
             cv2.warpAffine(small.astype(np.float32), matrix, size, borderMode=cv2.BORDER_REPLICATE)
         )
 
-    counted = stretched(found.zones.holding(found.zones.data < PARTS * SECTORS)) / ONE
+    counted = stretched(found.planes(lazy(found.zones.data) < PARTS * SECTORS)) / ONE
     return {
         name: [
             StructureMap(each.name, each.title, colour, stretched(each.find(found)) * counted)
