@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+from functools import cache
 from io import TextIOWrapper
 from itertools import pairwise
 from typing import Annotated, Any
@@ -38,9 +39,14 @@ _INTERRUPTED = 130
 _COMPILING = "Compiling for this machine. Only the first run waits for it, for up to half a minute."
 
 
+@cache  # once, although the demo runs commands within its own
+def _say_compiling() -> None:
+    echo(_COMPILING, err=True)
+
+
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
-        with command_line(), on_first_compilation(lambda: echo(_COMPILING, err=True)):
+        with command_line(), on_first_compilation(_say_compiling):
             try:
                 return super().invoke(ctx)
             except OpenQuestions as stop:

@@ -35,6 +35,7 @@ def read(cells, order=(), **options):
         (["Clark IV", "Clark II", "clark V"], [2, 1, 3]),
         (["grade 10", "Grade 2", "grade 3"], [3, 1, 2]),
         (["++", "-", "+", "+++"], [3, 1, 2, 4]),
+        (["nv"] * 14 + ["mel", "bkl", "df"], [1] * 14 + [2, 1, 1]),
         (["nv", "mel", "bcc", "Melanoma", "unknown"], [1, 2, 1, 2]),
     ],
 )
