@@ -14,7 +14,6 @@ from gpufeat.features import MEANINGS
 from gpufeat.inspection.reloading import reloaded
 from gpufeat.inspection.sheet import outlined
 from gpufeat.learn.contributions import family_of
-from gpufeat.models.model import NOTICE
 from gpufeat.report.pages import render
 from gpufeat.report.thumbnails import as_thumbnail, thumbnail
 from gpufeat.run.engine import Engine
@@ -39,7 +38,7 @@ def write_page(result: Associations, path: Path) -> None:
     charts["effects"] = effects_chart(rows)
     page = render(
         "associations.html",
-        {"result": result, "notice": NOTICE, "version": __version__, "charts": charts},
+        {"result": result, "version": __version__, "charts": charts},
         families=rows.groupby("family", sort=False)["found"],
         leading=rows.loc[leading].to_dict("records"),
         examples={name: _examples(result, name) for name in leading},

@@ -48,15 +48,14 @@ def predict(
     """Score images, or a table of features, with a model. For research, not for diagnosis."""
     from gpufeat.io.outputs import check_file
     from gpufeat.io.tables import is_csv, write_table
-    from gpufeat.models.inputs import table_of
+    from gpufeat.models.answers import answers_of
     from gpufeat.models.model import load_model
 
     is_csv(output)  # a wrong name is said before the work
     check_file(output, overwrite, [model, *inputs, *(extra or ())])
     loaded = load_model(model)
     with progress_bar("Extracting") as progress:
-        table, _ = table_of(loaded, inputs, masks, extra or (), backend, workers, progress=progress)
-    answers = loaded.answers(table, extra or ())
+        answers = answers_of(loaded, inputs, masks, extra or (), backend, workers, None, progress)
     write_table(answers.rows, output)
     finish(loaded, answers.rows, answers.advice, f"The scores are in {output}.")
 

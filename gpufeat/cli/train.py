@@ -61,9 +61,7 @@ def train(
 
     check_file(output, overwrite, [*tables, *labels, *map(Path, extra or ())])
     options = LabelOptions(**label_options)
-    study = read_study(
-        tables, labels, options, extra=extra or (), outcome=outcome, order=order, patients=patients
-    )
+    study = read_study(tables, labels, options, extra or (), outcome, order, patients)
     cohort = study.cohort
     print_lines(cohort.summary())
     check_file(output, overwrite, cohort.files)  # some were found beside the labels

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -17,8 +18,8 @@ from gpufeat.io.paths import user_path
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import write_table
 from gpufeat.learn.contributions import Explainer
-from gpufeat.models.inputs import table_of
-from gpufeat.models.model import Answers, Model, ModelOrPath, as_model
+from gpufeat.models.answers import Answers, answers_of
+from gpufeat.models.model import Model, ModelOrPath, as_model
 from gpufeat.run.arguments import Images
 from gpufeat.run.engine import worker_count
 from gpufeat.run.extract import Progress
@@ -102,14 +103,13 @@ def explain(
         check_folder(folder, FILES, overwrite, read)
     model = as_model(model)
     model.require_classes("explain")
-    table, items = table_of(model, inputs, masks, extra, backend, workers, progress=progress)
-    answers = model.answers(table, extra)
+    answers = answers_of(model, inputs, masks, extra, backend, workers, progress=progress)
     shares = _shares(model, answers, workers, progress)
     contributions = _long_format(shares, answers.rows, bool(model.classes))
     if folder:
-        page = explanation_page(model, answers, shares, items)
-        read += [table] if isinstance(table, Path) else []
-        read += [Path(file.file) for item in items for file in item if isinstance(file, Source)]
+        page = explanation_page(model, answers, shares)
+        read += [answers.source] if isinstance(answers.source, Path) else []
+        read += [Path(one.file) for one in chain(*answers.items) if isinstance(one, Source)]
         with atomic.replacing_folder(folder, FILES, read) as draft:
             (draft / FILES[0]).write_text(page, encoding="utf-8", errors="backslashreplace")
             write_table(contributions, draft / FILES[1])

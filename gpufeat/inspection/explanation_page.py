@@ -9,7 +9,6 @@ import pandas as pd
 
 from gpufeat.cohort.flags import DOUBTFUL
 from gpufeat.cohort.target import in_words
-from gpufeat.features import MEANINGS
 from gpufeat.features.palette import PALETTE_COLOURS
 from gpufeat.inspection.explanation_pictures import Picture, lesion_picture, measurement_picture
 from gpufeat.inspection.explanation_reasons import SLIGHT, Measurement, Reason, Reasons, is_cut_off
@@ -19,10 +18,10 @@ from gpufeat.inspection.named_structures import NAMES, named_structures
 from gpufeat.inspection.reloading import reloaded
 from gpufeat.learn.decision_functions import sigmoid
 from gpufeat.learn.population import share_below
-from gpufeat.models.model import NOTICE, Answers, Model
+from gpufeat.models.answers import Answers
+from gpufeat.models.model import Model
 from gpufeat.report.pages import render
 from gpufeat.run.engine import Engine
-from gpufeat.run.rows import Item
 
 MOST_CARDS = 50
 _FULL_BAR = 1.0  # at least, in log odds: a trifle must not look large
@@ -31,23 +30,20 @@ _USUAL_SKIN = 70, 12, 10  # in Lab, for a table that does not say
 _BALANCED_SKIN = 76, 0, 0
 
 
-def explanation_page(
-    model: Model, answers: Answers, shares: pd.DataFrame, items: list[Item]
-) -> str:
+def explanation_page(model: Model, answers: Answers, shares: pd.DataFrame) -> str:
     """Of many images it shows those with the highest scores. `shares` is indexed by row number."""
     rows, reasons, cards = answers.rows.reset_index(drop=True), Reasons(model), []
     engine = Engine(model.settings, "cpu")  # a GPU's few pictures would each need checking
     for number in shares.sum(axis=1).nlargest(MOST_CARDS).index:
         answer, row, values = rows.loc[number], answers.table.iloc[number], answers.values[number]
         asked = model.classes_asked(rows.loc[[number]])[0]
-        sample = reloaded(row, model.settings, items[number] if items else None)
+        sample = reloaded(row, model.settings, answers.items[number] if answers.items else None)
         seen = inspect_sample(engine, sample) if sample else None
         own = reasons.of(row, values, asked, bool(model.classes or answer["predicted"]))
         cards.append(Card(model, answer, row, values, asked, shares.loc[number], own, seen))
     return render(
         "explanation.html",
-        {"aspects": ASPECTS, "regions": REGIONS, "meanings": MEANINGS},
-        notice=NOTICE,
+        {"aspects": ASPECTS, "regions": REGIONS},
         slight=SLIGHT,
         doubtful=DOUBTFUL,
         is_cut_off=is_cut_off,

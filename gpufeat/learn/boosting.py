@@ -105,10 +105,8 @@ def _best_cut(
         low, high = _gather(columns[order[turn]], rows, cells)
         if low == high:
             continue
-        varied, cut = (
-            True,
-            np.uint16(low + draws[turn % len(draws), 1] * (high - low)),
-        )
+        varied = True
+        cut = np.uint16(low + draws[turn % len(draws), 1] * (high - low))
         left_rows = left_weight = left_sum = 0
         for n in range(len(rows)):
             goes_left = -int(cells[n] <= cut)  # all bits set

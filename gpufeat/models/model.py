@@ -3,14 +3,13 @@
 import warnings
 from dataclasses import dataclass, fields
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.refusals import refusals
-from gpufeat.cohort.tables import Table, Tables, open_table, require_same
+from gpufeat.cohort.tables import Table, Tables, require_same
 from gpufeat.cohort.target import Target, in_words
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.paths import user_path
@@ -18,9 +17,8 @@ from gpufeat.learn.decision_functions import Predictor, by_class
 from gpufeat.learn.figures import as_html
 from gpufeat.learn.population import Population
 from gpufeat.models import NOTICE
-from gpufeat.models.answers import Answers, answer_rows
-from gpufeat.models.inputs import table_of
-from gpufeat.models.model_file import read_model_file, write_model_file
+from gpufeat.models.answers import answers_of
+from gpufeat.models.model_file import reading_model_file, write_model_file
 from gpufeat.models.traces import Traces
 from gpufeat.models.upgrades import upgraded
 from gpufeat.settings import BackendName, Settings
@@ -185,25 +183,10 @@ class Model:
                       id status
         0  synthetic_003     ok
         """
-        table, _ = table_of(self, inputs, masks, extra, backend, workers, client, progress)
-        answers = self.answers(table, extra)
+        answers = answers_of(self, inputs, masks, extra, backend, workers, client, progress)
         if answers.advice:
             warnings.warn(answers.advice, stacklevel=2)
         return answers.rows
-
-    def answers(self, source: Path | pd.DataFrame, extra: Tables) -> Answers:
-        table, description = open_table(source)
-        further = table[[]]
-        if self.extra:
-            from gpufeat.cohort.extra import read_inputs  # the label reader is slow to import
-
-            further = read_inputs(self.extra, table, extra)
-        values = self.values(table, description.settings, further)
-        scores, refused = self.predictor(values), self.why_refused(values, table)
-        rows = answer_rows(self, table, scores, refused)
-        if self.extra:
-            rows["blank_input"] = further.isna().any(axis=1)
-        return Answers(rows, table, values, self.advice(values[rows["status"] == "ok"]))
 
     def why_refused(self, values: np.ndarray, table: pd.DataFrame) -> np.ndarray:
         """For each row, why it gets no score, or an empty text. `table` has the same rows, with
@@ -269,7 +252,12 @@ def load_model(path: str | PathLike[str]) -> Model:
     >>> gpufeat.load_model("model.gpufeat").about["counts"]["images"]
     120
     """
-    return read_model_file(path, _from_fields)
+    with reading_model_file(path) as stored:
+        stored = upgraded(stored)
+        model = Model(**{each.name: stored[each.name] for each in fields(Model)})
+        if not np.isfinite(model.predictor(model.training.at(np.array(0.5)))).all():
+            raise ValueError("its scores are not numbers")
+    return model
 
 
 ModelOrPath = Model | str | PathLike[str]
@@ -277,11 +265,3 @@ ModelOrPath = Model | str | PathLike[str]
 
 def as_model(given: ModelOrPath) -> Model:
     return given if isinstance(given, Model) else load_model(given)
-
-
-def _from_fields(stored: dict[str, Any]) -> Model:
-    stored = upgraded(stored)
-    model = Model(**{each.name: stored[each.name] for each in fields(Model)})
-    if not np.isfinite(model.predictor(model.training.at(np.array(0.5)))).all():
-        raise ValueError("its scores are not numbers")
-    return model

@@ -3,11 +3,12 @@
 import io
 import json
 import zipfile
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import is_dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -20,23 +21,12 @@ from gpufeat.learn.scaling import Scaling
 from gpufeat.models.format1_trees import read_trees
 from gpufeat.models.traces import Traces
 
-T = TypeVar("T")
-
 FORMAT = 4
 MAX_BYTES = 2**30  # unpacked
 
 _KIND = "gpufeat model"
-_PARTS = {
-    part.__name__: part
-    for part in (
-        Predictor,
-        OutcomePredictor,
-        Scaling,
-        Population,
-        Traces,
-        *get_args(DecisionFunction),
-    )
-}
+_SHARED_PARTS = Predictor, OutcomePredictor, Scaling, Population, Traces
+_PARTS = {part.__name__: part for part in (*_SHARED_PARTS, *get_args(DecisionFunction))}
 
 
 def write_model_file(fields: dict[str, Any], path: Path) -> None:
@@ -66,14 +56,15 @@ def is_model_file(given: object) -> bool:
         return "model.json" in archive.namelist()
 
 
-def read_model_file(path: str | PathLike[str], build: Callable[[dict[str, Any]], T]) -> T:
-    """Read a file's fields and `build` a model of them. Any error means a damaged file."""
+@contextmanager
+def reading_model_file(path: str | PathLike[str]) -> Iterator[dict[str, Any]]:
+    """Give a file's fields. Any error, also in the caller's block, means a damaged file."""
     path = user_path(path)
     if not path.is_file():
         raise GpufeatError(f"There is no model at {path}. `gpufeat train` writes one.")
     try:
         with zipfile.ZipFile(path) as archive:
-            return build(_read(archive, path))
+            yield _read(archive, path)
     except GpufeatError:
         raise
     except Exception as error:  # of the ZIP, zlib, JSON or NumPy readers, or the trees' checks

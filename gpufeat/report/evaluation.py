@@ -5,14 +5,12 @@ from os import PathLike
 from pathlib import Path
 
 from gpufeat.cohort.target import in_words
-from gpufeat.features import MEANINGS
 from gpufeat.io import atomic
 from gpufeat.io.outputs import check_folder
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import write_table
 from gpufeat.learn import figures
 from gpufeat.learn.selectors import FISHER_CUT
-from gpufeat.models.model import NOTICE
 from gpufeat.report import charts
 from gpufeat.report.commands import LISTS, reproduction
 from gpufeat.report.pages import render
@@ -32,9 +30,7 @@ _FOR_THE_PAGE = {
     **{call.__name__: call for call in _CALLED_BY_THE_PAGE},
     "details": details,
     "shown": figures,
-    "notice": NOTICE,
     "trained_on": TRAINED_ON,
-    "meanings": MEANINGS,
     "fisher_cut": FISHER_CUT,
     "clues": CLUE_TITLES,
 }

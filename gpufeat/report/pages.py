@@ -7,6 +7,8 @@ from typing import Any
 
 import jinja2
 
+from gpufeat.features import MEANINGS
+from gpufeat.models import NOTICE
 from gpufeat.wording import counted, listed
 
 _TEMPLATES = jinja2.Environment(
@@ -19,9 +21,10 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters["base64"] = lambda data: base64.b64encode(data).decode()
 _TEMPLATES.filters["count"] = lambda number: f"{number:,.1f}".removesuffix(".0")
 _TEMPLATES.filters |= {"counted": counted, "listed": listed, "wrapped": textwrap.wrap}
+_TEMPLATES.globals |= {"notice": NOTICE, "meanings": MEANINGS}
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 
 
 def render(template: str, values: Mapping[str, Any], /, **further: Any) -> str:
-    """Of a file in this folder, which extends `page.html`. Every value is escaped."""
+    """Fill in a template of this folder. Every value is escaped."""
     return _TEMPLATES.get_template(template).render(values, **further)

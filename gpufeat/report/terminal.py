@@ -34,14 +34,8 @@ def aligned(rows: list[list[str]]) -> list[str]:
 def _cells(table: Table, lead: str) -> list[list[str]]:
     names, first = table.printed or (lead,), table.rows[0]
     sizes = [size for size in ("images", "positive") if size in first.sizes]
-    cells = [
-        [
-            "",
-            *map(str.capitalize, sizes),
-            *map(titles(first.figures).__getitem__, names),
-            table.gap_title,
-        ]
-    ]
+    headings = (titles(first.figures)[name] for name in names)
+    cells = [["", *map(str.capitalize, sizes), *headings, table.gap_title]]
     for row in table.rows:
         counts = (f"{row.sizes[size]:,}" for size in sizes)
         figures = (as_text(row.figures[name], brief=True) for name in names)

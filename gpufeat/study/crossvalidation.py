@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import cpu_count
 
+from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.splits import Splits
 from gpufeat.errors import whole_number
 from gpufeat.learn.fitting import THREAD_POOLS, Fitted, fit
@@ -15,7 +16,7 @@ from gpufeat.learn.method import Method
 from gpufeat.learn.training_set import Choice
 from gpufeat.study.examples import Examples
 from gpufeat.study.importances import Importances, importances
-from gpufeat.study.metrics import Graded, Scored
+from gpufeat.study.metrics import Scored, as_scored
 from gpufeat.study.pooling import parts_to_average
 from gpufeat.workers import map_in_workers
 
@@ -51,10 +52,10 @@ class _Task(NamedTuple):
 
 
 def cross_validate(
+    cohort: Cohort,
     examples: Examples,
     methods: list[Method],
     splits: Splits,
-    multiclass: bool,
     workers: int | None,
     progress: Progress | None,
     explained: Method | None = None,
@@ -65,9 +66,8 @@ def cross_validate(
     With `final`, the first method is also fitted to all rows, while the folds are.
     """
     count, rows = len(splits.fits), splits.scored
-    parts = parts_to_average(
-        examples.labels[rows], examples.groups[rows], splits.folds[:, rows], bool(splits.names)
-    )
+    labels, groups = cohort.labels[rows], cohort.groups[rows]
+    parts = parts_to_average(labels, groups, splits.folds[:, rows], bool(splits.names))
     tasks = [_Task(method, fold, method == explained) for method in methods for fold in splits.fits]
     if final:
         tasks.append(_Task(methods[0], None))
@@ -80,30 +80,23 @@ def cross_validate(
             done.append(outcome)
             report(len(done), len(tasks))
     each = (done[n * count : (n + 1) * count] for n in range(len(methods)))
-    first, *others = (_gathered(folds, examples, splits, multiclass, parts) for folds in each)
+    columns = len(examples.columns)
+    first, *others = (_gathered(folds, cohort, columns, splits, parts) for folds in each)
     return [replace(first, final=done[-1] if final else None), *others]
 
 
 def _gathered(
-    folds: list[_Fold],
-    examples: Examples,
-    splits: Splits,
-    multiclass: bool,
-    parts: np.ndarray | None,
+    folds: list[_Fold], cohort: Cohort, columns: int, splits: Splits, parts: np.ndarray | None
 ) -> CrossValidation:
     shape = len(folds[0].scores), *splits.folds.shape
-    scores, calls = np.empty((*shape, *folds[0].scores.shape[2:])), np.empty(shape, int)
-    selected = np.zeros(len(examples.columns))
+    scores, calls = np.zeros((*shape, *folds[0].scores.shape[2:])), np.zeros(shape, int)
+    selected = np.zeros(columns)
     for (repeat, number), fold in zip(splits.fits, folds, strict=True):
         held = splits.test(repeat, number)
         scores[:, repeat, held], calls[:, repeat, held] = fold.scores, fold.calls
         selected[fold.selected] += 1 / len(folds)
-    rows = splits.scored
-    labels, groups = examples.labels[rows], examples.groups[rows]
     whole, *alone = (
-        Scored.of(labels, groups, own[:, rows], called[:, rows], multiclass, parts)
-        if examples.outcome is None
-        else Graded.of_values(examples.outcome[rows], groups, own[:, rows], examples.levels, parts)
+        replace(as_scored(cohort, own, called)[splits.scored], parts=parts)
         for own, called in zip(scores, calls, strict=True)
     )
     measured = [fold.importances for fold in folds if fold.importances]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
-from typing import Any, Unpack
+from typing import Unpack
 
 from gpufeat.cohort.input_names import names_of
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions, Names, as_names
@@ -148,16 +148,14 @@ def evaluate(
     _check_design({n for n in values if values[n] is not None} | {n for n in changed if changed[n]})
 
     options, say = LabelOptions(**label_options), on_summary or (lambda lines: None)
-    reading: Any = {"outcome": outcome, "order": order, "patients": patients, "split": split}
     with one_stop():  # for the questions on the labels and on the scores
-        study = read_study(tables, labels, options, extra=extra, model=model, **reading)
+        study = read_study(tables, labels, options, extra, outcome, order, patients, model, split)
         cohort, found = study.cohort, None
-        arguments = cohort.inputs.as_flags() | options.as_flags() | reading
-        arguments |= {"order": list(as_names(order)), "by": list(as_names(by)), "seed": seed}
+        arguments = cohort.inputs.as_flags() | options.as_flags()
+        arguments |= {"outcome": outcome, "order": list(as_names(order)), "patients": patients}
+        arguments |= {"split": split, "by": list(as_names(by)), "seed": seed}
         for column in arguments["by"]:
             subgroups(cohort.attributes(), column)  # a wrong name is said before the fitting
-        if patients is not None and not (study.frozen or study.base):
-            raise GpufeatError(f"{option('--patients')} needs {option('--model')}.")
         if scores is not None:
             arguments |= {n: values[n] for n in ("threshold", "sensitivity", "score-column")}
             arguments["scores"] = names_of(as_list(scores), "SCORES")

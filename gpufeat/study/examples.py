@@ -30,6 +30,8 @@ Extra = Table | Model | Sequence[Table | Model]  # a text may also name a column
 
 
 class Study(NamedTuple):
+    """The labelled images, and the model that was given with them, if any."""
+
     cohort: Cohort
     frozen: Model | None  # the model of `--model`, which is tested as it is
     base: Model | None  # the model of `--with`, which a new one starts from
@@ -39,13 +41,12 @@ def read_study(
     tables: Tables,
     labels: Tables | None,
     options: LabelOptions,
-    *,
     extra: Extra = (),
-    model: ModelOrPath | None = None,
-    split: str | None = None,
     outcome: str | None = None,
     order: Names | None = None,
     patients: Patients | None = None,
+    model: ModelOrPath | None = None,
+    split: str | None = None,
 ) -> Study:
     """Read the files that count, in an order that neither shards nor sorted rows change.
 
@@ -106,7 +107,6 @@ def _split_off_model(extra: Extra) -> tuple[ModelOrPath | None, list[Any]]:
 class Examples(Dataset):
     columns: list[str]
     sources: list[str]  # the names of what `Fitted.alone` begins with
-    levels: list[float]  # of an ordinal outcome
 
     @classmethod
     def of(cls, cohort: Cohort, base: Model | None = None) -> Self:
@@ -131,5 +131,4 @@ class Examples(Dataset):
             first_model,
             columns=columns,
             sources=["features", *cohort.extra_sources, *first_name],
-            levels=list(cohort.target.get("levels", {}).values()),
         )

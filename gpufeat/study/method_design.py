@@ -76,12 +76,12 @@ def evaluate_method(
     workers: int | None,
     progress: Progress | None,
 ) -> MethodFindings:
-    """Of the first of `methods`. Any others are its rivals."""
+    """Cross-validate the first of `methods`. Any others are compared with it on the same folds."""
     cohort = study.cohort
     for fit in splits.fits:
         require_learnable(cohort.extra, splits.train(*fit))
     (method, *rivals), methods = methods, list(dict.fromkeys(methods))
-    fitted = cross_validate(examples, methods, splits, cohort.multiclass, workers, progress, method)
+    fitted = cross_validate(cohort, examples, methods, splits, workers, progress, method)
     own, results, crossed = fitted[0], dict(zip(methods, fitted, strict=True)), len(splits.fits) > 1
     names = {name: listed(name.split(", ")) for name in examples.sources}
     names["features"] = "the image features"

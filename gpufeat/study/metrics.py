@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from gpufeat.cohort.cohort import Cohort
 from gpufeat.learn.decision_functions import by_class
 from gpufeat.learn.figures import MULTICLASS_TITLES, TITLES, Figures
 from gpufeat.study import outcome_estimates
@@ -215,6 +216,14 @@ class Graded(Scored):
         if np.ptp(truth):
             found["r2"] = outcome_estimates.r_squared(truth, scores, groups)
         return found
+
+
+def as_scored(cohort: Cohort, scores: np.ndarray, calls: np.ndarray) -> Scored:
+    """The cohort's images with their scores and calls, which both begin with an axis of repeats."""
+    if cohort.has_outcome:
+        values, levels = cohort.images["outcome"].to_numpy(float), cohort.target["levels"].values()
+        return Graded.of_values(values, cohort.groups, scores, levels)
+    return Scored.of(cohort.labels, cohort.groups, scores, calls, cohort.multiclass)
 
 
 def _by_name(

@@ -14,7 +14,7 @@ from gpufeat.learn.method import Method
 from gpufeat.models.model import Model
 from gpufeat.study.findings import Findings, Row, Table
 from gpufeat.study.importances import importances, mean_importances
-from gpufeat.study.validation import inputs_for, scored_by, unseen
+from gpufeat.study.validation import inputs_for, is_refused, scored_by, unseen
 from gpufeat.wording import abridged, counted
 
 
@@ -35,10 +35,10 @@ class ModelFindings(Findings):
             "model": model.about | frozen | {"extra": list(model.extra)},
             "overlapping": len(self.seen),
             "overlapping_images": [{"id": i, "shares": why} for i, why in self.seen.items()],
-            **{
-                key: getattr(self, key)
-                for key in ("refused", "advice", "importances", "unusual_size")
-            },
+            "refused": self.refused,
+            "advice": self.advice,
+            "importances": self.importances,
+            "unusual_size": self.unusual_size,
         }
 
     def tables(self) -> list[Table]:
@@ -98,7 +98,7 @@ def evaluate_model(model: Model, cohort: Cohort, arguments: dict[str, Any]) -> M
         cohort = only_test(cohort, column)
     cohort, seen = unseen(cohort, model, arguments["patients"])
     values = inputs_for(model, cohort)
-    refused = model.why_refused(values, cohort.features.join(cohort.quality)) != ""
+    refused = is_refused(model, cohort, values)
     with threadpool_limits(1):
         relied_on = importances(model.predictor, model.columns, values)
     return ModelFindings(

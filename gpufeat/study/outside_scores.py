@@ -12,7 +12,7 @@ from gpufeat.cohort.labels.vocabulary import names_a_diagnosis, usual_name
 from gpufeat.cohort.score_column import choose_score, class_in
 from gpufeat.cohort.tables import Table, as_list
 from gpufeat.errors import GpufeatError, option
-from gpufeat.study.metrics import NO_CALL, Graded, Scored, are_probabilities
+from gpufeat.study.metrics import NO_CALL, Scored, are_probabilities, as_scored
 from gpufeat.wording import abridged
 
 
@@ -60,14 +60,11 @@ def checked_threshold(threshold: float | None, cohort: Cohort, scores: np.ndarra
     return threshold
 
 
-def as_scored(cohort: Cohort, scores: np.ndarray, threshold: float | None) -> Scored:
-    if cohort.has_outcome:
-        values, levels = cohort.images["outcome"].to_numpy(), cohort.target["levels"].values()
-        return Graded.of_values(values, cohort.groups, scores[None], levels)
+def at_threshold(cohort: Cohort, scores: np.ndarray, threshold: float | None) -> Scored:
     calls = scores.argmax(axis=1) if cohort.multiclass else np.full(len(scores), NO_CALL)
     if threshold is not None:
         calls = (scores >= threshold).astype(int)
-    return Scored.of(cohort.labels, cohort.groups, scores[None], calls[None])
+    return as_scored(cohort, scores[None], calls[None])
 
 
 def _numbers(column: pd.Series, name: str) -> pd.Series:

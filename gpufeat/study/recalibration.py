@@ -23,7 +23,7 @@ from gpufeat.study.metrics import Scored
 from gpufeat.study.overlap import added_fingerprints
 from gpufeat.study.provenance import data_hash
 from gpufeat.study.training import counts_of, id_hider, memory_of
-from gpufeat.study.validation import inputs_for, scored_by, unseen
+from gpufeat.study.validation import inputs_for, is_refused, scored_by, unseen
 from gpufeat.wording import abridged
 
 LEAST_GROUPS = 5  # of each class
@@ -90,7 +90,7 @@ def calibrate_on(
         method = replace(method, sensitivity=checked_sensitivity(sensitivity, len(cohort.classes)))
     cohort, _ = unseen(cohort, model, patients)
     values = inputs_for(model, cohort)
-    refused = model.why_refused(values, cohort.features.join(cohort.quality)) != ""
+    refused = is_refused(model, cohort, values)
     values, cohort = values[~refused], cohort.without(refused, "getting no score from the model")
     _require_enough(cohort, method.sensitivity)
     before = scored_by(model, cohort)

@@ -16,7 +16,7 @@ from gpufeat.learn.ranking import Ranking
 from gpufeat.study.details import answers
 from gpufeat.study.findings import Findings, Row, Table
 from gpufeat.study.metrics import Scored
-from gpufeat.study.outside_scores import as_scored, checked_threshold, read_scores
+from gpufeat.study.outside_scores import at_threshold, checked_threshold, read_scores
 from gpufeat.study.overlap import LeakCheck, leak_check
 from gpufeat.study.pooling import parts_to_average
 from gpufeat.wording import counted
@@ -94,12 +94,12 @@ def evaluate_scores(source: Source, cohort: Cohort, arguments: dict[str, Any]) -
     threshold = checked_threshold(threshold, cohort, scores[test])
 
     # The images that do not count take their scores with them, to left_out.csv.
-    given = answers(as_scored(cohort, scores, threshold), cohort)
+    given = answers(at_threshold(cohort, scores, threshold), cohort)
     given["predicted"] = given["predicted"].convert_dtypes()
     given = given[~np.isnan(scores.reshape(len(test), -1)).any(axis=1)]
     cohort = replace(cohort, images=cohort.images.assign(**given))
     cohort = _only_tested(cohort.dropping(validation, _VALIDATION), column)
-    scored = as_scored(cohort, scores[test], threshold)
+    scored = at_threshold(cohort, scores[test], threshold)
     with_leaks = Row.of("All test images", _in_folds(cohort, scored)[0])
     if leaks := leak_check(cohort) if column else None:
         cohort, scored = cohort.without(leaks.leaked, LEAKED), scored[~leaks.leaked]

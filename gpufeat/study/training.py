@@ -99,9 +99,7 @@ def train(
     >>> model.save("logistic.gpufeat")
     """
     options = LabelOptions(**label_options)
-    study = read_study(
-        tables, labels, options, extra=extra, outcome=outcome, order=order, patients=patients
-    )
+    study = read_study(tables, labels, options, extra, outcome, order, patients)
     method = Method.for_cohort(study.cohort, select, classifier, sensitivity, seed, backend)
     return train_on(study, method, folds, workers, progress)
 
@@ -114,9 +112,7 @@ def train_on(
     cohort, base, examples = study.cohort, study.base, Examples.of(study.cohort, study.base)
     folds = whole_number(folds, "--folds", 2)
     splits = random_folds(cohort, folds, 1, method.seed)
-    (result,) = cross_validate(
-        examples, [method], splits, cohort.multiclass, workers, progress, final=True
-    )
+    (result,) = cross_validate(cohort, examples, [method], splits, workers, progress, final=True)
     assert result.final
 
     long_sides = cohort.images[["width", "height"]].max(axis=1)

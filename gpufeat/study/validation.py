@@ -13,7 +13,7 @@ from gpufeat.cohort.target import conflict, in_words
 from gpufeat.errors import GpufeatError, option
 from gpufeat.learn.names import Patients
 from gpufeat.models.model import Model
-from gpufeat.study.metrics import Graded, Scored
+from gpufeat.study.metrics import Scored, as_scored
 from gpufeat.study.overlap import overlap
 from gpufeat.wording import abridged
 
@@ -76,8 +76,9 @@ def inputs_for(model: Model, cohort: Cohort) -> np.ndarray:
 def scored_by(model: Model, cohort: Cohort) -> Scored:
     """Score all images, also those that `predict` refuses: leaving them out flatters the model."""
     scores = model.predictor(inputs_for(model, cohort))
-    if model.outcome:
-        values, levels = cohort.images["outcome"].to_numpy(), model.levels.values()
-        return Graded.of_values(values, cohort.groups, scores[None], levels)
-    calls = model.predictor.calls(scores)
-    return Scored.of(cohort.labels, cohort.groups, scores[None], calls[None], cohort.multiclass)
+    return as_scored(cohort, scores[None], model.predictor.calls(scores)[None])
+
+
+def is_refused(model: Model, cohort: Cohort, values: np.ndarray) -> np.ndarray:
+    """True for each image to which `predict` would give no score."""
+    return model.why_refused(values, cohort.features.join(cohort.quality)) != ""
