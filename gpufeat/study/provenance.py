@@ -33,6 +33,8 @@ def input_files(cohort: Cohort) -> list[InputFile]:
 def data_hash(cohort: Cohort) -> str:
     """Of the used images' ids, bytes, labels and groups, wherever those were read from."""
     rows = cohort.images[["id", "hash", "label"]].assign(group=cohort.group_names())
+    if cohort.has_outcome:
+        rows["label"] = cohort.images["outcome"]
     text = rows.to_csv(index=False, lineterminator="\n")
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 

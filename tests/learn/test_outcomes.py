@@ -117,3 +117,14 @@ def test_the_commands(tmp_path):
     assert (pd.read_csv(tmp_path / "scores.csv")["predicted"] == labels["grade"]).mean() > 0.7
     with pytest.raises(GpufeatError, match=r"`calibrate` works on .* predicts the outcome grade"):
         calibrate(model, *graded(seed=1))
+
+
+def test_the_hash_of_the_data_covers_the_outcomes_values():
+    table, labels = graded()
+    scores = table[["id"]].assign(score=labels["depth"])
+    same_halves = labels.assign(depth=labels["depth"] ** 2)
+    first, second = (
+        evaluate(table, own, outcome="depth", scores=scores).metrics["data_sha256"]
+        for own in (labels, same_halves)
+    )
+    assert first != second
