@@ -17,6 +17,7 @@ from gpufeat.learn.decision_functions import Predictor, by_class
 from gpufeat.learn.figures import as_html
 from gpufeat.learn.population import Population
 from gpufeat.models import NOTICE
+from gpufeat.models.about import About
 from gpufeat.models.answers import answers_of
 from gpufeat.models.model_file import reading_model_file, write_model_file
 from gpufeat.models.traces import Traces
@@ -65,7 +66,7 @@ class Model:
     predictor: Predictor
     long_sides: list[float]  # the least and the greatest among the training files
     seen: list[Traces]  # of the training ids, files, lesions and patients
-    about: dict[str, Any]  # method, counts, cross-validated figures and versions
+    about: About
     question: Target
     extra: "Inputs"
     fingerprints: np.ndarray  # of the training images, in no order of theirs

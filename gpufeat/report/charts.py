@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gpufeat.cohort.target import in_words
-from gpufeat.features import FAMILIES
+from gpufeat.learn.contributions import family_of
 from gpufeat.learn.figures import Figures
 from gpufeat.learn.selectors import FISHER_CUT
 from gpufeat.study import details
@@ -54,7 +54,7 @@ def charts_of(found: Findings) -> dict[str, bytes]:
         drawn["confusion"] = _confusion(counts, details.class_names(cohort))
     if cohort.has_outcome:
         drawn["outcome"] = _outcome(scored.labels, scored.scores[0], in_words(cohort.target))
-    if found.method:
+    if found.importances:
         unit = "the predicted value" if cohort.has_outcome else "log odds"
         drawn["importance"] = _importance(found.importances["families"], unit)
     if found.method and found.method.select != "none":
@@ -147,7 +147,7 @@ def _importance(families: dict[str, float], unit: str) -> Axes:
 def _fisher(features: dict[str, float]) -> Axes:
     families: dict[str, list[float]] = {}
     for name, score in features.items():
-        families.setdefault(next(f for f in FAMILIES if name.startswith(f"{f}_")), []).append(score)
+        families.setdefault(family_of(name), []).append(score)
     axes = new_axes(10, 0.8 + 0.27 * len(families))
     spread = np.random.default_rng(0)
     for row, scores in enumerate(map(np.array, families.values())):

@@ -20,6 +20,7 @@ from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import Method
 from gpufeat.models.model import Model
 from gpufeat.study import details
+from gpufeat.study.importances import MeanImportances
 from gpufeat.study.metrics import Scored
 from gpufeat.study.pooling import FOLDS_AVERAGED, NO_PART
 from gpufeat.study.provenance import InputFile, data_hash, input_files
@@ -82,7 +83,7 @@ class Findings(ABC):
     method: Method | None = None  # None for outside scores
     model: Model | None = None  # if a trained one was tested
     selected: dict[str, float] = field(default_factory=dict)  # the share of fits that used a column
-    importances: dict[str, Any] = field(default_factory=dict)  # see `mean_importances`
+    importances: MeanImportances | None = None  # None for outside scores
     archives: int = 1  # that were weighted in training
     base: Model | None = None  # if training started from one
     others: dict[str, Scored] = field(default_factory=dict)  # the models in the tables, by name

@@ -1,6 +1,6 @@
 """What a study's predictors rely on, measured on a few images that they were not fitted to."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,14 @@ _FEATURES_KEPT = 15
 class Importances(NamedTuple):
     families: dict[str, float]  # the mean change in log odds, when swapped for another image's
     effects: np.ndarray  # (columns, classes): the rise in log odds over a column's sweep
+
+
+FeatureEffect = TypedDict("FeatureEffect", {"name": str, "class": str, "effect": float})
+
+
+class MeanImportances(TypedDict):
+    families: dict[str, float]
+    features: list[FeatureEffect]
 
 
 def importances(
@@ -40,7 +48,7 @@ def importances(
 
 def mean_importances(
     folds: list[Importances], columns: list[str], classes: list[str]
-) -> dict[str, Any]:
+) -> MeanImportances:
     """For metrics.json, the greatest first. A feature has the class that it moves most."""
     families = pd.DataFrame([fold.families for fold in folds]).fillna(0).mean()
     effects = np.mean([fold.effects for fold in folds], axis=0)

@@ -16,6 +16,7 @@ from gpufeat.learn.decision_functions import Predictor
 from gpufeat.learn.method import Method, checked_sensitivity
 from gpufeat.learn.names import Patients
 from gpufeat.learn.population import Population
+from gpufeat.models.about import CalibrationRecord
 from gpufeat.models.model import Model, ModelOrPath
 from gpufeat.study.estimates import auc_error_by_chance
 from gpufeat.study.examples import Study, read_study
@@ -101,7 +102,7 @@ def calibrate_on(
     hide_ids = id_hider(cohort)
     local = Population.of(values, cohort.labels)
     new = replace(model, predictor=predictor, seen=seen, fingerprints=prints, calibration=local)
-    record = {
+    record: CalibrationRecord = {
         "tables": [Path(name).name for name in cohort.inputs.tables],
         "where": cohort.options.where and hide_ids(cohort.options.where),
         "data_sha256": data_hash(cohort),

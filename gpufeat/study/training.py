@@ -21,6 +21,7 @@ from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import Method
 from gpufeat.learn.names import ClassifierName, Patients, Selection
 from gpufeat.learn.population import Population
+from gpufeat.models.about import About
 from gpufeat.models.model import Model
 from gpufeat.models.traces import Traces
 from gpufeat.settings import BackendName
@@ -30,6 +31,7 @@ from gpufeat.study.pooling import FOLDS_AVERAGED
 from gpufeat.study.recognition import traces_of
 
 _COUNTS = "images", "positive", "negative", "classes", "groups"
+_OF_A_BASE = "method", "counts", "versions"
 _GREY_SHARE = 0.05  # a stray grey image teaches a model nothing of them
 
 
@@ -118,7 +120,7 @@ def train_on(
     long_sides = cohort.images[["width", "height"]].max(axis=1)
     seen, fingerprints = memory_of(cohort, base)
     hide_ids = id_hider(cohort)
-    about = {
+    about: About = {
         "method": method.to_dict(),
         "tuned": result.final.tuned,
         "labels": list(map(hide_ids, cohort.notes)),
@@ -131,7 +133,7 @@ def train_on(
         "versions": versions(method.library),
     }
     if base:
-        about["first_model"] = {name: base.about[name] for name in ("method", "counts", "versions")}
+        about["first_model"] = {name: own for name, own in base.about.items() if name in _OF_A_BASE}
     return Model(
         cohort.settings,
         cohort.description.values_version,
