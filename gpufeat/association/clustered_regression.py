@@ -29,7 +29,7 @@ _CELLS_AT_ONCE = 2**22
 
 @dataclass(frozen=True)
 class Design:
-    """Its rows are sorted by group, and multiplied by the square roots of their weights."""
+    """A design matrix, with its rows sorted by group and scaled by their weights' square roots."""
 
     starts: np.ndarray  # each group's first row
     sizes: np.ndarray
@@ -80,7 +80,7 @@ class Design:
         return np.add.reduceat(values, self.starts, axis=-1)
 
     def _random_intercept_variance(self, residuals: np.ndarray) -> np.ndarray:
-        """Of the effect, from the variances between and within groups by the method of moments."""
+        """The effect's variance, from those between and within groups by the method of moments."""
         plain, shares = residuals / self.root_weights, self.contrast * self.root_weights
         rows, groups = len(shares), len(self.sizes)
         means = self._by_group(plain) / self.sizes

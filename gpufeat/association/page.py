@@ -52,7 +52,7 @@ def write_page(result: Associations, path: Path) -> None:
 
 
 def _examples(result: Associations, name: str) -> list[dict[str, Any]]:
-    """At even steps through all the feature's distinct values, whatever the outcome."""
+    """Images at even steps through the feature's distinct values, whatever their outcome."""
     images, values = result.cohort.images, result.features[name]
     values = values[images["rank"].sort_values().index]
     values = values[np.isfinite(values)].drop_duplicates().sort_values()

@@ -31,7 +31,7 @@ _BALANCED_SKIN = 76, 0, 0
 
 
 def explanation_page(model: Model, answers: Answers, shares: pd.DataFrame) -> str:
-    """Of many images it shows those with the highest scores. `shares` is indexed by row number."""
+    """The page, with cards for the highest scores. `shares` is indexed by row number."""
     rows, reasons, cards = answers.rows.reset_index(drop=True), Reasons(model), []
     engine = Engine(model.settings, "cpu")  # a GPU's few pictures would each need checking
     for number in shares.sum(axis=1).nlargest(MOST_CARDS).index:

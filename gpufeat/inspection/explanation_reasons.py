@@ -57,7 +57,7 @@ class Reasons:
         self._explainer = Explainer(model.predictor, model.columns, model.training, groups)
 
     def of(self, row: pd.Series, values: np.ndarray, asked: int, is_called: bool) -> list[Reason]:
-        """For a table's row, the predictor's `values` and the `asked` class.
+        """The reasons for an image's score of the `asked` class. `values` is the predictor's input.
 
         Those that speak for the call come first, and the strongest of them first of all.
         """

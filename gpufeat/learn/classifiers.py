@@ -49,7 +49,7 @@ def _fit_linear(data: TrainingSet, choices: list[Choice]) -> list[DecisionFuncti
 
 
 def _fit_blends(data: TrainingSet, choices: list[Choice]) -> list[DecisionFunction]:
-    """Nothing in a blend is tuned: on a few hundred images, tuning follows the noise."""
+    """Fit a blend with fixed settings: on a few hundred images, tuning follows the noise."""
     (choice,), scaled, labels = choices, data.scaled, data.targets
     # More rows can fill a narrower kernel.
     kernel = {"C": choice["svm_C"], "gamma": len(scaled) ** 0.25 / (5 if data.graded else 10)}

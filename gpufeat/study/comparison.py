@@ -144,7 +144,7 @@ def compare(
 
 
 def _by_image(*tables: pd.DataFrame) -> list[pd.DataFrame]:
-    """Indexed by id, or by path where an id may stand for several images."""
+    """Index the predictions by id, or by path where an id may stand for several images."""
     keys = [rows["id"].map(canonical_id) for rows in tables]
     doubtful = [
         pd.concat([key, rows["repeat"]], axis=1).duplicated(keep=False)
@@ -161,8 +161,8 @@ def _by_image(*tables: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def _with_common_classes(*tables: pd.DataFrame) -> tuple[list[pd.DataFrame], list[str]]:
-    """With classes as numbers; and the columns of scores. One model may spell a class differently
-    from the other, or know a class that no image has."""
+    """Number both tables' classes alike, and name their columns of scores. One model may spell a
+    class differently from the other, or know a class that no image has."""
     places: dict[str, int] = {}
 
     def place(name: str) -> int:
@@ -180,7 +180,7 @@ def _with_common_classes(*tables: pd.DataFrame) -> tuple[list[pd.DataFrame], lis
 
 
 def _require_same_files(counters: pd.Index, first: _Report, second: _Report) -> None:
-    """Two archives that both number their files from 1 have only the names in common."""
+    """Stop unless names such as 17 mean the same files, since any archive may number from 1."""
     one, other = first.hashes, second.hashes
     known = [name for name in counters if name in one and name in other]
     advice = (
@@ -202,7 +202,7 @@ def _require_same_files(counters: pd.Index, first: _Report, second: _Report) -> 
 def _parts(
     report: _Report, rows: pd.DataFrame, images: pd.Index, groups: np.ndarray, graded: bool
 ) -> np.ndarray | None:
-    """Whether to pool follows from the whole study, and which parts count from these images."""
+    """The folds or sites to average over these images, or None if the study was pooled."""
     if report.pooled:
         return None
     repeats = [repeat for _, repeat in rows.groupby("repeat")]

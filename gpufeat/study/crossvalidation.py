@@ -106,7 +106,7 @@ def _gathered(
 def _processes(
     methods: list[Method], fits: int, rows: int, classes: int, workers: int | None
 ) -> int:
-    """How many to start. Threads would not do, since much of a fit holds the GIL."""
+    """The number of processes to start. Threads would not do, since a fit holds the GIL."""
     slow = ("rf", "blend") if classes > 2 else ("rf",)  # however few the rows
     brief = fits * rows < _ROWS_WORTH_A_PROCESS and all(m.classifier not in slow for m in methods)
     cores = cpu_count() if workers is None else whole_number(workers, "--workers", 1)

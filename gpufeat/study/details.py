@@ -29,14 +29,14 @@ def answers(scored: Scored, cohort: Cohort) -> pd.DataFrame:
 
 
 def class_names(cohort: Cohort) -> list[str]:
-    """Those of the confusion matrix, which for an ordinal outcome are its levels."""
+    """The names of the confusion matrix's rows, which for an ordinal outcome are its levels."""
     if cohort.has_outcome:
         return list(cohort.target["levels"])
     return cohort.classes if cohort.multiclass else ["Negative", "Positive"]
 
 
 def confusion(scored: Scored, cohort: Cohort) -> list[list[float]] | None:
-    """By label, then by call, as the mean of the repeats."""
+    """The confusion matrix, by label and then by call, as the mean of the repeats."""
     if not scored.has_calls:
         return None
     size = len(class_names(cohort))
@@ -67,7 +67,7 @@ def decision_curve(scored: Scored) -> dict[str, list[float]] | None:
 
 
 def roc_curves(scored: Scored, classes: list[str], sites: list[str]) -> list[dict[str, Any]]:
-    """One for each repeat, each class, or each part that is judged apart."""
+    """An ROC curve for each repeat, each class, or each fold or site that is judged apart."""
     each: list[tuple[str | None, Scored]]
     if isinstance(scored, Graded):
         return []

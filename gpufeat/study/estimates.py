@@ -51,7 +51,9 @@ def share(hits: np.ndarray, among: np.ndarray, groups: Groups) -> Estimate:
     return Estimate(value, low, high, influence, count, 1 / count)
 
 
-def ranked(positive: np.ndarray, scores: np.ndarray, groups: Groups) -> dict[str, Estimate]:
+def ranking_figures(
+    positive: np.ndarray, scores: np.ndarray, groups: Groups
+) -> dict[str, Estimate]:
     """The figures that need no threshold; none where a class is absent."""
     if positive.all() or not positive.any():
         return {}
@@ -91,7 +93,7 @@ def ranked(positive: np.ndarray, scores: np.ndarray, groups: Groups) -> dict[str
 def calibration(
     positive: np.ndarray, probabilities: np.ndarray, groups: Groups
 ) -> dict[str, Estimate]:
-    """Of one repeat. The slope is that of a logistic regression on the scores' log odds, and the
+    """One repeat's Brier score, and the slope of a logistic regression on its log odds. The
     intercept is fitted with that slope held at 1, which is calibration in the large."""
     brier = share(np.square(probabilities - positive)[None], np.ones_like(positive), groups)
     found = {"brier": replace(brier, grain=0)}
@@ -130,7 +132,7 @@ def auc_error_by_chance(positive: np.ndarray, groups: Groups) -> float:
 
 
 def _auc(ranking: Ranking) -> tuple[float, np.ndarray]:
-    """With each row's influence, from DeLong's placements."""
+    """The AUC, and each row's influence on it from DeLong's placements."""
     true, false, value = ranking.true, ranking.false, ranking.auc()
     beats = 1 - (false - np.diff(false, prepend=0) / 2) / false[-1]
     beaten = (true - np.diff(true, prepend=0) / 2) / true[-1]
@@ -149,7 +151,7 @@ def _precision(ranking: Ranking) -> tuple[float, np.ndarray]:
 
 
 def _specificity(ranking: Ranking, positives: float, negatives: float) -> tuple[float, ...]:
-    """At HIGH_SENSITIVITY, with bounds from the cuts between which the true one lies."""
+    """The specificity at HIGH_SENSITIVITY, and bounds that allow for the uncertain threshold."""
     count = max(round(positives), 1)
     cumulative = bdtr(np.arange(count + 1), count, 1 - HIGH_SENSITIVITY)
     fewest, most = np.searchsorted(cumulative, [TAIL, 1 - TAIL])  # positives below the true cut

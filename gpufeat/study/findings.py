@@ -162,7 +162,7 @@ class Findings(ABC):
         return {by: subgroups(self.tested.attributes(), by) for by in self.arguments["by"]}
 
     def _part(self, name: str, scored: Scored) -> Row:
-        """Of all its images, since a mean over sites would let one melanoma count as a site."""
+        """A subset's pooled figures: a mean over sites would let one melanoma count as a site."""
         row = Row.of(name, replace(scored, parts=None))
         if scored.parts is None or self.splits.names:
             return row
@@ -187,7 +187,7 @@ class Findings(ABC):
 
     @cached_property
     def fold_numbers(self) -> np.ndarray:
-        """The user's own, if a column gave the folds."""
+        """The number that is shown for each fold: the user's own, if a column gave the folds."""
         return np.unique(self.cohort.images.get("fold", self.splits.folds.clip(0))).astype(int)
 
     @cached_property
@@ -212,7 +212,7 @@ class Findings(ABC):
         )
 
     def tables(self) -> list[Table]:
-        """Those without rows are not shown."""
+        """The tables of the terminal and the report. Those without rows are not shown."""
         shown = ("auc", "sensitivity", "specificity") if self.scored.binary else ()
         sites = f"Each {self.arguments.get('leave-out')}, scored by a model of the others"
         return [

@@ -56,7 +56,7 @@ def left_out(found: Findings) -> pd.DataFrame:
 
 
 def _order(found: Findings) -> np.ndarray:
-    """That of the tables, or for shards that of the whole table, repeat after repeat."""
+    """The order of the rows in each repeat: that of the tables, with shards as one table."""
     images = found.tested.images
     places = images["rank" if (images["table"] != images["table_file"]).any() else "row"]
     starts = len(images) * np.arange(len(found.splits.folds))

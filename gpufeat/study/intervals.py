@@ -103,7 +103,7 @@ def mean_of(parts: Sequence[Estimate]) -> Estimate:
 
 
 def mean_of_repeats(repeats: Sequence[Estimate]) -> Estimate:
-    """They are of the same images, so their mean is no more certain than each."""
+    """The mean over repeats. They are of the same images, so its interval is no narrower."""
     names = "value", "low", "high", "groups", "grain"
     means: Any = {name: float(np.mean([getattr(one, name) for one in repeats])) for name in names}
     influence = np.mean([one.influence for one in repeats], axis=0)

@@ -12,7 +12,7 @@ from gpufeat.cohort.splits import Splits
 from gpufeat.learn.figures import difference_as_text
 from gpufeat.learn.method import Method
 from gpufeat.study.crossvalidation import CrossValidation, Progress, cross_validate
-from gpufeat.study.estimates import Groups, ranked
+from gpufeat.study.estimates import Groups, ranking_figures
 from gpufeat.study.examples import Examples, Study
 from gpufeat.study.findings import Findings, Row, Table
 from gpufeat.study.importances import mean_importances
@@ -150,7 +150,8 @@ def _memorised(cohort: Cohort, splits: Splits, stated_design: bool) -> Iterator[
         positive, groups = cohort.labels == scored_class, Groups.of(cohort.groups)
         for pair in sides:
             rows = (side & known for side in pair)
-            train, test = (ranked(positive[r], values[None, r], groups[r]).get("auc") for r in rows)
+            each = (ranking_figures(positive[r], values[None, r], groups[r]) for r in rows)
+            train, test = (figures.get("auc") for figures in each)
             if train and test and train.low > test.high and train.value > test.value + _FAR_BETTER:
                 yield (
                     f"The input {name} alone has an AUC of {train.value:.3f} on training images, "

@@ -11,7 +11,7 @@ from gpufeat.cohort.cohort import Cohort
 from gpufeat.learn.decision_functions import by_class
 from gpufeat.learn.figures import MULTICLASS_TITLES, TITLES, Figures
 from gpufeat.study import outcome_estimates
-from gpufeat.study.estimates import Groups, calibration, ranked, share
+from gpufeat.study.estimates import Groups, calibration, ranking_figures, share
 from gpufeat.study.intervals import LEAST_GROUPS, Estimate, difference, mean_of, mean_of_repeats
 from gpufeat.study.pooling import NO_PART
 
@@ -59,7 +59,7 @@ class Scored:
         )
 
     def repeat(self, number: int) -> Self:
-        """With its scores pooled. One repeat stands for any number of them."""
+        """One repeat, with its scores pooled. If there is only one, every number gives it."""
         own = [number % len(self.scores)]
         return replace(self, scores=self.scores[own], predicted=self.predicted[own], parts=None)
 
@@ -127,13 +127,13 @@ class Scored:
             if len(recalls) > 1:
                 found["balanced_accuracy"] = mean_of(list(recalls.values()))
         if self.multiclass:
-            each = [ranked(self.labels == k, self.scores[..., k], groups) for k in recalls]
+            each = [ranking_figures(self.labels == k, self.scores[..., k], groups) for k in recalls]
             return found | ({"auc": mean_of([one["auc"] for one in each])} if each[1:] else {})
         if self.has_calls:
             sides = {"sensitivity": 1, "specificity": 0}
             found |= {name: recalls[k] for name, k in sides.items() if k in recalls}
         repeats = map(self._of_repeat, self.scores, self.predicted)
-        ranking = ranked(self.labels == 1, self.scores, groups)
+        ranking = ranking_figures(self.labels == 1, self.scores, groups)
         return found | ranking | _by_name(repeats, mean_of_repeats)
 
     def _of_repeat(self, scores: np.ndarray, calls: np.ndarray) -> dict[str, Estimate]:
@@ -145,7 +145,7 @@ class Scored:
         return found
 
     def _mean_of_parts(self, parts: np.ndarray) -> dict[str, Estimate]:
-        """All figures are of the same parts, so that they agree with each other."""
+        """Average each figure over the same folds or sites, so that the figures agree."""
         each = [self[parts == part] for part in np.unique(parts[parts != NO_PART])]
         each = [one for one in each if np.ptp(one.labels)] or each
         own = [one.estimates() for one in each]

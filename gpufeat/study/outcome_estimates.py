@@ -31,7 +31,7 @@ def quadratic_kappa(truth: np.ndarray, predicted: np.ndarray, groups: Groups) ->
 
 
 def spearman(truth: np.ndarray, predicted: np.ndarray, groups: Groups) -> Estimate:
-    """With mean ranks for ties. A row also has influence by moving the ranks of those above it."""
+    """Spearman's correlation. A row also has influence by moving the ranks of those above it."""
     places = [np.unique(values, return_inverse=True)[1] for values in (truth, predicted)]
     ranks = [(np.cumsum(sizes := np.bincount(own)) - sizes / 2)[own] for own in places]
     standard = [(own - own.mean()) / own.std() for own in ranks]
@@ -63,7 +63,7 @@ def _one_minus(ratio: Estimate, least: float) -> Estimate:
 def _estimate(
     value: float, by_row: np.ndarray, groups: Groups, limits: tuple[float, float]
 ) -> Estimate:
-    """Without its interval as yet."""
+    """An estimate whose interval is its whole range, for the caller to narrow."""
     sizes, why = np.bincount(groups.of_row), None
     if (present := np.count_nonzero(sizes)) < 2 * LEAST_GROUPS:
         why = f"an interval needs {2 * LEAST_GROUPS} groups, and there are {present}"

@@ -33,7 +33,7 @@ def halves(values: np.ndarray) -> np.ndarray:
 
 
 def can_pool(labels: np.ndarray, folds: Iterable[np.ndarray]) -> bool:
-    """No score has a say, so the choice cannot flatter a result."""
+    """Whether the folds' scores may be pooled. It reads no score, so it cannot flatter any."""
     return bool(np.mean([pooling_bias(labels, each) for each in folds]) <= _TOLERATED_BIAS)
 
 
@@ -68,7 +68,8 @@ def pooling_bias(labels: np.ndarray, folds: np.ndarray) -> float:
 def _large_enough(
     labels: np.ndarray, groups: np.ndarray, folds: np.ndarray, enough: int
 ) -> np.ndarray:
-    """A part needs `enough` groups of two classes or, if all are small, half the most."""
+    """Each row's fold, or NO_PART if that lacks `enough` groups in each of two classes. Where all
+    folds are small, half as many as the largest has will do."""
     fold, label, _ = np.unique([folds, labels, groups], axis=1)
     second = np.sort(_counts(fold, label), axis=1)[:, -2]
     least = np.clip(second.max() / 2, 1, enough)
