@@ -67,7 +67,7 @@ class Checkpoint:
             os.truncate(self.path, self._whole_bytes)
         else:
             with replacing(self.path) as partial:
-                partial.write_bytes(_MAGIC + _frame(notes, b""))
+                partial.write_bytes(b"".join([_MAGIC, *_frame(notes, b"")]))
         with self.path.open("ab") as file:
             for block in blocks:
                 append(file, block)
@@ -89,13 +89,14 @@ class Checkpoint:
 
 def append(file: BinaryIO, block: Block) -> None:
     rows, values = block.rows.tolist(), np.ascontiguousarray(block.values, VALUE)
-    file.write(_frame({_GPU: rows} if block.by_gpu else rows, values.tobytes()))
+    file.writelines(_frame({_GPU: rows} if block.by_gpu else rows, values.ravel().view(np.uint8)))
     file.flush()
 
 
-def _frame(content: Any, values: bytes) -> bytes:
+def _frame(content: Any, values: Any) -> list[bytes]:
+    """A frame's pieces. They are not joined, since copying the values would hold the GIL."""
     text = json.dumps(content).encode()
-    return _FRAME.pack(len(text), len(values), _checksum(text, values)) + text + values
+    return [_FRAME.pack(len(text), len(values), _checksum(text, values)), text, values]
 
 
 def _checksum(text: bytes, values: bytes) -> int:

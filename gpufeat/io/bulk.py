@@ -3,8 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, partial
-from itertools import accumulate
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -35,13 +34,17 @@ def read_files(
     A file is empty there if it cannot be read, or no longer has the size that it was found with.
     """
     stamp_of = cache(lambda path: Source.of_file(path).stamp)
-    offsets = np.array(list(map(partial(_offset, stamp_of), files)))
-    sizes = np.array([file.size for file in files])
-    bounds = np.array([0, *accumulate(file.size + SPARE_BYTES for file in files)])
+    paths, lengths, _, places, *_ = zip(*files, strict=True)
+    names = os.fsencode("\0".join(paths) + "\0")
+    offsets, in_zip = np.zeros(len(files), np.int64), np.zeros(len(files), bool)
+    if b"://" in names or set(places) != {None}:
+        offsets[:] = [_offset(stamp_of, file) for file in files]
+        in_zip[:] = [file.member is not None and _is_zip(file.file) for file in files]
+    sizes = np.array(lengths)
+    bounds = np.append(0, np.cumsum(sizes + SPARE_BYTES))
     buffer, starts = allocate(int(bounds[-1])), bounds[:-1].copy()
-    names = np.frombuffer(os.fsencode("\0".join([file.file for file in files]) + "\0"), np.uint8)
-    counts = _read_all(names, os.O_RDONLY | os.O_CLOEXEC, offsets, buffer, bounds)
-    in_zip = np.array([file.member is not None and _is_zip(file.file) for file in files])
+    flags = os.O_RDONLY | os.O_CLOEXEC
+    counts = _read_all(np.frombuffer(names, np.uint8), flags, offsets, buffer, bounds)
     whole = np.where(offsets > 0, counts >= sizes, counts == sizes) & ~in_zip
     for n in np.flatnonzero(~whole).tolist():
         file, room = files[n], buffer[bounds[n] : bounds[n + 1]]

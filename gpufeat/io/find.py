@@ -56,7 +56,7 @@ def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = N
         apart = masks_root if masks_root and not _is_within(path, masks_root) else None
         for source in [file] if file else expand(path, passed_over):
             in_masks = apart and _is_within(source.file, apart)
-            if reason := MASKS if in_masks else by_name(source, path):
+            if reason := MASKS if in_masks else by_name(source.path, path):
                 passed_over[reason] += 1
             else:
                 images.append(source)

@@ -13,6 +13,7 @@ UNREAD_EXTENSIONS = frozenset(_NOT_READ.split())
 IMAGE_EXTENSIONS = frozenset(_READ.split()) | UNREAD_EXTENSIONS
 
 _ENDINGS = re.compile(rf"(?<=.)(\.({'|'.join(sorted(IMAGE_EXTENSIONS))})|_downsampled)+$")
+_ALREADY_CANONICAL = re.compile(r"[a-z0-9_-]*(?<!_downsampled)")
 _SPREADSHEET_GUARD = re.compile(r"^'+(?=\s*[=+\-@])")
 
 
@@ -22,9 +23,11 @@ def canonical_id(name: str) -> str:
     >>> canonical_id("train/ISIC_0000017_downsampled.JPG")
     'isic_0000017'
     """
+    if _ALREADY_CANONICAL.fullmatch(name := name.casefold()):  # as nearly all are
+        return name
     name = name.replace("\\", "/").rpartition("/")[2].strip()
     # macOS stores accents decomposed; label files have them composed.
-    name = unicodedata.normalize("NFC", name.casefold())
+    name = unicodedata.normalize("NFC", name)
     return _ENDINGS.sub("", _SPREADSHEET_GUARD.sub("", name)).strip()
 
 

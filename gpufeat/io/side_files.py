@@ -12,7 +12,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from gpufeat.io import storage
-from gpufeat.io.ids import canonical_id
+from gpufeat.io.ids import canonical_id, file_id
 from gpufeat.io.limits import ImageError
 from gpufeat.io.paths import is_url
 from gpufeat.io.sources import Source
@@ -28,8 +28,11 @@ _SYSTEM_NAME = re.compile(
     r"|lost\+found|.*\.lrdata|.*\.cot",
     re.IGNORECASE | re.DOTALL,
 )
-_MASK_NAME = re.compile(r".*[_.-](segmentation|mask)|imd\d+_lesion", re.DOTALL)
-_OVERLAY_NAME = re.compile(r".*_superpixels|isic_\d+_attribute_.*|imd\d+_r\d+_.*", re.DOTALL)
+_MASK_OR_OVERLAY_NAME = re.compile(
+    r"(?P<mask>.*[_.-](segmentation|mask)|imd\d+_lesion)"
+    r"|.*_superpixels|isic_\d+_attribute_.*|imd\d+_r\d+_.*",
+    re.DOTALL,
+)
 _MASK_FOLDER = re.compile(
     r"(.*[_ -])?(masks|segmentations|groundtruth)|mask"
     r"|segmentation(class|object)\w*|masks_(machine|human|instances)"  # Pascal VOC, Supervisely
@@ -50,19 +53,15 @@ _LARGEST_MASK_BYTES = 2**21
 _FLAT_PIXELS_A_BYTE = 16  # a photograph as PNG has about 0.6, and a mask has 50 or more
 
 
-def is_hidden(name: str) -> bool:
-    return bool(_SYSTEM_NAME.fullmatch(name))
+is_hidden = _SYSTEM_NAME.fullmatch
 
 
-def by_name(source: Source, root: str) -> str | None:
+def by_name(path: str, root: str) -> str | None:
     """Why the file is no photograph, if its name or its folder's says so."""
-    name = source.stem.lower()
-    if _MASK_NAME.fullmatch(name):
-        return MASKS
-    if _OVERLAY_NAME.fullmatch(name):
-        return OVERLAYS
+    if found := _MASK_OR_OVERLAY_NAME.fullmatch(file_id(path).lower()):
+        return MASKS if found["mask"] else OVERLAYS
     # A folder that the user named is taken at their word, whatever it is called.
-    return _kind_of_folder(source.path[len(root) :].replace(os.sep, "/").rpartition("/")[0])
+    return _kind_of_folder(path[len(root) :].replace(os.sep, "/").rpartition("/")[0])
 
 
 @lru_cache(maxsize=1)

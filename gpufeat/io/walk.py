@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
+from operator import attrgetter
 from threading import Lock
 
 from gpufeat.errors import GpufeatError
@@ -73,7 +74,7 @@ def walk_folder(
         return
     try:
         with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name, reverse=True)
+            entries = sorted(listing, key=attrgetter("name"), reverse=True)
     except OSError as error:
         yield Source(folder, 0, 0, problem=f"the folder {cannot_read(error)}")
         return
@@ -83,6 +84,8 @@ def walk_folder(
             passed_over[HIDDEN] += 1
         elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
             yield from walk_folder(entry.path, passed_over, above | {real})
+        elif has_image_extension(entry.name):
+            yield Source.at(entry.path)
         elif is_container(entry.name):
             yield from walk_container(entry.path, passed_over)
         elif holds_image(source := Source.at(entry.path)):

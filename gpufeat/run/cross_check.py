@@ -14,7 +14,7 @@ from gpufeat.io.deferred import Encoded, Resident
 from gpufeat.prepare.scene import Sample
 from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.runner import Route
-from gpufeat.run.sampling import RowSampler, is_irregular
+from gpufeat.run.sampling import RowSampler, kind_of
 
 
 class Described(NamedTuple):
@@ -122,7 +122,7 @@ class CrossCheck:
     def _has_wrong_pixels(self, samples: Sequence[Sample], place: int, expected: Sample) -> bool:
         with suppress(MemoryError), self._gpu.lane():
             rgb = self._gpu.upload([sample.pixels for sample in samples])
-            if not is_irregular(samples[place]):
+            if kind_of(samples[place]):
                 pixels = rgb.layout.views(self._gpu.to_host(rgb.data).T)[place]
                 return not np.array_equal(pixels, np.asarray(expected.pixels))
         return False

@@ -1,5 +1,6 @@
 """Loading for a GPU, which decodes and scales for itself what it can. The rest is the host's."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -78,10 +79,10 @@ class Feeder:
         ordinary = headers["blocks"] > 0
         if not self._reads_dicom:
             ordinary &= headers["start"] == spans[:, 0]
-        for n, profile in _pieces(view, headers["profile"]):
-            ordinary[n] &= _is_srgb(profile)
-        for n, patient in _pieces(view, headers["patient"]):
-            rows["patient"][places[n]] = patient_hash(patient.decode())
+        for profile, owners in _pieces(view, headers["profile"]).items():
+            ordinary[owners] &= _is_srgb(profile)
+        for patient, owners in _pieces(view, headers["patient"]).items():
+            rows["patient"][places[owners]] = patient_hash(patient.decode())
         for n in np.flatnonzero(~ordinary).tolist():
             rows["patient"][places[n]] = _read_unusual(buffer, spans[n], headers[n : n + 1])
 
@@ -118,9 +119,13 @@ def _jpeg_bytes(image: Source | InMemory) -> int:
     return 0 if (image.member_name or image.file).lower().endswith(_OTHER_FORMATS) else image.size
 
 
-def _pieces(view: memoryview, spans: NDArray[np.int64]) -> list[tuple[int, bytes]]:
-    """The number and the bytes of each span that is not empty."""
-    return [(n, bytes(view[a:b])) for n, (a, b) in enumerate(spans.tolist()) if b > a]
+def _pieces(view: memoryview, spans: NDArray[np.int64]) -> dict[bytes, list[int]]:
+    """The distinct contents of the spans that are not empty, each with its spans' numbers."""
+    owners = defaultdict(list)
+    for n, (start, stop) in enumerate(spans.tolist()):
+        if stop > start:
+            owners[bytes(view[start:stop])].append(n)
+    return owners
 
 
 def _is_srgb(profile: bytes) -> bool:

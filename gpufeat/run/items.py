@@ -59,7 +59,7 @@ def find_items(
     files = _once_each(found, set(map(absolute, inputs if each_named else ())))
     if len(files) < len(found):
         passed_over[REPEATED] = len(found) - len(files)
-    images = [image for image in files if is_in(shard, image)]
+    images = [image for image in files if is_in(shard, image)] if shard else files
     copies = find_copies(images, known_copies)
 
     given: Sequence[Source | None] = [None] * len(images)

@@ -34,10 +34,10 @@ class RowSampler:
 
     def pick(self, samples: Sequence[Sample], is_last: bool) -> list[int]:
         """Choose the places to check in a batch that the GPU has described."""
-        usable = [n for n, sample in enumerate(samples) if not is_irregular(sample)]
-        if not usable:
+        kinds = {n: kind for n, kind in enumerate(map(kind_of, samples)) if kind}
+        if not (usable := list(kinds)):
             return []
-        by_kind = {kind_of(samples[n]): n for n in usable}
+        by_kind = dict(zip(kinds.values(), usable, strict=True))
         with self._lock:
             places = {n for kind, n in by_kind.items() if kind not in self._kinds}
             if first := min(self._first_rows_left, len(usable)):
@@ -74,15 +74,13 @@ class RowSampler:
         return True
 
 
-def is_irregular(sample: Sample) -> bool:
-    """Whether the GPU's decoder has left this file to the host."""
-    return isinstance(sample.pixels, Encoded) and sample.pixels.irregular
+def kind_of(sample: Sample) -> tuple[Hashable, ...] | None:
+    """Equal for images of a similar size that take the same way onto the device.
 
-
-def kind_of(sample: Sample) -> tuple[Hashable, ...]:
-    """Equal for images of a similar size that take the same way onto the device."""
+    None for a file that the GPU's decoder has left to the host.
+    """
     if isinstance(image := sample.pixels, Encoded):
-        return image.kind
+        return None if image.irregular else image.kind
     if isinstance(image, Resident):
         return "resident", *scaled_kind(image.array.shape, image.shape), image.array.shape[2:]
     return "scaled", *scaled_kind(image.shape, image.shape)

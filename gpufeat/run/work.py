@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import cache
 from os import SEEK_END
 from tempfile import SpooledTemporaryFile
 from typing import Any, TypeAlias
@@ -51,7 +52,7 @@ class Work:
             with closing(runner.blocks(self.to_compute)) as blocks:
                 for block in blocks:
                     patients = block.rows.patient
-                    patients[:] = [patient and pseudonym(patient) for patient in patients]
+                    patients[:] = list(map(cache(pseudonym), patients))
                     self.on_device += block.on_device
                     self.checked += block.checked
                     yield block
