@@ -9,7 +9,7 @@ from PIL.Image import DecompressionBombError
 from gpufeat.io.formats.dicom import open_dicom
 from gpufeat.io.formats.heif import open_avif, open_heic
 from gpufeat.io.formats.jpeg import open_jpeg
-from gpufeat.io.formats.opened import Bytes, Opened
+from gpufeat.io.formats.opened import Opened
 from gpufeat.io.formats.pillow import opened_in_colour, read_header, rgb_of
 from gpufeat.io.formats.png import open_png
 from gpufeat.io.formats.signatures import READABLE, image_format, not_read
@@ -18,6 +18,8 @@ from gpufeat.io.limits import ImageError
 
 _AMPLE_BYTES = 2**30
 _READERS: dict[str, Callable[[bytes], Opened]] = {
+    "JPEG": open_jpeg,
+    "DICOM": open_dicom,
     "PNG": open_png,
     "BMP": lambda data: opened_in_colour(read_header(data, "BMP"), rgb_of),
     "TIFF": open_tiff,
@@ -28,7 +30,7 @@ _READERS: dict[str, Callable[[bytes], Opened]] = {
 
 
 @contextmanager
-def decoder_errors(data: Bytes) -> Iterator[str]:
+def decoder_errors(data: bytes) -> Iterator[str]:
     """Yield the format. Decoders raise all kinds of errors on bad bytes: each means the same."""
     kind = image_format(data)
     if kind is None:
@@ -60,11 +62,7 @@ def _memory_is_short() -> bool:
     return False
 
 
-def open_image(data: Bytes, kind: str) -> Opened:
-    if kind == "JPEG":
-        return open_jpeg(data)
-    if kind == "DICOM":
-        return open_dicom(data)
+def open_image(data: bytes, kind: str) -> Opened:
     if kind not in _READERS:
         raise not_read(kind)
-    return _READERS[kind](bytes(data))
+    return _READERS[kind](data)

@@ -31,7 +31,7 @@ def load_item(item: Item, settings: Settings) -> tuple[Row, Sample | None]:
     try:
         if isinstance(held, Source | bytes):
             with file_room(_size(held)):
-                data = _read(held)
+                data = _content(held)
                 hashed = content_hash(data)
                 scaled = scale_bytes(data, settings.size, settings.fast_decode)
                 del data
@@ -115,7 +115,7 @@ def _digest(mask: Any) -> int:
 def _content(held: Any) -> Any:
     """The bytes by which an image or a mask is known again."""
     if isinstance(held, Source | bytes):
-        return _read(held)
+        return held.read() if isinstance(held, Source) else held
     if isinstance(held, Image.Image):
         shown_by = (
             held.info.get("exif"),
@@ -130,10 +130,6 @@ def _size(file: Source | bytes) -> int:
     return file.size if isinstance(file, Source) else len(file)
 
 
-def _read(file: Source | bytes) -> bytes:
-    return file.read() if isinstance(file, Source) else file
-
-
 def load_mask(mask: Any, image: Scaled) -> tuple[np.ndarray | None, int]:
     """The lesion in the scaled image's shape, and the mask's digest."""
     if mask is None:
@@ -143,7 +139,7 @@ def load_mask(mask: Any, image: Scaled) -> tuple[np.ndarray | None, int]:
             fit = fit_pillow_mask if isinstance(mask, Image.Image) else fit_mask
             return fit(mask, image), _digest(mask)
         with file_room(_size(mask)):
-            data = _read(mask)
+            data = _content(mask)
             return decode_mask(data, image), _digest(data)
     except ImageError as error:
         name = f" {mask.path}" if isinstance(mask, Source) and mask.file else ""

@@ -1,8 +1,10 @@
 """The PNG files that a run writes beside its table: masks and cleaned images."""
 
 from collections.abc import Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import cast
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any
 
 from gpufeat.io.saved_masks import save_mask, save_png
 from gpufeat.run.rows import Block, Item, Row, digest
@@ -33,24 +35,13 @@ def after_saving(
         row = block.rows[place]
         label = label_of(row, settings)
         if item.save_mask_to and (mask := block.masks[place]) is not None:
-            save_mask(
-                mask, cast(tuple[int, int], (row.height, row.width)), item.save_mask_to, label
-            )
+            save_mask(mask, (row.height, row.width), item.save_mask_to, label)
         if item.save_cleaned_to and (pixels := block.cleaned[place]) is not None:
             save_png(pixels, item.save_cleaned_to, label)
 
     left = iter(items)
-    held: list[tuple[Block, list[Future[None]]]] = []
     with ThreadPoolExecutor(threads) as pool:
-        for block in blocks:
-            saves = [pool.submit(save, block, n, next(left)) for n in range(len(block.rows))]
-            held.append((block._replace(masks=(), cleaned=()), saves))
-            if len(held) > 1:
-                yield _once_saved(*held.pop(0))
-        yield from (_once_saved(*last) for last in held)
-
-
-def _once_saved(block: Block, saves: list[Future[None]]) -> Block:
-    for save in saves:
-        save.result()
-    return block
+        begun = ((b, pool.map(partial(save, b), range(len(b.rows)), left)) for b in blocks)
+        for (block, saves), _next_one in pairwise(chain[Any](begun, [None])):
+            list(saves)
+            yield block._replace(masks=(), cleaned=())

@@ -41,7 +41,8 @@ class Container(ABC):
         """Yield the members in their stored order. A damaged container raises at the end."""
 
     def read(self, member: Member) -> bytes:
-        self.check_unchanged(member.stamp)
+        if storage.status(self.file).stamp != member.stamp:  # another image may now have the place
+            raise ImageError(f"the {self.name} has changed since it was listed; run this again")
         if (offset := self.offset(member.place)) is None:
             return self._unpack(member)
         if len(data := storage.read_range(self.file, offset, member.size)) < member.size:
@@ -55,11 +56,6 @@ class Container(ABC):
     def has_random_access(self, place: int) -> bool:
         """False if members are best read in the order in which they are stored."""
         return True
-
-    def check_unchanged(self, stamp: int) -> None:
-        """Raise if the file was written again, since another image may now have the place."""
-        if storage.status(self.file).stamp != stamp:
-            raise ImageError(f"the {self.name} has changed since it was listed; run this again")
 
     def _unpack(self, member: Member) -> bytes:
         raise NotImplementedError

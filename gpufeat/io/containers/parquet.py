@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
-from itertools import accumulate, pairwise, repeat
+from itertools import accumulate, count, pairwise, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -242,20 +242,15 @@ def _mask_name(image: str) -> str:
     return f"{image[: image.rfind('/') + 1]}{file_id(image)}_mask.png"
 
 
-def _batches(file: str, layout: _Layout, column: str, group: int) -> Iterator[Any]:
+def _cells(file: str, layout: _Layout, column: str, group: int) -> sequential.Stream:
     facts = layout.metadata.row_group(group)
     rows = min(_BATCH_BYTES * facts.num_rows // (facts.total_byte_size + 1) + 1, _BATCH_ROWS)
-    is_struct = column in layout.structs
+    is_struct, places = column in layout.structs, count(layout.starts[group])
     with _opened(file, layout.metadata) as parquet:
         wanted = [f"{column}.bytes" if is_struct else column]
         for batch in parquet.iter_batches(rows, [group], wanted, use_threads=False):
-            yield batch[0].flatten()[0] if is_struct else batch[0]
-
-
-def _cells(file: str, layout: _Layout, column: str, group: int) -> sequential.Stream:
-    cells = (cell for batch in _batches(file, layout, column, group) for cell in batch.to_pylist())
-    for row, cell in enumerate(cells, layout.starts[group]):
-        yield row, cell or b""
+            for cell in (batch[0].flatten()[0] if is_struct else batch[0]).to_pylist():
+                yield next(places), cell or b""
 
 
 def _sizes(file: str, layout: _Layout, column: str) -> Iterator[tuple[int, str | None]]:

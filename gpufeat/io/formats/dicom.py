@@ -4,7 +4,7 @@ import io
 import struct
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -73,12 +73,8 @@ def _open_frame(dataset: Any, frame: Bytes | None, values: Callable[[], np.ndarr
             opened = (jpeg.taken_as_rgb() if colours == "RGB" else jpeg).opened(1, profile)
             if colours not in ("MONOCHROME1", _PALETTE):
                 return opened
-            shape, values = opened.shape, partial(_grey, opened)
+            shape, values = opened.shape, lambda: opened.decode(0)[..., 0]
     return Opened(shape, 1, lambda _: _shown(values(), dataset), 12, conversion(profile))
-
-
-def _grey(opened: Opened) -> np.ndarray:
-    return opened.decode(0)[..., 0]
 
 
 def _first_frame(dataset: Any) -> bytes:
