@@ -257,9 +257,10 @@ def _group_columns(counts: dict[str, Any]) -> list[str]:
 
 
 def _grouping(counts: dict[str, Any]) -> str:
-    shared = [f"{n:,} share their {kind}" for kind, n in counts["grouped_by"].items()]
+    spelled = {normalized(title): title for title in counts["group_columns"]}
+    shared = [f"{n:,} share their {spelled.get(k, k)}" for k, n in counts["grouped_by"].items()]
     lacking = [
-        f"{counts['images'] - n:,} have no {kind} id"
+        f"{counts['images'] - n:,} have no {spelled.get(kind, kind)} id"
         for kind, n in counts["with_ids"].items()
         if n < counts["images"]
     ]

@@ -68,9 +68,7 @@ def eliminate(system: Array) -> None:
 @compiled
 def _refit(sample: Array, prior: Array, skin: Array, tolerance: float) -> None:
     scale = gain(skin) ** 2 / (3 * (tolerance * BRIGHTNESS) ** 2)
-    system = np.zeros(
-        (4, 7), np.float64
-    )  # the normal equations, and each channel's right side
+    system = np.zeros((4, 7), np.float64)  # the normal equations, and each channel's right side
     misfit = 0.0
     for y in range(0, SIDE, STEP):
         for x in range(0, SIDE, STEP):
