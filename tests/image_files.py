@@ -9,6 +9,11 @@ import pytest
 from PIL import Image
 
 from gpufeat.io.images import scale_bytes
+from gpufeat.io.sources import Source
+
+
+def load_pixels(path, size=600, fast_decode=False):
+    return scale_bytes(Source.of_file(path).read(), size, fast_decode).pixels
 
 
 def picture(seed=0, shape=(48, 64)):

@@ -11,9 +11,9 @@ from PIL import Image, ImageOps
 
 from gpufeat.io import limits
 from gpufeat.io.geometry import resize_mask, scaled_shape
-from gpufeat.io.images import load_pixels, scale_bytes
+from gpufeat.io.images import scale_bytes
 from gpufeat.io.limits import ImageError
-from tests.image_files import decoded, dicom, encoded, encoded_16_bits, picture, put
+from tests.image_files import decoded, dicom, encoded, encoded_16_bits, load_pixels, picture, put
 from tests.shared_data import DATA, needs_data
 
 RGB = picture()

@@ -12,9 +12,8 @@ import gpufeat
 from gpufeat.io.decode import open_image
 from gpufeat.io.find import find_images
 from gpufeat.io.formats.jpeg import segments
-from gpufeat.io.images import load_pixels
 from gpufeat.io.limits import ImageError
-from tests.image_files import decoded, dicom, encoded, encoded_16_bits, picture, put
+from tests.image_files import decoded, dicom, encoded, encoded_16_bits, load_pixels, picture, put
 
 RGB = picture()
 WIDE = RGB.astype(np.uint16)
@@ -160,12 +159,12 @@ def test_decoding_leaves_pillows_settings_and_other_plugins_alone(tmp_path):
 import sys
 from pathlib import Path
 from PIL import Image, ImageFile
-from gpufeat.io.images import load_pixels
+from gpufeat.io.images import scale_bytes
 def settings():
     return Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES, Image._initialized
 before = settings()
 for path in Path(sys.argv[1]).iterdir():
-    load_pixels(path, 0)
+    scale_bytes(path.read_bytes(), 0, False)
 assert settings() == before and list(Image.OPEN) == ["PNG"], Image.OPEN
 """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
