@@ -17,7 +17,8 @@ from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Planes
 from gpufeat.settings import RECIPES
 
-NOT_OPERATIONS = {"lane", "to_device", "to_host", "constant", "table"}
+# These pass on whole buffers, with the unset pixels between the images, and count nothing.
+NOT_OPERATIONS = {"lane", "to_device", "to_host", "constant", "table", "evaluate"}
 results = defaultdict(list)
 
 
