@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from bench.gpu.setup import repeated, report
+from bench.gpu.setup import pixels_in, repeated, report
 from gpufeat.extraction.table_file import extract_to_file
-from gpufeat.io.images import load_pixels
 from gpufeat.run import engine
 from gpufeat.settings import RECIPES
 
@@ -60,7 +59,7 @@ def tables(setup):
 
 def small_pool(setup):
     largest = sorted(setup.all_paths("large"), key=lambda path: -path.stat().st_size)
-    paths = [p for p in largest[: setup.scale(40, 4)] if load_pixels(p, 0).size >= 3 * LARGE_PIXELS]
+    paths = [p for p in largest[: setup.scale(40, 4)] if pixels_in(p, 0).size >= 3 * LARGE_PIXELS]
     if not paths:
         return {"failed": "the largest files have less than 24 MP"}
     backend = setup.backend()  # sized for the whole card, so its batches have to halve

@@ -9,12 +9,16 @@ from unittest.mock import patch
 
 from gpufeat.backends.choice import choose_backend
 from gpufeat.io.find import find_images
-from gpufeat.io.images import load_pixels
+from gpufeat.io.images import scale_bytes
 from gpufeat.run import engine
 from gpufeat.settings import Settings
 
 # The jobs that are timed and profiled, as kinds of file and recipes.
 JOBS = (("small", "kruk2015"), ("small", "full"), ("large", "full"))
+
+
+def pixels_in(path, size):
+    return scale_bytes(Path(path).read_bytes(), size, False).pixels
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Setup:
     def samples(self, count=None, size=None):
         """The small files, decoded."""
         size = size or self.scale(600, 64)
-        distinct = [engine.Sample(load_pixels(path, size)) for path in self.paths("small")[:count]]
+        distinct = [engine.Sample(pixels_in(path, size)) for path in self.paths("small")[:count]]
         return list(islice(cycle(distinct), count or len(distinct)))
 
 

@@ -13,7 +13,6 @@ from gpufeat.cohort.flags import DOUBTFUL, FLAGS
 from gpufeat.cohort.labels.vocabulary import split_part
 from gpufeat.io.containers import CONTAINER_END
 from gpufeat.io.paths import absolute, user_path
-from gpufeat.models import NOTICE
 from gpufeat.report.commands import command
 from gpufeat.report.pages import render
 from gpufeat.study.name_patterns import file_formats, name_patterns
@@ -62,7 +61,6 @@ def audit_page(found: Audit, cohort: Cohort, pictures: pd.DataFrame, keep: list[
     return render(
         "audit.html",
         vars(found),
-        notice=NOTICE,
         tables=list(short.values()),
         flag_texts=FLAGS,
         concerns=CONCERNS,

@@ -1,6 +1,5 @@
 """From a file or an array to the pixels that are described."""
 
-from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from gpufeat.io.geometry import scaled_shape
 from gpufeat.io.large_jpeg import shrunk_jpeg
 from gpufeat.io.limits import decoding_room
 from gpufeat.io.scaling import resize
-from gpufeat.io.sources import Source
 
 
 class Scaled(NamedTuple):
@@ -22,13 +20,6 @@ class Scaled(NamedTuple):
     shape: tuple[int, int]  # the original's height and width, as displayed
     orientation: int
     patient: str | None = None
-
-
-def load_pixels(
-    path: str | PathLike[str], size: int = 600, fast_decode: bool = False
-) -> np.ndarray:
-    """Read, decode, orient and scale one file. Raises ImageError with a failed row's reason."""
-    return scale_bytes(Source.of_file(path).read(), size, fast_decode).pixels
 
 
 def scale_bytes(data: bytes, size: int, fast_decode: bool) -> Scaled:

@@ -57,12 +57,12 @@ def answers_of(
         )
     items: list[Item] = []
     if source is None:
-        from gpufeat.run.arguments import found_among
+        from gpufeat.run.arguments import Inputs as ImageInputs
         from gpufeat.run.extract import describe_found
         from gpufeat.run.fallback import warn
         from gpufeat.run.runner import Job
 
-        found = found_among(inputs, masks, model.settings, each_named=True)
+        found = ImageInputs.of(inputs, masks).find(model.settings, each_named=True)
         if not model.settings.given_masks:  # a list may name some
             found = replace(found, items=[item._replace(mask=None) for item in found.items])
         if found.notice:

@@ -75,12 +75,6 @@ class Inputs:
         return FoundItems(without_missing_masks(items, settings), shard=shard, shard_of=whole)
 
 
-def found_among(
-    given: Any, masks: Any, settings: Settings | None = None, each_named: bool = False
-) -> FoundItems:
-    return Inputs.of(given, masks).find(settings, each_named=each_named)
-
-
 def one_item_each(given_images: Any, masks: Any) -> list[Item]:
     """Make an item of each image, in order, without searching folders or leaving any out."""
     if not (images := _listed(given_images)):
