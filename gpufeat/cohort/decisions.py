@@ -129,7 +129,9 @@ def _with_classes(cohort: Cohort, decided: pd.DataFrame, source: Path) -> Cohort
     details = cohort.details
     if len(cohort.label_columns) == 1:  # so that --where and --by see the new class too
         (name,) = cohort.label_columns
-        details = details.assign(**{name: details[name].astype(object).mask(chosen, own["value"])})
+        spellings = {usual_name(value): value for value in details[name].dropna().unique()}
+        spelled = own["value"].dropna().map(lambda value: spellings.get(usual_name(value), value))
+        details = details.assign(**{name: details[name].astype(object).mask(chosen, spelled)})
     cohort = replace(cohort, images=images, details=details)
     return cohort.dropping(chosen & own["label"].isna(), f"{DECIDED}: class unknown")
 

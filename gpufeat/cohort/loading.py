@@ -59,9 +59,9 @@ def read_cohort(
     if (cohort.links["kind"] == DICOM_LINK).any():
         cohort = replace(cohort, group_columns=[*cohort.group_columns, f"DICOM's {DICOM_PATIENT}"])
     if options.decisions:
-        cohort = with_decisions(
-            cohort, user_path(options.decisions), bool(cohort.question) and not outcome
-        )
+        # An outcome is read as classes are, unless it holds diagnoses.
+        reads_classes = bool(cohort.question) and not (outcome and cohort.multiclass)
+        cohort = with_decisions(cohort, user_path(options.decisions), reads_classes)
     if keep is not None:
         cohort = with_kept(cohort, keep)
     cohort = with_lesions(with_path_split(cohort), needs_pairs or bool(options.drop))

@@ -34,16 +34,23 @@ def choose_score(cells: pd.DataFrame, cohort: Cohort, name: str, chosen: str | N
         return "score"
     column = normalized(chosen or "") or max(numeric, key=lambda c: _likelihood(cells[c], cohort))
     _refuse_top_class(cells, column, cohort, name)
+    written = column.replace(" ", "_")
+    if not chosen and not cohort.has_outcome and _has_only_high_probabilities(cells[column]):
+        raise GpufeatError(
+            f"No value of {written!r} in {name} is below 0.5, so it may be the confidence in "
+            "whichever class was predicted. Save the probability of the positive class instead. "
+            f"If it already is that, name the column with {option('--score-column')}."
+        )
     if not chosen and _scores_another_class(column, cohort):
         raise GpufeatError(
-            f"The column {column!r} of {name} seems to score another class than "
+            f"The column {written!r} of {name} seems to score another class than "
             f"{in_words(cohort.target)}. Change that class with {option('--positive')}, or name a "
             f"column that is high for it with {option('--score-column')}. It has: {shown}."
         )
     if not chosen and cells.shape[1] > 1:
         ask(
-            f"Which column of {name} is the score? Its columns are {shown}. We suggest {column!r}.",
-            ("--score-column", column.replace(" ", "_")),
+            f"Which column of {name} is the score? Its columns are {shown}. We suggest {written!r}.",
+            ("--score-column", written),
         )
     return column
 
@@ -57,6 +64,11 @@ def _numbers(column: pd.Series) -> pd.Series:
         .str.extract(r"^\W?(\d*[.,]?\d+(?:e-\d+)?)")[0]
     )
     return pd.to_numeric(digits.str.replace(",", "."), errors="coerce")
+
+
+def _has_only_high_probabilities(column: pd.Series) -> bool:
+    scores = _numbers(column).dropna()
+    return scores.nunique() >= 10 and bool(scores.between(0.5, 1).all())
 
 
 def class_in(column: str) -> str:
@@ -81,7 +93,7 @@ def _likelihood(column: pd.Series, cohort: Cohort) -> tuple[bool, ...]:
     return (
         numbers.nunique() > 2,
         not _scores_another_class(name, cohort),
-        usual_name(class_in(name).removeprefix("class ")) in map(usual_name, positive),
+        usual_name(re.sub(r"^class |^\D+(?=\d$)", "", class_in(name))) in map(usual_name, positive),
         bool(_SCORE_WORDS.search(name)),
         bool((numbers % 1 != 0).any()),
     )

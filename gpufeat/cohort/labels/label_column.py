@@ -88,7 +88,12 @@ def _is_headed(title: str) -> bool:
 def read_column(sheet: Sheet, name: str, rules: Rules) -> Reading:
     """That column, or the hierarchy or the ticks that it is the main part of."""
     if sheet.is_splits and name == "label" and is_yes_or_no(sheet.rows[name].unique()):
-        rules = Rules(multiclass=rules.multiclass)  # its 1 is positive in any case
+        if rules.multiclass:
+            raise GpufeatError(
+                f"{sheet.name} holds only the labels 0 and 1. Leave out {option('--multiclass')}, "
+                "or split again with it."
+            )
+        rules = Rules()  # its 1 is positive in any case
     if name == layout_of(sheet).get("label") == "diagnosis 2" and not rules.multiclass:
         return read_hierarchy(sheet, rules)
     ticks = _read_ticks(sheet, rules) if terms.mentions_melanoma(name) else None

@@ -117,4 +117,6 @@ def holds_diagnoses(values: pd.Series) -> bool:
     words = (v for v in counts if not terms.is_listed("vague", v) and not re.search(_PATH, v))
     telling = {value: counts[value] for value in words if terms.mentions_a_diagnosis(value)}
     is_common = sum(telling.values()) > 0.3 * sum(counts.values())
-    return is_common or Meaning.MELANOMA in map(meaning, telling)
+    return is_common or any(
+        meaning(value) is Meaning.MELANOMA or terms.has_word("melanoma", value) for value in telling
+    )

@@ -134,7 +134,8 @@ def meaning(value: str) -> Meaning:
     """What a cell says, as far as terms.toml knows."""
     if not (text := normalized(value)) and (sign := re.search(f"([+{TICKS}])|[{CROSSES}]", value)):
         return Meaning.YES if sign[1] else Meaning.NO
-    if text in _WHOLE:
+    is_plain = re.fullmatch(PATTERNS["plain"], unicodedata.normalize("NFKC", value).strip())
+    if text in _WHOLE and (is_plain or _WHOLE[text] not in CANCERS):
         return _WHOLE[text]
     for name, codes in _TERMS["codes"].items():
         if re.match(codes, value.strip().casefold()):
@@ -142,12 +143,18 @@ def meaning(value: str) -> Meaning:
     text = _folded(text)
     for kind in CANCERS:
         rest, found = _WORDS[kind.value].subn("", text)
-        if found and not _WORDS["qualifier"].sub("", rest).strip():
+        if found and is_plain and _are_qualifiers(rest):
             return kind
     harmless = _WORDS["benign"].search(text) and "?" not in text and not _may_be_cancer(value)
     if harmless or _WORDS["no cancer"].fullmatch(text):
         return Meaning.BENIGN
     return Meaning.MISSING if _WORDS["no result"].fullmatch(text) else Meaning.UNRECOGNISED
+
+
+def _are_qualifiers(words: str) -> bool:
+    """A number may come first, as in a list of classes, or state a measure. It may else mean no."""
+    number = r"\b[0-9]+" if _WORDS["measure"].search(words) else "^[0-9]+"
+    return not _WORDS["qualifier"].sub("", re.sub(rf"{number}\b", "", words)).strip()
 
 
 def _may_be_cancer(value: str) -> bool:
