@@ -49,7 +49,7 @@ def choose_score(cells: pd.DataFrame, cohort: Cohort, name: str, chosen: str | N
         )
     if not chosen and cells.shape[1] > 1:
         ask(
-            f"Which column of {name} is the score? Its columns are {shown}. We suggest {written!r}.",
+            f"Which column of {name} is the score? It has {shown}. We suggest {written!r}.",
             ("--score-column", written),
         )
     return column
