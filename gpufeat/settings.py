@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Any, Literal, Self, get_args
 
 from gpufeat.errors import GpufeatError, option, whole_number
 
@@ -15,9 +15,9 @@ MAX_SIDE = 32_000
 MAX_PIXELS = 64_000_000
 MAX_SIZE = 8_000
 
-BackendName: TypeAlias = Literal["auto", "cuda", "cpu"]
-RecipeName: TypeAlias = Literal["full", "kruk2015", "jaworek2016"]
-SegmenterName: TypeAlias = Literal["network", "contrast", "region_growing"]
+BackendName = Literal["auto", "cuda", "cpu"]
+RecipeName = Literal["full", "kruk2015", "jaworek2016"]
+SegmenterName = Literal["network", "contrast", "region_growing"]
 SEGMENTERS: tuple[SegmenterName, ...] = get_args(SegmenterName)
 
 

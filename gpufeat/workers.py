@@ -20,14 +20,10 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from queue import SimpleQueue
 from tempfile import NamedTemporaryFile, TemporaryFile, gettempdir
 from threading import Thread, Timer
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from gpufeat.errors import GpufeatError, command_line, on_command_line, option
 from gpufeat.io.atomic import writing_to
-
-S = TypeVar("S")
-T = TypeVar("T")
-R = TypeVar("R")
 
 PROGRAM = "from gpufeat.workers import serve; serve()"
 
@@ -62,7 +58,7 @@ class Worker(AbstractContextManager["Worker"]):
         with suppress(OSError):  # `call` then says how the process ended
             _send((function, arguments, on_command_line()), self.process.stdin)
 
-    def call(self, function: Callable[..., R], *arguments: object) -> R:
+    def call[R](self, function: Callable[..., R], *arguments: object) -> R:
         """Return what the function returns there, or raise what it raises."""
         self.send(function, *arguments)
         try:
@@ -93,7 +89,7 @@ class Worker(AbstractContextManager["Worker"]):
         ) + (f" It printed:\n{printed}" if printed else "")
 
 
-def map_in_workers(
+def map_in_workers[S, T, R](
     function: Callable[[S, T], R], shared: S, tasks: Iterable[T], processes: int
 ) -> Generator[R, None, None]:
     """Yield `function(shared, task)` for each task in order. One process means this one.
@@ -178,7 +174,7 @@ def _load_shared(rest: bytes, file: str, places: list[slice]) -> None:
     _shared = pickle.loads(rest, buffers=[memory[place] for place in places])
 
 
-def _call_with_shared(function: Callable[[Any, T], R], task: T) -> R:
+def _call_with_shared[T, R](function: Callable[[Any, T], R], task: T) -> R:
     return function(_shared, task)
 
 

@@ -123,11 +123,8 @@ def test_predict_gives_a_row_for_each_file_that_is_named(tmp_path):
     assert list(rows["id"]) == ["0000", "0001", "0000"]
 
 
-@pytest.mark.parametrize("kind", ["PNG", "TIFF"])
-def test_decoding_neither_changes_nor_meets_pillows_limits(tmp_path, monkeypatch, kind):
-    if kind == "TIFF" and int(Image.__version__.split(".")[0]) >= 13:
-        pytest.skip("Pillow 13 applies its limit to the header of a TIFF")
-    path = put(tmp_path / f"a.{kind.lower()}", encoded(picture(0, (900, 900)), kind))
+def test_decoding_a_png_neither_changes_nor_meets_pillows_limits(tmp_path, monkeypatch):
+    path = put(tmp_path / "a.png", encoded(picture(0, (900, 900)), "PNG"))
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 600_000)
     monkeypatch.setattr(Image.core, "set_block_size", None)
     with warnings.catch_warnings(action="error"):

@@ -2,11 +2,6 @@
 
 from collections.abc import Callable, Coroutine, Generator, Iterable
 from functools import wraps
-from typing import Generic, ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
 
 
 class Wait:
@@ -19,12 +14,12 @@ class Wait:
         yield self
 
 
-class Pending(Generic[T_co]):
+class Pending[T]:
     """Work that has begun, and has gone as far as it can without waiting. On the CPU it is done."""
 
-    _value: T_co
+    _value: T
 
-    def __init__(self, work: Coroutine[Wait, None, T_co]) -> None:
+    def __init__(self, work: Coroutine[Wait, None, T]) -> None:
         self._work = work
         self._wait: Wait | None = None
         self._step()
@@ -41,23 +36,23 @@ class Pending(Generic[T_co]):
             self._step()
         return self._wait
 
-    def __await__(self) -> Generator[Wait, None, T_co]:
+    def __await__(self) -> Generator[Wait, None, T]:
         while wait := self._held_by():
             yield wait
         return self._value
 
-    def result(self) -> T_co:
+    def result(self) -> T:
         """Wait for the value now, for code that is not `async`."""
         return results([self])[0]
 
-    def then(self, convert: Callable[[T_co], T]) -> "Pending[T]":
-        async def converted() -> T:
+    def then[R](self, convert: Callable[[T], R]) -> "Pending[R]":
+        async def converted() -> R:
             return convert(await self)
 
         return Pending(converted())
 
 
-def results(works: Iterable[Pending[T]]) -> list[T]:
+def results[T](works: Iterable[Pending[T]]) -> list[T]:
     """The values of several works. The device is waited for only when none can go on."""
     begun = list(works)
     while waits := [wait for work in begun if (wait := work._held_by())]:
@@ -66,7 +61,7 @@ def results(works: Iterable[Pending[T]]) -> list[T]:
     return [work._value for work in begun]
 
 
-def eager(function: Callable[P, Coroutine[Wait, None, T]]) -> Callable[P, Pending[T]]:
+def eager[**P, T](function: Callable[P, Coroutine[Wait, None, T]]) -> Callable[P, Pending[T]]:
     """Makes an `async` function begin when it is called. Its result can be awaited many times."""
 
     @wraps(function)
@@ -76,7 +71,7 @@ def eager(function: Callable[P, Coroutine[Wait, None, T]]) -> Callable[P, Pendin
     return begin
 
 
-def at_once(function: Callable[P, T]) -> Callable[P, Pending[T]]:
+def at_once[**P, T](function: Callable[P, T]) -> Callable[P, Pending[T]]:
     """Makes a function return a `Pending` that is already done, as the CPU's counters do."""
 
     async def call(*arguments: P.args, **options: P.kwargs) -> T:

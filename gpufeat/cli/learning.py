@@ -4,14 +4,12 @@ from collections.abc import Callable, Collection
 from dataclasses import Field
 from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
 from gpufeat.cohort.labels.options import DECLARED
 from gpufeat.learn import names
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 Tables = Annotated[
     list[Path], typer.Argument(metavar="TABLE", help="Tables from `gpufeat extract`.")
@@ -51,7 +49,7 @@ With = Annotated[
 ]
 
 
-def takes_label_flags(command: F, hidden: Collection[str] = ()) -> F:
+def takes_label_flags[F: Callable[..., Any]](command: F, hidden: Collection[str] = ()) -> F:
     """Give a command a flag for each label option, in place of its `**label_options`."""
 
     def parameter(declared: Field[Any]) -> Parameter:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +22,7 @@ from gpufeat.io.paths import user_path
 from gpufeat.wording import abridged, counted
 
 # By name: a column's categories, or None for numbers. This is what a model remembers.
-Inputs: TypeAlias = Mapping[str, list[str] | None]
+type Inputs = Mapping[str, list[str] | None]
 
 MAX_CATEGORIES = 50
 _TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".pq", ".json", ".jsonl")

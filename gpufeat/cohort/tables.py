@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -15,8 +15,8 @@ from gpufeat.io.tables import column_names, is_csv, read_notes, read_table, side
 from gpufeat.settings import RECIPES, Settings
 from gpufeat.wording import abridged, counted
 
-Table: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
-Tables: TypeAlias = Table | Iterable[Table]
+type Table = str | PathLike[str] | pd.DataFrame | pd.Series
+type Tables = Table | Iterable[Table]
 
 
 class OpenTables(NamedTuple):

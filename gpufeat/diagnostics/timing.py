@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from gpufeat.features.family import Floats, describe
 from gpufeat.features.fingerprint import fingerprints
 from gpufeat.run.engine import Engine, Sample
 from gpufeat.run.rows import Block
-
-T = TypeVar("T")
 
 
 def _loaded(sample: Sample) -> tuple[None, Sample]:
@@ -27,7 +24,7 @@ def images_per_second(engine: Engine, samples: Sequence[Sample], seconds: float 
     return steady_rate(partial(engine.stream, load=_loaded), samples, seconds)
 
 
-def steady_rate(
+def steady_rate[T](
     run: Callable[[Sequence[T]], Iterator[Block]], items: Sequence[T], seconds: float = 2
 ) -> float:
     """Images a second on all of the engine's threads: the items repeat until a run is long."""

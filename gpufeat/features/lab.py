@@ -30,7 +30,7 @@ _ROOTS = np.rint(
 def to_lab(backend: Backend, rgb: Planes, gains: Floats) -> Planes:
     """Lab of uint8 sRGB, after each image's linear R, G and B are multiplied by its `gains`."""
     distinct, back = np.unique(gains, return_inverse=True)
-    linear = np.minimum(np.rint(distinct[:, None] * LINEAR), _WHITE).astype(np.int32)
+    linear: np.ndarray = np.minimum(np.rint(distinct[:, None] * LINEAR), _WHITE).astype(np.int32)
     return backend.lab(rgb, linear[back.reshape(gains.shape)], _MATRIX, _ROOTS)
 
 

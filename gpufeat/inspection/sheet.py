@@ -196,7 +196,7 @@ def _curves(seen: Inspection, curves: RegionCurves, axes: Axes) -> None:
         percentile = seen.values[f"subregion_{side}_percentile"]
         axes.plot(regions, color=colour, label=f"{side}: most at percentile {percentile:.0f}")
         axes.plot(cut, regions[cut], "o", color=colour)
-    axes.set(xlim=(0, 255), ylim=(0, 1.25 * max(curves.regions.max(), 4)), xlabel="grey threshold")
+    axes.set(xlim=(0, 255), ylim=(0, 1.25 * curves.regions.max(initial=4)), xlabel="grey threshold")
     axes.locator_params(integer=True, nbins=6)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="upper left", frameon=False, fontsize=10.5)

@@ -90,7 +90,7 @@ def _brightness(levels: np.ndarray) -> np.ndarray:
 def _is_drawing(opaque: np.ndarray) -> bool:
     """True if the opaque pixels have a few flat tones, and not one or a photograph's many."""
     counts = np.sort(np.unique(opaque, return_counts=True)[1])[::-1]
-    return len(counts) > 1 and counts[:_DRAWN_TONES].sum() > _LEAST_FLAT * opaque.size
+    return len(counts) > 1 and int(counts[:_DRAWN_TONES].sum()) > _LEAST_FLAT * opaque.size
 
 
 def _same_aspect(mask: tuple[int, ...], image: tuple[int, int]) -> bool:

@@ -10,15 +10,13 @@ import threading
 import time
 from collections.abc import Callable
 from functools import lru_cache
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple
 
 import xxhash
 
 from gpufeat.errors import GpufeatError, install_command
 from gpufeat.io.limits import ImageError
 from gpufeat.io.paths import absolute
-
-T = TypeVar("T")
 
 PARALLEL_REQUESTS = 32
 FAILURES_IN_A_ROW = 64  # then the server is taken to be down, and the run stops
@@ -101,7 +99,7 @@ def _status(details: dict[str, Any]) -> Status:
     return Status(details["size"], xxhash.xxh3_64_intdigest(version.encode()))
 
 
-def _request(url: str, call: Callable[[Any, str], T]) -> T:
+def _request[T](url: str, call: Callable[[Any, str], T]) -> T:
     global _failures
     try:
         url = absolute(url)  # a table's `path` may be any text

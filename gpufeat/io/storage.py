@@ -10,14 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO
 
 from gpufeat.io import remote
 from gpufeat.io.paths import is_url
 from gpufeat.io.remote import Status
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _TRUSTED_SECONDS = 30
 
@@ -95,7 +92,9 @@ def read_range(file: str, start: int, size: int) -> bytes:
         os.close(descriptor)
 
 
-def map_requests(function: Callable[[T], R], things: Sequence[T], parallel: bool) -> Iterator[R]:
+def map_requests[T, R](
+    function: Callable[[T], R], things: Sequence[T], parallel: bool
+) -> Iterator[R]:
     """`map`, with many calls at once if they wait for object storage."""
     if not parallel:
         yield from map(function, things)

@@ -39,8 +39,7 @@ def _fit_linear(data: TrainingSet, choices: list[Choice]) -> list[DecisionFuncti
     model = LogisticRegression(max_iter=2000, tol=1e-3, warm_start=True)
     fitted: list[DecisionFunction] = []
     for choice in choices:
-        penalty = {"alpha": 1 / choice["C"]} if hasattr(model, "alpha") else choice  # from 1.10
-        model.set_params(**penalty).fit(data.scaled, data.targets, data.weights)
+        model.set_params(alpha=1 / choice["C"]).fit(data.scaled, data.targets, data.weights)
         slopes, biases = model.coef_.astype(float), model.intercept_.astype(float)
         fitted.append(
             Linear(slopes[0], biases[0]) if len(biases) == 1 else Linear(slopes.T, biases)

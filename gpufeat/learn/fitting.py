@@ -128,7 +128,7 @@ def _fit_source(
 def _fit_once(
     data: Dataset, rows: np.ndarray, method: Method, choices: list[Choice]
 ) -> list[Member]:
-    most = max(ROWS_OF_A_CLASS, TIMES_THE_RAREST * np.bincount(data.labels[rows]).min())
+    most = max(ROWS_OF_A_CLASS, TIMES_THE_RAREST * int(np.bincount(data.labels[rows]).min()))
     rows = _sample(data, rows, most, method.seed) if len(rows) > most else rows
     values, labels = data.values[rows], data.labels[rows]
     scaling = Scaling.fit(values, method.scaling)

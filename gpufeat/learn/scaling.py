@@ -18,8 +18,8 @@ def quantiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Quantiles of each column's defined values, as (columns, shares); 0 if it has none."""
     ordered = np.sort(np.where(np.isfinite(values), values, np.nan).T, axis=1)
     places = np.maximum(np.isfinite(ordered).sum(axis=1, keepdims=True) - 1, 0) * shares
-    ends = (np.take_along_axis(ordered, way(places).astype(int), 1) for way in (np.floor, np.ceil))
-    return np.nan_to_num(sum(ends) / 2)
+    low, high = (np.take_along_axis(ordered, f(places).astype(int), 1) for f in (np.floor, np.ceil))
+    return np.nan_to_num((low + high) / 2)
 
 
 def fill_undefined(values: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,6 @@ from gpufeat.prepare.regions import per_image
 from gpufeat.prepare.second_look import second_look
 from gpufeat.prepare.segment import find_lesions
 from gpufeat.settings import RECIPES, Settings
-
-T = TypeVar("T")
 
 MARGINS = {"region_growing": MARGIN}  # thumbnail pixels by which a segmenter keeps clear of a frame
 TOUCHING = 1  # an outline that comes this much nearer to a frame lies on its edge
@@ -74,7 +72,7 @@ class Scene:
         assert self.found is not None, "prepared without lesions"
         return self.found
 
-    def shared(self, make: Callable[["Scene"], T]) -> T:
+    def shared[T](self, make: Callable[["Scene"], T]) -> T:
         """An intermediate that several families use, made once."""
         if make not in self._shared:
             self._shared[make] = make(self)

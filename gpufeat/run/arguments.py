@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from typing import IO, Any, Protocol, TypeAlias
+from typing import IO, Any, Protocol
 
 import numpy as np
 import PIL.Image
@@ -29,8 +29,8 @@ class Tensor(Protocol):
     def __dlpack__(self) -> Any: ...
 
 
-Image: TypeAlias = str | PathLike[str] | bytes | IO[bytes] | PIL.Image.Image | np.ndarray | Tensor
-Images: TypeAlias = Image | Iterable[Image | None] | Mapping[Any, Image | None]
+type Image = str | PathLike[str] | bytes | IO[bytes] | PIL.Image.Image | np.ndarray | Tensor
+type Images = Image | Iterable[Image | None] | Mapping[Any, Image | None]
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,12 @@ from contextlib import contextmanager
 from itertools import accumulate, chain
 from threading import Condition, Lock
 from time import monotonic
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.deferred import Encoded
 from gpufeat.prepare.scene import Sample
 from gpufeat.run.rows import Rows, joined_rows
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 FILLING_SECONDS = 1  # slow files go on in small batches, so that little is lost in a crash
 LEAST_WEIGHT = 40_000  # thumbnails and counts take memory however small the image is
@@ -29,7 +26,7 @@ class Loaded(NamedTuple):
     samples: list[Sample | None]
 
 
-def in_order(
+def in_order[T, R](
     pool: Executor, task: Callable[[T], R], items: Iterable[T], ahead: Callable[[], int]
 ) -> Iterator[R]:
     """`pool.map` that takes only `ahead()` items more than it has given back."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from time import thread_time
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class DeviceBatch(NamedTuple):
         return any(map(_is_deferred, self.samples))
 
 
-Describe: TypeAlias = Callable[[Backend, Sequence[Sample]], Described]
+type Describe = Callable[[Backend, Sequence[Sample]], Described]
 
 
 class CrossCheck:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -33,8 +33,7 @@ from gpufeat.settings import Settings
 
 __all__ = ["Engine", "Sample"]
 
-T = TypeVar("T")
-Load: TypeAlias = Callable[[T], tuple[Any, Sample | None]]
+type Load[T] = Callable[[T], tuple[Any, Sample | None]]
 Mask = NDArray[np.bool_]
 
 FEW_THREADS = 4
@@ -105,7 +104,7 @@ class Engine:
                 block.rows.fingerprint = block.fingerprints
                 yield block._replace(fingerprints=())
 
-    def stream(
+    def stream[T](
         self,
         items: Sequence[T],
         load: Load[T],
@@ -159,7 +158,7 @@ class Engine:
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)  # Ctrl-C need not wait
         return pool
 
-    def _block(self, batch: Loaded, start: int, items: Sequence[T], load: Load[T]) -> Block:
+    def _block[T](self, batch: Loaded, start: int, items: Sequence[T], load: Load[T]) -> Block:
         records, count = batch.rows, len(batch.rows)
         values, prints = np.full((count, len(self.columns)), np.nan), np.full(count, None)
         masks: list[Mask | None] = [None] * count

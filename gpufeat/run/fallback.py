@@ -8,12 +8,9 @@ import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from gpufeat.errors import GpufeatError, on_command_line, option
 from gpufeat.run.runner import Job, Route
-
-T = TypeVar("T")
 
 
 class DeviceFault(GpufeatError):
@@ -37,7 +34,7 @@ def warn(message: str) -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
-def with_fallback(job: Job, attempt: Callable[[Job], T], say: Callable[[str], None] = warn) -> T:
+def with_fallback[T](job: Job, attempt: Callable[[Job], T], say: Callable[[str], None] = warn) -> T:
     """The result of the first `attempt` that ends without a fault. Only "auto" leaves the GPU."""
     while True:
         try:

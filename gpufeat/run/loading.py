@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -16,9 +16,6 @@ from gpufeat.io.sources import Source, content_hash
 from gpufeat.prepare.scene import Sample
 from gpufeat.run.rows import InMemory, Item, Row
 from gpufeat.settings import Settings
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _READERS = 4  # enough to fill a disk's queue; each may hold a whole file
 _FILES_A_TASK = 64
@@ -84,7 +81,7 @@ def _path(item: Item) -> str | None:
     return file.path if (file := item.file) else None
 
 
-def on_readers(function: Callable[[T], R], things: Sequence[T]) -> list[R]:
+def on_readers[T, R](function: Callable[[T], R], things: Sequence[T]) -> list[R]:
     """`map` for functions that wait for the disk."""
     starts = range(0, len(things), _FILES_A_TASK)
     with ThreadPoolExecutor(_READERS) as pool:

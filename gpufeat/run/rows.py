@@ -1,7 +1,7 @@
 """What goes into a run for each image, and what comes out."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -56,7 +56,7 @@ class Row(NamedTuple):
 
 
 ROW = np.dtype([(name, object) for name in Row._fields])
-Rows: TypeAlias = Any  # a record array of ROW, with columns such as `rows.error`
+type Rows = Any  # a record array of ROW, with columns such as `rows.error`
 
 
 class Block(NamedTuple):

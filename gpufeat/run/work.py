@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import cache
 from os import SEEK_END
 from tempfile import SpooledTemporaryFile
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from gpufeat.run.processes import ProcessRunner
 from gpufeat.run.rows import Block, Row, as_rows
 from gpufeat.run.runner import Job, Runner
 
-Progress: TypeAlias = Callable[[int, int], None]
-Line: TypeAlias = tuple[tuple[Any, ...], bytes]  # a row, and its values
+type Progress = Callable[[int, int], None]
+type Line = tuple[tuple[Any, ...], bytes]  # a row, and its values
 
 _HELD_BYTES = 2**25  # of the rows that wait for their turn; more go to disk
 

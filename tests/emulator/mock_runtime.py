@@ -69,7 +69,8 @@ def _redirect(module, card):
     api.PyCapsule_GetName.restype = ctypes.c_char_p
     capsules = {name: each for name, each in module.__pyx_capi__.items() if hasattr(card, name)}
     text = """extern "C" { void* PyObject_CallFunction(void*, const char*, ...);
-        long PyLong_AsLong(void*); void Py_DecRef(void*); void* methods[100];"""
+        long PyLong_AsLong(void*); void Py_DecRef(void*); void* methods[100];
+        int Py_IsInitialized(); extern char _Py_NoneStruct;"""
     for number, capsule in enumerate(capsules.values()):
         result, listed = api.PyCapsule_GetName(ctypes.py_object(capsule)).decode()[:-1].split("(")
         kinds = [kind for kind in listed.split(", ") if kind != "void" and "__pyx_" not in kind]
@@ -80,7 +81,9 @@ def _redirect(module, card):
         values = "".join(f", a{k}" for k in range(len(kinds)))
         failure = -1 if result.strip() == "int" else 0
         ending = "return (long)found;" if "PyObject" in result else _AS_NUMBER.format(failure)
+        nothing = "(long)&_Py_NoneStruct" if "PyObject" in result else 0
         text += f"""long call{number}({parameters}) {{
+            if (!Py_IsInitialized()) return {nothing};  // at exit, CuPy outlives the card
             void* found = PyObject_CallFunction(methods[{number}], "({codes})"{values});
             {ending} }}"""
     stubs = ctypes.PyDLL(build.compiled(text + "}", ".so", "-shared", "-fPIC", "-xc++", "-"))

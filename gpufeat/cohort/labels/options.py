@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from gpufeat.errors import GpufeatError, option
 
-Names: TypeAlias = str | Iterable[str]
-File: TypeAlias = str | PathLike[str]
+type Names = str | Iterable[str]
+type File = str | PathLike[str]
 
 
 class LabelKeywords(TypedDict, total=False):

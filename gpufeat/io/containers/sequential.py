@@ -13,9 +13,9 @@ from collections.abc import Callable, Generator, Hashable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from threading import Lock
-from typing import IO, TypeAlias
+from typing import IO
 
-Stream: TypeAlias = Generator[tuple[int, bytes], None, None]  # members, by rising places
+type Stream = Generator[tuple[int, bytes], None, None]  # members, by rising places
 
 WAITING_BYTES = 2**27
 BYTES_AHEAD = 2**23  # most row groups end within this, and so need not stay open
