@@ -122,8 +122,8 @@ def _by_fingerprint(cohort: Cohort, model: Model, whose: str) -> tuple[np.ndarra
     elif len(model.fingerprints):
         from gpufeat.matching.pairs import matches_any  # Numba is slow to import
 
-        known = int(matches_any(cohort.images["fingerprint"], model.fingerprints).sum())
-        notes.append(f"Fingerprints match {counted(known, 'image')} with the {whose} set.")
+        matched = int(matches_any(cohort.images["fingerprint"], model.fingerprints).sum())
+        notes.append(f"Fingerprints match {counted(matched, 'image')} with the {whose} set.")
     if len(model.fingerprints) == added_fingerprints(model):
         notes.append(
             "The model holds no fingerprints of its training images, so altered copies of them are "
