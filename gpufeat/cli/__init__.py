@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 from functools import cache
+from importlib import import_module
 from io import TextIOWrapper
 from itertools import pairwise
 from typing import Annotated, Any
@@ -13,28 +14,16 @@ import typer
 from typer.core import TyperGroup
 
 from gpufeat import __version__
-from gpufeat.cli.associate import associate
-from gpufeat.cli.audit import audit
-from gpufeat.cli.bench import bench
-from gpufeat.cli.calibrate import calibrate
-from gpufeat.cli.compare import compare
-from gpufeat.cli.demo import demo
-from gpufeat.cli.doctor import doctor
-from gpufeat.cli.evaluate import evaluate
-from gpufeat.cli.explain import explain
-from gpufeat.cli.extract import extract
-from gpufeat.cli.features import features
-from gpufeat.cli.inspect import inspect
 from gpufeat.cli.output import echo
-from gpufeat.cli.predict import predict
-from gpufeat.cli.split import split
-from gpufeat.cli.train import train
 from gpufeat.cohort.questions import OpenQuestions
 from gpufeat.errors import GpufeatError, command_line
 from gpufeat.first_run import on_first_compilation
 from gpufeat.io.atomic import writing_to
 from gpufeat.run.malloc import reuse_freed_memory
 
+# Each is a function in the module of its name. `--help` lists them in this order.
+COMMANDS = """demo extract inspect audit split evaluate compare associate train predict explain
+    calibrate features doctor bench""".split()  # noqa: SIM905
 _INTERRUPTED = 130
 _COMPILING = "Compiling for this machine. Only the first run waits for it, for up to half a minute."
 
@@ -84,21 +73,8 @@ def _root(
     """Dermoscopy descriptors, melanoma evaluation and models. For research, not for diagnosis."""
 
 
-app.command()(demo)
-app.command()(extract)
-app.command()(inspect)
-app.command()(audit)
-app.command()(split)
-app.command()(evaluate)
-app.command()(compare)
-app.command()(associate)
-app.command()(train)
-app.command()(predict)
-app.command()(explain)
-app.command()(calibrate)
-app.command()(features)
-app.command()(doctor)
-app.command()(bench)
+for name in COMMANDS:
+    app.command()(getattr(import_module(f"gpufeat.cli.{name}"), name))
 
 
 def main() -> None:

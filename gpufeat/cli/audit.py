@@ -1,23 +1,20 @@
 """gpufeat audit"""
 
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import Annotated, Any
 
 import typer
 
-from gpufeat.cli import learning
-from gpufeat.cli.options import BackendOption, Overwrite, Workers
-from gpufeat.cli.output import print_lines
-from gpufeat.cli.progress import progress_bar
-from gpufeat.cohort.labels.options import LabelKeywords
+from gpufeat.cli import options
+from gpufeat.cli.label_flags import takes_label_flags
+from gpufeat.cli.output import print_lines, progress_bar
 
 
-@learning.takes_label_flags
+@takes_label_flags
 def audit(
-    tables: learning.Tables,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the audit.")
-    ],
+    context: typer.Context,
+    tables: options.Tables,
+    output: Annotated[Path, options.output("DIR", "The folder for the audit.")],
     labels: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="Labels, to find conflicts and shortcuts. May repeat."),
@@ -33,27 +30,15 @@ def audit(
         Path | None,
         typer.Option(metavar="PATH", help="The folder that now holds the tables' given masks."),
     ] = None,
-    backend: BackendOption = "auto",
-    workers: Workers = None,
-    overwrite: Overwrite = False,
-    **label_options: Unpack[LabelKeywords],
+    backend: options.Backend = "auto",
+    workers: options.Workers = None,
+    overwrite: options.Overwrite = False,
+    **label_options: Any,
 ) -> None:
     """Show what is in an archive and what is wrong with it, in pages that open from disk."""
-    from gpufeat.auditing import audit as report
+    from gpufeat.auditing.audit import audit
 
     with progress_bar("Drawing") as progress:
-        found = report.audit(
-            tables,
-            labels or None,
-            output=output,
-            keep=keep,
-            pictures=pictures,
-            masks=masks,
-            overwrite=overwrite,
-            backend=backend,
-            workers=workers,
-            progress=progress,
-            **label_options,
-        )
+        found = audit(**options.keywords(context), progress=progress)
     closing = f"Open {output / 'audit.html'} to see the images and the next steps."
     print_lines([*found.notes, *found.summary, closing])

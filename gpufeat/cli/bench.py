@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gpufeat.cli.options import Recipe, Size, Workers
+from gpufeat.cli import options
 from gpufeat.cli.output import echo
 from gpufeat.settings import Settings
 
@@ -15,9 +15,9 @@ def bench(
         list[Path] | None,
         typer.Argument(metavar="INPUT", readable=False, help="Default: synthetic images."),
     ] = None,
-    recipe: Recipe = "full",
-    size: Size = 600,
-    workers: Workers = None,
+    recipe: options.Recipe = "full",
+    size: options.Size = 600,
+    workers: options.Workers = None,
 ) -> None:
     """Time the CPU against the GPU, stage by stage and end to end, and compare their tables."""
     settings = Settings.of(recipe, size=size)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gpufeat.cli.options import Overwrite
+from gpufeat.cli import options
 from gpufeat.cli.output import print_lines
 
 
@@ -17,16 +17,13 @@ def compare(
         Path, typer.Argument(metavar="REPORT_DIR", help="A second report on the same images.")
     ],
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="CSV", help="Also write the differences to this file."
-        ),
+        Path | None, options.output("CSV", "Also write the differences to this file.")
     ] = None,
     same_images: Annotated[
         bool,
         typer.Option("--same-images", help="Pair names such as 17.jpg although the files differ."),
     ] = False,
-    overwrite: Overwrite = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Subtract the first report's figures from the second's, on their common images."""
     from gpufeat.io.outputs import check_file

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gpufeat.cli.options import BackendOption, Overwrite, Workers
+from gpufeat.cli import options
 from gpufeat.cli.output import echo
 from gpufeat.errors import GpufeatError
 
@@ -15,12 +15,12 @@ _NOTE = "These images were drawn by `gpufeat demo`. They are synthetic and show 
 
 def demo(
     context: typer.Context,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")
-    ] = Path("gpufeat-demo"),
-    backend: BackendOption = "auto",
-    workers: Workers = None,
-    overwrite: Overwrite = False,
+    output: Annotated[Path, options.output("DIR", "The folder for the results.")] = Path(
+        "gpufeat-demo"
+    ),
+    backend: options.Backend = "auto",
+    workers: options.Workers = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Draw synthetic lesions, and make a table, an audit, a report and a model from them."""
     from gpufeat.io.outputs import check_writable
@@ -39,7 +39,7 @@ def demo(
     # --backend cuda asks for the kernels. So few rows need no cuML.
     kernels, fitting = [f"--backend={backend}"], ["--backend=cpu"]
     cores, study = [f"--workers={workers}"] if workers else [], [table, "--labels", labels, "-o"]
-    for words, options in (
+    for words, flags in (
         (["extract", images, "-o", table], kernels + cores),
         (["inspect", images / "synthetic_000.jpg", "-o", output / "inspect.png"], kernels),
         (["audit", *study, output / "audit"], kernels + cores),
@@ -47,6 +47,6 @@ def demo(
         (["train", *study, output / "model.gpufeat"], fitting + cores),
     ):
         echo(f"\n$ {command(*words)}")
-        arguments = [*map(str, words), *options, "--overwrite"]
+        arguments = [*map(str, words), *flags, "--overwrite"]
         if status := context.find_root().command.main(arguments, standalone_mode=False):
             raise typer.Exit(status)

@@ -1,33 +1,28 @@
 """gpufeat evaluate"""
 
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import Annotated, Any
 
 import typer
 
-from gpufeat.cli import learning
-from gpufeat.cli.options import BackendOption, Overwrite, Workers
-from gpufeat.cli.output import print_lines
-from gpufeat.cli.progress import progress_bar
-from gpufeat.cli.train import Order, Outcome, Patients
-from gpufeat.cohort.labels.options import LabelKeywords
+from gpufeat.cli import options
+from gpufeat.cli.label_flags import takes_label_flags
+from gpufeat.cli.output import print_lines, progress_bar
 
 
-@learning.takes_label_flags
+@takes_label_flags
 def evaluate(
     context: typer.Context,
-    tables: learning.Tables,
-    labels: learning.Labels,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the report.")
-    ] = Path("report"),
+    tables: options.Tables,
+    labels: options.Labels,
+    output: Annotated[Path, options.output("DIR", "The folder for the report.")] = Path("report"),
     model: Annotated[
         Path | None,
         typer.Option(
             "--model", metavar="MODEL", help="Test this model in place of cross-validating."
         ),
     ] = None,
-    patients: Patients = None,
+    patients: options.Patients = None,
     scores: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A file of your own model's scores, with image ids."),
@@ -39,9 +34,9 @@ def evaluate(
         float | None,
         typer.Option(metavar="X", help="With --scores, the score from which an image is positive."),
     ] = None,
-    extra: learning.With = None,
-    outcome: Outcome = None,
-    order: Order = None,
+    extra: options.With = None,
+    outcome: options.Outcome = None,
+    order: options.Order = None,
     split: Annotated[
         str | None,
         typer.Option(
@@ -56,13 +51,13 @@ def evaluate(
             help="Test on each value of this column in turn, or on each table if it is `table`.",
         ),
     ] = None,
-    select: learning.Select = None,
-    classifier: learning.Classifier = None,
-    sensitivity: learning.Sensitivity = None,
+    select: options.Select = None,
+    classifier: options.Classifier = None,
+    sensitivity: options.Sensitivity = None,
     compare: Annotated[
         bool, typer.Option("--compare", help="Also try every selector with the SVM and the forest.")
     ] = False,
-    folds: learning.Folds = 10,
+    folds: options.Folds = 10,
     repeats: Annotated[
         int, typer.Option(min=1, metavar="N", help="Average over N different sets of folds.")
     ] = 1,
@@ -72,11 +67,11 @@ def evaluate(
             metavar="COLUMN", help="Add figures for each value of this column. May repeat."
         ),
     ] = None,
-    seed: learning.Seed = 0,
-    backend: BackendOption = "auto",
-    workers: Workers = None,
-    overwrite: Overwrite = False,
-    **label_options: Unpack[LabelKeywords],
+    seed: options.Seed = 0,
+    backend: options.Backend = "auto",
+    workers: options.Workers = None,
+    overwrite: options.Overwrite = False,
+    **label_options: Any,
 ) -> None:
     """Cross-validate on labelled tables, or test a model or its scores, and write a report."""
     from gpufeat.study.fit_processes import start_fit_workers
@@ -90,9 +85,7 @@ def evaluate(
 
     inputs = [*tables, *labels, *map(Path, extra or ()), *filter(None, [model, scores])]
     check_folder(output, FILES, overwrite, inputs)
-    # Each option is the library's keyword of the same name.
-    keywords = {name: value for name, value in context.params.items() if value is not None}
-    del keywords["output"], keywords["overwrite"]
+    keywords = options.keywords(context, "output", "overwrite")
     with progress_bar("Evaluating", "folds") as progress:
         result = evaluation.evaluate(**keywords, progress=progress, on_summary=print_lines)
     page = write_report(result, output, overwrite)

@@ -5,28 +5,23 @@ from typing import Annotated
 
 import typer
 
-from gpufeat.cli.options import BackendOption, Masks, Overwrite, Workers
-from gpufeat.cli.predict import FurtherInputs, Inputs, ModelFile, finish
-from gpufeat.cli.progress import progress_bar
+from gpufeat.cli import options
+from gpufeat.cli.output import progress_bar
+from gpufeat.cli.predict import finish
 
 
 def explain(
-    model: ModelFile,
-    inputs: Inputs,
+    context: typer.Context,
+    model: options.ModelFile,
+    inputs: options.Inputs,
     output: Annotated[
-        Path,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="DIR",
-            help="The folder for explain.html and contributions.csv.",
-        ),
+        Path, options.output("DIR", "The folder for explain.html and contributions.csv.")
     ],
-    masks: Masks = None,
-    extra: FurtherInputs = None,
-    backend: BackendOption = "auto",
-    workers: Workers = None,
-    overwrite: Overwrite = False,
+    masks: options.Masks = None,
+    extra: options.FurtherInputs = None,
+    backend: options.Backend = "auto",
+    workers: options.Workers = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Show why a model gave each image its score. For research, not for diagnosis."""
     from gpufeat.inspection import explanation
@@ -36,16 +31,6 @@ def explain(
     check_folder(output, explanation.FILES, overwrite, [model, *inputs, *(extra or ())])
     loaded = load_model(model)
     with progress_bar("Explaining") as progress:
-        why = explanation.explain(
-            loaded,
-            inputs,
-            output,
-            masks=masks,
-            extra=extra or (),
-            backend=backend,
-            workers=workers,
-            overwrite=overwrite,
-            progress=progress,
-        )
+        why = explanation.explain(loaded, **options.keywords(context, "model"), progress=progress)
     written = f"Open {output / explanation.FILES[0]} in a browser to see the explanations."
     finish(loaded, why.scores, why.advice, written)

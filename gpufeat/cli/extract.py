@@ -7,22 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gpufeat.cli.options import (
-    BackendOption,
-    FastDecode,
-    Features,
-    Masks,
-    NoClean,
-    Overwrite,
-    Recipe,
-    Segmenter,
-    SegmentMissing,
-    Size,
-    Workers,
-)
-from gpufeat.cli.output import echo, print_lines
-from gpufeat.cli.progress import progress_bar
-from gpufeat.settings import Settings
+from gpufeat.cli import options
+from gpufeat.cli.output import echo, print_lines, progress_bar
 from gpufeat.wording import counted
 
 if TYPE_CHECKING:
@@ -30,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def extract(
+    context: typer.Context,
     inputs: Annotated[
         list[str],
         typer.Argument(
@@ -37,17 +24,15 @@ def extract(
             help="Images, folders, containers (ZIP, tar, HDF5, Parquet), URLs or lists of paths.",
         ),
     ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="TABLE", help="A .parquet or .csv file.")
-    ],
-    recipe: Recipe = "full",
-    features: Features = None,
-    no_clean: NoClean = False,
-    size: Size = 600,
-    fast_decode: FastDecode = False,
-    segmenter: Segmenter = None,
-    masks: Masks = None,
-    segment_missing: SegmentMissing = False,
+    output: Annotated[Path, options.output("TABLE", "A .parquet or .csv file.")],
+    recipe: options.Recipe = "full",
+    features: options.Features = None,
+    no_clean: options.NoClean = False,
+    size: options.Size = 600,
+    fast_decode: options.FastDecode = False,
+    segmenter: options.Segmenter = None,
+    masks: options.Masks = None,
+    segment_missing: options.SegmentMissing = False,
     save_masks: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write each <id>_segmentation.png here.")
     ] = None,
@@ -61,28 +46,16 @@ def extract(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
-    backend: BackendOption = "auto",
-    workers: Workers = None,
-    overwrite: Overwrite = False,
+    backend: options.Backend = "auto",
+    workers: options.Workers = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Compute a table of features. The same command resumes a run or updates a table."""
-    from gpufeat.io.find import lists_masks
     from gpufeat.io.outputs import check_writable
     from gpufeat.jit import compiling_seconds
     from gpufeat.run.shards import checked_shard
 
-    part = checked_shard(shard)
-    given = masks or lists_masks(inputs)
-    settings = Settings.of(
-        recipe,
-        features,
-        clean=not no_clean,
-        size=size,
-        fast_decode=fast_decode,
-        given_masks=given,
-        segmenter=segmenter,
-        segment_missing=segment_missing,
-    )
+    part, settings = checked_shard(shard), options.settings(context)
     for folder in filter(None, [save_masks, save_cleaned]):
         check_writable(folder)
     started, compiled_before = time.perf_counter(), compiling_seconds()

@@ -1,13 +1,13 @@
 """gpufeat features"""
 
-from gpufeat.cli.options import Features, Recipe
+from gpufeat.cli import options
 from gpufeat.cli.output import echo
 from gpufeat.settings import Settings
 
 
 def features(
-    recipe: Recipe = "full",
-    features: Features = None,
+    recipe: options.Recipe = "full",
+    features: options.Features = None,
 ) -> None:
     """List the table's columns and what each one means."""
     settings = Settings.of(recipe, features)

@@ -5,59 +5,30 @@ from typing import Annotated
 
 import typer
 
-from gpufeat.cli.options import (
-    BackendOption,
-    FastDecode,
-    Features,
-    Masks,
-    NoClean,
-    Overwrite,
-    Recipe,
-    Segmenter,
-    SegmentMissing,
-    Size,
-)
-from gpufeat.cli.output import echo, print_lines
-from gpufeat.cli.progress import progress_bar
-from gpufeat.settings import Settings
+from gpufeat.cli import options
+from gpufeat.cli.output import echo, print_lines, progress_bar
 
 
 def inspect(
-    images: Annotated[
+    context: typer.Context,
+    inputs: Annotated[
         list[Path],
         typer.Argument(metavar="IMAGE", readable=False, help="Images, folders or ZIPs."),
     ],
-    output: Annotated[
-        Path,
-        typer.Option(
-            "--output", "-o", metavar="PNG", help="One picture, or a folder for one each."
-        ),
-    ],
-    recipe: Recipe = "full",
-    features: Features = None,
-    no_clean: NoClean = False,
-    size: Size = 600,
-    fast_decode: FastDecode = False,
-    segmenter: Segmenter = None,
-    masks: Masks = None,
-    segment_missing: SegmentMissing = False,
-    backend: BackendOption = "auto",
-    overwrite: Overwrite = False,
+    output: Annotated[Path, options.output("PNG", "One picture, or a folder for one each.")],
+    recipe: options.Recipe = "full",
+    features: options.Features = None,
+    no_clean: options.NoClean = False,
+    size: options.Size = 600,
+    fast_decode: options.FastDecode = False,
+    segmenter: options.Segmenter = None,
+    masks: options.Masks = None,
+    segment_missing: options.SegmentMissing = False,
+    backend: options.Backend = "auto",
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Draw what cleaning, segmentation and the descriptors saw in each image."""
-    from gpufeat.io.find import lists_masks
-
-    given = masks or lists_masks(images)
-    settings = Settings.of(
-        recipe,
-        features,
-        clean=not no_clean,
-        size=size,
-        fast_decode=fast_decode,
-        given_masks=given,
-        segmenter=segmenter,
-        segment_missing=segment_missing,
-    )
+    settings = options.settings(context)
 
     from gpufeat.inspection.files import write_inspections
     from gpufeat.run.engine import Engine
@@ -66,7 +37,7 @@ def inspect(
     engine = Engine(settings, "cuda" if backend == "cuda" else "cpu")
     with progress_bar("Drawing") as progress:
         files, failures, notice = write_inspections(
-            images, output, engine, masks, overwrite, progress
+            inputs, output, engine, masks, overwrite, progress
         )
     if notice:
         echo(notice, err=True)

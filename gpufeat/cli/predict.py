@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gpufeat.cli.options import BackendOption, Masks, Overwrite, Workers
-from gpufeat.cli.output import print_lines
-from gpufeat.cli.progress import progress_bar
+from gpufeat.cli import options
+from gpufeat.cli.output import print_lines, progress_bar
 from gpufeat.models import NOTICE
 from gpufeat.wording import counted
 
@@ -16,34 +15,16 @@ if TYPE_CHECKING:
 
     from gpufeat.models.model import Model
 
-ModelFile = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A file that `gpufeat train` wrote.")
-]
-Inputs = Annotated[
-    list[Path],
-    typer.Argument(
-        metavar="INPUT", readable=False, help="Images, folders, ZIPs or lists; or a table."
-    ),
-]
-FurtherInputs = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--with", metavar="TABLE", help="The model's further inputs, by image id. May repeat."
-    ),
-]
-
 
 def predict(
-    model: ModelFile,
-    inputs: Inputs,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="TABLE", help="A .csv or .parquet file.")
-    ],
-    masks: Masks = None,
-    extra: FurtherInputs = None,
-    backend: BackendOption = "auto",
-    workers: Workers = None,
-    overwrite: Overwrite = False,
+    model: options.ModelFile,
+    inputs: options.Inputs,
+    output: Annotated[Path, options.output("TABLE", "A .csv or .parquet file.")],
+    masks: options.Masks = None,
+    extra: options.FurtherInputs = None,
+    backend: options.Backend = "auto",
+    workers: options.Workers = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Score images, or a table of features, with a model. For research, not for diagnosis."""
     from gpufeat.io.outputs import check_file

@@ -1,22 +1,20 @@
 """gpufeat split"""
 
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import Annotated, Any
 
 import typer
 
-from gpufeat.cli import learning
-from gpufeat.cli.options import Overwrite
+from gpufeat.cli import options
+from gpufeat.cli.label_flags import takes_label_flags
 from gpufeat.cli.output import print_lines
-from gpufeat.cohort.labels.options import LabelKeywords
 
 
-@learning.takes_label_flags
+@takes_label_flags
 def split(
-    tables: learning.Tables,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="A .csv or .parquet file.")
-    ],
+    context: typer.Context,
+    tables: options.Tables,
+    output: Annotated[Path, options.output("FILE", "A .csv or .parquet file.")],
     labels: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="Labels, for classes and patient ids. May repeat."),
@@ -30,27 +28,16 @@ def split(
     folds: Annotated[
         int | None, typer.Option(metavar="K", help="Make K folds in place of --test and --valid.")
     ] = None,
-    seed: learning.Seed = 0,
+    seed: options.Seed = 0,
     keep: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="An earlier split, whose images keep their parts."),
     ] = None,
-    overwrite: Overwrite = False,
-    **label_options: Unpack[LabelKeywords],
+    overwrite: options.Overwrite = False,
+    **label_options: Any,
 ) -> None:
     """Split an archive for your own model, so that no lesion or patient is in two parts."""
-    from gpufeat.cohort import split_file
+    from gpufeat.cohort.split_file import split
 
-    rows = split_file.split(
-        tables,
-        labels or None,
-        output=output,
-        test=test,
-        valid=valid,
-        folds=folds,
-        seed=seed,
-        keep=keep,
-        overwrite=overwrite,
-        **label_options,
-    )
+    rows = split(**options.keywords(context))
     print_lines([*rows.attrs["summary"], f"Splits: {output}"])

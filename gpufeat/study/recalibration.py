@@ -1,6 +1,7 @@
 """A new calibration and threshold for another clinic's images. The classifier stays as it is."""
 
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
@@ -11,6 +12,8 @@ from gpufeat.cohort.folds import groups_by_class
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions
 from gpufeat.cohort.tables import Tables
 from gpufeat.errors import GpufeatError, option
+from gpufeat.io.outputs import check_file
+from gpufeat.io.paths import user_path
 from gpufeat.learn.calibration import calibrated
 from gpufeat.learn.decision_functions import Predictor
 from gpufeat.learn.method import Method, checked_sensitivity
@@ -19,7 +22,7 @@ from gpufeat.learn.population import Population
 from gpufeat.models.about import CalibrationRecord
 from gpufeat.models.model import Model, ModelOrPath
 from gpufeat.study.estimates import auc_error_by_chance
-from gpufeat.study.examples import Study, read_study
+from gpufeat.study.examples import read_study
 from gpufeat.study.metrics import Scored
 from gpufeat.study.overlap import added_fingerprints
 from gpufeat.study.provenance import data_hash
@@ -37,6 +40,8 @@ def calibrate(
     tables: Tables,
     labels: Tables | None = None,
     *,
+    output: str | PathLike[str] | None = None,
+    overwrite: bool = False,
     sensitivity: float | None = None,
     extra: Tables = (),
     patients: Patients | None = None,
@@ -52,6 +57,10 @@ def calibrate(
         Tables from `gpufeat.extract`, with the model's settings.
     labels : path, DataFrame or list of them
         Label files, or folders whose subfolders name the classes. They are joined by image id.
+    output : path, optional
+        A file to save the new model in.
+    overwrite : bool
+        Whether an earlier file there may be replaced. An input never is.
     sensitivity : float, optional
         Aim the threshold at this sensitivity; by default at what the model aimed at.
     extra : path, DataFrame or list of them, optional
@@ -76,15 +85,10 @@ def calibrate(
     True
     """
     study = read_study(tables, labels, LabelOptions(**label_options), extra=extra, model=model)
-    return calibrate_on(study, sensitivity, patients)[0]
-
-
-def calibrate_on(
-    study: Study, sensitivity: float | None, patients: Patients | None
-) -> tuple[Model, Cohort]:
-    """The study's model with a new calibration, and the images that were used for it."""
     cohort, model = study.cohort, study.frozen
     assert model
+    if output is not None:
+        check_file(user_path(output), overwrite, cohort.files)
     model.require_classes("calibrate")
     method = Method.from_dict(model.about["method"])
     if sensitivity is not None:
@@ -112,8 +116,10 @@ def calibrate_on(
         "before": before.figures(),
         "after": scored_by(new, cohort).figures(),
     }
-    about = model.about | {"method": method.to_dict(), "calibration": record}
-    return replace(new, about=about), cohort
+    new = replace(new, about=model.about | {"method": method.to_dict(), "calibration": record})
+    if output is not None:
+        new.save(output)
+    return new
 
 
 def recalibrated(

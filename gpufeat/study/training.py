@@ -1,7 +1,8 @@
 """Training a model on all rows, with the cross-validated figures that it carries."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from os import PathLike
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,14 +10,16 @@ import numpy as np
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.extra import inputs_of
 from gpufeat.cohort.labels.options import LabelKeywords, LabelOptions, Names
-from gpufeat.cohort.labels.vocabulary import normalized
+from gpufeat.cohort.labels.vocabulary import normalized, split_part
 from gpufeat.cohort.mixing import describe_mixing
 from gpufeat.cohort.refusals import is_grey
 from gpufeat.cohort.splits import random_folds
 from gpufeat.cohort.tables import Tables
-from gpufeat.errors import whole_number
+from gpufeat.errors import option, whole_number
 from gpufeat.io.fingerprints import from_texts
 from gpufeat.io.ids import canonical_id
+from gpufeat.io.outputs import check_file
+from gpufeat.io.paths import user_path
 from gpufeat.learn.libraries import versions
 from gpufeat.learn.method import Method
 from gpufeat.learn.names import ClassifierName, Patients, Selection
@@ -29,6 +32,7 @@ from gpufeat.study.crossvalidation import Progress, cross_validate
 from gpufeat.study.examples import Examples, Extra, Study, read_study
 from gpufeat.study.pooling import FOLDS_AVERAGED
 from gpufeat.study.recognition import traces_of
+from gpufeat.wording import counted
 
 _COUNTS = "images", "positive", "negative", "classes", "groups"
 _OF_A_BASE = "method", "counts", "versions"
@@ -39,6 +43,8 @@ def train(
     tables: Tables,
     labels: Tables | None = None,
     *,
+    output: str | PathLike[str] | None = None,
+    overwrite: bool = False,
     extra: Extra = (),
     outcome: str | None = None,
     order: Names | None = None,
@@ -51,6 +57,7 @@ def train(
     backend: BackendName = "auto",
     workers: int | None = None,
     progress: Progress | None = None,
+    on_summary: Callable[[list[str]], None] | None = None,
     **label_options: Unpack[LabelKeywords],
 ) -> Model:
     """Cross-validate a method as `gpufeat.evaluate` does, then fit it to all rows.
@@ -61,6 +68,10 @@ def train(
         Tables from `gpufeat.extract`, all with the same settings.
     labels : path, DataFrame or list of them
         Label files, or folders whose subfolders name the classes. They are joined by image id.
+    output : path, optional
+        A file to save the model in. It is checked before any fitting.
+    overwrite : bool
+        Whether an earlier file there may be replaced. An input never is.
     extra : str, path, DataFrame, Model or list of them, optional
         Further inputs: names of the labels' columns, or tables that are keyed by image id. One may
         be a model of other archives to start from. The images that it has seen are left out.
@@ -86,6 +97,8 @@ def train(
         The cores to use; by default all. No score depends on it.
     progress : callable, optional
         Called with the number of fits done and the total.
+    on_summary : callable, optional
+        Called before any fitting, with the sentences that say how the labels were understood.
     **label_options
         The options that say how labels are read. See `LabelKeywords`.
 
@@ -102,8 +115,23 @@ def train(
     """
     options = LabelOptions(**label_options)
     study = read_study(tables, labels, options, extra, outcome, order, patients)
+    if on_summary:
+        on_summary([*study.cohort.summary(), *_test_images(study.cohort)])
+    if output is not None:
+        check_file(user_path(output), overwrite, study.cohort.files)
     method = Method.for_cohort(study.cohort, select, classifier, sensitivity, seed, backend)
-    return train_on(study, method, folds, workers, progress)
+    model = train_on(study, method, folds, workers, progress)
+    if output is not None:
+        model.save(output)
+    return model
+
+
+def _test_images(cohort: Cohort) -> Iterator[str]:
+    if tests := sum(split_part(str(part)) == "test" for part in cohort.details.get("split", ())):
+        yield (
+            f"The model also learns from {counted(tests, 'image')} that the column split marks for "
+            f"testing. To keep a test set, choose the training images with {option('--where')}."
+        )
 
 
 def train_on(

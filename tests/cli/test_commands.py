@@ -287,3 +287,17 @@ def test_training_on_test_images_is_pointed_out(run):
     labels.assign(split=["train", "train", "test"] * 20).to_csv("labels.csv", index=False)
     assert "learns from 20 images that the column split" in run(f"train {LEARN} -o all")[1]
     assert "learns from" not in run(f"train {LEARN} --where 'split == \"train\"' -o some")[1]
+
+
+def test_python_saves_a_model_as_the_commands_do(run):
+    table, labels = study(120, signal=2)
+    write(table, labels[:60])
+    said, files = [], ("table.parquet", "labels.csv")
+    gpufeat.train(*files, output="m", classifier="logistic", folds=3, on_summary=said.extend)
+    assert any("This uses 60 images" in line for line in said)
+    with pytest.raises(gpufeat.GpufeatError, match="m exists"):
+        gpufeat.train(*files, output="m")
+    with pytest.raises(gpufeat.GpufeatError, match="one of the inputs"):
+        gpufeat.calibrate("m", table, labels[60:], output="m", overwrite=True)
+    gpufeat.calibrate("m", table, labels[60:], output="new")
+    assert gpufeat.load_model("new").about["calibration"]["counts"]["images"] == 60
