@@ -8,8 +8,9 @@ from gpufeat.study.shortcuts import CLUE_TITLES
 
 
 def as_lines(found: Findings) -> list[str]:
-    title, rows = titles(found.figures)[found.lead], figure_rows(found.figures)
-    values = [row.figures[found.lead]["value"] for row in found.folds]
+    lead, rows = found.scored.lead, figure_rows(found.figures)
+    title = titles(found.figures)[lead]
+    values = [row.figures[lead]["value"] for row in found.folds]
     if len(each := [value for value in values if value is not None]) > 1 and not found.splits.names:
         rows.append([f"{title} of each fold", f"{min(each):.3f} to {max(each):.3f}"])
     for name, auc in found.shortcuts.items():
@@ -18,7 +19,7 @@ def as_lines(found: Findings) -> list[str]:
     lines = [found.heading(), *aligned(rows), ""]
     for table in found.tables():
         if table.rows:
-            lines += [table.title, *aligned(_cells(table, found.lead)), ""]
+            lines += [table.title, *aligned(_cells(table, lead)), ""]
     return [*lines, *found.conclusions(), *found.cautions()]
 
 

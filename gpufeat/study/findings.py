@@ -3,7 +3,6 @@
 The terminal, the report and metrics.json are all rendered from these.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -57,15 +56,6 @@ class Row:
         return {"name": self.name, **self.sizes, "figures": self.figures, **self.stored}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Fold(Row):
-    trained_on: int
-    too_small: bool  # to be in the mean of the folds or sites
-
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"trained_on": self.trained_on, "too_small": self.too_small}
-
-
 class Table(NamedTuple):
     key: str
     title: str
@@ -75,7 +65,7 @@ class Table(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Findings(ABC):
+class Findings:
     cohort: Cohort  # with the images that were only trained on
     splits: Splits
     scored: Scored
@@ -84,22 +74,23 @@ class Findings(ABC):
     model: Model | None = None  # if a trained one was tested
     selected: dict[str, float] = field(default_factory=dict)  # the share of fits that used a column
     importances: MeanImportances | None = None  # None for outside scores
-    archives: int = 1  # that were weighted in training
     base: Model | None = None  # if training started from one
     others: dict[str, Scored] = field(default_factory=dict)  # the models in the tables, by name
-
-    @abstractmethod
-    def particulars(self) -> dict[str, Any]:
-        """The keys of metrics.json that only this design has."""
+    # What only one design has.
+    particulars: dict[str, Any]  # its further keys in metrics.json
+    own_tables: list[Table]
+    own_conclusions: list[str]
+    own_cautions: list[str]
 
     def conclusions(self) -> list[str]:
         if not (self.scored.binary and self.scored.has_calls):
-            return []
+            return self.own_conclusions
         mean = f"the mean over the {'sites' if self.splits.names else 'folds'}"
         whose = "that of these images" if self.scored.parts is None else mean
         lines = [line for by in self._by.items() for line in differences(self.scored, *by)]
         prevalence = f"{details.prevalence(self.scored):.1%}"
-        return [*lines, f"PPV and NPV assume a prevalence of {prevalence}, which is {whose}."]
+        lines.append(f"PPV and NPV assume a prevalence of {prevalence}, which is {whose}.")
+        return [*self.own_conclusions, *lines]
 
     def heading(self) -> str:
         kind = self.splits.kind.capitalize()
@@ -112,17 +103,6 @@ class Findings(ABC):
     @cached_property
     def figures(self) -> Figures:
         return self.scored.figures()
-
-    @property
-    def lead(self) -> str:
-        """The name of the figure by which models are ranked."""
-        return self.scored.figure_names[0]
-
-    @property
-    def lead_in_words(self) -> str:
-        return {"auc": "AUC", "spearman": "Spearman correlation"}.get(
-            self.lead, "balanced accuracy"
-        )
 
     @cached_property
     def files(self) -> list[InputFile]:
@@ -191,24 +171,21 @@ class Findings(ABC):
         return np.unique(self.cohort.images.get("fold", self.splits.folds.clip(0))).astype(int)
 
     @cached_property
-    def folds(self) -> list[Fold]:
+    def folds(self) -> list[Row]:
         return [self._fold(*fit) for fit in self.splits.fits]
 
-    def _fold(self, repeat: int, fold: int) -> Fold:
+    def _fold(self, repeat: int, fold: int) -> Row:
         splits, parts = self.splits, self.scored.parts
         held, trained = splits.test(repeat, fold), int(splits.train(repeat, fold).sum())
         linked, rows = int((~held).sum()) - trained, held[splits.scored]
         site, number = splits.names[fold] if splits.names else None, int(self.fold_numbers[fold])
         name = f"fold {number}, repeat {repeat}" if len(splits.folds) > 1 else f"fold {number}"
-        own = self.scored.repeat(repeat)[rows]
-        return Fold(
-            site or name,
-            own.figures(),
-            own.sizes(),
+        small = parts is not None and NO_PART in parts[repeat, rows]  # to be in the mean
+        stored = {"name": site, "repeat": repeat, "fold": number, "linked": linked}
+        return replace(
+            Row.of(site or name, self.scored.repeat(repeat)[rows]),
             note=f"{linked:,} linked images were not used to train its model." if linked else "",
-            stored={"name": site, "repeat": repeat, "fold": number, "linked": linked},
-            trained_on=trained,
-            too_small=parts is not None and NO_PART in parts[repeat, rows],
+            stored=stored | {"trained_on": trained, "too_small": small},
         )
 
     def tables(self) -> list[Table]:
@@ -216,6 +193,7 @@ class Findings(ABC):
         shown = ("auc", "sensitivity", "specificity") if self.scored.binary else ()
         sites = f"Each {self.arguments.get('leave-out')}, scored by a model of the others"
         return [
+            *self.own_tables,
             Table("sites", sites, self.folds if self.splits.names else []),
             Table("classes", "Each class against the rest", self.classes, printed=("sensitivity",)),
             *(Table("by", f"By {by}", rows, printed=shown) for by, rows in self.subgroups.items()),
@@ -224,7 +202,7 @@ class Findings(ABC):
     def averaging(self) -> list[str]:
         """Sentences on why the folds' figures are averaged, and on the parts that are not."""
         lines = [] if self.scored.parts is None or self.splits.names else [FOLDS_AVERAGED]
-        small = (row for row in self.folds if row.too_small)
+        small = (row for row in self.folds if row.stored["too_small"])
         if names := abridged(
             (f"{r.name} ({counted(r.sizes['images'], 'image')})" for r in small), 50
         ):
@@ -240,4 +218,4 @@ class Findings(ABC):
                 f"The {'AUC' if guess else 'correlation'} is clearly below the {guess} that "
                 "guessing gives. Check whether the labels or the scores are reversed."
             )
-        return lines
+        return [*lines, *self.own_cautions]

@@ -1,7 +1,6 @@
 """Evaluating a method, which is fitted anew for each fold, site or fixed split."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from gpufeat.cohort.cohort import Cohort
@@ -16,55 +15,11 @@ from gpufeat.study.estimates import Groups, ranking_figures
 from gpufeat.study.examples import Examples, Study
 from gpufeat.study.findings import Findings, Row, Table
 from gpufeat.study.importances import mean_importances
-from gpufeat.study.metrics import Scored
+from gpufeat.study.metrics import LEAD_IN_WORDS, Scored
 from gpufeat.study.subgroups import clinical_inputs
 from gpufeat.wording import listed
 
 _FAR_BETTER = 0.05  # in AUC
-
-
-@dataclass(frozen=True, kw_only=True)
-class MethodFindings(Findings):
-    tuned: list[dict[str, Any]]  # each fit's settings
-    inputs: list[Row]  # the features alone, each further source alone, and all together
-    rivals: list[Row]
-
-    def particulars(self) -> dict[str, Any]:
-        return {
-            "tuned": self.tuned,
-            "comparison": [row.to_dict() for row in self.rivals],
-            "inputs": [row.to_dict() for row in self.inputs],
-            "importances": self.importances,
-            "archives": self.archives,
-        }
-
-    def tables(self) -> list[Table]:
-        return [
-            Table("inputs", "What each input adds", self.inputs, "Gain when added"),
-            Table("comparison", "Methods compared", self.rivals, "Against the best"),
-            *super().tables(),
-        ]
-
-    def conclusions(self) -> list[str]:
-        sentences, further = [], self.inputs[1:-1]
-        base = "the image features and the other inputs" if further[1:] else "the image features"
-        for row in further:
-            if not (gain := (row.gap or {}).get(self.lead)):
-                continue
-            verdict = "That is within what chance can explain."
-            if gain["p"] is None:
-                verdict = "There are too few cases to tell that from chance."
-            elif gain["p"] < 0.05:
-                verdict = f"That is a {'gain' if gain['difference'] > 0 else 'loss'} beyond chance."
-            sentences.append(
-                f"Adding {row.name.removeprefix('Only ')} to {base} changes the "
-                f"{self.lead_in_words} by {difference_as_text(gain)}. {verdict}"
-            )
-        return [*sentences, *super().conclusions()]
-
-    def cautions(self) -> list[str]:
-        stated = bool(self.arguments["split"] or self.arguments["leave-out"])
-        return [*super().cautions(), *_memorised(self.cohort, self.splits, stated)]
 
 
 def evaluate_method(
@@ -75,7 +30,7 @@ def evaluate_method(
     arguments: dict[str, Any],
     workers: int | None,
     progress: Progress | None,
-) -> MethodFindings:
+) -> Findings:
     """Cross-validate the first of `methods`. Any others are compared with it on the same folds."""
     cohort = study.cohort
     for fit in splits.fits:
@@ -90,26 +45,55 @@ def evaluate_method(
     models = [f"{word} {title}" for word in ("Only", "Without") for title in names.values()]
     others = dict(zip(models, own.alone, strict=False))  # two sources need no "Without"
     others |= {_method_title(rival): results[rival].scored for rival in rivals}
+    inputs = _inputs(names, own.scored, others, crossed) if own.alone else []
+    compared = _rivals({rival: results[rival] for rival in rivals}, crossed) if rivals else []
+    relied_on = mean_importances(own.importances, examples.columns, cohort.classes)
     chosen = {name: getattr(method, name) for name in ("select", "classifier", "sensitivity")}
-    return MethodFindings(
+    return Findings(
         cohort=cohort,
         splits=splits,
         scored=own.scored,
         arguments=arguments | chosen | {"backend": "cuda" if method.library == "cuML" else "cpu"},
         method=method,
         selected=dict(zip(examples.columns, own.selected.round(6).tolist(), strict=True)),
-        importances=mean_importances(own.importances, examples.columns, cohort.classes),
-        archives=int(examples.archives.max()) + 1,
-        tuned=own.tuned,
+        importances=relied_on,
         base=study.base,
         others=others,
-        inputs=_inputs(names, own.scored, others, crossed) if own.alone else [],
-        rivals=_rivals({rival: results[rival] for rival in rivals}, crossed) if rivals else [],
+        particulars={
+            "tuned": own.tuned,
+            "comparison": [row.to_dict() for row in compared],
+            "inputs": [row.to_dict() for row in inputs],
+            "importances": relied_on,
+            "archives": int(examples.archives.max()) + 1,  # that were weighted in training
+        },
+        own_tables=[
+            Table("inputs", "What each input adds", inputs, "Gain when added"),
+            Table("comparison", "Methods compared", compared, "Against the best"),
+        ],
+        own_conclusions=list(_gains(inputs[1:-1], own.scored.lead)),
+        own_cautions=list(_memorised(cohort, splits, arguments["split"] or arguments["leave-out"])),
     )
 
 
+def _gains(further: list[Row], lead: str) -> Iterator[str]:
+    """A sentence on what each further input adds."""
+    base = "the image features and the other inputs" if further[1:] else "the image features"
+    for row in further:
+        if not (gain := (row.gap or {}).get(lead)):
+            continue
+        verdict = "That is within what chance can explain."
+        if gain["p"] is None:
+            verdict = "There are too few cases to tell that from chance."
+        elif gain["p"] < 0.05:
+            verdict = f"That is a {'gain' if gain['difference'] > 0 else 'loss'} beyond chance."
+        yield (
+            f"Adding {row.name.removeprefix('Only ')} to {base} changes the "
+            f"{LEAD_IN_WORDS[lead]} by {difference_as_text(gain)}. {verdict}"
+        )
+
+
 def _rivals(results: dict[Method, CrossValidation], crossed: bool) -> list[Row]:
-    lead = next(iter(results.values())).scored.figure_names[0]
+    lead = next(iter(results.values())).scored.lead
     best = max(results.values(), key=lambda result: result.scored.figures()[lead]["value"] or 0)
     rows = []
     for method, result in results.items():
@@ -138,9 +122,9 @@ def _method_title(method: Method) -> str:
     return f"{method.select} + {method.classifier}"
 
 
-def _memorised(cohort: Cohort, splits: Splits, stated_design: bool) -> Iterator[str]:
+def _memorised(cohort: Cohort, splits: Splits, design_column: str | None) -> Iterator[str]:
     """Sentences on numeric inputs that fit the training images far better than the test images."""
-    sides = [(splits.train(*fit), splits.test(*fit)) for fit in splits.fits if stated_design]
+    sides = [(splits.train(*fit), splits.test(*fit)) for fit in splits.fits if design_column]
     if "split" in cohort.details:  # it shows what another model saw, whatever our design is
         parts = map_distinct(cohort.details["split"].fillna(""), split_part).to_numpy()
         sides.insert(0, (parts == "train", parts == "test"))

@@ -10,11 +10,13 @@ from gpufeat.learn import classifiers, fitting, svm
 from gpufeat.settings import RECIPES
 from gpufeat.study.details import given_outlines
 from gpufeat.study.findings import Findings, aim_of
+from gpufeat.study.scores_design import NOT_CHECKED
 
 _PROSE = jinja2.Environment(
     loader=jinja2.PackageLoader("gpufeat.study", ""), undefined=jinja2.StrictUndefined
 )
 _PROSE.filters["count"] = "{:,}".format
+_PROSE.globals["not_checked"] = NOT_CHECKED
 _PROSE.globals |= {
     call.__name__: call for call in (aim_of, given_outlines, in_words, needs_lesions)
 }

@@ -16,6 +16,11 @@ from gpufeat.study.intervals import LEAST_GROUPS, Estimate, difference, mean_of,
 from gpufeat.study.pooling import NO_PART
 
 NO_CALL = -1  # outside scores may come without a threshold
+LEAD_IN_WORDS = {
+    "auc": "AUC",
+    "balanced_accuracy": "balanced accuracy",
+    "spearman": "Spearman correlation",
+}
 
 
 def are_probabilities(scores: np.ndarray) -> bool:
@@ -95,22 +100,24 @@ class Scored:
     def figure_names(self) -> list[str]:
         return list(MULTICLASS_TITLES if self.multiclass else TITLES)
 
+    @property
+    def lead(self) -> str:
+        """The name of the figure by which models are ranked."""
+        return self.figure_names[0]
+
     def figures(self) -> Figures:
-        found, undefined = self.estimates(), dict.fromkeys(("value", "low", "high"))
+        found, undefined = self.estimates, dict.fromkeys(("value", "low", "high"))
         return {n: found[n].figure() if n in found else {**undefined} for n in self.figure_names}
 
     def less(self, other: "Scored", crossed: bool) -> Figures:
         """The paired differences from other scores of the same images."""
-        ours, theirs = self.estimates(), other.estimates()
+        ours, theirs = self.estimates, other.estimates
         paired = (n for n in self.figure_names if n in ours and n in theirs and ours[n].groups)
         return {name: difference(theirs[name], ours[name], crossed) for name in paired}
 
+    @cached_property
     def estimates(self) -> dict[str, Estimate]:
         """The figures that are defined for these images."""
-        return self._estimates
-
-    @cached_property
-    def _estimates(self) -> dict[str, Estimate]:
         if self.parts is None:
             return self._pooled()
         each = [
@@ -148,7 +155,7 @@ class Scored:
         """Average each figure over the same folds or sites, so that the figures agree."""
         each = [self[parts == part] for part in np.unique(parts[parts != NO_PART])]
         each = [one for one in each if np.ptp(one.labels)] or each
-        own = [one.estimates() for one in each]
+        own = [one.estimates for one in each]
         found = _by_name(own, mean_of)
         if "auc" not in found:
             return found

@@ -85,8 +85,8 @@ def calibrate(
     True
     """
     study = read_study(tables, labels, LabelOptions(**label_options), extra=extra, model=model)
+    assert study.frozen
     cohort, model = study.cohort, study.frozen
-    assert model
     if output is not None:
         check_file(user_path(output), overwrite, cohort.files)
     model.require_classes("calibrate")
@@ -136,7 +136,7 @@ def recalibrated(
 def _require_better_than_chance(scored: Scored, cohort: Cohort) -> None:
     classes = np.unique(scored.labels)
     error = np.mean([auc_error_by_chance(scored.labels == k, scored.groups) for k in classes])
-    auc, needed = scored.estimates()["auc"].value, 0.5 + _BEYOND_CHANCE * error
+    auc, needed = scored.estimates["auc"].value, 0.5 + _BEYOND_CHANCE * error
     if auc < needed:
         cause = "They may be reversed" if auc <= 1 - needed else "They may belong to other images"
         problem = (

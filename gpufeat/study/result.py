@@ -39,9 +39,9 @@ class Evaluation:
         return cls(_metrics(found), predictions(found), found.method, found)
 
     def __repr__(self) -> str:
-        found = self.findings
-        lead = f"{titles(found.figures)[found.lead]} {as_text(found.figures[found.lead])}"
-        return f"<Evaluation: {found.splits.kind}, {lead}>"
+        found, lead = self.findings, self.findings.scored.lead
+        figure = f"{titles(found.figures)[lead]} {as_text(found.figures[lead])}"
+        return f"<Evaluation: {found.splits.kind}, {figure}>"
 
     def _repr_html_(self) -> str:
         found = self.findings
@@ -87,7 +87,7 @@ def _metrics(found: Findings) -> dict[str, Any]:
         "data_sha256": found.data_sha256,
         "versions": found.versions,
         "selected": found.selected,
-        **found.particulars(),
+        **found.particulars,
         "conclusions": found.conclusions(),
         "cautions": found.cautions(),
         "methods": methods_paragraph(found)._asdict(),

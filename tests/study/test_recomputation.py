@@ -193,7 +193,8 @@ def test_every_table_follows_from_the_files(design, tmp_path, monkeypatch):
         quartiles = once["with_age"].quantile([0.25, 0.5, 0.75]).tolist()
         assert found["cohort_table"]["with_age"]["quartiles"][-1] == quartiles
 
-    titles = [row.name.removeprefix("Only ") for row in getattr(result.findings, "inputs", [])[:-1]]
+    inputs = [row for one in result.findings.tables() if one.key == "inputs" for row in one.rows]
+    titles = [row.name.removeprefix("Only ") for row in inputs[:-1]]
     assert bool(titles) == (
         "extra" in DESIGNS[design](table) if "model" not in design else "with" in design
     )

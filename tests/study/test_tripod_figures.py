@@ -25,7 +25,7 @@ def scored(labels, scores, groups):
 @pytest.mark.parametrize("seed", range(3))
 def test_calibration_and_its_clustered_errors_match_statsmodels(seed):
     labels, scores, groups = risks(np.random.default_rng(seed))
-    found = scored(labels, scores, groups).estimates()
+    found = scored(labels, scores, groups).estimates
     assert found["brier"].value == pytest.approx(metrics.brier_score_loss(labels, scores))
     family, log_odds = sm.families.Binomial(), logit(np.clip(scores, 1e-6, 1 - 1e-6))
     models = {
@@ -59,7 +59,7 @@ def grades(draw, patients=60, copies=2):
 
 def outcome_estimates(truth, predicted, groups):
     continuous, ordinal = (
-        Graded.of_values(truth, groups, predicted[None], levels).estimates()
+        Graded.of_values(truth, groups, predicted[None], levels).estimates
         for levels in ((), range(5))
     )
     return continuous | ordinal
@@ -92,7 +92,7 @@ def test_a_groups_influence_on_an_outcomes_figure_is_what_leaving_it_out_changes
 
 @pytest.mark.parametrize(
     ("sample", "estimate"),
-    [(risks, lambda *rows: scored(*rows).estimates()), (grades, outcome_estimates)],
+    [(risks, lambda *rows: scored(*rows).estimates), (grades, outcome_estimates)],
     ids=["probabilities", "outcome"],
 )
 def test_intervals_cover_although_each_patient_has_four_images(sample, estimate):
