@@ -3,10 +3,8 @@
 import hashlib
 import os
 import re
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -60,7 +58,8 @@ def _cache_folder(module: Path) -> str | None:
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile on first use, cache on disk, and run without the GIL. 0/0 is NaN, as in NumPy."""
     folder, theirs = _cache_folder(Path(function.__code__.co_filename)), _config.CACHE_DIR
-    _config.CACHE_DIR = folder  # read only now, so the caller's own functions keep theirs
+    # Numba's documented NUMBA_CACHE_DIR would move the cache of the caller's own functions too.
+    _config.CACHE_DIR = folder
     try:
         return _njit(nogil=True, cache=bool(folder), **_OPTIONS)(function)
     finally:
@@ -72,41 +71,25 @@ def inlined(function: Callable[..., Any]) -> Any:
     return _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
-class _Compilations(event.Listener):
+class _Compilations(event.TimingListener):
     """Stays registered, since Numba's listeners are not safe to change while threads compile."""
 
-    def __init__(self) -> None:
-        self.seconds, self._open, self._since, self._lock = 0.0, 0, 0.0, threading.Lock()
-
-    def on_start(self, _event: event.Event) -> None:
-        announce_compilation()
-        self.count(1)
-
-    def on_end(self, _event: event.Event) -> None:
-        self.count(-1)
-
-    def count(self, change: int) -> None:
-        """Compilations nest and overlap, so the clock runs while any is open."""
-        with self._lock:
-            now = time.perf_counter()
-            self.seconds += now - self._since if self._open else 0
-            self._open, self._since = self._open + change, now
+    def on_start(self, started: event.Event) -> None:
+        if started.kind == "numba:compile":
+            announce_compilation()
+        super().on_start(started)
 
 
 _compilations = _Compilations()
 event.register("numba:compile", _compilations)
+event.register("gpufeat:compile", _compilations)
 
 
 def compiling_seconds() -> float:
     """How long this process has spent compiling, which a rate of images leaves out."""
-    return _compilations.seconds
+    return _compilations.duration if _compilations.done else 0.0
 
 
-@contextmanager
-def compiling() -> Iterator[None]:
+def compiling() -> AbstractContextManager[None]:
     """Add the time that another compiler takes, such as NVRTC, to `compiling_seconds`."""
-    _compilations.count(1)
-    try:
-        yield
-    finally:
-        _compilations.count(-1)
+    return event.trigger_event("gpufeat:compile")

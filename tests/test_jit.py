@@ -16,8 +16,8 @@ def uncompiled():
 
 
 def test_the_clock_runs_only_while_something_compiles_and_counts_overlaps_once(monkeypatch):
-    clock = SimpleNamespace(now=0, perf_counter=lambda: clock.now)
-    monkeypatch.setattr(jit, "time", clock)
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr("numba.core.event.timer", lambda: clock.now)
     before, function = jit.compiling_seconds(), uncompiled()
 
     @numba.extending.overload(slow := lambda: None)
