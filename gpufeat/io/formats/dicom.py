@@ -1,10 +1,10 @@
 """DICOM, through pydicom. Only the first frame is read."""
 
 import io
-import struct
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,6 @@ from gpufeat.io.limits import ImageError
 _GREYS = ("MONOCHROME1", "MONOCHROME2")
 _COLOURS = ("RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT")
 _PALETTE = "PALETTE COLOR"
-USUAL_HEADER_BYTES = 2**15
-FRAGMENTS = b"\xe0\x7f\x10\0OB\0\0\xff\xff\xff\xff"
-ITEM_TAG, _ITEM = b"\xfe\xff\0\xe0", struct.Struct("<4sI")
-NO_MORE_ITEMS = b"\xfe\xff\xdd\xe0\0\0\0\0"
 
 
 def open_dicom(data: Bytes) -> Opened:
@@ -32,41 +28,22 @@ def open_dicom(data: Bytes) -> Opened:
     except ImportError as error:
         raise ImageError(f"DICOM needs pydicom: {install_command('dicom')}") from error
 
-    whole = cache(lambda: pydicom.dcmread(io.BytesIO(data)))
-    dataset, frame = _lone_frame(data) or (whole(), None)
-    if frame is None and "PixelData" not in dataset:
+    dataset = pydicom.dcmread(io.BytesIO(data))
+    if "PixelData" not in dataset:
         raise ImageError("the DICOM file holds no image, or is truncated")
-    opened = _open_frame(dataset, frame, lambda: _values(whole()))
-    return opened._replace(patient=patient_hash(dataset.get("PatientID")))
+    return _open_frame(dataset)._replace(patient=patient_hash(dataset.get("PatientID")))
 
 
-def _lone_frame(data: Bytes) -> tuple[Any, memoryview] | None:
-    """The data set and the frame of a file with one fragment, without pydicom's four copies."""
-    from pydicom import dcmread
-
-    if data[-len(NO_MORE_ITEMS) :] != NO_MORE_ITEMS:
-        return None
-    with suppress(Exception):  # reading the whole file says what is wrong, if anything is
-        dataset = dcmread(head := io.BytesIO(data[:USUAL_HEADER_BYTES]), stop_before_pixels=True)
-        table = head.tell() + len(FRAGMENTS)
-        table_tag, table_size = _ITEM.unpack_from(data, table)
-        tag, size = _ITEM.unpack_from(data, item := table + _ITEM.size + table_size)
-        frame = memoryview(data)[item + _ITEM.size : -len(NO_MORE_ITEMS)]
-        found = data[head.tell() : table], table_tag, tag, size
-        if found == (FRAGMENTS, ITEM_TAG, ITEM_TAG, len(frame)):
-            return dataset, frame
-    return None
-
-
-def _open_frame(dataset: Any, frame: Bytes | None, values: Callable[[], np.ndarray]) -> Opened:
+def _open_frame(dataset: Any) -> Opened:
     """Open the first frame as the data set says to show it. A JPEG's EXIF is ignored."""
     from pydicom import uid
 
     colours = dataset.PhotometricInterpretation
     profile = (dataset.get("OpticalPathSequence") or [dataset])[0].get("ICCProfile")
     shape = (int(dataset.Rows), int(dataset.Columns))
+    values: Callable[[], np.ndarray] = partial(_values, dataset)
     if dataset.file_meta.TransferSyntaxUID in uid.JPEGTransferSyntaxes:
-        jpeg = Jpeg(frame or _first_frame(dataset))
+        jpeg = Jpeg(_first_frame(dataset))
         profile = profile or jpeg.profile
         # pydicom's JPEG decoders forgive damage, and round colours differently from a JPEG file's.
         if jpeg.bits == 8 and not jpeg.lossless:
@@ -78,8 +55,11 @@ def _open_frame(dataset: Any, frame: Bytes | None, values: Callable[[], np.ndarr
 
 
 def _first_frame(dataset: Any) -> bytes:
-    from pydicom.encaps import get_frame
+    from pydicom.encaps import generate_fragments, get_frame
 
+    _offsets, first, *more = islice(generate_fragments(dataset.PixelData), 3)
+    if not more:  # a wrong table of offsets then does no harm, as on a GPU
+        return first
     return get_frame(dataset.PixelData, 0, number_of_frames=int(dataset.get("NumberOfFrames") or 1))
 
 

@@ -50,9 +50,8 @@ class Jpeg:
     def __init__(self, data: Bytes) -> None:
         header = segments(data)
         self._notes: dict[int, list[bytes]] = {}
-        frame, padded, at = None, False, 2
+        frame = None
         for marker, start, end in header:
-            padded, at = padded or start != at, end
             if (name := _NAMES.get(marker)) and data[start + 4 : start + 4 + len(name)] == name:
                 self._notes.setdefault(marker, []).append(bytes(data[start + 4 + len(name) : end]))
             elif marker in _FRAMES and frame is None:
@@ -63,10 +62,7 @@ class Jpeg:
         self.shape = (height, width)
         self.sequential, self.lossless = process in _SEQUENTIAL, process & 3 == 3
         self._sampling = bytes(data[frame + 11 : frame + 10 + 3 * self.channels : 3])
-
-        odd_scan = self.sequential and data[at - 3 : at] != _WHOLE_SPECTRUM
-        has_quirks = padded or odd_scan or self._has_odd_notes()
-        self.plain = self._mended(data, header) if has_quirks else data
+        self.plain = self._mended(data, header)
 
     @property
     def orientation(self) -> int:
@@ -124,33 +120,23 @@ class Jpeg:
         shape = displayed_shape(self.shape, orientation)
         return Opened(shape, orientation, decode, peak, to_srgb, plain)
 
-    def _has_odd_notes(self) -> bool:
-        """True if libjpeg would warn of an application segment that changes no pixel."""
-        notes = self._notes
-        transforms = [adobe[6:7] for adobe in notes.get(_APP14, ())]
-        numbers = [tuple(piece[:2]) for piece in notes.get(_APP2, ())]
-        return (
-            any(jfif[:1] != b"\1" for jfif in notes.get(_APP0, ()))
-            or any(self._known_transform(code) != code for code in transforms)
-            or numbers != [(n + 1, len(numbers)) for n in range(len(numbers))]
-        )
-
-    def _known_transform(self, code: bytes) -> bytes:
-        return code if code in (b"", b"\0") else b"\2" if self.channels == 4 else b"\1"
-
-    def _mended(self, data: Bytes, header: list[Segment]) -> bytes:
+    def _mended(self, data: Bytes, header: list[Segment]) -> Bytes:
+        """The stream without the padding and the odd values that libjpeg would warn of."""
+        numbers = [tuple(piece[:2]) for piece in self._notes.get(_APP2, ())]
+        has_orderly_profile = numbers == [(n + 1, len(numbers)) for n in range(len(numbers))]
         parts: list[Any] = [START]
         for marker, start, end in header:
             part = bytearray(data[start:end])
             if marker == _APP0 and part[4:9] == _NAMES[_APP0] and part[9:]:
                 part[9] = 1  # the major version
-            elif marker == _APP14 and part[4:9] == _NAMES[_APP14]:
-                part[15:16] = self._known_transform(bytes(part[15:16]))
+            elif marker == _APP14 and part[4:9] == _NAMES[_APP14] and any(part[15:16]):
+                part[15] = 2 if self.channels == 4 else 1  # the colour transform
             elif marker == _SOS and self.sequential:
                 part[-3:] = _WHOLE_SPECTRUM
-            if marker != _APP2:
+            if marker != _APP2 or has_orderly_profile:
                 parts.append(part)
-        return b"".join([*parts, data[end:]])
+        mended = b"".join(parts)
+        return data if mended == data[:end] else mended + memoryview(data)[end:]
 
 
 def open_jpeg(data: Bytes) -> Opened:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+import cv2
 import numpy as np
 
 from gpufeat.io.formats.depth import as_rgb, surely_16_bits
@@ -17,7 +18,6 @@ from gpufeat.io.limits import ImageError
 PLUGINS = {"PNG": "Png", "BMP": "Bmp", "TIFF": "Tiff", "WebP": "WebP", "AVIF": "Avif"}
 
 _STRIP_PIXELS = 500_000
-_GREY_SWAPPED = "ARGB"  # grey with alpha has no other order, but its second byte is read as red
 
 
 def read_header(data: bytes, kind: str) -> Any:
@@ -51,32 +51,19 @@ def opened_in_colour(image: Any, to_rgb: Callable[[Any], np.ndarray]) -> Opened:
     return opened_as_stored(image, to_array)._replace(to_srgb=to_srgb)
 
 
-def wide_rgb_of(image: Any, again: Callable[[], Any], stated_bits: int) -> np.ndarray:
-    """Decode 16-bit samples to 8-bit RGB. `again` opens the same image anew."""
+def wide_rgb_of(image: Any, data: bytes, stated_bits: int) -> np.ndarray:
+    """Decode the 16-bit samples of an image that was opened from `data` to 8-bit RGB."""
     if image.mode.startswith("I;16"):
         return as_rgb(np.asarray(image), stated_bits)
-    high = rgb_of(image)
+    page, high = image.tell(), rgb_of(image)
     if image.mode == "CMYK" or (stated_bits == 16 and surely_16_bits(high)):
         return high
-    # Of colours Pillow keeps only the high bytes. In the other byte order these are the low ones.
+    # Of colours Pillow keeps only the high bytes. OpenCV keeps all, but prints warnings.
     image.close()
-    samples = high.astype(np.uint16)
-    samples <<= 8
     del high
-    image = again()
-    image.tile = [tile._replace(args=_byte_swapped(tile.args)) for tile in image.tile]
-    channels = 1 if image.tile[0].args == _GREY_SWAPPED else 3
-    samples |= rgb_of(image)[..., :channels]
-    image.close()
-    return as_rgb(samples, stated_bits)
-
-
-def _byte_swapped(layout: Any) -> Any:
-    if not isinstance(layout, str):
-        return (_byte_swapped(layout[0]), *layout[1:])
-    if layout == "LA;16B":
-        return _GREY_SWAPPED
-    return layout[:-1] + ("L" if layout.endswith("B") else "B")
+    file = np.frombuffer(data, np.uint8)
+    _, (samples,) = cv2.imdecodemulti(file, cv2.IMREAD_UNCHANGED, range=(page, page + 1))
+    return as_rgb(samples[..., 2::-1], stated_bits)
 
 
 def rgb_of(image: Any) -> np.ndarray:

@@ -1,7 +1,6 @@
 """PNG."""
 
 import struct
-from functools import partial
 from typing import Any
 
 import cv2
@@ -19,14 +18,10 @@ def open_png(data: bytes) -> Opened:
         raise ImageError("its colour profile is damaged, so its colours are unknown")
     if b"cICP" in chunks and b"iCCP" not in chunks:
         image.info["icc_profile"] = profile_of_code_points(*chunks[b"cICP"][:2])
-    wide = chunks[b"IHDR"][8] == 16
+    wide, stated_bits = chunks[b"IHDR"][8] == 16, chunks.get(b"sBIT", [16])[0]
 
     def to_rgb(image: Any) -> np.ndarray:
-        if wide:
-            stated_bits = chunks.get(b"sBIT", [16])[0]
-            pixels = wide_rgb_of(image, partial(read_header, data, "PNG"), stated_bits)
-        else:
-            pixels = rgb_of(image)
+        pixels = wide_rgb_of(image, data, stated_bits) if wide else rgb_of(image)
         # Pillow leaves missing rows black, where libpng objects.
         if not pixels[-1].any() and cv2.imdecode(np.frombuffer(data, np.uint8), 0) is None:
             raise ValueError("its last rows are missing")

@@ -20,16 +20,7 @@ _SENSOR_VALUES = {32803, 34892}  # behind a colour filter array, or linear
 
 def open_tiff(data: bytes) -> Opened:
     _check_kind(data)
-    image = _first_page(data)
-    opened = opened_in_colour(image, partial(_rgb, data))
-
-    def decode(long_side: int) -> np.ndarray:
-        if image.info.get("compression") == "jpeg":
-            _check_jpeg_pieces(data, image.tag_v2.named())
-        _allocated(image)
-        return opened.decode(long_side)
-
-    return opened._replace(decode=decode)
+    return opened_in_colour(_first_page(data), partial(_rgb, data))
 
 
 def _check_kind(data: bytes) -> None:
@@ -68,11 +59,13 @@ def _first_page(data: bytes) -> Any:
 
 def _rgb(data: bytes, image: Any) -> np.ndarray:
     tags = image.tag_v2.named()
+    if image.info.get("compression") == "jpeg":
+        _check_jpeg_pieces(data, tags)
     if max(tags.get("BitsPerSample", (1,))) <= 8:
         return rgb_of(image)
     if tags.get("PlanarConfiguration") == 2 and len(image.getbands()) > 1:
         raise ImageError("16-bit TIFF in separate planes is not read; save it interleaved")
-    pixels = wide_rgb_of(image, lambda: _allocated(_first_page(data)), _stated_bits(tags))
+    pixels = wide_rgb_of(image, data, _stated_bits(tags))
     return ~pixels if tags.get("PhotometricInterpretation") == 0 else pixels
 
 
@@ -80,15 +73,6 @@ def _stated_bits(tags: Mapping[str, Any]) -> int:
     """The depth that the tags state. A maximum counts only if it is all ones in binary."""
     top = int(np.max(tags.get("MaxSampleValue") or tags.get("SMaxSampleValue") or 0))
     return top.bit_length() if top >= 255 and not top & (top + 1) else max(tags["BitsPerSample"])
-
-
-def _allocated(image: Any) -> Any:
-    """Allocate the pixels, so that Pillow does not apply its size limit, which is lower."""
-    from PIL import Image
-
-    tags = image.tag_v2.named()
-    image.im = Image.new(image.mode, (tags["ImageWidth"], tags["ImageLength"]), None).im
-    return image
 
 
 def _check_jpeg_pieces(data: bytes, tags: Mapping[str, Any]) -> None:

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from gpufeat.io.formats.dicom import FRAGMENTS, ITEM_TAG, NO_MORE_ITEMS, USUAL_HEADER_BYTES
 from gpufeat.io.headers.fields import Data, holds, number
 from gpufeat.jit import compiled
 
+USUAL_HEADER_BYTES = 2**15
+FRAGMENTS = b"\xe0\x7f\x10\0OB\0\0\xff\xff\xff\xff"
+ITEM_TAG, NO_MORE_ITEMS = b"\xfe\xff\0\xe0", b"\xfe\xff\xdd\xe0\0\0\0\0"
 _SHORT_VRS = np.frombuffer(b"AEASATCSDADSDTFDFLISLOLTPNSHSLSSSTTMUIULUS", ">u2").astype(int)
 _LONG_VRS = np.frombuffer(b"OBODOFOLOVOWSQSVUCUNURUTUV", ">u2").astype(int)
 _SYNTAX, _CHARACTER_SET, _PATIENT_ID = 0x0002_0010, 0x0008_0005, 0x0010_0020
