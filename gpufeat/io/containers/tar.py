@@ -3,29 +3,19 @@
 A member's place is the offset of its bytes, or in a compressed tar the negative of that.
 """
 
-import bz2
-import gzip
-import lzma
 import posixpath
 import tarfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator
 from functools import partial
 from typing import IO, Any
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io import storage
 from gpufeat.io.containers import sequential
-from gpufeat.io.containers.interface import Container, Member, UnsupportedError, is_image
+from gpufeat.io.containers.interface import Container, Member, is_image
 from gpufeat.io.ids import has_image_extension
 from gpufeat.io.limits import MAX_FILE_BYTES
 
-_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b\x08": gzip.open,
-    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
-    b"\xfd7zXZ\0": lzma.open,
-}
-_ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _REQUEST_BYTES = 2**23
 _MOST_ZERO_BLOCKS = 2 + 19  # those that end a tar, and those that fill its last record of 20
 _SPARSE = "the tar file stores it as a sparse file; unpack it first"
@@ -42,17 +32,16 @@ class Tar(Container):
         links: dict[str, str] = {}
         damage = None
         try:
-            with self._opened() as (stream, sign):
-                for entry in _entries(stream):
-                    name = _normalized(entry.name)
-                    if entry.islnk() or entry.issym():
-                        folder = posixpath.dirname(name) if entry.issym() else ""
-                        links[name] = _normalized(posixpath.join(folder, entry.linkname))
-                    elif entry.isfile():
-                        image = is_image(name, partial(_first_bytes, stream, entry))
-                        place, problem = sign * entry.offset_data, entry.issparse() and _SPARSE
-                        files[name] = Member(name, place, entry.size, stamp, image, problem or None)
-                        yield files[name]
+            for entry, stream, sign in _entries(self.file):
+                name = _normalized(entry.name)
+                if entry.islnk() or entry.issym():
+                    folder = posixpath.dirname(name) if entry.issym() else ""
+                    links[name] = _normalized(posixpath.join(folder, entry.linkname))
+                elif entry.isfile():
+                    image = is_image(name, partial(_first_bytes, stream, entry))
+                    place, problem = sign * entry.offset_data, _SPARSE if entry.issparse() else None
+                    files[name] = Member(name, place, entry.size, stamp, image, problem)
+                    yield files[name]
         except GpufeatError:
             raise
         except Exception as error:
@@ -74,29 +63,17 @@ class Tar(Container):
         return sequential.read((self.file, member.stamp), -member.place, self._files)
 
     def _files(self) -> sequential.Stream:
-        with self._opened() as (stream, _):
-            for entry in _entries(stream):
-                if entry.isfile() and entry.size <= MAX_FILE_BYTES:
-                    if len(data := stream.read(entry.size)) < entry.size:
-                        raise EOFError("the tar file is cut short")
-                    yield entry.offset_data, data
-
-    @contextmanager
-    def _opened(self) -> Iterator[tuple[IO[bytes], int]]:
-        """Yield the tar's bytes, and -1 if they were compressed, which the name may not tell."""
-        with storage.open_file(self.file, ahead=_REQUEST_BYTES) as file:
-            start = file.read(10)
-            file.seek(0)
-            if start.startswith(_ZSTANDARD):
-                raise UnsupportedError("Zstandard is not read, so run `unzstd` on it first")
-            unpack = next((f for key, f in _DECOMPRESSORS.items() if start.startswith(key)), None)
-            with (unpack or nullcontext)(file) as stream:
-                yield stream, -1 if unpack else 1
+        for entry, stream, _ in _entries(self.file):
+            if entry.isfile() and entry.size <= MAX_FILE_BYTES:
+                if len(data := stream.read(entry.size)) < entry.size:
+                    raise EOFError("the tar file is cut short")
+                yield entry.offset_data, data
 
 
-def _entries(stream: IO[bytes]) -> Iterator[tarfile.TarInfo]:
+def _entries(path: str) -> Iterator[tuple[tarfile.TarInfo, Any, int]]:
     """Yield every entry that can be read, and then raise if any was lost on the way.
 
+    With each come the stream, which stands at its bytes, and -1 if the tar is compressed, or 1.
     `tarfile` by itself takes a damaged header, or the zeros of a broken download, for the end.
     """
     damage, zero_blocks = None, 0
@@ -117,10 +94,13 @@ def _entries(stream: IO[bytes]) -> Iterator[tarfile.TarInfo]:
             return header
 
     options: Any = {"tarinfo": Header, "ignore_zeros": True, "encoding": "utf-8"}
-    with tarfile.open(fileobj=stream, mode="r:", **options) as archive:
+    with (
+        storage.open_file(path, ahead=_REQUEST_BYTES) as file,
+        tarfile.open(fileobj=file, **options) as archive,
+    ):
         while entry := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]
-            yield entry
+            yield entry, archive.fileobj, 1 if archive.fileobj is file else -1
     if damage or not zero_blocks:
         raise tarfile.ReadError(damage or "it is cut short")
 

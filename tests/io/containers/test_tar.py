@@ -62,8 +62,11 @@ def test_members_after_a_damaged_header_are_read(tmp_path):
     assert list(found.values()) == [A, C]
 
 
-def test_zstandard_is_named(tmp_path):
-    assert "`unzstd`" in read(put(tmp_path / "t.tar.zst", b"\x28\xb5\x2f\xfd" + bytes(600)))[""]
+def test_zstandard_is_read(tmp_path):
+    packed = pytest.importorskip("compression.zstd").compress
+    whole = packed(pack(tmp_path / "t.tar", FILES).read_bytes())
+    assert read(put(tmp_path / "t.tar.zst", whole)) == FILES
+    assert "damaged or incomplete" in read(put(tmp_path / "cut.tar.zst", whole[:-40]))[""]
 
 
 @pytest.mark.parametrize("rest", [0, 1])
