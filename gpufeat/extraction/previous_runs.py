@@ -15,10 +15,11 @@ from gpufeat.extraction.checkpoint import Checkpoint
 from gpufeat.extraction.file_stamps import restore_stamps, stored_numbers
 from gpufeat.io.description import IDENTITY_COLUMNS, REQUIRED_COLUMNS, Description
 from gpufeat.io.ids import canonical_id, file_id
+from gpufeat.io.parallel import on_readers
 from gpufeat.io.pseudonyms import key_id, keys_of, require_own_key
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import column_names, is_csv, read_notes, read_parts, sidecar
-from gpufeat.run.loading import as_row_of, hash_of, mask_digest_of, on_readers
+from gpufeat.run.loading import as_row_of, hash_of, mask_digest_of
 from gpufeat.run.rows import ROW, Block, Item, Row, Rows
 from gpufeat.run.runner import Job
 from gpufeat.run.work import Line

@@ -13,20 +13,12 @@ from gpufeat.io.containers import is_container
 from gpufeat.io.containers.parquet import Parquet
 from gpufeat.io.formats.signatures import READABLE
 from gpufeat.io.ids import has_image_extension
+from gpufeat.io.parallel import on_readers
 from gpufeat.io.path_lists import has_mask_column, read_path_list
 from gpufeat.io.paths import absolute, is_url
-from gpufeat.io.side_files import MASKS, by_name, is_hidden, without_derived
+from gpufeat.io.side_files import MASKS, by_name, without_derived
 from gpufeat.io.sources import Source
-from gpufeat.io.walk import (
-    HIDDEN,
-    NOT_IMAGES,
-    exists,
-    holds_image,
-    is_folder,
-    locate,
-    walk_container,
-    walk_folder,
-)
+from gpufeat.io.walk import exists, holds_image, locate, walk
 
 
 class Found(NamedTuple):
@@ -39,7 +31,7 @@ def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = N
     """Search files, folders, containers, URLs and lists. What lies under `masks` is no image."""
     paths = [absolute(path) for path in inputs]
     storage.refresh()
-    present = storage.map_requests(exists, paths, any(map(is_url, paths)))
+    present = on_readers(exists, paths, storage.threads_for(paths))
     missing = [path for path, found in zip(paths, present, strict=True) if not found]
     for path in missing:
         if len(missing) == len(paths) or not has_image_extension(path):
@@ -50,13 +42,16 @@ def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = N
     listed_masks: dict[Source, str] = {}
     masks_root = absolute(masks) if masks else None
     named = list(_with_lists_read(paths))
-    parallel = any(is_url(path) for path, _ in named)
-    located = storage.map_requests(_one_file, [path for path, _ in named], parallel)
-    for (path, mask), file in zip(named, located, strict=True):
+    places = [path for path, _ in named]
+    walked = on_readers(walk, places, storage.threads_for(places))
+    for (path, mask), entries in zip(named, walked, strict=True):
         apart = masks_root if masks_root and not _is_within(path, masks_root) else None
-        for source in [file] if file else expand(path, passed_over):
-            in_masks = apart and _is_within(source.file, apart)
-            if reason := MASKS if in_masks else by_name(source.path, path):
+        for source in entries:
+            if isinstance(source, str):
+                passed_over[source] += 1
+            elif apart and _is_within(source.file, apart):
+                passed_over[MASKS] += 1
+            elif reason := by_name(source.path, path):
                 passed_over[reason] += 1
             else:
                 images.append(source)
@@ -99,28 +94,8 @@ def lists_masks(inputs: Iterable[object]) -> bool:
     )
 
 
-def expand(path: str, passed_over: Counter[str]) -> Iterator[Source]:
-    if is_folder(path):
-        yield from walk_folder(path, passed_over)
-    elif is_hidden(os.path.basename(path)):
-        passed_over[HIDDEN] += 1
-    elif is_container(path):
-        yield from walk_container(path, passed_over)
-    elif (source := locate(path)).problem or holds_image(source):
-        yield source
-    else:
-        passed_over[NOT_IMAGES] += 1
-
-
 def list_reasons(passed_over: Counter[str]) -> str:
     return ", ".join(f"{reason} {count:,}" for reason, count in passed_over.most_common() if count)
-
-
-def _one_file(path: str) -> Source | None:
-    """Look up a path that is named as one image. None for a folder, container or list."""
-    if has_image_extension(path) and not is_hidden(os.path.basename(path)) and not is_folder(path):
-        return locate(path)
-    return None
 
 
 def _is_within(path: str, folder: str) -> bool:

@@ -1,11 +1,10 @@
 """How large an input may be, and how much memory the threads may spend on decoding."""
 
 import math
-import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 
 from gpufeat.errors import GpufeatError
+from gpufeat.io.parallel import Room
 
 MAX_FILE_BYTES = 512 * 2**20
 MAX_FILE_PIXELS = 200_000_000
@@ -17,33 +16,18 @@ class ImageError(GpufeatError):
     """One image cannot be described. It becomes a failed row, and the rest go on."""
 
 
-class _Room:
+class _Memory(Room):
     """Large jobs take turns within a number of bytes, however many threads run."""
 
-    def __init__(self, capacity: int) -> None:
-        self._capacity = self._free = capacity
-        self._released = threading.Condition()
-        self.largest = math.inf
+    largest = math.inf
 
-    def taken(self, size: int) -> AbstractContextManager[None]:
+    def reserved(self, size: int) -> AbstractContextManager[None]:
         if size > self.largest:
             raise ImageError("too large for a worker process")
-        return nullcontext() if size < _UNCOUNTED_BYTES else self._held(min(size, self._capacity))
-
-    @contextmanager
-    def _held(self, size: int) -> Iterator[None]:
-        with self._released:
-            self._released.wait_for(lambda: size <= self._free)
-            self._free -= size
-        try:
-            yield
-        finally:
-            with self._released:
-                self._free += size
-                self._released.notify_all()
+        return nullcontext() if size < _UNCOUNTED_BYTES else self.taken(size)
 
 
-_files, _pixels = _Room(300_000_000), _Room(1_200_000_000)
+_files, _pixels = _Memory(300_000_000), _Memory(1_200_000_000)
 
 
 def hand_back_large_images(scaled: bool) -> None:
@@ -61,7 +45,7 @@ def check_file_size(size: int) -> None:
 
 def file_room(size: int) -> AbstractContextManager[None]:
     """Memory for a file's bytes. Take it before `decoding_room`, never inside."""
-    return _files.taken(size)
+    return _files.reserved(size)
 
 
 def decoding_room(shape: tuple[int, int], bytes_per_pixel: int) -> AbstractContextManager[None]:
@@ -71,4 +55,4 @@ def decoding_room(shape: tuple[int, int], bytes_per_pixel: int) -> AbstractConte
         raise ImageError(
             f"{width}×{height} pixels is past the limit of {MAX_FILE_PIXELS // 10**6} megapixels"
         )
-    return _pixels.taken(height * width * bytes_per_pixel)
+    return _pixels.reserved(height * width * bytes_per_pixel)

@@ -2,18 +2,17 @@
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from itertools import takewhile
 from pathlib import Path, PurePath
 
 from gpufeat.errors import GpufeatError, option
-from gpufeat.io.find import expand
 from gpufeat.io.ids import UNREAD_EXTENSIONS, canonical_id
 from gpufeat.io.limits import ImageError
 from gpufeat.io.paths import absolute
 from gpufeat.io.saved_masks import saved_stems
 from gpufeat.io.sources import Source
-from gpufeat.io.walk import exists, locate
+from gpufeat.io.walk import exists, locate, walk
 
 _SUFFIX = re.compile(r"[_.-](segmentation|lesion|mask|seg|gt)$", re.IGNORECASE)
 _MISSING = "missing: "
@@ -35,7 +34,7 @@ def pair_masks(
         raise GpufeatError(f"There is no folder of masks at {place}. Check {option('--masks')}.")
     taken = set(others)
     suffixed, plain = defaultdict(list), defaultdict(list)
-    for mask in expand(place, Counter()):
+    for mask in (entry for entry in walk(place) if isinstance(entry, Source)):
         if mask.problem and mask.file == place:
             raise GpufeatError(f"The masks in {place} cannot be used: {mask.problem}.")
         if mask not in taken:

@@ -1,14 +1,14 @@
 """The checks on where results go. They come before the work, so that none of it is wasted."""
 
 import os
-from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io import atomic
 from gpufeat.io.containers import is_container
-from gpufeat.io.walk import walk_container
+from gpufeat.io.sources import Source
+from gpufeat.io.walk import walk
 
 
 def check_file(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -16,8 +16,8 @@ def check_file(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None
     images, since a Hugging Face archive has the same extension as a table."""
     atomic.check_replaceable([path], inputs)
     if path.exists():
-        sources = walk_container(str(path), Counter()) if is_container(path.name) else ()
-        if any(source.member is not None for source in sources):
+        entries = walk(str(path)) if is_container(path.name) else ()
+        if any(isinstance(entry, Source) and entry.member is not None for entry in entries):
             raise GpufeatError(f"{path} holds images, which would be lost. Write somewhere else.")
         if not overwrite:
             raise GpufeatError(f"{path} exists. Name another file, or use {option('--overwrite')}.")

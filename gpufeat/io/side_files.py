@@ -14,7 +14,7 @@ from functools import lru_cache
 from gpufeat.io import storage
 from gpufeat.io.ids import canonical_id, file_id
 from gpufeat.io.limits import ImageError
-from gpufeat.io.paths import is_url
+from gpufeat.io.parallel import on_readers
 from gpufeat.io.sources import Source
 
 MASKS = "masks"
@@ -88,10 +88,10 @@ def without_derived(
         elif counts[key] > 1:
             origins[n], reasons[n] = key, None
         if n in origins and not reasons[n]:
-            reasons[n] = _kind_of_place(_folders_below(image.path, inputs))
+            reasons[n] = _kind_of_place(image.path, inputs)
     unnamed = [n for n, reason in reasons.items() if not reason and _is_small_png(images[n])]
-    parallel = any(is_url(images[n].file) for n in unnamed)
-    flat = storage.map_requests(_is_flat, [images[n] for n in unnamed], parallel)
+    files = [images[n] for n in unnamed]
+    flat = on_readers(_is_flat, files, storage.threads_for(file.file for file in files))
     reasons |= {n: MASKS for n, is_flat in zip(unnamed, flat, strict=True) if is_flat}
     counts.subtract(ids[n] for n, reason in reasons.items() if reason)
     derived = {n: reason for n, reason in reasons.items() if reason and counts[origins[n]]}
@@ -111,18 +111,13 @@ def _kind_of_ending(image: Source, word: str) -> str | None:
     return _kind_of_word(word)
 
 
-def _folders_below(path: str, inputs: Collection[str]) -> list[str]:
-    """The names of a file's folders, from the nearest up to the input that it was found in."""
-    folders: list[str] = []
-    while path not in inputs:
-        if (parent := os.path.dirname(path)) == path:
-            return folders[1:2]  # a list named it
-        folders.append(os.path.basename(path).lower())
+def _kind_of_place(path: str, inputs: Collection[str]) -> str | None:
+    """What a file's folders make of it, from the nearest up to the input that it was found in."""
+    names: list[str] = []
+    while path not in inputs and (parent := os.path.dirname(path)) != path:
+        names.append(os.path.basename(path).lower())
         path = parent
-    return folders[1:]
-
-
-def _kind_of_place(folders: list[str]) -> str | None:
+    folders = names[1:] if path in inputs else names[1:2]  # otherwise a list named it
     return next(filter(None, map(_kind_of_word, folders)), None)
 
 

@@ -6,8 +6,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import IO
@@ -47,15 +46,6 @@ def _recent_status(url: str, _period: float) -> Status:
     return remote.status(url)
 
 
-def is_absent(url: str) -> bool:
-    """True only if object storage answers that there is no such object or folder."""
-    try:
-        status(url)
-    except (OSError, remote.StorageError) as error:
-        return isinstance(error, FileNotFoundError)
-    return False
-
-
 def refresh() -> None:
     """Forget what is known of object storage, before a new search."""
     _recent_status.cache_clear()
@@ -92,17 +82,9 @@ def read_range(file: str, start: int, size: int) -> bytes:
         os.close(descriptor)
 
 
-def map_requests[T, R](
-    function: Callable[[T], R], things: Sequence[T], parallel: bool
-) -> Iterator[R]:
-    """`map`, with many calls at once if they wait for object storage."""
-    if not parallel:
-        yield from map(function, things)
-        return
-    step = 32 * remote.PARALLEL_REQUESTS
-    with ThreadPoolExecutor(remote.PARALLEL_REQUESTS) as pool:
-        for start in range(0, len(things), step):
-            yield from pool.map(function, things[start : start + step])
+def threads_for(paths: Iterable[str]) -> int:
+    """Looking files up takes many threads if that waits for object storage, and otherwise one."""
+    return remote.PARALLEL_REQUESTS if any(map(is_url, paths)) else 1
 
 
 def cannot_read(error: Exception) -> str:

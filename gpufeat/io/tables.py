@@ -18,6 +18,7 @@ from gpufeat.errors import GpufeatError
 from gpufeat.io.atomic import replacing
 from gpufeat.io.csv_tables import csv_names, guarded, read_csv, read_csv_parts
 from gpufeat.io.description import Description
+from gpufeat.io.parallel import in_order
 from gpufeat.io.paths import user_path
 
 if TYPE_CHECKING:
@@ -119,11 +120,7 @@ def _write_csv(parts: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None
 def _write_behind(parts: Iterable[pa.Table], write: Callable[[pa.Table], None]) -> None:
     """Write each part on another thread while the next is made."""
     with ThreadPoolExecutor(1) as thread:
-        writing = thread.submit(lambda: None)
-        for part in parts:
-            writing.result()
-            writing = thread.submit(write, part)
-        writing.result()
+        list(in_order(thread, write, parts, lambda: 2))
 
 
 def _write_sidecar(path: Path, notes: Mapping[str, Any]) -> None:

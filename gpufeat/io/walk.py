@@ -1,19 +1,20 @@
-"""Listing the image files in a folder, a bucket or a container, in a stable order."""
+"""Listing the files in a folder, a bucket or a container, in a stable order."""
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from operator import attrgetter
 from threading import Lock
 
 from gpufeat.errors import GpufeatError
 from gpufeat.io import remote, storage
 from gpufeat.io.containers import CONTAINER_END, container_of, is_container
-from gpufeat.io.containers.interface import Member, UnsupportedError, is_image, lacks_extension
+from gpufeat.io.containers.interface import Member, UnsupportedError, is_image, may_be_image
 from gpufeat.io.ids import has_image_extension
 from gpufeat.io.limits import ImageError
+from gpufeat.io.parallel import on_readers
 from gpufeat.io.paths import is_url
 from gpufeat.io.side_files import is_hidden
 from gpufeat.io.sources import Source, without_repeats
@@ -22,6 +23,8 @@ from gpufeat.io.storage import cannot_read
 HIDDEN = "hidden"
 NOT_IMAGES = "not images"
 NESTED = "containers inside a container"
+
+type Entry = Source | str  # an image, or the reason why a file is passed over
 
 # A member that shows its folder and its name up to the first dot to be a WebDataset sample.
 _OF_A_SAMPLE = re.compile(r"((?:.*/)?[^./]+)\.(?:cls|json|txt|(?:image|mask)\.\w+)", re.I | re.S)
@@ -33,6 +36,19 @@ if hasattr(os, "register_at_fork"):  # a child must not find it held by a thread
         after_in_parent=_indexing.release,
         after_in_child=_indexing.release,
     )
+
+
+def walk(path: str) -> list[Entry]:
+    """An entry for each file at or under a path that a user has named."""
+    if is_folder(path):
+        return _walk_bucket(path) if is_url(path) else list(_walk_folder(path))
+    if is_hidden(os.path.basename(path)):
+        return [HIDDEN]
+    if is_container(path):
+        return list(_walk_container(path))
+    source = locate(path)
+    has_row = has_image_extension(path) or source.problem or holds_image(source)
+    return [source if has_row else NOT_IMAGES]
 
 
 def holds_image(source: Source) -> bool:
@@ -62,14 +78,9 @@ def is_folder(path: str) -> bool:
     return False
 
 
-def walk_folder(
-    folder: str, passed_over: Counter[str], above: frozenset[str] = frozenset()
-) -> Iterator[Source]:
+def _walk_folder(folder: str, above: frozenset[str] = frozenset()) -> Iterator[Entry]:
     """Links are followed, unless they lead back to a folder `above`. A folder that is linked from
     both `train/` and `test/` must be listed under both, or that leak would go unseen."""
-    if is_url(folder):
-        yield from _walk_bucket(folder, passed_over)
-        return
     if (real := os.path.realpath(folder)) in above:
         return
     try:
@@ -81,57 +92,52 @@ def walk_folder(
     while entries:
         entry = entries.pop()
         if is_hidden(entry.name):
-            passed_over[HIDDEN] += 1
+            yield HIDDEN
         elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
-            yield from walk_folder(entry.path, passed_over, above | {real})
+            yield from _walk_folder(entry.path, above | {real})
         elif has_image_extension(entry.name):
             yield Source.at(entry.path)
-        elif is_container(entry.name):
-            yield from walk_container(entry.path, passed_over)
-        elif holds_image(source := Source.at(entry.path)):
-            yield source
         else:
-            passed_over[NOT_IMAGES] += 1
+            yield from _entries_in(Source.at(entry.path))
 
 
-def _walk_bucket(url: str, passed_over: Counter[str]) -> Iterator[Source]:
-    def look_at(found: tuple[str, remote.Status]) -> tuple[list[Source], Counter[str]]:
-        name, source, others = found[0], Source(f"{url}/{found[0]}", *found[1]), Counter[str]()
+def _walk_bucket(url: str) -> list[Entry]:
+    def look_at(found: tuple[str, remote.Status]) -> list[Entry]:
+        name, source = found[0], Source(f"{url}/{found[0]}", *found[1])
         if any(map(is_hidden, name.split("/"))):
-            others[HIDDEN] += 1
-        elif is_container(name):
-            return list(walk_container(source.file, others)), others
-        elif has_image_extension(name) or (lacks_extension(name) and holds_image(source)):
-            return [source], others
-        else:
-            others[NOT_IMAGES] += 1
-        return [], others
+            return [HIDDEN]
+        is_worth_asking = may_be_image(name) or is_container(name)
+        return _entries_in(source) if is_worth_asking else [NOT_IMAGES]
 
     try:
         objects = remote.objects_under(url)
     except OSError as error:
         raise GpufeatError(f"{url} {cannot_read(error)}.") from None
-    for sources, others in storage.map_requests(look_at, objects, parallel=True):
-        passed_over.update(others)
-        yield from sources
+    return list(chain.from_iterable(on_readers(look_at, objects, remote.PARALLEL_REQUESTS)))
 
 
-def walk_container(file: str, passed_over: Counter[str]) -> Iterator[Source]:
-    """Yield a container's images by name, or as stored if it can only be read forwards."""
+def _entries_in(source: Source) -> list[Entry]:
+    if is_container(source.file):
+        return list(_walk_container(source.file))
+    return [source if holds_image(source) else NOT_IMAGES]
+
+
+def _walk_container(file: str) -> Iterator[Entry]:
+    """Yield a container's members by name, or as stored if it can only be read forwards."""
     container = container_of(file)
     members, damage = _listing(file)
     if all(container.has_random_access(member.place) for member in members):
         members.sort()
     if not members and not damage:
-        passed_over[NOT_IMAGES] += 1
+        yield NOT_IMAGES
     members.reverse()
     refused = []
     while members:
         member = members.pop()
         if any(map(is_hidden, member.name.split("/"))):
-            passed_over[HIDDEN] += 1
+            yield HIDDEN
         elif not member.is_image:
-            passed_over[NESTED if is_container(member.name) else NOT_IMAGES] += 1
+            yield NESTED if is_container(member.name) else NOT_IMAGES
         elif member.problem and container.fails_as_one:
             refused.append(member.problem)
         else:
@@ -160,7 +166,10 @@ def exists(path: str) -> bool:
     """False only if the path is known to be absent. A store may refuse to say."""
     if not is_url(path):
         return os.path.lexists(path) or locate(path).member is not None
-    return is_folder(path) or _member_at(path) is not None or not storage.is_absent(path)
+    try:
+        return bool(is_folder(path) or _member_at(path) or storage.status(path))
+    except (OSError, remote.StorageError) as error:
+        return not isinstance(error, FileNotFoundError)
 
 
 def _member_at(path: str) -> Source | None:

@@ -1,17 +1,15 @@
 """Forming batches, keeping threads fed, and staying within memory."""
 
+import sys
 from bisect import bisect_right
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
-from contextlib import contextmanager
 from itertools import accumulate, chain
-from threading import Condition, Lock
 from time import monotonic
 from typing import NamedTuple
 
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.deferred import Encoded
+from gpufeat.io.parallel import Room
 from gpufeat.prepare.scene import Sample
 from gpufeat.run.rows import Rows, joined_rows
 
@@ -24,19 +22,6 @@ class Loaded(NamedTuple):
 
     rows: Rows
     samples: list[Sample | None]
-
-
-def in_order[T, R](
-    pool: Executor, task: Callable[[T], R], items: Iterable[T], ahead: Callable[[], int]
-) -> Iterator[R]:
-    """`pool.map` that takes only `ahead()` items more than it has given back."""
-    running: deque[Future[R]] = deque()
-    for item in items:
-        running.append(pool.submit(task, item))
-        while running and (len(running) >= ahead() or running[0].done()):
-            yield running.popleft().result()
-    while running:
-        yield running.popleft().result()
 
 
 def weight(sample: Sample | None) -> int:
@@ -57,9 +42,7 @@ class MemoryGate:
     def __init__(self, batch_pixels: int) -> None:
         self.batch_pixels = self._planned_pixels = batch_pixels
         self.heaviest = LEAST_WEIGHT  # of the images so far
-        self._turnstile = Lock()
-        self._running = 0
-        self._left = Condition()
+        self._room = Room(sys.maxsize)
 
     def run(
         self, work: Callable[[Sequence[int], Sequence[Sample]], None], samples: dict[int, Sample]
@@ -70,7 +53,7 @@ class MemoryGate:
             keys, alone = parts.pop()
             part = [samples[key] for key in keys]
             try:
-                with self._alone() if alone else self._among_others():
+                with self._room.taken(self._room.capacity if alone else 1):
                     work(keys, part)
                 self.batch_pixels = min(self.batch_pixels * 17 // 16, self._planned_pixels)
             except MemoryError:
@@ -87,24 +70,6 @@ class MemoryGate:
     def at_once(self, wanted: int, pixels: int) -> int:
         """How many tasks may run: as `wanted`, unless the largest images would pass `pixels`."""
         return min(wanted, max(pixels // self.heaviest, 2))
-
-    @contextmanager
-    def _among_others(self) -> Iterator[None]:
-        with self._turnstile, self._left:
-            self._running += 1
-        try:
-            yield
-        finally:
-            with self._left:
-                self._running -= 1
-                self._left.notify()
-
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        with self._turnstile:
-            with self._left:
-                self._left.wait_for(lambda: not self._running)
-            yield
 
 
 def batches(parts: Iterable[Loaded], images: int, gate: MemoryGate) -> Iterator[tuple[Loaded, int]]:

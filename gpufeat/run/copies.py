@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from gpufeat.io.ids import canonical_id
+from gpufeat.io.parallel import on_readers
 from gpufeat.io.sources import Source
-from gpufeat.run.loading import hash_of, on_readers
+from gpufeat.run.loading import hash_of
 from gpufeat.run.rows import digest, source_stamp
 
 

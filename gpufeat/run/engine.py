@@ -20,10 +20,11 @@ from gpufeat.features.family import describe
 from gpufeat.features.fingerprint import fingerprints
 from gpufeat.io.deferred import Encoded
 from gpufeat.io.large_jpeg import free_buffers
+from gpufeat.io.parallel import in_order
 from gpufeat.io.read_ahead import reading_ahead
 from gpufeat.io.sources import Source
 from gpufeat.prepare.scene import Sample, Scene, prepare
-from gpufeat.run.batching import Loaded, MemoryGate, batches, in_order
+from gpufeat.run.batching import Loaded, MemoryGate, batches
 from gpufeat.run.cross_check import CrossCheck, Described, DeviceBatch
 from gpufeat.run.feeding import Feeder
 from gpufeat.run.loading import fetched, load_item

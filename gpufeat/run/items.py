@@ -11,11 +11,11 @@ from gpufeat.io.description import Description
 from gpufeat.io.find import find_images
 from gpufeat.io.limits import ImageError
 from gpufeat.io.mask_pairing import is_missing, listed_masks, pair_masks
+from gpufeat.io.parallel import on_readers
 from gpufeat.io.paths import absolute
 from gpufeat.io.saved_masks import label_in
 from gpufeat.io.sources import Source
 from gpufeat.run.copies import Copies, find_copies
-from gpufeat.run.loading import on_readers
 from gpufeat.run.rows import Item
 from gpufeat.run.saving import origin
 from gpufeat.run.shards import Shard, archive_digest, is_in

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,6 @@ from gpufeat.io.sources import Source, content_hash
 from gpufeat.prepare.scene import Sample
 from gpufeat.run.rows import InMemory, Item, Row
 from gpufeat.settings import Settings
-
-_READERS = 4  # enough to fill a disk's queue; each may hold a whole file
-_FILES_A_TASK = 64
 
 
 def load_item(item: Item, settings: Settings) -> tuple[Row, Sample | None]:
@@ -79,14 +75,6 @@ def _held(image: Source | InMemory) -> Any:
 
 def _path(item: Item) -> str | None:
     return file.path if (file := item.file) else None
-
-
-def on_readers[T, R](function: Callable[[T], R], things: Sequence[T]) -> list[R]:
-    """`map` for functions that wait for the disk."""
-    starts = range(0, len(things), _FILES_A_TASK)
-    with ThreadPoolExecutor(_READERS) as pool:
-        parts = pool.map(lambda at: list(map(function, things[at : at + _FILES_A_TASK])), starts)
-        return [result for part in parts for result in part]
 
 
 def hash_of(image: Source | InMemory) -> str | None:

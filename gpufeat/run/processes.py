@@ -9,7 +9,7 @@ from threading import Lock
 from time import monotonic
 
 from gpufeat.io.limits import hand_back_large_images
-from gpufeat.run.batching import in_order
+from gpufeat.io.parallel import in_order
 from gpufeat.run.fallback import DeviceFault
 from gpufeat.run.malloc import reuse_freed_memory
 from gpufeat.run.rows import Block, Item

@@ -10,12 +10,13 @@ from typing import Self
 
 from gpufeat.errors import GpufeatError, option
 from gpufeat.features import needs_lesions
+from gpufeat.io.parallel import on_readers
 from gpufeat.io.paths import absolute, user_path
 from gpufeat.io.saved_masks import saved_label, saved_stems
 from gpufeat.io.sources import Source
 from gpufeat.run.arguments import Inputs
 from gpufeat.run.items import FoundItems
-from gpufeat.run.loading import as_file, hash_of, mask_digest_of, on_readers
+from gpufeat.run.loading import as_file, hash_of, mask_digest_of
 from gpufeat.run.rows import Item, Row
 from gpufeat.run.runner import Job
 from gpufeat.run.saving import files_label

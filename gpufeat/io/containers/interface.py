@@ -66,11 +66,9 @@ def is_image(name: str, read: Callable[[int], bytes]) -> bool:
     return has_image_extension(name) or image_format(read(SIGNATURE_BYTES)) is not None
 
 
-def lacks_extension(name: str) -> bool:
-    """True for a name without an extension, or with a number for one, as is usual in DICOM."""
-    return not os.path.splitext(name)[1].strip(".0123456789")  # noqa: PTH122
-
-
 def may_be_image(name: str) -> bool:
-    """Judge by the name alone, for a file whose content is unreadable or slow to fetch."""
-    return has_image_extension(name) or lacks_extension(name)
+    """Judge by the name alone, for a file whose content is unreadable or slow to fetch.
+
+    DICOM files often have no extension, or a number for one.
+    """
+    return has_image_extension(name) or not os.path.splitext(name)[1].strip(".0123456789")  # noqa: PTH122
