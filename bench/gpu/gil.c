@@ -1,8 +1,12 @@
-// Preloaded, this adds up the CPU time that threads spend after letting go of the GIL.
+// Preloaded, this adds up the CPU time that threads spend without the GIL. CPython signals one
+// condition whenever a thread drops the GIL, and another whenever a thread has taken it.
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <pthread.h>
 #include <time.h>
 
+static pthread_cond_t *dropped, *taken;
+static __thread int is_learning;
 static __thread long long since, freed_here;
 static long long freed_anywhere;  // written only with the GIL
 
@@ -12,19 +16,27 @@ static long long cpu_time(clockid_t clock) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-void* PyEval_SaveThread(void) {
-    static void* (*real)(void);
-    if (!real) real = dlsym(RTLD_NEXT, "PyEval_SaveThread");
-    since = cpu_time(CLOCK_THREAD_CPUTIME_ID);
-    return real();
+int pthread_cond_signal(pthread_cond_t* condition) {
+    static int (*real)(pthread_cond_t*);
+    if (!real) real = dlvsym(RTLD_NEXT, "pthread_cond_signal", "GLIBC_2.3.2");  // on x86-64
+    if (!real) real = dlsym(RTLD_NEXT, "pthread_cond_signal");
+    if (is_learning) {
+        *(dropped ? &taken : &dropped) = condition;
+    } else if (condition == dropped) {
+        since = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+    } else if (condition == taken && since) {
+        const long long freed = cpu_time(CLOCK_THREAD_CPUTIME_ID) - since;
+        freed_here += freed, freed_anywhere += freed, since = 0;
+    }
+    return real(condition);
 }
 
-void PyEval_RestoreThread(void* state) {
-    static void (*real)(void*);
-    if (!real) real = dlsym(RTLD_NEXT, "PyEval_RestoreThread");
-    real(state);
-    const long long freed = since ? cpu_time(CLOCK_THREAD_CPUTIME_ID) - since : 0;
-    freed_here += freed, freed_anywhere += freed, since = 0;
+// Drops the GIL and takes it again, to learn the two conditions. It returns 0 if it could not.
+int watch_gil(void* (*drop)(void), void (*take)(void*)) {
+    is_learning = 1;
+    take(drop());
+    is_learning = 0;
+    return dropped && taken && dropped != taken;
 }
 
 // Nanoseconds of CPU time, and those of them with the GIL.

@@ -193,8 +193,9 @@ def main(arguments):
             preloading = os.environ | {"LD_PRELOAD": str(shim), "OPENBLAS_NUM_THREADS": "1"}
             command = [sys.executable, "-m", "bench.gpu", "host", *arguments]
             return subprocess.call(command, env=preloading)
-        if "libpython" not in Path("/proc/self/maps").read_text():
-            parser.error("The GIL can be watched only in a Python that has a shared libpython.")
+        python = ctypes.PyDLL(None)
+        if not python.watch_gil(python.PyEval_SaveThread, python.PyEval_RestoreThread):
+            parser.error("The GIL of this Python cannot be watched.")
         if not (originals := some_images(options.files, Path(scratch))):
             parser.error(f"{options.files} holds no .jpg or .dcm file.")
         own = {".zip": "zip", ".h5": "hdf5", ".hdf5": "hdf5"}.get(options.files.suffix)
