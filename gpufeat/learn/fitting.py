@@ -49,6 +49,8 @@ class Dataset:
     extra_starts: list[int] = field(default_factory=list)  # each further source's first column
     outcome: np.ndarray | None = None
     first_model: Predictor | None = None  # from other archives; it reads the same `values`
+    # The columns that each selector chose from some rows, for other classifiers on those rows.
+    selections: dict[tuple[str, str, bytes], np.ndarray] = field(default_factory=dict)
 
     @property
     def targets(self) -> np.ndarray:
@@ -135,7 +137,10 @@ def _fit_once(
     values = scaling(values)
     selected = np.arange(values.shape[1])
     if method.select != "none":
-        selected = SELECTORS[method.select]().fit(values, labels).get_support(indices=True)
+        if (key := (method.scaling, method.select, rows.tobytes())) not in data.selections:
+            selector = SELECTORS[method.select]().fit(values, labels)
+            data.selections[key] = selector.get_support(indices=True)
+        selected = data.selections[key]
         values = np.ascontiguousarray(values[:, selected])
     targets, weights = labels, archive_weights(labels, data.archives[rows])
     if data.outcome is not None:

@@ -24,14 +24,11 @@ def _bagged_trees(data: TrainingSet, n_estimators: int, min_samples_leaf: int) -
     """
     targets = data.targets if data.graded else memberships(data.targets).astype(float)
     rows, shares, trees = len(targets), data.weights / data.weights.sum(), []
-    draw = np.random.RandomState(0)
+    draw = np.random.RandomState(data.seed)
     learner = DecisionTreeRegressor(
         max_features="sqrt", min_samples_leaf=min_samples_leaf, random_state=draw
     )
-    for seed in np.random.RandomState(data.seed).randint(2**31 - 1, size=n_estimators):
-        draw.seed(seed)
-        drawn = draw.choice(rows, min(rows, _ROWS_FOR_A_TREE), p=shares)
-        draw.seed(seed)
+    for drawn in draw.choice(rows, (n_estimators, min(rows, _ROWS_FOR_A_TREE)), p=shares):
         counts = np.bincount(drawn, minlength=rows).astype(float)
         t = learner.fit(data.scaled, targets, counts, check_input=False).tree_
         trees.append(Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value))

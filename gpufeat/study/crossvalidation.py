@@ -46,9 +46,9 @@ class _Fold(NamedTuple):
 
 
 class _Task(NamedTuple):
-    method: Method
+    methods: list[Method]  # with one selector, whose work they share
     fold: tuple[int, int] | None  # a repeat and its fold, or None to fit all rows
-    explained: bool = False
+    explained: Method | None = None
 
 
 def cross_validate(
@@ -65,24 +65,25 @@ def cross_validate(
 
     With `final`, the first method is also fitted to all rows, while the folds are.
     """
-    count, rows = len(splits.fits), splits.scored
+    rows = splits.scored
     labels, groups = cohort.labels[rows], cohort.groups[rows]
     parts = parts_to_average(labels, groups, splits.folds[:, rows], bool(splits.names))
-    tasks = [_Task(method, fold, method == explained) for method in methods for fold in splits.fits]
+    alike = {one.select: [m for m in methods if m.select == one.select] for one in methods}
+    tasks = [_Task(some, fold, explained) for some in alike.values() for fold in splits.fits]
     if final:
-        tasks.append(_Task(methods[0], None))
+        tasks.append(_Task(methods[:1], None))
     report = progress or (lambda done, total: None)
     report(0, len(tasks))
     processes = _processes(methods, len(tasks), len(rows), examples.labels.max() + 1, workers)
-    done: list[Any] = []
+    done: dict[Method, list[Any]] = {method: [] for method in methods}
     with closing(map_in_workers(_run, (examples, splits), tasks, processes)) as outcomes:
-        for outcome in outcomes:
-            done.append(outcome)
-            report(len(done), len(tasks))
-    each = (done[n * count : (n + 1) * count] for n in range(len(methods)))
-    columns = len(examples.columns)
-    first, *others = (_gathered(folds, cohort, columns, splits, parts) for folds in each)
-    return [replace(first, final=done[-1] if final else None), *others]
+        for number, (task, outcome) in enumerate(zip(tasks, outcomes, strict=True), 1):
+            for method, result in zip(task.methods, outcome, strict=True):
+                done[method].append(result)
+            report(number, len(tasks))
+    fitted, columns = done[methods[0]].pop() if final else None, len(examples.columns)
+    first, *others = (_gathered(folds, cohort, columns, splits, parts) for folds in done.values())
+    return [replace(first, final=fitted), *others]
 
 
 def _gathered(
@@ -115,15 +116,19 @@ def _processes(
     return 1 if brief else int(min(cores, fits, max(2, _ROWS_IN_FLIGHT // rows)))
 
 
-def _run(shared: tuple[Examples, Splits], task: _Task) -> _Fold | Fitted:
-    examples, splits = shared
+def _run(shared: tuple[Examples, Splits], task: _Task) -> list[_Fold | Fitted]:
+    examples, splits = replace(shared[0], selections={}), shared[1]
+    return [_fit_fold(examples, splits, method, task) for method in task.methods]
+
+
+def _fit_fold(examples: Examples, splits: Splits, method: Method, task: _Task) -> _Fold | Fitted:
     if task.fold is None:
-        return fit(examples, np.ones(len(examples.labels), bool), task.method)
-    whole, tuned, alone = fit(examples, splits.train(*task.fold), task.method)
+        return fit(examples, np.ones(len(examples.labels), bool), method)
+    whole, tuned, alone = fit(examples, splits.train(*task.fold), method)
     predictors, values, found = [whole, *alone], examples.values[splits.test(*task.fold)], None
     with THREAD_POOLS.limit(limits=1):
         scores = [predictor(values) for predictor in predictors]
-        if task.explained:
+        if method == task.explained:
             found = importances(whole, examples.columns, values, len(splits.fits))
     calls = [predictor.calls(own) for predictor, own in zip(predictors, scores, strict=True)]
     return _Fold(np.array(scores), np.array(calls), whole.selected, tuned, found)
