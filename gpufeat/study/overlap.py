@@ -122,7 +122,8 @@ def _by_fingerprint(cohort: Cohort, model: Model, whose: str) -> tuple[np.ndarra
     elif len(model.fingerprints):
         from gpufeat.matching.pairs import matches_any  # Numba is slow to import
 
-        matched = int(matches_any(cohort.images["fingerprint"], model.fingerprints).sum())
+        known[:] = matches_any(cohort.images["fingerprint"], model.fingerprints)
+        matched = int(known.sum())
         notes.append(f"Fingerprints match {counted(matched, 'image')} with the {whose} set.")
     if len(model.fingerprints) == added_fingerprints(model):
         notes.append(
