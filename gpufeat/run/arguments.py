@@ -147,7 +147,7 @@ def _collected(things: Iterable[Any], role: str) -> list[Any]:
     if isinstance(things, list | tuple) or hasattr(things, "dtype"):
         return list(things)
     read = (t if t is None or _is_path(t) else _taken(t, role, n) for n, t in enumerate(things))
-    return [thing.copy() if hasattr(thing, "copy") else thing for thing in read]
+    return [one.copy() if hasattr(one, "copy") and not _is_path(one) else one for one in read]
 
 
 def _keyed(images: list[Any] | dict[str, Any]) -> Iterable[tuple[int | str, Any]]:

@@ -160,7 +160,7 @@ def test_nothing_is_concluded_from_a_trace_or_from_two_spots(tmp_path):
     table, labels = study(300, columns=3, signal=1.5)
     names = ["dots_count", "dots_size", "streaks_rim"]
     table = table.rename(columns={f"glcm_{n}": name for n, name in enumerate(names)})
-    table[names] = np.exp(table[names]) * (0.2, 0.05, 0.0002)
+    table[names] = np.exp(table[names]) * [0.2, 0.05, 0.0002]
     table.attrs["gpufeat"]["roles"]["feature"] = names
     model = gpufeat.train(table, labels, classifier="logistic", **QUICK)
     few = card_of(model, table, tmp_path, dots_count=2, streaks_rim=0.0014, streaks_share=0.02)

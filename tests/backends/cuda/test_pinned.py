@@ -1,7 +1,5 @@
 """The budget for pinned memory, and the copies that go beyond it."""
 
-import sys
-
 import numpy as np
 import pytest
 
@@ -9,6 +7,16 @@ from gpufeat.backends.cuda.pinned import PinnedBudget, is_pinned
 from tests.emulator.device import emulated_backend
 
 MB = 2**20
+
+
+def is_in_use(block):
+    """A bytearray cannot grow while an array views it."""
+    try:
+        block.append(0)
+    except BufferError:
+        return True
+    block.pop()
+    return False
 
 
 class Pool:
@@ -19,13 +27,13 @@ class Pool:
 
     def allocate(self, size):
         block = max(1 << (size - 1).bit_length(), 512)
-        idle = [b for b in self.blocks if len(b) == block and sys.getrefcount(b) == 3]
+        idle = [b for b in self.blocks if len(b) == block and not is_in_use(b)]
         if not idle:
             self.blocks.append(bytearray(block))
         return np.frombuffer(idle[0] if idle else self.blocks[-1], np.uint8, size)
 
     def free_idle(self):
-        self.blocks = [b for b in self.blocks if sys.getrefcount(b) > 3]
+        self.blocks = [b for b in self.blocks if is_in_use(b)]
 
 
 def test_the_pool_never_passes_the_budget():
