@@ -9,10 +9,10 @@ import pandas as pd
 from gpufeat.extraction.table_file import extract_to_file
 from gpufeat.io.tables import read_table
 from gpufeat.run.arguments import Images, Inputs
-from gpufeat.run.extract import Progress, describe_found
 from gpufeat.run.fallback import warn
 from gpufeat.run.saved_folders import SavedFolders, labels_at_targets
 from gpufeat.run.shards import checked_shard
+from gpufeat.run.work import Progress, describe_found
 from gpufeat.settings import BackendName, RecipeName, SegmenterName, Settings
 
 if TYPE_CHECKING:

@@ -22,7 +22,7 @@ from gpufeat.models.answers import Answers, answers_of
 from gpufeat.models.model import Model, ModelOrPath, as_model
 from gpufeat.run.arguments import Images
 from gpufeat.run.engine import worker_count
-from gpufeat.run.extract import Progress
+from gpufeat.run.work import Progress
 from gpufeat.settings import BackendName
 
 FILES = ("explain.html", "contributions.csv")

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
     from gpufeat.models.model import Model
     from gpufeat.run.arguments import Images
-    from gpufeat.run.extract import Progress
     from gpufeat.run.rows import Item
+    from gpufeat.run.work import Progress
 
 
 class Answers(NamedTuple):
@@ -58,9 +58,9 @@ def answers_of(
     items: list[Item] = []
     if source is None:
         from gpufeat.run.arguments import Inputs as ImageInputs
-        from gpufeat.run.extract import describe_found
         from gpufeat.run.fallback import warn
         from gpufeat.run.runner import Job
+        from gpufeat.run.work import describe_found
 
         found = ImageInputs.of(inputs, masks).find(model.settings, each_named=True)
         if not model.settings.given_masks:  # a list may name some

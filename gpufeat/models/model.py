@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
     from gpufeat.cohort.extra import Inputs
     from gpufeat.run.arguments import Images
-    from gpufeat.run.extract import Progress
+    from gpufeat.run.work import Progress
 
 SIZE_MARGIN = 1.5  # a long side this many times beyond the training images' is unusual
 

@@ -11,9 +11,9 @@ from sklearn.utils import Tags
 from gpufeat.errors import GpufeatError
 from gpufeat.features import column_roles
 from gpufeat.run.arguments import Images, one_item_each
-from gpufeat.run.extract import describe_found
 from gpufeat.run.items import FoundItems, without_missing_masks
 from gpufeat.run.runner import Job
+from gpufeat.run.work import describe_found
 from gpufeat.settings import BackendName, RecipeName, SegmenterName, Settings
 
 

@@ -6,18 +6,24 @@ from contextlib import closing
 from functools import cache
 from os import SEEK_END
 from tempfile import SpooledTemporaryFile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
 from gpufeat.io.pseudonyms import pseudonym
 from gpufeat.io.tables import PART_ROWS
+from gpufeat.run.arrow import table_parts, table_schema
 from gpufeat.run.cluster import ClusterRunner
+from gpufeat.run.fallback import warn, with_fallback
 from gpufeat.run.items import FoundItems
 from gpufeat.run.loading import as_row_of
 from gpufeat.run.processes import ProcessRunner
 from gpufeat.run.rows import Block, Row, as_rows
 from gpufeat.run.runner import Job, Runner
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 type Progress = Callable[[int, int], None]
 type Line = tuple[tuple[Any, ...], bytes]  # a row, and its values
@@ -44,7 +50,7 @@ class Work:
         self.to_compute = [self._items[n] for n in wanted if n not in self.copies]
 
     def computed(
-        self, runner: Runner, progress: Progress, warn: Callable[[str], None]
+        self, runner: Runner, progress: Progress, warn: Callable[[str], None] = warn
     ) -> Generator[Block, None, None]:
         """The rows of `to_compute`. Patients are keyed here, so that no worker needs the key."""
         done, known_notice = 0, runner.facts.notice
@@ -101,3 +107,20 @@ class Work:
 
 def lines_of(block: Block) -> Iterator[Line]:
     return zip(block.rows.tolist(), map(np.ndarray.tobytes, block.values), strict=True)
+
+
+def describe_found(
+    found: FoundItems, job: Job, client: Any = None, progress: Progress | None = None
+) -> "pd.DataFrame":
+    """The table of these items, in memory. If a GPU fails, all are described again."""
+    work = Work(found)
+
+    def attempt(job: Job) -> list[pa.Table]:
+        runner = start_runner(job, client)
+        with closing(work.computed(runner, progress or (lambda *_: None))) as computed:
+            return list(table_parts(work.in_order(computed), job.columns))
+
+    parts = with_fallback(job, attempt) if found.items else []
+    frame = pa.concat_tables(parts or [table_schema(job.columns).empty_table()]).to_pandas()
+    frame.attrs["gpufeat"] = found.described(job.description).to_dict()
+    return frame

@@ -13,9 +13,9 @@ import gpufeat
 from gpufeat.errors import GpufeatError
 from gpufeat.io.tables import read_table
 from gpufeat.run.arguments import one_item_each
-from gpufeat.run.extract import describe_found
 from gpufeat.run.items import FoundItems
 from gpufeat.run.runner import Job
+from gpufeat.run.work import describe_found
 from gpufeat.settings import MAX_PIXELS, Settings
 from tests import baseline
 from tests.image_files import encoded, fill, picture, put
