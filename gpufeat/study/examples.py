@@ -23,7 +23,7 @@ from gpufeat.learn.fitting import Dataset
 from gpufeat.learn.names import Patients
 from gpufeat.models.model import Model, ModelOrPath, as_model
 from gpufeat.models.model_file import is_model_file
-from gpufeat.study.graded import read_graded
+from gpufeat.study.graded import read_graded, require_the_models_direction
 from gpufeat.study.validation import as_the_model_asks, inputs_for, unseen
 
 Extra = Table | Model | Sequence[Table | Model]  # a text may also name a column
@@ -79,9 +79,13 @@ def read_study(
     name = names_of(file or [given], "MODEL")
     cohort = as_the_model_asks(replace(cohort, files=[*cohort.files, *file]), known)
     if first is None:
-        cohort = replace(cohort, inputs=replace(cohort.inputs, model=name))
-        return Study(with_extra(cohort, further, known.extra), known, None)
-    cohort = with_extra(unseen(cohort, known, patients)[0], further, known.extra or None)
+        cohort = with_extra(cohort, further, known.extra)
+    else:
+        cohort = with_extra(unseen(cohort, known, patients)[0], further, known.extra or None)
+    if known.outcome and as_names(order):
+        require_the_models_direction(cohort, known)
+    if first is None:
+        return Study(replace(cohort, inputs=replace(cohort.inputs, model=name)), known, None)
     if lacking := [one for n, one in enumerate(cohort.classes) if n not in cohort.labels]:
         raise GpufeatError(
             f"To start from a model, the new images need all its classes, and lack {lacking[0]}."

@@ -21,10 +21,11 @@ from gpufeat.learn.method import checked_sensitivity
 from gpufeat.learn.ranking import Ranking
 from gpufeat.study.details import answers
 from gpufeat.study.findings import Findings, Row, Table
+from gpufeat.study.graded import are_numbered_for_the_user
 from gpufeat.study.metrics import LEAD_IN_WORDS, NO_CALL, Scored, are_probabilities, as_scored
 from gpufeat.study.overlap import LeakCheck, leak_check
 from gpufeat.study.pooling import parts_to_average
-from gpufeat.wording import abridged, counted
+from gpufeat.wording import abridged, counted, listed
 
 _ADVICE = "`gpufeat split` makes a test set that repeats no lesion."
 NOT_CHECKED = "The scores were not checked for overlap with the model's training images."
@@ -69,7 +70,7 @@ def evaluate_scores(source: Source, cohort: Cohort, arguments: dict[str, Any]) -
         particulars=particulars,
         own_tables=[Table("leaks", "With and without repeated lesions", rows)],
         own_conclusions=_effect_of_leaks(rows[0], with_leaks, scored.lead) if rows else [],
-        own_cautions=list(_cautions(leaks, scored)),
+        own_cautions=[*_cautions(leaks, scored), *_doubts_of_the_scale(cohort, scored)],
     )
 
 
@@ -96,6 +97,29 @@ def _cautions(leaks: LeakCheck | None, scored: Scored) -> Iterator[str]:
             "The scores are not between 0 and 1, so sensitivity, specificity and accuracy need "
             "--threshold or --sensitivity."
         )
+
+
+def _doubts_of_the_scale(cohort: Cohort, scored: Scored) -> list[str]:
+    """Scores of grades may count from another number than the labels. That is a caution where the
+    labels state the numbers, and an error where the user cannot have known them."""
+    if not (levels := cohort.target.get("levels")):
+        return []
+    scores, grades = scored.scores, np.array(list(levels.values()))
+    step, shift = np.median(np.diff(grades)), scores.mean() - scored.labels.mean()
+    inside = (scores > grades[0] - step) & (scores < grades[-1] + step)
+    if inside.all() and abs(shift) <= step / 2:
+        return []
+    doubt = (
+        f"The scores seem to be on another scale than the grades. They run from {scores.min():.3g} "
+        f"to {scores.max():.3g}, and on average differ from the true grade by {shift:+.2f}."
+    )
+    if not are_numbered_for_the_user(levels):
+        return [f"{doubt} If so, only the Spearman correlation is valid."]
+    scale = listed(f"{name} is {value:g}" for name, value in levels.items())
+    raise GpufeatError(
+        f"{doubt} Here {scale}. Save the scores on that scale, or write your model's numbers in "
+        f"the labels, and leave out any {option('--order')}."
+    )
 
 
 def _only_tested(cohort: Cohort, column: str | None) -> Cohort:

@@ -128,3 +128,31 @@ def test_the_hash_of_the_data_covers_the_outcomes_values():
         for own in (labels, same_halves)
     )
     assert first != second
+
+
+def test_scores_that_number_the_grades_otherwise_are_not_taken_in_silence():
+    table, labels = graded()
+    labels["step"] = labels["points"] // 2
+    own, from_one = (table[["id"]].assign(score=labels["step"] + start) for start in (0, 1))
+    words = {"outcome": "grade", "order": list(GRADES)}
+    assert evaluate(table, labels, scores=own, **words).metrics["figures"]["mae"]["value"] == 0
+    shrunken = from_one.assign(score=1 + from_one["score"] / 2)  # within the grades' range
+    for scores in (from_one, shrunken):
+        with pytest.raises(GpufeatError, match="thin is 0, middling is 1 and thick is 2"):
+            evaluate(table, labels, scores=scores, **words)
+    for scores in (own, from_one):
+        cautions = evaluate(table, labels, scores=scores, outcome="step").metrics["cautions"]
+        assert ("another scale" in " ".join(cautions)) == (scores is from_one)
+
+
+def test_a_reversed_order_stops_a_models_test_and_its_adaptation():
+    model = train(*graded(), outcome="grade", order=list(GRADES), **QUICK)
+    table, labels = graded(seed=1)
+    labels["size"] = labels["grade"].map(dict(zip(GRADES, ["a", "b", "c"], strict=True)))
+    found = evaluate(table, labels, model=model, outcome="size", order="a,b,c")
+    assert found.metrics["figures"]["spearman"]["value"] > 0.7
+    for use in ({"model": model}, {"extra": model}):
+        with pytest.raises(GpufeatError, match="in their order: thin, middling, thick"):
+            evaluate(table, labels, order="thick,middling,thin", **use)
+        with pytest.raises(GpufeatError, match="seems to be reversed"):
+            evaluate(table, labels, outcome="size", order="c,b,a", **use)
