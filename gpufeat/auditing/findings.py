@@ -24,7 +24,7 @@ from gpufeat.cohort.splits import repeating_training
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.description import Description
 from gpufeat.matching.graph import connected
-from gpufeat.study.shortcuts import CLUE_TITLES, checked_classes, shortcut_aucs, shortcut_warnings
+from gpufeat.study.shortcuts import CLUE_TITLES, check_shortcuts, checked_classes, shortcut_warnings
 from gpufeat.wording import abridged, counted, listed
 
 # Why a repeated lesion matters, the gravest first, by the column in which its images differ.
@@ -146,7 +146,7 @@ def examine(cohort: Cohort) -> Audit:
     usable = replace(cohort, features=cohort.images[[]])  # they are not needed, and slow to copy
     usable = usable.dropping(cohort.images["conflict"].notna(), "labels in conflict").only_counted()
     usable = usable.take(usable.images["rank"].to_numpy().argsort())
-    shortcuts = shortcut_aucs(usable, 0, CLUE_TITLES) if cohort.question else {}
+    shortcuts = check_shortcuts(usable, 0, CLUE_TITLES).aucs if cohort.question else {}
     return Audit(
         images.drop(columns=["lesion", "conflict"]),
         _named_pairs(images, pairs),

@@ -74,7 +74,7 @@ def write_report(
     with atomic.replacing_folder(folder, FILES, inputs) as draft:
         write_table(evaluation.predictions, draft / "predictions.csv")
         write_table(left_out(found), draft / "left_out.csv")
-        if found.others:
+        if found.others or found.shortcuts.scores:
             others = other_predictions(found, evaluation.predictions)
             write_table(others, draft / "other_predictions.csv")
         (draft / "figures").mkdir()

@@ -13,9 +13,11 @@ def as_lines(found: Findings) -> list[str]:
     values = [row.figures[lead]["value"] for row in found.folds]
     if len(each := [value for value in values if value is not None]) > 1 and not found.splits.names:
         rows.append([f"{title} of each fold", f"{min(each):.3f} to {max(each):.3f}"])
-    for name, auc in found.shortcuts.items():
+    for name, auc in found.shortcuts.aucs.items():
         if auc is not None:
-            rows.append([f"AUC of {CLUE_TITLES[name].lower()} alone", f"{auc:.3f}"])
+            rows.append(
+                [f"AUC of {CLUE_TITLES[name].lower()} alone", f"{auc:.3f}{found.told_apart}"]
+            )
     lines = [found.heading(), *aligned(rows), ""]
     for table in found.tables():
         if table.rows:

@@ -23,7 +23,7 @@ from gpufeat.study.importances import MeanImportances
 from gpufeat.study.metrics import Scored
 from gpufeat.study.pooling import FOLDS_AVERAGED, NO_PART
 from gpufeat.study.provenance import InputFile, data_hash, input_files
-from gpufeat.study.shortcuts import FILE_CLUES, shortcut_aucs, shortcut_warnings
+from gpufeat.study.shortcuts import FILE_CLUES, Shortcuts, check_shortcuts, shortcut_warnings
 from gpufeat.study.subgroups import clinical_inputs, cohort_table, differences
 from gpufeat.wording import abridged, counted
 
@@ -121,8 +121,13 @@ class Findings:
         return details.fisher(self.cohort) if self.method else {}
 
     @cached_property
-    def shortcuts(self) -> dict[str, float | None]:
-        return shortcut_aucs(self.cohort, self.arguments["seed"], FILE_CLUES)
+    def shortcuts(self) -> Shortcuts:
+        return check_shortcuts(self.cohort, self.arguments["seed"], FILE_CLUES)
+
+    @property
+    def told_apart(self) -> str:
+        """Words to follow a shortcut's AUC, since an outcome has no classes."""
+        return " for the outcome's upper half against its lower" if self.cohort.has_outcome else ""
 
     @cached_property
     def classes(self) -> list[Row]:
@@ -211,7 +216,7 @@ class Findings:
 
     def cautions(self) -> list[str]:
         """What a reader must know before trusting the figures."""
-        lines = [*shortcut_warnings(self.shortcuts), *self.averaging()]
+        lines = shortcut_warnings(self.shortcuts.aucs, 0, self.told_apart) + self.averaging()
         name, guess = ("spearman", 0) if self.cohort.has_outcome else ("auc", 0.5)
         if (self.figures[name]["high"] or 1) < guess:
             lines.append(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from gpufeat.study.details import answers
 from gpufeat.study.findings import Findings
+from gpufeat.study.shortcuts import CLUE_TITLES
 
 
 def predictions(found: Findings) -> pd.DataFrame:
@@ -34,11 +35,19 @@ def predictions(found: Findings) -> pd.DataFrame:
 
 
 def other_predictions(found: Findings, own: pd.DataFrame) -> pd.DataFrame:
-    """The rows of `own` again for each model of `--with` or `--compare`, with its scores."""
+    """The rows of `own` again for each model of `--with` or `--compare`, with its scores; and
+    those of the checks for shortcuts, which have their own folds."""
     order, frames = _order(found), []
     for name, scored in found.others.items():
         scores = answers(scored, found.tested).iloc[order].set_axis(own.index)
         frames.append(own[["id", "label", "group", "repeat", "fold"]].assign(model=name, **scores))
+    cohort = found.cohort
+    images = cohort.images[["id"]].assign(label=cohort.stated_labels(), group=cohort.group_names())
+    names = {n: f"score_{name}" for n, name in enumerate(cohort.classes)}
+    for clue, held_out in found.shortcuts.scores.items():
+        rows = held_out.rename(columns=names if cohort.multiclass else {1: "score"})
+        rows = images.join(rows.filter(regex="^(fold|score)").dropna(), how="inner")
+        frames.append(rows.assign(repeat=0, model=f"{CLUE_TITLES[clue]} alone"))
     return pd.concat(frames, ignore_index=True)
 
 

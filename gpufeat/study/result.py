@@ -64,7 +64,7 @@ def _metrics(found: Findings) -> dict[str, Any]:
         "folds": [row.to_dict() for row in found.folds],
         "pooled": scored.parts is None,
         "averaging": found.averaging(),
-        "shortcuts": found.shortcuts,
+        "shortcuts": found.shortcuts.aucs,
         "failures": details.failures(cohort),
         "subgroups": {by: [r.to_dict() for r in rows] for by, rows in found.subgroups.items()},
         "confusion": details.confusion(scored, cohort),

@@ -36,6 +36,11 @@ class _Clue(NamedTuple):
     values: np.ndarray
 
 
+class Shortcuts(NamedTuple):
+    aucs: dict[str, float | None]  # the mean of the folds'; None for a clue that never varies
+    scores: dict[str, pd.DataFrame]  # by row of the cohort: its `fold`, and a score for each label
+
+
 def checked_classes(cohort: Cohort) -> tuple[np.ndarray, int]:
     """The labels that have a group for every fold, and the number of folds. The two largest
     classes decide that number, so a tiny class costs only its own images."""
@@ -44,15 +49,16 @@ def checked_classes(cohort: Cohort) -> tuple[np.ndarray, int]:
     return np.flatnonzero((cases >= folds) & (folds >= 2)), folds
 
 
-def shortcut_aucs(cohort: Cohort, seed: int, wanted: Collection[str]) -> dict[str, float | None]:
-    """The cross-validated AUC of each `wanted` clue that the tables have; None if it never varies.
+def check_shortcuts(cohort: Cohort, seed: int, wanted: Collection[str]) -> Shortcuts:
+    """Cross-validate a tree on each `wanted` clue that the tables have.
 
     Nothing is measured unless two classes have two groups each.
     """
     classes, folds = checked_classes(cohort)
     if not len(classes):
-        return {}
-    cohort = cohort.take(np.flatnonzero(np.isin(cohort.labels, classes)))
+        return Shortcuts({}, {})
+    checked = np.flatnonzero(np.isin(cohort.labels, classes))
+    cohort = cohort.take(checked)
     clues = {name: clue for name, clue in _clues(cohort).items() if name in wanted}
     if "together" in wanted:
         kinds = _distinct(np.column_stack([clue.codes for clue in clues.values()]))
@@ -62,13 +68,20 @@ def shortcut_aucs(cohort: Cohort, seed: int, wanted: Collection[str]) -> dict[st
         clues["together"] = _Clue(kinds.codes, np.hstack(parts, dtype=np.float32))
     labels = np.searchsorted(classes, cohort.labels)
     fold_of = assign_folds(labels, cohort.groups, folds, seed)
-    return {name: _auc(clue, labels, fold_of, seed) for name, clue in clues.items()}
+    found = Shortcuts(dict.fromkeys(clues), {})
+    for name, clue in clues.items():
+        if len(clue.values) > 1:
+            found.aucs[name], scores = _cross_validated(clue, labels, fold_of, seed)
+            found.scores[name] = pd.DataFrame(scores, checked, classes).assign(fold=fold_of)
+    return found
 
 
-def shortcut_warnings(aucs: dict[str, float | None], chance_margin: float = 0) -> list[str]:
+def shortcut_warnings(
+    aucs: dict[str, float | None], chance_margin: float = 0, told_apart: str = ""
+) -> list[str]:
     return [
-        f"{CLUE_TITLES[name]} alone reaches an AUC of {auc:.3f}. A model may learn this shortcut "
-        "in place of the disease."
+        f"{CLUE_TITLES[name]} alone reaches an AUC of {auc:.3f}{told_apart}. A model may learn "
+        "this shortcut in place of the disease."
         for name, auc in aucs.items()
         if name != "together" and (auc or 0) >= max(WORRYING_AUC, 0.5 + chance_margin)
     ]
@@ -106,12 +119,14 @@ def _categories(values: pd.Series) -> _Clue:
     return _Clue(codes, np.arange(len(sizes))[:, None] == common)
 
 
-def _auc(clue: _Clue, labels: np.ndarray, fold_of: np.ndarray, seed: int) -> float | None:
+def _cross_validated(
+    clue: _Clue, labels: np.ndarray, fold_of: np.ndarray, seed: int
+) -> tuple[float, np.ndarray]:
+    """The mean AUC, and each image's held-out scores. A fold of one class gets none."""
     from sklearn.tree import DecisionTreeClassifier  # an audit without labels needs none
 
-    if len(clue.values) == 1:
-        return None
     classes, aucs = labels.max() + 1, []
+    scores = np.full((len(labels), classes), np.nan)
     for held in (fold_of == fold for fold in range(fold_of.max() + 1)):
         if not np.ptp(labels[held]):
             continue
@@ -123,5 +138,6 @@ def _auc(clue: _Clue, labels: np.ndarray, fold_of: np.ndarray, seed: int) -> flo
         ).fit(clue.values[rows], sides, sample_weight=counts)
         probabilities = np.zeros((len(clue.values), classes))
         probabilities[:, tree.classes_] = tree.predict_proba(clue.values)
-        aucs.append(mean_auc(labels[held], probabilities[clue.codes[held]]))
-    return float(np.mean(aucs))
+        scores[held] = probabilities[clue.codes[held]]
+        aucs.append(mean_auc(labels[held], scores[held]))
+    return float(np.mean(aucs)), scores

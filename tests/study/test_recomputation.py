@@ -11,6 +11,7 @@ from scipy.stats import spearmanr
 from sklearn import metrics as sk
 
 from gpufeat import compare, evaluate, train, write_report
+from gpufeat.report.terminal import as_lines
 from tests.tables import study
 
 QUICK = {"classifier": "logistic", "backend": "cpu", "workers": 1}
@@ -24,6 +25,7 @@ def archive(seed=0, prefix="img"):
     row, draw = np.arange(240), np.random.default_rng(seed)
     lesion, hidden = row // 2, table["glcm_0"] + np.repeat(draw.normal(size=120), 2)
     table.loc[7, "status"] = "failed"
+    table["width"] = 600 + 10 * (hidden + lesion % 3).round().astype(int)  # a shortcut
     return table, labels.assign(
         sex=np.array(["f", "m", "m", "f", "m", None, "f"])[lesion % 7],
         age=draw.integers(20, 90, 120)[lesion],
@@ -74,6 +76,12 @@ def of_several_classes(rows):
         "balanced_accuracy": np.mean([one.get("sensitivity") for one in each]),
         "auc": np.mean([one.get("auc") for one in each]),
     }
+
+
+def ranking_auc(rows):
+    if "score" in rows:
+        return sk.roc_auc_score(rows["label"], rows["score"])
+    return np.mean([ranking_auc(against_rest(rows, name)) for name in rows["label"].unique()])
 
 
 def of_an_outcome(rows):
@@ -192,6 +200,12 @@ def test_every_table_follows_from_the_files(design, tmp_path, monkeypatch):
     if "with_age" in rows:
         quartiles = once["with_age"].quantile([0.25, 0.5, 0.75]).tolist()
         assert found["cohort_table"]["with_age"]["quartiles"][-1] == quartiles
+
+    by_size = others["Image size alone"].groupby("fold")
+    each = [ranking_auc(part) for _, part in by_size]
+    assert found["shortcuts"]["image_size"] == pytest.approx(np.mean(each))
+    said = [line for line in as_lines(result.findings) if "image size alone" in line.lower()]
+    assert {"upper half" in line for line in said} == {"outcome" in found["question"]}
 
     inputs = [row for one in result.findings.tables() if one.key == "inputs" for row in one.rows]
     titles = [row.name.removeprefix("Only ") for row in inputs[:-1]]
