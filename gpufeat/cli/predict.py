@@ -29,21 +29,22 @@ def predict(
     """Score images, or a table of features, with a model. For research, not for diagnosis."""
     from gpufeat.io.outputs import check_file
     from gpufeat.io.tables import is_csv, write_table
-    from gpufeat.models.answers import answers_of
+    from gpufeat.models.inputs import described
     from gpufeat.models.model import load_model
 
     is_csv(output)  # a wrong name is said before the work
     check_file(output, overwrite, [model, *inputs, *(extra or ())])
     loaded = load_model(model)
     with progress_bar("Extracting") as progress:
-        answers = answers_of(loaded, inputs, masks, extra or (), backend, workers, None, progress)
+        needs = loaded.settings, loaded.extra
+        given = described(*needs, inputs, masks, extra or (), backend, workers, progress=progress)
+    answers = loaded.answers(given)
     write_table(answers.rows, output)
     finish(loaded, answers.rows, answers.advice, f"The scores are in {output}.")
 
 
 def finish(model: "Model", rows: "pd.DataFrame", advice: str | None, written: str) -> None:
     """Print the summary, and exit with 1 if any image has no score."""
-
     scored, refused = rows[rows["status"] == "ok"], rows["no_lesion"] | rows["outlier"]
     if model.outcome:
         calls = f"The median of their predicted values is {scored['score'].median():.3g}."

@@ -18,8 +18,8 @@ from gpufeat.io.paths import user_path
 from gpufeat.io.sources import Source
 from gpufeat.io.tables import write_table
 from gpufeat.learn.contributions import Explainer
-from gpufeat.models.answers import Answers, answers_of
-from gpufeat.models.model import Model, ModelOrPath, as_model
+from gpufeat.models.inputs import described
+from gpufeat.models.model import Answers, Model, ModelOrPath, as_model
 from gpufeat.run.arguments import Images
 from gpufeat.run.engine import worker_count
 from gpufeat.run.work import Progress
@@ -103,13 +103,16 @@ def explain(
         check_folder(folder, FILES, overwrite, read)
     model = as_model(model)
     model.require_classes("explain")
-    answers = answers_of(model, inputs, masks, extra, backend, workers, progress=progress)
+    given = described(
+        model.settings, model.extra, inputs, masks, extra, backend, workers, None, progress
+    )
+    answers = model.answers(given)
     shares = _shares(model, answers, workers, progress)
     contributions = _long_format(shares, answers.rows, bool(model.classes))
     if folder:
-        page = explanation_page(model, answers, shares)
-        read += [answers.source] if isinstance(answers.source, Path) else []
-        read += [Path(one.file) for one in chain(*answers.items) if isinstance(one, Source)]
+        page = explanation_page(model, given, answers, shares)
+        read += [given.source] if isinstance(given.source, Path) else []
+        read += [Path(one.file) for one in chain(*given.items) if isinstance(one, Source)]
         with atomic.replacing_folder(folder, FILES, read) as draft:
             (draft / FILES[0]).write_text(page, encoding="utf-8", errors="backslashreplace")
             write_table(contributions, draft / FILES[1])

@@ -18,8 +18,8 @@ from gpufeat.inspection.named_structures import NAMES, named_structures
 from gpufeat.inspection.reloading import reloaded
 from gpufeat.learn.decision_functions import sigmoid
 from gpufeat.learn.population import share_below
-from gpufeat.models.answers import Answers
-from gpufeat.models.model import Model
+from gpufeat.models.inputs import Described
+from gpufeat.models.model import Answers, Model
 from gpufeat.report.pages import render
 from gpufeat.run.engine import Engine
 
@@ -30,14 +30,14 @@ _USUAL_SKIN = 70, 12, 10  # in Lab, for a table that does not say
 _BALANCED_SKIN = 76, 0, 0
 
 
-def explanation_page(model: Model, answers: Answers, shares: pd.DataFrame) -> str:
+def explanation_page(model: Model, given: Described, answers: Answers, shares: pd.DataFrame) -> str:
     """The page, with cards for the highest scores. `shares` is indexed by row number."""
     rows, reasons, cards = answers.rows.reset_index(drop=True), Reasons(model), []
     engine = Engine(model.settings, "cpu")  # a GPU's few pictures would each need checking
     for number in shares.sum(axis=1).nlargest(MOST_CARDS).index:
-        answer, row, values = rows.loc[number], answers.table.iloc[number], answers.values[number]
+        answer, row, values = rows.loc[number], given.table.iloc[number], answers.values[number]
         asked = model.classes_asked(rows.loc[[number]])[0]
-        sample = reloaded(row, model.settings, answers.items[number] if answers.items else None)
+        sample = reloaded(row, model.settings, given.items[number] if given.items else None)
         seen = inspect_sample(engine, sample) if sample else None
         own = reasons.of(row, values, asked, bool(model.classes or answer["predicted"]))
         cards.append(Card(model, answer, row, values, asked, shares.loc[number], own, seen))

@@ -3,12 +3,12 @@
 import warnings
 from dataclasses import dataclass, fields
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.refusals import refusals
+from gpufeat.cohort.refusals import NO_LESION, has_no_lesion, refusals
 from gpufeat.cohort.tables import Table, Tables, require_same
 from gpufeat.cohort.target import Target, in_words
 from gpufeat.errors import GpufeatError, option
@@ -18,7 +18,7 @@ from gpufeat.learn.figures import as_html
 from gpufeat.learn.population import Population
 from gpufeat.models import NOTICE
 from gpufeat.models.about import About
-from gpufeat.models.answers import answers_of
+from gpufeat.models.inputs import Described, described
 from gpufeat.models.model_file import reading_model_file, write_model_file
 from gpufeat.models.traces import Traces
 from gpufeat.models.upgrades import upgraded
@@ -33,6 +33,12 @@ if TYPE_CHECKING:
     from gpufeat.run.work import Progress
 
 SIZE_MARGIN = 1.5  # a long side this many times beyond the training images' is unusual
+
+
+class Answers(NamedTuple):
+    rows: pd.DataFrame  # what `predict` gives
+    values: np.ndarray  # what the predictor took
+    advice: str | None
 
 
 @dataclass(frozen=True)
@@ -184,10 +190,36 @@ class Model:
                       id status
         0  synthetic_003     ok
         """
-        answers = answers_of(self, inputs, masks, extra, backend, workers, client, progress)
-        if answers.advice:
-            warnings.warn(answers.advice, stacklevel=2)
-        return answers.rows
+        needs = self.settings, self.extra
+        given = described(*needs, inputs, masks, extra, backend, workers, client, progress)
+        rows, _, advice = self.answers(given)
+        if advice:
+            warnings.warn(advice, stacklevel=2)
+        return rows
+
+    def answers(self, given: Described) -> Answers:
+        """Each row's score and class. One that failed, or that is refused, gets the reason."""
+        table, values = given.table, self.values(given.table, given.settings, given.further)
+        read, scores = (table["status"] == "ok").to_numpy(), self.predictor(values).copy()
+        reasons = np.where(read, self.why_refused(values, table), "")
+        ok = read & (reasons == "")
+        calls = pd.Series(self.predictor.calls(scores), table.index, "Int64").where(ok)
+        scores[~ok] = np.nan
+        own = {"score": scores} if self.outcome else score_columns(scores, calls, self.classes)
+        if steps := list(self.levels.values()):
+            nearest = np.array(list(self.levels))[np.abs(scores[:, None] - steps).argmin(axis=1)]
+            own["predicted"] = pd.Series(nearest, table.index).where(ok)
+        rows = pd.DataFrame({"id": table["id"], "status": np.where(ok, "ok", "failed"), **own})
+        rows = rows.assign(
+            unusual_size=self.unusual_size(table),
+            no_lesion=has_no_lesion(table),
+            path=table["path"],
+            error=table["error"].mask(reasons != "", reasons),
+            outlier=(reasons != "") & (reasons != NO_LESION),
+        )
+        if self.extra:
+            rows["blank_input"] = given.further.isna().any(axis=1)
+        return Answers(rows, values, self.advice(values[ok]))
 
     def why_refused(self, values: np.ndarray, table: pd.DataFrame) -> np.ndarray:
         """For each row, why it gets no score, or an empty text. `table` has the same rows, with
@@ -232,6 +264,14 @@ class Model:
         long_side = images[["width", "height"]].astype(float).max(axis=1)
         least, greatest = self.long_sides
         return (long_side * SIZE_MARGIN < least) | (long_side > greatest * SIZE_MARGIN)
+
+
+def score_columns(scores: np.ndarray, calls: pd.Series, classes: list[str]) -> dict[str, Any]:
+    """`score` and `predicted`; or with named classes, the called one and each one's score."""
+    if not classes:
+        return {"score": scores, "predicted": calls}
+    each = {f"score_{name}": own for name, own in zip(classes, by_class(scores).T, strict=True)}
+    return {"predicted": calls.map(dict(enumerate(classes))), **each}
 
 
 def load_model(path: str | PathLike[str]) -> Model:

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_curve
 from gpufeat.cohort.cohort import FAILED, Cohort
 from gpufeat.learn.scaling import fill_undefined
 from gpufeat.learn.selectors import best_fisher_scores
-from gpufeat.models.answers import score_columns
+from gpufeat.models.model import score_columns
 from gpufeat.study.metrics import Graded, Scored
 from gpufeat.study.pooling import NO_PART
 
