@@ -9,6 +9,8 @@ from gpufeat.study.details import answers
 from gpufeat.study.findings import Findings
 from gpufeat.study.shortcuts import CLUE_TITLES
 
+_KEYS = ["id", "label", "group", "repeat", "fold"]
+
 
 def predictions(found: Findings) -> pd.DataFrame:
     """Each scored image, once for each repeat."""
@@ -40,7 +42,7 @@ def other_predictions(found: Findings, own: pd.DataFrame) -> pd.DataFrame:
     order, frames = _order(found), []
     for name, scored in found.others.items():
         scores = answers(scored, found.tested).iloc[order].set_axis(own.index)
-        frames.append(own[["id", "label", "group", "repeat", "fold"]].assign(model=name, **scores))
+        frames.append(own[_KEYS].assign(model=name, **scores))
     cohort = found.cohort
     images = cohort.images[["id"]].assign(label=cohort.stated_labels(), group=cohort.group_names())
     names = {n: f"score_{name}" for n, name in enumerate(cohort.classes)}
@@ -48,7 +50,8 @@ def other_predictions(found: Findings, own: pd.DataFrame) -> pd.DataFrame:
         rows = held_out.rename(columns=names if cohort.multiclass else {1: "score"})
         rows = images.join(rows.filter(regex="^(fold|score)").dropna(), how="inner")
         frames.append(rows.assign(repeat=0, model=f"{CLUE_TITLES[clue]} alone"))
-    return pd.concat(frames, ignore_index=True)
+    columns = [*_KEYS, "model", *answers(found.scored, found.tested)]
+    return pd.concat(frames, ignore_index=True).reindex(columns=columns)
 
 
 def left_out(found: Findings) -> pd.DataFrame:
