@@ -23,8 +23,7 @@ def bench(
     settings = Settings.of(recipe, size=size)
 
     from gpufeat.backends.choice import find_gpu
-    from gpufeat.diagnostics.benchmark import benchmark
-    from gpufeat.diagnostics.fit_timing import time_classifiers
+    from gpufeat.diagnostics.benchmark import benchmark, time_classifiers
 
     gpu, reason = find_gpu()
     if not gpu:

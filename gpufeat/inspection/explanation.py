@@ -103,9 +103,8 @@ def explain(
         check_folder(folder, FILES, overwrite, read)
     model = as_model(model)
     model.require_classes("explain")
-    given = described(
-        model.settings, model.extra, inputs, masks, extra, backend, workers, None, progress
-    )
+    needs = model.settings, model.extra
+    given = described(*needs, inputs, masks, extra, backend, workers, progress=progress)
     answers = model.answers(given)
     shares = _shares(model, answers, workers, progress)
     contributions = _long_format(shares, answers.rows, bool(model.classes))

@@ -29,20 +29,18 @@ class StructureMap:
 
 
 @np.errstate(divide="ignore")  # by what lies between the images
-def structure_maps(
-    scene: Scene, families: Mapping[str, Family], image: int = 0
-) -> dict[str, list[StructureMap]]:
-    """One image's maps, for those families that have any. Call it inside the scene's lane."""
+def structure_maps(scene: Scene, families: Mapping[str, Family]) -> dict[str, list[StructureMap]]:
+    """The first image's maps, for those families that have any. Call it inside the scene's lane."""
     mapped = {name: each for name, each in families.items() if isinstance(each, StructureFamily)}
     if not mapped:
         return {}
     found = scene.shared(patches).result()
-    height, width = scene.gray.layout.sizes[image].tolist()
+    height, width = scene.gray.layout.sizes[0].tolist()
     zoom = min(_LONGEST_SIDE / max(height, width), 1)
     size = max(round(width * zoom), 1), max(round(height * zoom), 1)
 
     def stretched(planes: Planes) -> NDArray[np.float32]:
-        small = planes.layout.views(scene.backend.to_host(planes.data)[0])[image]
+        small = planes.layout.views(scene.backend.to_host(planes.data)[0])[0]
         layout, scale = scene.gray.layout, zoom
         while layout is not planes.layout:
             layout, scale = layout.halved(), 2 * scale

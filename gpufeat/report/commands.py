@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from gpufeat.io.paths import user_path
 from gpufeat.io.tables import read_notes, read_parts
@@ -17,11 +17,6 @@ _FILE_OPTIONS = ("tables", "labels", "with", "model", "scores", "drop", "classes
 _FROM_PYTHON = {"TABLE", "LABELS", "EXTRA", "MODEL", "SCORES", "MASKS"}
 
 
-class Reproduction(NamedTuple):
-    commands: dict[str, list[str]]  # by the sentences that introduce them
-    lists: dict[str, str]  # files that name each table's images, since their folder may hold more
-
-
 def command(*words: object, options: Mapping[str, Any] | None = None) -> str:
     """A line for a POSIX shell. An option's list repeats its flag; None and False leave it out."""
     flags = [
@@ -33,8 +28,9 @@ def command(*words: object, options: Mapping[str, Any] | None = None) -> str:
     return shlex.join(map(str, ["gpufeat", *words, *flags]))
 
 
-def reproduction(found: "Findings", folder: Path) -> Reproduction:
-    """The commands run in order from any folder and replace nothing, with the lists in `folder`."""
+def reproduction(found: "Findings", folder: Path) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """Commands, by the sentences that introduce them; and files for `folder` that list each table's
+    images. The commands run in order from any folder, and replace nothing."""
     options, paths = dict(found.arguments), {file["name"]: file["path"] for file in found.files}
     for name in _FILE_OPTIONS:
         options[name] = [paths.get(str(user_path(one)), one) for one in _listed(options.get(name))]
@@ -56,7 +52,7 @@ def reproduction(found: "Findings", folder: Path) -> Reproduction:
         if added := ", ".join(map(str, found.cohort.added)):
             purpose += f" Add your own columns again: {added}."
         commands[purpose] = steps
-    return Reproduction(commands, lists)
+    return commands, lists
 
 
 def _extractions(tables: list[Path]) -> list[tuple[list[str], dict[str, Any]]]:

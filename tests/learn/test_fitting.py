@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC, SVR
 
 from gpufeat.cohort.folds import assign_folds
-from gpufeat.diagnostics.fit_timing import time_classifiers
+from gpufeat.diagnostics.benchmark import time_classifiers
 from gpufeat.errors import GpufeatError
 from gpufeat.learn import fitting, svm
 from gpufeat.learn.classifiers import CLASSIFIERS

@@ -8,7 +8,7 @@ from gpufeat import GpufeatError, evaluate, load_model, train
 from gpufeat.cohort.extra import with_extra
 from gpufeat.cohort.loading import read_dataset
 from gpufeat.cohort.target import MELANOMA
-from gpufeat.models.format1_target import target_in
+from gpufeat.models.upgrades import target_in
 from tests.tables import study
 
 QUICK = {"classifier": "logistic", "folds": 3, "backend": "cpu", "workers": 1}
