@@ -58,10 +58,8 @@ class PreviousRuns:
         self._table_description: Mapping[str, Any] = {}
         self._unchanged: set[str] = set()  # the paths whose good rows must not become failed ones
         self._other_masks = False
-        if table.exists():
+        if table.exists() or (is_csv(table) and sidecar(table).exists()):
             self._unless_overwriting(self._read_table)
-        elif is_csv(table) and sidecar(table).exists():
-            self._unless_overwriting(self._read_description)
         if self.checkpoint.path.exists():
             self._unless_overwriting(self._read_checkpoint)
         self._stored = [self._with_own_key(s) if s.row.patient else s for s in self._stored]
@@ -75,13 +73,11 @@ class PreviousRuns:
         for n, stored in enumerate(kept):
             if stored and stored.row.id != items[n].image.id:
                 kept[n] = stored._replace(row=as_row_of(items[n], stored.row))
-        doubtful = [n for n, stored in enumerate(kept) if not stored]
-        compare = _Contents(self._stored if doubtful else []).compare
-        found = on_readers(compare, [items[n] for n in doubtful])
-        for index, (same, maybe_unchanged) in zip(doubtful, found, strict=True):
-            kept[index] = same
-            if maybe_unchanged:
-                self._unchanged.add(_name(items[index]))
+        if doubtful := [n for n, stored in enumerate(kept) if not stored]:
+            for index, stored in zip(
+                doubtful, self._by_bytes([items[n] for n in doubtful]), strict=True
+            ):
+                kept[index] = stored
         self._unchanged.update(_name(item) for item, s in zip(items, kept, strict=True) if s)
         if not self._overwrite:
             self._refuse_to_lose(items, kept)
@@ -129,6 +125,27 @@ class PreviousRuns:
             for index, row in wanted.get(number, ()):
                 yield index, ((*row[:-1], fingerprint or None), values.tobytes())
 
+    def _by_bytes(self, items: list[Item]) -> list[Stored | None]:
+        """Find the rows of files that were moved, copied or touched, by reading those files."""
+        # A checkpoint's rows are the newer, and come last.
+        by_content = {_content(stored.row): stored for stored in self._stored}
+        by_path = {stored.row.path: stored.row for stored in self._stored}
+        ids = {key for key, *_ in by_content}
+
+        def find(item: Item) -> Stored | None:
+            if (key := canonical_id((item.file or item.image).stem)) not in ids:
+                return None
+            hashed, mask_digest = hash_of(item.image), mask_digest_of(item.mask)
+            if same := by_content.get((key, hashed, mask_digest)):
+                return same._replace(row=as_row_of(item, same.row))
+            if row := by_path.get(_name(item)):  # a file that cannot be read may be unchanged
+                same_mask = mask_digest in (None, row.mask_digest) or row.mask_digest == _UNKNOWN
+                if same_mask and hashed in (None, row.hash):
+                    self._unchanged.add(_name(item))
+            return None
+
+        return on_readers(find, items)
+
     def _table_values(self) -> Iterator[tuple[str | None, np.ndarray]]:
         for part in read_parts(self._table, [*self._job.columns, "fingerprint"]):
             values = np.asarray(part.select(self._job.columns).to_tensor(null_to_nan=True), float)
@@ -153,15 +170,14 @@ class PreviousRuns:
                     "what is there."
                 ) from error
 
-    def _read_description(self) -> dict[str, Any]:
-        notes = read_notes(self._table)
-        if "gpufeat" not in notes:
-            path = self._table if self._table.exists() else sidecar(self._table)
-            raise GpufeatError(f"{path} exists, and is not from `gpufeat extract`.")
-        return notes
-
     def _read_table(self) -> None:
-        notes, names = self._read_description(), column_names(self._table)
+        notes, has_rows = read_notes(self._table), self._table.exists()
+        if "gpufeat" not in notes:
+            path = self._table if has_rows else sidecar(self._table)
+            raise GpufeatError(f"{path} exists, and is not from `gpufeat extract`.")
+        if not has_rows:
+            return
+        names = column_names(self._table)
         outdated = self._is_outdated(notes, names, self._table)
         wanted = [name for name in (*Row._fields[:-1], _GIVEN) if name in names]
         cells: dict[str, list[Any]] = {name: [] for name in wanted}
@@ -254,25 +270,3 @@ def _name(item: Item) -> str:
 
 def _content(row: Row) -> tuple[str, str | None, int | None]:
     return canonical_id(file_id(row.path) if row.path else row.id), row.hash, row.mask_digest
-
-
-class _Contents:
-    """Rows by the bytes of their files, for files that were moved, copied or touched."""
-
-    def __init__(self, rows: list[Stored]) -> None:
-        # A checkpoint's rows are the newer, and come last.
-        self._by_content = {_content(stored.row): stored for stored in rows}
-        self._by_path = {stored.row.path: stored.row for stored in rows}
-        self._ids = {key for key, *_ in self._by_content}
-
-    def compare(self, item: Item) -> tuple[Stored | None, bool]:
-        """Give the row that has the item's bytes, and whether the item seems unchanged."""
-        if (key := canonical_id((item.file or item.image).stem)) not in self._ids:
-            return None, False
-        hashed, mask_digest = hash_of(item.image), mask_digest_of(item.mask)
-        if same := self._by_content.get((key, hashed, mask_digest)):
-            return same._replace(row=as_row_of(item, same.row)), True
-        if not (row := self._by_path.get(_name(item))):
-            return None, False
-        same_mask = mask_digest in (None, row.mask_digest) or row.mask_digest == _UNKNOWN
-        return None, same_mask and hashed in (None, row.hash)

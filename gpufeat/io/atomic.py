@@ -43,13 +43,6 @@ def replacing(path: Path, sync: bool = True) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
 
 
-def check_folder(folder: Path, owned: Collection[str], inputs: Iterable[Path] = ()) -> None:
-    """Refuse now what `replacing_folder` would refuse after the work."""
-    if folder.exists() and not folder.is_dir():
-        raise GpufeatError(f"{folder} is a file. Name a folder to write to.")
-    check_replaceable(_matching(folder, owned), inputs)
-
-
 @contextmanager
 def replacing_folder(
     folder: Path, owned: Collection[str], inputs: Collection[Path] = ()
@@ -59,7 +52,6 @@ def replacing_folder(
     They do so together, or after an error not at all. `folder` itself stays, as do the other
     files in it: it may be the current folder, or hold an archive.
     """
-    check_folder(folder, owned, inputs)
     with writing_to(folder), ExitStack() as undo:
         if not folder.exists():
             folder.mkdir(parents=True)
@@ -74,7 +66,7 @@ def replacing_folder(
         yield draft
 
         moves = {new: folder / new.relative_to(draft) for new in draft.rglob("*") if new.is_file()}
-        replaced = _matching(folder, owned) | set(filter(os.path.lexists, moves.values()))
+        replaced = matching(folder, owned) | set(filter(os.path.lexists, moves.values()))
         check_replaceable(replaced, inputs)
         for new, path in moves.items():
             _sync(new)
@@ -89,7 +81,7 @@ def replacing_folder(
     shutil.rmtree(work, ignore_errors=True)
 
 
-def _matching(folder: Path, globs: Collection[str]) -> set[Path]:
+def matching(folder: Path, globs: Collection[str]) -> set[Path]:
     return {path for pattern in globs for path in folder.glob(pattern)}
 
 

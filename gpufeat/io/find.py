@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpufeat.errors import GpufeatError
-from gpufeat.io import storage
+from gpufeat.io import remote, storage
 from gpufeat.io.containers import is_container
 from gpufeat.io.containers.parquet import Parquet
 from gpufeat.io.formats.signatures import READABLE
@@ -30,7 +30,7 @@ class Found(NamedTuple):
 def find_images(inputs: Sequence[str | os.PathLike[str]], masks: Path | None = None) -> Found:
     """Search files, folders, containers, URLs and lists. What lies under `masks` is no image."""
     paths = [absolute(path) for path in inputs]
-    storage.refresh()
+    remote.reconnect()
     present = on_readers(exists, paths, storage.threads_for(paths))
     missing = [path for path, found in zip(paths, present, strict=True) if not found]
     for path in missing:

@@ -28,7 +28,9 @@ def check_folder(
     folder: Path, owned: Collection[str], overwrite: bool, inputs: Iterable[Path] = ()
 ) -> None:
     """Raise unless the files that match the globs `owned` may be written in this folder."""
-    atomic.check_folder(folder, owned, inputs)
+    if folder.exists() and not folder.is_dir():
+        raise GpufeatError(f"{folder} is a file. Name a folder to write to.")
+    atomic.check_replaceable(atomic.matching(folder, owned), inputs)
     if not overwrite and (there := [name for name in owned if any(folder.glob(name))]):
         raise GpufeatError(
             f"{folder} already holds {', '.join(there)}. Name another folder, or use "

@@ -35,7 +35,9 @@ class Status(NamedTuple):
     stamp: int  # changes whenever the bytes may have
 
 
-def status(url: str) -> Status:
+@lru_cache(maxsize=1024)
+def status(url: str, _period: float) -> Status:
+    """Cached, since asking before each member of a container would double the requests."""
     details = _request(url, _info)
     if details["type"] == "directory":
         raise IsADirectoryError(errno.EISDIR, "it is a folder")
@@ -76,10 +78,11 @@ def open_object(url: str, size: int, cache_type: str, block_size: int) -> IO[byt
 
 
 def reconnect() -> None:
-    """Forget the connections, since credentials and endpoints may have changed."""
+    """Forget the connections and answers, since credentials and objects may have changed."""
     global _failures
     _failures = 0
     _store.cache_clear()
+    status.cache_clear()
 
 
 def _info(store: Any, path: str) -> dict[str, Any]:

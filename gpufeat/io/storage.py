@@ -7,7 +7,6 @@ import stat
 import sys
 import time
 from collections.abc import Iterable
-from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -21,7 +20,7 @@ _TRUSTED_SECONDS = 30
 def status(file: str) -> Status:
     """A file's size and stamp. Raises OSError if it is missing, or is no regular file."""
     if is_url(file):
-        return _recent_status(file, time.monotonic() // _TRUSTED_SECONDS)
+        return remote.status(file, time.monotonic() // _TRUSTED_SECONDS)
     found = os.stat(file)
     if not stat.S_ISREG(found.st_mode):  # reading a pipe would wait for ever
         raise OSError(errno.EINVAL, "not a regular file")
@@ -38,18 +37,6 @@ def _change_time(file: str, found: os.stat_result) -> int:
         system.CloseHandle(handle)
         return basic_info[3]
     return found.st_ctime_ns
-
-
-@lru_cache(maxsize=1024)
-def _recent_status(url: str, _period: float) -> Status:
-    """Cached, since asking before each member of a container would double the requests."""
-    return remote.status(url)
-
-
-def refresh() -> None:
-    """Forget what is known of object storage, before a new search."""
-    _recent_status.cache_clear()
-    remote.reconnect()
 
 
 def open_file(file: str, block: int = 0, ahead: int = 0) -> IO[bytes]:

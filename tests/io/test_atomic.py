@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from gpufeat.errors import GpufeatError
-from gpufeat.io.atomic import check_folder, replacing, replacing_folder
+from gpufeat.io.atomic import replacing, replacing_folder
+from gpufeat.io.outputs import check_folder
 from tests.image_files import put
 
 OWNED = ("report.html", "metrics.json", "plots/*.svg")
@@ -62,7 +63,7 @@ def test_no_input_is_replaced(tmp_path):
     write(folder := tmp_path / "report", OLD | USERS)
     (link := tmp_path / "labels.json").symlink_to(folder / "metrics.json")
     with pytest.raises(GpufeatError, match=r"metrics\.json is one of the inputs"):
-        check_folder(folder, OWNED, [link])
+        check_folder(folder, OWNED, True, [link])
     with (
         pytest.raises(GpufeatError, match=r"notes\.txt is one of the inputs"),
         replacing_folder(folder, OWNED, [folder / "notes.txt"]) as draft,
