@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
@@ -17,33 +17,29 @@ _GUARD = (r"^(['\s]*[=+\-@])", r"'\1")
 _UNGUARD = (r"^'(['\s]*[=+\-@])", r"\1")
 
 
-class _Layout(NamedTuple):
-    names: list[str]
-    encoding: str
-    separator: str
-    decimal: str
-    head: int  # the lines down to the header, which a title may precede
-
-
 def csv_names(path: Path, description: Description | None) -> list[str]:
-    return list(filter(None, _layout(path, description).names))
+    return _options(path, description)["convert_options"].include_columns
 
 
 def read_csv(path: Path, description: Description | None) -> pa.Table:
-    """Read a table, without the empty rows and totals that a spreadsheet may have added."""
-    table = _restored(pyarrow.csv.read_csv(path, **_options(path, description)))
-    if "status" not in table.column_names:
-        return table.filter(table[0].is_valid())
-    if description and (odd := set(table["status"].unique().to_pylist()) - {"ok", "failed", None}):
-        raise ValueError(f"a row's status is {min(odd)!r}, not ok or failed")
-    return table.filter(table["status"].is_valid())
+    return _rows_of(pyarrow.csv.read_csv(path, **_options(path, description)), description)
 
 
 def read_csv_parts(
     path: Path, description: Description | None, columns: list[str]
 ) -> Iterator[pa.RecordBatch]:
-    with pyarrow.csv.open_csv(path, **_options(path, description, columns)) as reader:
-        yield from map(_restored, reader)
+    with pyarrow.csv.open_csv(path, **_options(path, description, {*columns, "status"})) as reader:
+        yield from (_rows_of(part, description).select(columns) for part in reader)
+
+
+def _rows_of(part: Any, description: Description | None) -> Any:
+    """A table or batch, without the empty rows and totals that a spreadsheet may have added."""
+    part = _restored(part)
+    if "status" not in part.column_names:
+        return part.filter(part[0].is_valid())
+    if description and (odd := set(part["status"].unique().to_pylist()) - {"ok", "failed", None}):
+        raise ValueError(f"a row's status is {min(odd)!r}, not ok or failed")
+    return part.filter(part["status"].is_valid())
 
 
 def guarded(part: Any) -> Any:
@@ -85,7 +81,10 @@ def _restored(part: Any) -> Any:
     return type(part).from_arrays(columns, names=names)
 
 
-def _layout(path: Path, description: Description | None) -> _Layout:
+def _options(
+    path: Path, description: Description | None, wanted: set[str] | None = None
+) -> dict[str, Any]:
+    """PyArrow's options for the file, from a sample of it. A title may precede the header."""
     with path.open("rb") as file:
         data = file.read(SAMPLE)
         # A sample that is not UTF-16 ends with a whole line, and so with a whole character.
@@ -101,13 +100,6 @@ def _layout(path: Path, description: Description | None) -> _Layout:
 
     commas = separator != "," and re.search(rf'[{separator}][ "]*-?\d+,\d', text)
     names = list(map(spelled, rows[head]))
-    return _Layout(names, encoding, separator, "," if commas else ".", head + 1)
-
-
-def _options(
-    path: Path, description: Description | None, columns: list[str] | None = None
-) -> dict[str, Any]:
-    names, encoding, separator, decimal, head = _layout(path, description)
     # Ids such as 007 stay as they are, and pandas writes a width of 600 as 600.0.
     types = {
         n: pa.string() if kind is str else pa.float64() for n, kind in IDENTITY_COLUMNS.items()
@@ -116,7 +108,7 @@ def _options(
         types |= dict.fromkeys(filter(description.holds_number, names), pa.float64())
     return {
         "read_options": pyarrow.csv.ReadOptions(
-            column_names=names, skip_rows=head, encoding=encoding.replace("utf_8", "utf8")
+            column_names=names, skip_rows=head + 1, encoding=encoding.replace("utf_8", "utf8")
         ),
         "parse_options": pyarrow.csv.ParseOptions(
             delimiter=separator,
@@ -126,7 +118,7 @@ def _options(
         "convert_options": pyarrow.csv.ConvertOptions(
             column_types=types,
             null_values=[*_BLANKS, " "],
-            decimal_point=decimal,
-            include_columns=columns or list(filter(None, names)),
+            decimal_point="," if commas else ".",
+            include_columns=[name for name in names if name and (not wanted or name in wanted)],
         ),
     }

@@ -59,6 +59,16 @@ def test_a_file_that_was_damaged_since_becomes_a_failed_row(folder):
     assert extract(folder).failed == 1
 
 
+@pytest.mark.parametrize("first_cell", ["", "Total"])
+def test_a_spreadsheets_empty_rows_and_totals_are_no_rows_to_keep(folder, first_cell):
+    extract(folder, "t.csv")
+    header, rows = (table := folder.parent / "t.csv").read_text().split("\n", 1)
+    table.write_text(f"{header}\n{first_cell}{',' * header.count(',')}\n{rows}")
+    put(folder / "new.png", picture(9))
+    assert extract(folder, "t.csv").computed == 1
+    assert_as_undisturbed(folder, "t.csv")
+
+
 def test_no_file_holds_a_patients_plain_hash(folder):
     interrupt(folder, after=5, output="t.csv")
     written = (folder.parent / "t.csv.checkpoint").read_bytes()
