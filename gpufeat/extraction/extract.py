@@ -10,7 +10,7 @@ from gpufeat.extraction.table_file import extract_to_file
 from gpufeat.io.tables import read_table
 from gpufeat.run.arguments import Images, Inputs
 from gpufeat.run.fallback import warn
-from gpufeat.run.saved_folders import SavedFolders, labels_at_targets
+from gpufeat.run.saved_folders import labels_at_targets, saving_job, with_targets
 from gpufeat.run.shards import checked_shard
 from gpufeat.run.work import Progress, describe_found
 from gpufeat.settings import BackendName, RecipeName, SegmenterName, Settings
@@ -112,9 +112,8 @@ def extract(
         segment_missing=segment_missing,
     )
     if output is None:
-        saved = SavedFolders.of(save_masks, save_cleaned)
-        job = saved.job(settings, backend, workers)
-        found = saved.with_targets(inputs.find(settings, part), inputs)
+        job = saving_job(settings, backend, workers, save_masks, save_cleaned)
+        found = with_targets(inputs.find(settings, part), inputs, job)
         labels_at_targets(found.items, overwrite)
         if found.notice:
             warn(found.notice)

@@ -24,7 +24,7 @@ from gpufeat.run.arrow import table_parts, table_schema
 from gpufeat.run.fallback import DeviceFault, with_fallback
 from gpufeat.run.rows import Block, Item, Row
 from gpufeat.run.runner import Job
-from gpufeat.run.saved_folders import SavedFolders, labels_at_targets, targets_of
+from gpufeat.run.saved_folders import labels_at_targets, saving_job, targets_of, with_targets
 from gpufeat.run.saving import label_of
 from gpufeat.run.shards import Shard
 from gpufeat.run.work import Progress, Work, start_runner
@@ -74,7 +74,7 @@ def extract_to_file(
     """
     output, warn = Path(absolute(user_path(output))), warn or say
     is_csv(output)
-    given, saved = Inputs.of(inputs, masks), SavedFolders.of(save_masks, save_cleaned)
+    given = Inputs.of(inputs, masks)
     # Whether an earlier table may be replaced is for `PreviousRuns` to say.
     check_file(output, True, (Path(absolute(path)) for path in given.paths))
     if keep_segmenter:
@@ -89,7 +89,7 @@ def extract_to_file(
         runner = start_runner(job, client)
         facts = runner.facts
         previous = PreviousRuns(output, job, given.masks, overwrite)
-        found = saved.with_targets(given.find(settings, shard, previous.copies), given)
+        found = with_targets(given.find(settings, shard, previous.copies), given, job)
         if found.notice:
             warn(found.notice)
         description = found.described(job.description).to_dict()
@@ -100,7 +100,7 @@ def extract_to_file(
         if outdated := sum(bool(stored and stored.outdated) for stored in kept):
             say(f"Updating {outdated:,} rows: this release has newer values or more columns.")
             kept = [None if stored and stored.outdated else stored for stored in kept]
-        if job.saves_masks or job.saves_cleaned:
+        if job.masks_folder or job.cleaned_folder:
             labels = labels_at_targets(items, overwrite, previous.rows())
             kept = _with_saved_files(kept, items, settings, labels)
         work = Work(found, kept)
@@ -131,8 +131,9 @@ def extract_to_file(
         previous.checkpoint.path.unlink(missing_ok=True)
         return summary
 
+    job = saving_job(settings, backend, workers, save_masks, save_cleaned)
     with writing_to(output), _sole_writer(output):
-        return with_fallback(saved.job(settings, backend, workers), attempt, warn)
+        return with_fallback(job, attempt, warn)
 
 
 def _with_stored_segmenter(

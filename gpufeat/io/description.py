@@ -50,11 +50,8 @@ class Description:
                 "Upgrade gpufeat to open it."
             )
         settings = Settings.from_dict(stored["settings"])
-        roles, version, shard = (
-            stored.get("roles"),
-            stored.get("values_version", 1),
-            stored.get("shard"),
-        )
+        roles, shard = stored.get("roles"), stored.get("shard")
+        version = stored.get("values_version", 1)
         return cls(settings, roles, version, shard and tuple(shard), stored.get("shard_of"))
 
     def to_dict(self) -> dict[str, Any]:

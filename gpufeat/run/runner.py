@@ -1,9 +1,10 @@
 """What a runner does: describe items with threads, on processes or on a cluster."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from gpufeat.features import column_roles
@@ -27,9 +28,9 @@ class Job:
     settings: Settings
     backend: str = "auto"
     workers: int | None = None
-    saves_masks: bool = False
-    saves_cleaned: bool = False
-    route: Route = field(default=Route.DEVICE_DECODING, kw_only=True)
+    masks_folder: Path | None = None  # to save to, like the next
+    cleaned_folder: Path | None = None
+    route: Route = Route.DEVICE_DECODING
 
     @cached_property
     def description(self) -> Description:

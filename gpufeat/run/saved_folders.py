@@ -1,12 +1,11 @@
 """Where `--save-masks` and `--save-cleaned` write, and what they must not replace."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from os import PathLike
 from os.path import realpath
 from pathlib import Path
-from typing import Self
 
 from gpufeat.errors import GpufeatError, option
 from gpufeat.features import needs_lesions
@@ -24,41 +23,37 @@ from gpufeat.settings import Settings
 from gpufeat.wording import counted
 
 
-@dataclass(frozen=True)
-class SavedFolders:
-    masks: Path | None = None
-    cleaned: Path | None = None
+def saving_job(
+    settings: Settings, backend: str, workers: int | None, *folders: str | PathLike[str] | None
+) -> Job:
+    """A job that saves to the folders that a user has named for masks and for cleaned images."""
+    masks, cleaned = (None if name is None else Path(absolute(user_path(name))) for name in folders)
+    if masks and not needs_lesions(settings):
+        raise GpufeatError(
+            "These features need no lesion, so there is no mask to save. Drop "
+            f"{option('--save-masks')}, or add a lesion family, as in "
+            f"{option('--features', 'shape')}."
+        )
+    return Job(settings, backend, workers, masks, cleaned)
 
-    @classmethod
-    def of(cls, *folders: str | PathLike[str] | None) -> Self:
-        return cls(*(None if name is None else Path(absolute(user_path(name))) for name in folders))
 
-    def job(self, settings: Settings, backend: str, workers: int | None) -> Job:
-        if self.masks and not needs_lesions(settings):
-            raise GpufeatError(
-                "These features need no lesion, so there is no mask to save. Drop "
-                f"{option('--save-masks')}, or add a lesion family, as in "
-                f"{option('--features', 'shape')}."
-            )
-        return Job(settings, backend, workers, bool(self.masks), bool(self.cleaned))
-
-    def with_targets(self, found: FoundItems, inputs: Inputs) -> FoundItems:
-        """Name each item's files to save. Copies get none, and no mask replaces itself."""
-        if not (self.masks or self.cleaned):
-            return found
-        if self.cleaned:
-            _keep_apart(self.cleaned, inputs, found.items)
-        items = list(found.items)
-        places = [n for n in range(len(items)) if n not in found.copies.originals]
-        stems = saved_stems([as_file(items[n].image) for n in places])
-        for place, stem in zip(places, stems, strict=True):
-            mask = str(self.masks / f"{stem}_segmentation.png") if self.masks else None
-            given = items[place].mask
-            if mask and isinstance(given, Source) and realpath(given.file) == realpath(mask):
-                mask = None
-            cleaned = str(self.cleaned / f"{stem}.png") if self.cleaned else None
-            items[place] = items[place]._replace(save_mask_to=mask, save_cleaned_to=cleaned)
-        return replace(found, items=items)
+def with_targets(found: FoundItems, inputs: Inputs, job: Job) -> FoundItems:
+    """Name each item's files to save. Copies get none, and no mask replaces itself."""
+    if not (job.masks_folder or job.cleaned_folder):
+        return found
+    if job.cleaned_folder:
+        _keep_apart(job.cleaned_folder, inputs, found.items)
+    items = list(found.items)
+    places = [n for n in range(len(items)) if n not in found.copies.originals]
+    stems = saved_stems([as_file(items[n].image) for n in places])
+    for place, stem in zip(places, stems, strict=True):
+        mask = str(job.masks_folder / f"{stem}_segmentation.png") if job.masks_folder else None
+        given = items[place].mask
+        if mask and isinstance(given, Source) and realpath(given.file) == realpath(mask):
+            mask = None
+        cleaned = str(job.cleaned_folder / f"{stem}.png") if job.cleaned_folder else None
+        items[place] = items[place]._replace(save_mask_to=mask, save_cleaned_to=cleaned)
+    return replace(found, items=items)
 
 
 def targets_of(item: Item) -> list[str]:

@@ -17,8 +17,8 @@ class ThreadRunner:
             job.settings,
             job.backend,
             job.workers,
-            job.saves_masks,
-            keep_cleaned=job.saves_cleaned,
+            bool(job.masks_folder),
+            keep_cleaned=bool(job.cleaned_folder),
             route=job.route,
         )
         self._engine, self.facts = engine, EngineFacts(engine.device, engine.notice, engine.workers)
@@ -27,7 +27,7 @@ class ThreadRunner:
         cores = self.facts.workers if self.facts.device == "cpu" else 1
         ahead = compiling_ahead(self._job.settings, cores)
         with ahead, closing(self._engine.rows(items)) as blocks:
-            if self._job.saves_masks or self._job.saves_cleaned:
+            if self._job.masks_folder or self._job.cleaned_folder:
                 yield from after_saving(blocks, items, self._job.settings, self.facts.workers)
             else:
                 yield from blocks
