@@ -39,7 +39,7 @@ def decoder_errors(data: bytes) -> Iterator[str]:
         yield kind
     except ImageError:
         raise
-    except DecompressionBombError as error:  # Pillow 13 checks the headers of TIFF and WebP files
+    except DecompressionBombError as error:  # Pillow has limits for TIFF, WebP and AVIF files
         raise ImageError(
             f"it has more pixels than Pillow reads in a {kind} file; save it as PNG, or smaller"
         ) from error

@@ -123,6 +123,15 @@ def test_avif_and_heic(kind, orientation):
             decoded(data[:cut])
 
 
+def test_an_avif_beyond_pillows_limit_is_not_called_corrupt(monkeypatch):
+    data = encoded(RGB, "AVIF")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 2 * 48 * 64)
+    assert decoded(data).shape == RGB.shape
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 2 * 48 * 64 - 2)
+    with pytest.raises(ImageError, match="more pixels than Pillow reads"):
+        decoded(data)
+
+
 def test_heic_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
     with pytest.raises(ImageError, match=r"gpufeat\[heic\]"):

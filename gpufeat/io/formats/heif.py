@@ -1,9 +1,11 @@
 """AVIF and HEIC, which share a container."""
 
+import math
 import re
 import struct
 
 import numpy as np
+from PIL import Image
 
 from gpufeat.errors import install_command
 from gpufeat.io.formats.depth import as_rgb
@@ -19,7 +21,17 @@ def open_avif(data: bytes) -> Opened:
     image = read_header(data, "AVIF")
     if "icc_profile" not in image.info and (named := _CODE_POINTS.search(data)):
         image.info["icc_profile"] = profile_of_code_points(ord(named[1]), ord(named[2]))
-    return opened_in_colour(image, rgb_of)
+    return opened_in_colour(image, _avif_rgb)
+
+
+def _avif_rgb(image: Image.Image) -> np.ndarray:
+    """Pillow's limit for AVIF is half of its usual one, and it reports an excess as damage."""
+    try:
+        return rgb_of(image)
+    except RuntimeError as error:
+        if image.width * image.height > (Image.MAX_IMAGE_PIXELS or math.inf) / 2:
+            raise Image.DecompressionBombError from error
+        raise
 
 
 def open_heic(data: bytes) -> Opened:
