@@ -62,7 +62,7 @@ class World:
 
 
 def coverage(world: World, rounds: int, rng: np.random.Generator) -> list[dict]:
-    found = [world.draw(rng)[0].estimates() for _ in range(rounds)]
+    found = [world.draw(rng)[0].estimates for _ in range(rounds)]
     rows = []
     for name, truth in world.truth().items():
         value, low, high = np.array([(e[name].value, e[name].low, e[name].high) for e in found]).T

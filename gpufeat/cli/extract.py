@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpufeat.cli import options
-from gpufeat.cli.output import echo, print_lines, progress_bar
+from gpufeat.cli.output import echo, print_lines, progress_bar, say
 from gpufeat.wording import counted
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def extract(
 
                 client = stack.enter_context(connected(scheduler))
                 if not client.nthreads():
-                    _say(f"Waiting for a worker to join {scheduler}.")
+                    say(f"Waiting for a worker to join {scheduler}.")
             summary = extract_to_file(
                 inputs,
                 output,
@@ -83,11 +83,11 @@ def extract(
                 keep_segmenter=segmenter is None,
                 shard=part,
                 client=client,
-                say=_say,
+                say=say,
                 progress=stack.enter_context(progress_bar("Extracting")),
             )
     except KeyboardInterrupt:
-        _say("Interrupted. Run the same command again to resume.")
+        say("Interrupted. Run the same command again to resume.")
         raise typer.Exit(130) from None
     print_summary(
         summary, output, time.perf_counter() - started, compiling_seconds() - compiled_before
@@ -126,7 +126,3 @@ def print_summary(summary: "Summary", output: Path, seconds: float, compiling: f
     print_lines(f"{'Failed:':13}{row.path}: {row.error}" for row in summary.first_failures)
     if more := summary.failed - len(summary.first_failures):
         echo(f"{'':13}and {more:,} more: see the table's `error` column")
-
-
-def _say(message: str) -> None:
-    echo(message, err=True)

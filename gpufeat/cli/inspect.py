@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gpufeat.cli import options
-from gpufeat.cli.output import echo, print_lines, progress_bar
+from gpufeat.cli.output import print_lines, progress_bar, say
 
 
 def inspect(
@@ -36,11 +36,7 @@ def inspect(
     # The CPU checks every image that a GPU draws, so a GPU is used only if it is asked for.
     engine = Engine(settings, "cuda" if backend == "cuda" else "cpu")
     with progress_bar("Drawing") as progress:
-        files, failures, notice = write_inspections(
-            inputs, output, engine, masks, overwrite, progress
-        )
-    if notice:
-        echo(notice, err=True)
+        files, failures = write_inspections(inputs, output, engine, masks, overwrite, progress, say)
     if files:
         what = files[0] if len(files) == 1 else f"{len(files):,} pictures in {output}"
         print_lines([f"Wrote {what}"])

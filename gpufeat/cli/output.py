@@ -21,6 +21,10 @@ def echo(text: str, err: bool = False) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
+def say(message: str) -> None:
+    echo(message, err=True)
+
+
 def print_lines(lines: Iterable[str]) -> None:
     for line in lines:
         # Text from a user's file must not steer the terminal.

@@ -1,10 +1,10 @@
 """What `gpufeat bench` measures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,7 @@ from gpufeat.synthetic.archive import write_archive
 MOST_IMAGES, MOST_PIXELS = 64, 50_000_000
 
 
-@dataclass(frozen=True)
-class Timings:
+class Timings(NamedTuple):
     device: str
     workers: int
     images: int

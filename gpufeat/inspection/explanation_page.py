@@ -1,7 +1,7 @@
 """explain.html: a card for each image, with its score and the reasons for it in plain words."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,17 +10,19 @@ import pandas as pd
 from gpufeat.cohort.flags import DOUBTFUL
 from gpufeat.cohort.target import in_words
 from gpufeat.features.palette import PALETTE_COLOURS
-from gpufeat.inspection.explanation_pictures import Picture, lesion_picture, measurement_picture
 from gpufeat.inspection.explanation_reasons import SLIGHT, Measurement, Reason, Reasons, is_cut_off
-from gpufeat.inspection.explanation_terms import ASPECTS, REGIONS
-from gpufeat.inspection.findings import Inspection, inspect_sample
+from gpufeat.inspection.explanation_terms import ASPECTS, REGIONS, Term
+from gpufeat.inspection.findings import Inspection, Mask, inspect_sample
 from gpufeat.inspection.named_structures import NAMES, named_structures
 from gpufeat.inspection.reloading import reloaded
+from gpufeat.inspection.sheet import outlined
+from gpufeat.inspection.structure_maps import COLOURS, overlay
 from gpufeat.learn.decision_functions import sigmoid
 from gpufeat.learn.population import share_below
 from gpufeat.models.inputs import Described
 from gpufeat.models.model import Answers, Model
 from gpufeat.report.pages import render
+from gpufeat.report.thumbnails import as_thumbnail
 from gpufeat.run.engine import Engine
 
 MOST_CARDS = 50
@@ -28,6 +30,12 @@ _FULL_BAR = 1.0  # at least, in log odds: a trifle must not look large
 _BOX = [1, 5, 10, 15, 19]  # of the quantiles: 5%, the quartiles and 95%
 _USUAL_SKIN = 70, 12, 10  # in Lab, for a table that does not say
 _BALANCED_SKIN = 76, 0, 0
+_LARGE, _SMALL = 480, 280  # the long side of a picture
+
+
+class Picture(NamedTuple):
+    caption: str
+    jpeg: bytes
 
 
 def explanation_page(model: Model, given: Described, answers: Answers, shares: pd.DataFrame) -> str:
@@ -76,9 +84,17 @@ class Card:
         return [NAMES[name] for name in named_structures(self.row, self.model.settings)]
 
     def picture(self, of: Measurement | None = None) -> Picture | None:
-        if self.seen and of:
-            return measurement_picture(self.seen, of.term)
-        return lesion_picture(self.seen) if self.seen else None
+        """The outlined lesion, or the region that a measurement is of."""
+        if (seen := self.seen) is None:
+            return None
+        if of:
+            return measurement_picture(seen, of.term)
+        if seen.lesion is None:
+            return Picture(
+                "The model measured the whole image.", as_thumbnail(seen.original, _LARGE)
+            )
+        pixels = outlined(seen.original, seen.lesion)
+        return Picture("The line is the outline that the model used.", as_thumbnail(pixels, _LARGE))
 
     def swatches(self, of: Measurement) -> list[str]:
         """The colour that a palette's column is named for, and the skin's, or neither."""
@@ -141,3 +157,30 @@ def _compared(model: Model, asked: int, row: pd.Series) -> dict[str, np.ndarray]
 def _across(values: Any, ends: np.ndarray) -> Any:
     """Positions from 0 to 100, between the least and the greatest of `ends`."""
     return (100 * (values - ends.min()) / (np.ptp(ends) or 1)).round(1).tolist()
+
+
+def measurement_picture(seen: Inspection, term: Term) -> Picture:
+    """The region that is measured, with the rest of the image greyed or cropped away."""
+    pixels, caption = seen.cleaned, f"This is {REGIONS[term.region].words}."
+    region = _region(seen, term.region)
+    if maps := [m for own in seen.structures.values() for m in own if m.name == term.pattern]:
+        marked = overlay(pixels, [replace(maps[0], colour=COLOURS[0])])
+        pixels = np.asarray(cv2.resize(marked, pixels.shape[1::-1]), np.uint8)
+        caption = "Cyan marks what was counted."
+    pixels = np.where(region[..., None], pixels, seen.cleaned // 8 + 110)
+    x, y, width, height = cv2.boundingRect(region.view(np.uint8))
+    margin = max(width, height) // 8 or max(region.shape)
+    crop = pixels[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
+    return Picture(caption, as_thumbnail(np.ascontiguousarray(crop), _SMALL))
+
+
+def _region(seen: Inspection, name: str) -> Mask:
+    if seen.lesion is None or seen.outlines is None or name == "image":
+        return np.ones(seen.cleaned.shape[:2], bool)
+    outside, inside = (
+        cv2.distanceTransform(side.astype(np.uint8), cv2.DIST_L2, 5)
+        for side in (~seen.lesion, seen.lesion)
+    )
+    radii = (outside - inside) * seen.outlines.perimeter[0] / (2 * seen.outlines.area[0])
+    _, inner, outer = REGIONS[name]
+    return np.asarray((inner <= radii) & (radii < outer) & ~np.asarray(seen.frame, bool))

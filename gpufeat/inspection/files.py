@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -22,21 +21,17 @@ MAX_SHEETS = 16  # in one PNG: browsers stop showing pictures that are much tall
 _HEADING_LENGTH = 80
 
 
-class Written(NamedTuple):
-    files: list[Path]
-    failures: list[Row]
-    notice: str | None
-
-
 def write_inspections(
     inputs: Sequence[Path],
     output: Path,
     engine: Engine,
-    masks: Path | None = None,
-    overwrite: bool = False,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Written:
-    """All images in one PNG, one below another, or a PNG each if `output` is a folder."""
+    masks: Path | None,
+    overwrite: bool,
+    progress: Callable[[int, int], None],
+    say: Callable[[str], None],
+) -> tuple[list[Path], list[Row]]:
+    """All images in one PNG, one below another, or a PNG each if `output` is a folder. Gives the
+    files that were written, and the rows of the images that could not be read."""
     found = find_items(inputs, masks, engine.settings)
     items = found.items
     targets = _targets(items, output)
@@ -44,14 +39,15 @@ def write_inspections(
     check_replaceable(targets, read)
     for target in targets:
         check_file(target, overwrite)
-    written = Written([], [], found.notice)
-    done = 0
+    if found.notice:
+        say(found.notice)
+    files, failures, done = [], [], 0
     for target, group in targets.items():
         sheets = []
         for item in group:
             row, sample = load_item(item, engine.settings)
             if sample is None:
-                written.failures.append(row)
+                failures.append(row)
             else:
                 engine.check([sample])
                 headings = _headings(row, engine, sample.mask is not None)
@@ -61,8 +57,8 @@ def write_inspections(
         if sheets:
             with replacing(target) as partial:
                 Image.fromarray(np.vstack(sheets)).save(partial, "PNG", compress_level=3)
-            written.files.append(target)
-    return written
+            files.append(target)
+    return files, failures
 
 
 def _targets(items: list[Item], output: Path) -> dict[Path, list[Item]]:

@@ -108,26 +108,6 @@ def outlined(image: Pixels, lesion: Mask) -> Pixels:
     return pixels
 
 
-def border_pixels(borders: list[Mask]) -> Pixels:
-    pixels = np.full((*borders[0].shape, 3), 255, np.uint8)
-    pen = np.ones((max(max(pixels.shape) // PANEL, 1),) * 2, np.uint8)  # or shrinking fades them
-    for border, colour in zip(borders, INKS, strict=True):
-        _tint(pixels, cv2.dilate(border.view(np.uint8), pen) > 0, colour)
-    return pixels
-
-
-def fire_pixels(fire: Fire) -> Pixels:
-    colours = FLAME(_fire_scale(fire)(np.arange(fire.duration + 1)), bytes=True)[:, :3]
-    colours[0] = 255
-    pixels: Pixels = colours[fire.steps]
-    _tint(pixels, fire.fuel & (fire.steps == 0), UNLIT)
-    return pixels
-
-
-def _fire_scale(fire: Fire) -> Normalize:
-    return Normalize(1, max(fire.duration, 2))
-
-
 def _original(seen: Inspection, axes: Axes) -> None:
     rows, columns = seen.original.shape[:2]
     _show(axes, seen.original, "Original", f"Described at {columns} × {rows} pixels")
@@ -176,16 +156,25 @@ def _structures(seen: Inspection, family: str, axes: Axes) -> None:
 
 
 def _borders(seen: Inspection, borders: list[Mask], axes: Axes) -> None:
+    pixels = np.full_like(seen.cleaned, 255)
+    pen = np.ones((max(max(pixels.shape) // PANEL, 1),) * 2, np.uint8)  # or shrinking fades them
+    for border, colour in zip(borders, INKS, strict=True):
+        _tint(pixels, cv2.dilate(border.view(np.uint8), pen) > 0, colour)
     dimensions = [seen.values[f"sfta_{number}_dimension"] for number in (1, 2, 3)]
-    _show(axes, border_pixels(borders), "SFTA borders and their fractal dimensions")
+    _show(axes, pixels, "SFTA borders and their fractal dimensions")
     _legend(axes, {f"mask {n + 1}: {each:.2f}": INKS[n] for n, each in enumerate(dimensions)})
 
 
 def _fire(side: str, fire: Fire, axes: Axes) -> None:
+    scale = ScalarMappable(Normalize(1, max(fire.duration, 2)), FLAME)
+    colours = scale.to_rgba(np.arange(fire.duration + 1), bytes=True)[:, :3]
+    colours[0] = 255
+    pixels = colours[fire.steps]
+    _tint(pixels, fire.fuel & (fire.steps == 0), UNLIT)
     title = f"Longest fire in {SIDES[side]} pixels: {side} percentile {fire.percentile}"
-    _show(axes, fire_pixels(fire), title, f"{fire.duration:,} steps")
+    _show(axes, pixels, title, f"{fire.duration:,} steps")
     bar = axes.inset_axes((0.3, -0.055, 0.67, 0.03))
-    axes.figure.colorbar(ScalarMappable(_fire_scale(fire), FLAME), bar, orientation="horizontal")
+    axes.figure.colorbar(scale, bar, orientation="horizontal")
     bar.locator_params("x", integer=True, nbins=6)
 
 

@@ -1,6 +1,6 @@
 """Which images of a cohort a model may have been trained on, and what was compared to find out."""
 
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,10 @@ from gpufeat.cohort.labels.vocabulary import FINGERPRINT, link_kind, normalized,
 from gpufeat.cohort.links import CONTENT_KINDS, SPLIT_LINK, are_subjects, have_many_digits
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.pseudonyms import DICOM_LINK, VARIABLE, key_id
+from gpufeat.learn.names import Patients
 from gpufeat.models.model import Model
 from gpufeat.study.recognition import recognise
 from gpufeat.wording import abridged, counted, listed
-
-PATIENTS = "match", "new"
 
 
 class LeakCheck(NamedTuple):
@@ -69,7 +68,7 @@ def overlap(
     cohort: Cohort, model: Model, patients: str | None, whose: str
 ) -> tuple[pd.Series, list[str]]:
     """For each image, what its group has in common with the model's images, or NaN; and notes."""
-    if patients not in (None, *PATIENTS):
+    if patients not in (None, *get_args(Patients)):
         raise GpufeatError(f"{option('--patients')} is match or new; got {patients!r}.")
     links = cohort.links[cohort.links["group"].isin(cohort.groups)]
     links = links.join(recognise(links, model.seen))

@@ -14,8 +14,7 @@ import gpufeat
 from gpufeat import GpufeatError
 from gpufeat.features import MEANINGS
 from gpufeat.features.palette import PALETTE_COLOURS
-from gpufeat.inspection.explanation_page import swatch
-from gpufeat.inspection.explanation_pictures import measurement_picture
+from gpufeat.inspection.explanation_page import measurement_picture, swatch
 from gpufeat.inspection.explanation_reasons import Reasons
 from gpufeat.inspection.explanation_terms import term_of
 from gpufeat.inspection.findings import inspect_sample

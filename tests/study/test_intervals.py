@@ -69,7 +69,7 @@ def test_a_groups_influence_is_the_derivative_by_its_weight(name, reference):
     (labels, scores), groups = tied(0, 60), np.arange(60) // 3
     nudged = [reference(labels, scores, sample_weight=1 + 1e-6 * (groups == g)) for g in range(20)]
     slopes = (np.array(nudged) - reference(labels, scores)) / 1e-6
-    found = scored(labels, scores, groups).estimates()[name]
+    found = scored(labels, scores, groups).estimates[name]
     np.testing.assert_allclose(found.influence, slopes, atol=1e-6)
 
 
