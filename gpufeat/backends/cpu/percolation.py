@@ -2,6 +2,9 @@
 
 A 64×64 window holds a 48×48 tile and a margin of 8, so it can run 8 steps alone and still get
 its tile right. Each round does that for the tiles that the fire can reach.
+
+A window is 8 bands of 8 rows. Its vector holds the first row of every band, then the second, and
+so on. A row's neighbours then lie in the same lane of other registers, and need no shuffling.
 """
 
 from typing import Any
@@ -10,12 +13,12 @@ import numpy as np
 
 from gpufeat.backends.cpu.bits import ONE, ZERO, Pixels, Words, threshold
 from gpufeat.backends.cpu.regions import centres
-from gpufeat.backends.cpu.simd import lanes, load, store, union
+from gpufeat.backends.cpu.simd import arange, lanes, load, store, union
 from gpufeat.backends.planes import Counts
 from gpufeat.jit import compiled, inlined
 
 TILE, MARGIN = 48, 8
-LAST_ROWS = TILE - MARGIN
+BANDS = TILE // MARGIN
 INNER = np.uint64(((1 << TILE) - 1) << MARGIN)
 # The columns from which a fire reaches the left neighbour, the tile itself and the right one.
 REACHES = (np.uint64(0xFF << MARGIN), INNER, np.uint64(0xFF << TILE))
@@ -36,38 +39,56 @@ def fire_durations(flat: Pixels, table: Counts, ranges: Counts) -> Counts:
 
 @compiled
 def _strips(mask: Words, width: int) -> Words:
-    """The mask as columns of windows, inside a border of empty tiles."""
+    """The mask as (row in its band, column of windows, band), inside a border of empty tiles."""
     across, down = -(-width // TILE), -(-len(mask) // TILE)
-    strips = np.zeros((across + 2, (down + 2) * TILE), np.uint64)
+    strips = np.zeros((MARGIN, across + 2, (down + 2) * BANDS), np.uint64)
     for column in range(across):
-        strip = strips[column + 1, TILE:]
         word, bit = divmod(column * TILE - MARGIN, 64)  # word -1 is the row's empty last one
         for y in range(len(mask)):
             spill = mask[y, word + 1] << np.uint64(63 - bit) << ONE
-            strip[y] = mask[y, word] >> np.uint64(bit) | spill
+            row, band = np.uint64(y & 7), np.uint64(BANDS + (y >> 3))
+            strips[row, np.uint64(column + 1), band] = mask[y, word] >> np.uint64(bit) | spill
     return strips
 
 
 @inlined
+def _window(strips: Words, tile: int) -> Any:
+    window = arange(64, np.uint64) * 0
+    for row in range(MARGIN):
+        bands = load(strips, row * (strips.size >> 3) + tile * BANDS - 1, 8)
+        window = lanes(window, 8, 64, 1) | lanes(bands, -56, 64, 1)
+    return window
+
+
+@inlined
 def _spread(burning: Any, fuel: Any) -> Any:
-    near = burning | lanes(burning, -1, 64, 1) | lanes(burning, 1, 64, 1)
-    return (near | near << 1 | near >> 1) & fuel
+    """The window's first and last rows get a wrong neighbour, which the margin keeps away."""
+    wide = burning | burning << 1 | burning >> 1
+    above = lanes(wide, -8, 64, 1) | lanes(lanes(wide, 55, 8, 1), 0, 64, 1)
+    below = lanes(wide, 8, 64, 1) | lanes(lanes(wide, 1, 8, 1), -56, 64, 1)
+    return (wide | above | below) & fuel
+
+
+@inlined
+def _by_band(window: Any) -> Any:
+    """The tile's columns that hold a pixel, in each of its bands."""
+    half = lanes(window, 0, 32, 1) | lanes(window, 32, 32, 1)
+    quarter = lanes(half, 0, 16, 1) | lanes(half, 16, 16, 1)
+    return lanes(lanes(quarter, 0, 8, 1) | lanes(quarter, 8, 8, 1), 1, BANDS, 1) & INNER
 
 
 @compiled
 def _burn(fuel: Words, sparks: Counts, width: int) -> np.int64:
-    pitch = fuel.shape[1]
-    down, mask = pitch // TILE, fuel.ravel()
-    tiles = len(mask) // TILE
-    burnt, updates = np.zeros(len(mask), np.uint64), np.empty(len(mask), np.uint64)
+    down, tiles = fuel.shape[2] // BANDS, fuel[0].size // BANDS
+    burnt, updates = np.zeros(fuel.shape, np.uint64), np.empty(64 * tiles, np.uint64)
     active, waiting, count = np.empty(tiles, np.int64), np.empty(tiles, np.int64), np.int64(0)
     # A tile is queued for the round that it notes; one with nothing left to burn, never again.
-    queued = np.empty(tiles, np.int64)
-    for tile in range(tiles):
-        queued[tile] = 0 if union(load(mask, tile * TILE, TILE)) & INNER else NEVER
+    queued = np.full(tiles, NEVER)
+    for tile in range(down, tiles - down):
+        queued[tile] = 0 if union(_by_band(_window(fuel, tile))) else NEVER
     for spark in sparks:
         y, x = divmod(spark, width)
-        burnt[(x // TILE + 1) * pitch + TILE + y] |= ONE << np.uint64(x % TILE + MARGIN)
+        burnt[y & 7, x // TILE + 1, BANDS + (y >> 3)] |= ONE << np.uint64(x % TILE + MARGIN)
         home = (x // TILE + 1) * down + y // TILE + 1
         count = _wake(home, down, (INNER, INNER, INNER), np.int64(1), queued, waiting, count)
 
@@ -77,30 +98,29 @@ def _burn(fuel: Words, sparks: Counts, width: int) -> np.int64:
         turn += 1
         for slot in range(burning):
             tile = active[slot]
-            top = tile * TILE - MARGIN
-            beside = load(burnt, top - pitch, 64) >> TILE | load(burnt, top + pitch, 64) << TILE
-            start, window = load(burnt, top, 64) | beside, load(mask, top, 64)
+            beside = _window(burnt, tile - down) >> TILE | _window(burnt, tile + down) << TILE
+            start, window = _window(burnt, tile) | beside, _window(fuel, tile)
             before = start
             for _ in range(MARGIN - 1):
                 before = _spread(before, window)
             now = _spread(before, window)
-            front = lanes(now ^ before, MARGIN, TILE, 1)
-            columns = union(front)
-            store(updates, slot * TILE, lanes(now, MARGIN, TILE, 1) & INNER)
-            if not union(lanes(now ^ window, MARGIN, TILE, 1)) & INNER:
+            front = _by_band(now ^ before)
+            store(updates, 64 * slot, now & INNER)
+            if not union(_by_band(now ^ window)):
                 queued[tile] = NEVER
-            if columns & INNER:
+            if union(front):
                 duration = 1 + turn * MARGIN
-                upper, lower = lanes(front, 0, MARGIN, 1), lanes(front, LAST_ROWS, MARGIN, 1)
-                fronts = union(upper), columns, union(lower)
+                fronts = union(lanes(front, 0, 1, 1)), union(front), union(lanes(front, 5, 1, 1))
                 count = _wake(tile, down, fronts, turn + 1, queued, waiting, count)
             elif duration < turn * MARGIN:  # the fire may end in this round, so count its steps
                 steps = 0
-                while union(lanes(now ^ start, MARGIN, TILE, 1)) & INNER:
+                while union(_by_band(now ^ start)):
                     start, steps = _spread(start, window), steps + 1
                 duration = max(duration, (1 + (turn - 1) * MARGIN + steps) * (steps > 0))
         for slot in range(burning):
-            store(burnt, active[slot] * TILE, load(updates, slot * TILE, TILE))
+            for row in range(MARGIN):
+                bands = load(updates, 64 * slot + 8 * row + 1, BANDS)
+                store(burnt, (row * tiles + active[slot]) * BANDS, bands)
     return duration
 
 
