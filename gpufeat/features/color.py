@@ -81,8 +81,8 @@ async def compute(scene: Scene) -> Floats:
         by_ring(scene, scene.shared(lab_levels)[0]),
         await scene.shared(balanced_lab),
     )
-    balanced_rings, distribution = by_ring(scene, balanced), await _distribution(scene, balanced)
-    raw = await raw_rings
+    balanced_rings = by_ring(scene, balanced, last=LESION)
+    distribution, raw = await _distribution(scene, balanced), await raw_rings
     return side_by_side(
         raw.over(LESION).mean() / UNIT,
         raw.over(SKIN).mean() / UNIT,

@@ -5,7 +5,7 @@ It starts at half the working size, below most of what resizing and saving again
 
 import numpy as np
 
-from gpufeat.backends.interface import RINGS, SECTORS
+from gpufeat.backends.interface import SECTORS
 from gpufeat.backends.pending import Pending
 from gpufeat.backends.planes import Planes
 from gpufeat.features.lab import to_lab
@@ -68,6 +68,7 @@ def as_zone(rings: slice) -> range:
     return range(first, stop, stop - first)
 
 
-def by_ring(scene: Scene, planes: Planes, level: int = 0) -> Pending[Moments]:
-    cells, rings = scene.shared(cell_levels)[level], range(0, RINGS * SECTORS, SECTORS)
+def by_ring(scene: Scene, planes: Planes, level: int = 0, last: slice = SKIN) -> Pending[Moments]:
+    """The moments of each ring, from the innermost up to and including those of `last`."""
+    cells, rings = scene.shared(cell_levels)[level], range(0, last.stop * SECTORS, SECTORS)
     return scene.backend.moments(planes, cells, rings).then(Moments)
