@@ -14,6 +14,7 @@ from gpufeat.cohort.labels.vocabulary import (
     FINGERPRINT,
     link_kind,
     normalized,
+    normalized_id,
     subject_of,
 )
 from gpufeat.io.pseudonyms import DICOM_LINK, keys_of, pseudonym, require_own_key
@@ -149,7 +150,7 @@ def are_record_numbers(links: pd.DataFrame) -> pd.Series:
 
 def unspaced(numbers: pd.Series) -> pd.Series:
     """One clinic writes 410-0057 or 410 0057 where another writes 4100057."""
-    return map_distinct(numbers, lambda number: normalized(number.replace(" ", "")))
+    return map_distinct(numbers, lambda number: normalized_id(number.replace(" ", "")))
 
 
 def have_many_digits(values: pd.Series) -> pd.Series:

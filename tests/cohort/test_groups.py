@@ -27,6 +27,20 @@ def test_no_value_excuses_a_header_of_ids(name, values):
     assert len(set(groups(**{name: values}))) == 2
 
 
+@pytest.mark.parametrize("year", ["2023", "202301"])
+def test_ids_that_are_equal_only_as_decimals_are_different_patients(year):
+    patients = [f"{year}.{n}" for n in ("1", "1", "10", "10", "100", "2")]
+    assert groups(patient=patients) == "aaccef"
+    images = pd.DataFrame({"image": list("abcdef"), "patient": patients})
+    diagnoses = pd.DataFrame({"patient": patients[1::2], "dx": ["mel", "nv", "nv"]})
+    y = load_dataset(table_with_ids("abcdef"), [images, diagnoses]).y
+    assert y.to_dict() == {"a": 1, "b": 1, "c": 0, "d": 0, "f": 0}
+
+
+def test_a_whole_number_is_one_patient_with_or_without_decimals():
+    assert groups(patient=["7", "7.0", "70", "70.00", "007", "8"]) == "aaccaf"
+
+
 def test_initials_are_no_diagnoses():
     labels = pd.DataFrame({"image": list("abc"), "patient": ["MM", "SK", "SK"], "gt": [0, 1, 1]})
     _, y, grouped = load_dataset(table_with_ids("abc"), labels)

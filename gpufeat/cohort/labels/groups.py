@@ -19,7 +19,7 @@ MANY = 10  # so many recurring values may be patients
 
 def link_values(column: pd.Series) -> pd.Series:
     """Those that are stated, in plain form. Among initials, NA is a patient."""
-    values = map_distinct(column.dropna(), normalized)
+    values = map_distinct(column.dropna(), terms.normalized_id)
     distinct = values.unique().tolist()
     missing = {value for value in distinct if not value[-1:].isdigit() and terms.is_missing(value)}
     initials = re.compile(r"([^\W\d] ?){2,3}").fullmatch

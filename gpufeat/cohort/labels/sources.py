@@ -11,7 +11,13 @@ from gpufeat.cohort.labels.folders import read_folder
 from gpufeat.cohort.labels.groups import MANY, is_attribute, link_values
 from gpufeat.cohort.labels.layouts import adapted, beside
 from gpufeat.cohort.labels.sheet import Sheet, find_rows, id_columns, image_columns, shapes
-from gpufeat.cohort.labels.vocabulary import has_word, normalized, part_in, subject_of
+from gpufeat.cohort.labels.vocabulary import (
+    has_word,
+    normalized,
+    normalized_id,
+    part_in,
+    subject_of,
+)
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.containers import is_container
 from gpufeat.io.containers.parquet import Parquet
@@ -128,7 +134,7 @@ def _through(bridge: Sheet, cells: _Cells) -> Sheet | None:
         column, subject = bridge.rows[key][bridge.rows[key] != ""], subject_of(title)
         may_be_ids = subject or (column.nunique() >= MANY and not is_attribute(title, column))
         if may_be_ids and key != bridge.id_column and not key.startswith("column "):
-            for one in id_columns(cells[2], set(keys := link_values(column)), normalized, key):
+            for one in id_columns(cells[2], set(keys := link_values(column)), normalized_id, key):
                 own, short = subject_of(one.title), one.ids[one.known].str.fullmatch(r"\d{1,4}")
                 agrees = normalized(one.title) == key or bool(own and own == subject)
                 if agrees or (own and not subject) or not short.all():  # those match by chance

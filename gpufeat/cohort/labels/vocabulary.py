@@ -40,6 +40,12 @@ def normalized(text: str) -> str:
     return " ".join(_WORD.findall(text))
 
 
+def normalized_id(text: str) -> str:
+    """`normalized`, but with a decimal's last zeros, since 2023.1 and 2023.10 are two patients."""
+    found = text.endswith("0") and re.fullmatch(r"\d*[.,]\d*[1-9](0+)", text)
+    return normalized(text) + found[1] if found else normalized(text)
+
+
 def normalized_value(text: str) -> str:
     """`normalized`, but with the signs that tell `<50` from `>50`, and `BRAF+` from `BRAF-`."""
     signed = unicodedata.normalize("NFKC", text).strip().casefold()
