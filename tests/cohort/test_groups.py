@@ -83,7 +83,9 @@ def test_a_column_that_would_group_can_be_spared():
 
 
 def test_merged_cells_hold_their_value_in_every_row(tmp_path):
-    sheet = Workbook().active
+    book = Workbook()
+    book.active.merge_cells("B3:B8")  # another worksheet's ranges must not apply
+    sheet = book.create_sheet("R&D")
     sheet.append(["Our study"])
     sheet.append(["patient", "image", "dx"])
     for row in zip(
@@ -93,7 +95,7 @@ def test_merged_cells_hold_their_value_in_every_row(tmp_path):
     for span in ("A1:C1", "A3:A5", "A6:A7", "C3:C4"):
         sheet.merge_cells(span)
     sheet["XFD900000"], sheet["XFC800000"] = " ", "stray"
-    sheet.parent.save(tmp_path / "labels.xlsx")
+    book.save(tmp_path / "labels.xlsx")
     _, y, grouped = load_dataset(table_with_ids("abcdef"), tmp_path / "labels.xlsx")
     assert (list(y), "".join(grouped)) == ([1, 1, 0, 1, 0, 0], "aaaddf")
 

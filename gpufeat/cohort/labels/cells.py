@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
+from urllib.parse import urljoin
+from xml.etree.ElementTree import XML
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -20,6 +22,8 @@ from gpufeat.io.containers.parquet import Parquet, label_columns
 from gpufeat.io.delimited import WHOLE_LINE, decode, find_separator, split_rows
 
 _MERGED = re.compile(rb"""mergeCell [^>]*ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_WORKBOOK_INDEX = re.compile(r"xl/workbook\d*\.xml")
+_LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 
 
 def map_distinct(values: pd.Series, function: Callable[[str], object]) -> pd.Series:
@@ -99,14 +103,12 @@ def _records_in(whole: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _workbook(path: Path) -> dict[str, pd.DataFrame]:
     """Only filled cells are held, so one in a far corner costs nothing."""
-    from openpyxl.reader.excel import ExcelReader
+    from openpyxl import load_workbook
     from openpyxl.utils import range_boundaries
 
-    sheets = {}
+    sheets, merged = {}, _merged_ranges(path)
     with path.open("rb") as file:
-        (reader := ExcelReader(file, read_only=True, data_only=True)).read()
-        parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
-        for sheet in reader.wb.worksheets:
+        for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
             sheet.reset_dimensions()
             filled = {
                 (row, column): text.removesuffix(".0") if type(value) is float else text
@@ -114,13 +116,24 @@ def _workbook(path: Path) -> dict[str, pd.DataFrame]:
                 for column, value in enumerate(values, 1)
                 if value is not None and (text := str(value).strip())
             }
-            cells = (
-                pd.Series(filled, dtype=object).unstack(fill_value="") if filled else pd.DataFrame()
-            )
+            cells = pd.Series(filled).unstack(fill_value="") if filled else pd.DataFrame()
             # Downwards only: a title that is merged across the columns must not pass for a header.
-            for span in _MERGED.findall(reader.archive.read(parts[sheet.title])):
-                left, top, _, bottom = range_boundaries(span.decode())
+            for left, top, _, bottom in map(range_boundaries, merged[sheet.title]):
                 if (top, left) in filled:
                     cells.loc[top:bottom, left] = filled[top, left]
-            sheets[f"{path.name} [{sheet.title}]" if len(parts) > 1 else path.name] = cells
+            name = f"{path.name} [{sheet.title}]" if len(merged) > 1 else path.name
+            sheets[name] = cells.astype(object)
     return sheets
+
+
+def _merged_ranges(path: Path) -> dict[str, list[str]]:
+    """By worksheet. openpyxl gives them only after it has made an object for each covered cell."""
+    ranges = {}
+    with zipfile.ZipFile(path) as archive:
+        index = next(filter(_WORKBOOK_INDEX.fullmatch, archive.namelist()), "xl/workbook.xml")
+        links = XML(archive.read(index.replace("/", "/_rels/") + ".rels"))
+        parts = {link.get("Id"): urljoin("/" + index, link.get("Target"))[1:] for link in links}
+        for sheet in XML(archive.read(index)).iterfind("{*}sheets/*"):
+            found = _MERGED.findall(archive.read(parts[sheet.get(_LINK_ID)]))
+            ranges[sheet.attrib["name"]] = [span.decode() for span in found]
+    return ranges
