@@ -15,6 +15,7 @@ from gpufeat.io.ids import has_image_extension
 from gpufeat.wording import abridged
 
 MANY = 10  # so many recurring values may be patients
+_LIKE_AN_ID = r".*\d.*|[A-Z]\S+ [A-Z].*|([A-Z]\.?){2,3}"  # a code, a person's name or initials
 
 
 def link_values(column: pd.Series) -> pd.Series:
@@ -47,7 +48,7 @@ def is_attribute(title: str, column: pd.Series) -> bool:
 
 def _is_listed(title: str, column: pd.Series) -> bool:
     """Under `lesion` or `case` there may also be a site, or a number that each patient counts."""
-    if subject_of(title) != "lesion" or column.empty:
+    if subject_of(title) != "lesion" or (column := column.dropna()).empty:
         return subject_of(title) == "patient"
     has_codes = normalized(title) not in ("lesion", "case") or _mostly(column, r".*\d.*")
     return has_codes and column.value_counts().max() <= max(6, 0.3 * len(column))
@@ -58,62 +59,36 @@ def group_columns(
 ) -> list[str]:
     """Those that were `chosen`, and those with `titles` that are known to be ids. The others are
     asked about if they may name the patients of the rows that have none."""
-    named = [name for name in titles if subject_of(titles[name])]
-    found = [*(name for name in named if _is_listed(titles[name], rows[name].dropna())), *chosen]
+    found = [*(name for name in titles if _is_listed(titles[name], rows[name])), *chosen]
     if any(subject_of(name) != "lesion" for name in chosen) or has_patient.all():
         return found
     rows = rows[~has_patient]
     stated = {n: rows[n].dropna() for n in titles if n not in found}
     stated = {n: column for n, column in stated.items() if not is_attribute(titles[n], column)}
     codes = [name for name, column in stated.items() if _mostly(column, PATTERNS["long code"])]
-    asked = {
-        n: c
-        for n, c in stated.items()
-        if _recurs(c, n in codes) and not _adds_nothing(c, rows[found])
-    }
+    asked = {name: column for name, column in stated.items() if _recurs(column, name in codes)}
     # Record numbers that recur nowhere in this file may recur among a model's patients.
     found += [name for name in codes if name not in asked and has_id_word(titles[name])]
     sure = [name for name in codes if name in asked and asked[name].nunique() ** 2 >= len(rows)]
-    if len(sure) == 1:  # a few long codes, such as SNOMED's, may be diagnoses
-        return [*found, *sure]
-    return [*found, *_ask_about(asked, titles)]
-
-
-def _says_patient(column: pd.Series) -> bool:
-    return all(subject_of(re.sub(r"\d+", "", value)) for value in column.head(MANY))
+    # A few long codes, such as SNOMED's, may be diagnoses.
+    return found + (sure if len(sure) == 1 else _ask_about(asked, titles))
 
 
 def _recurs(column: pd.Series, are_codes: bool) -> bool:
     """Fewer values than `MANY` will do if they are long codes or say so, as `Patient 3` does."""
+    says_so = all(subject_of(re.sub(r"\d+", "", value)) for value in column.head(MANY))
     values = link_values(column[column.duplicated()].drop_duplicates())
-    return len(values) >= (1 if are_codes or _says_patient(column) else MANY)
-
-
-def _adds_nothing(column: pd.Series, groups: pd.DataFrame) -> bool:
-    return any(_lies_within(column, ids.fillna(ids.index.to_series())) for _, ids in groups.items())
-
-
-def _lies_within(one: pd.Series, other: pd.Series) -> bool:
-    """Whether the rows with one value of the first column have one value of the second."""
-    return bool(other.groupby(one).nunique().max() <= 1)
+    return len(values) >= (1 if are_codes or says_so else MANY)
 
 
 def _ask_about(columns: dict[str, pd.Series], titles: Mapping[str, str]) -> list[str]:
-    """The suggested groups: the likeliest column, and those that lie within it or around it."""
-
-    def promise(name: str) -> tuple[bool, bool, int, int]:
-        column, size = columns[name], columns[name].nunique()
-        like_ids = size > len(column) / 8 or _mostly(
-            column, r".*\d.*|[A-Z]\S+ [A-Z].*|([A-Z]\.?){2,3}"
-        )
-        in_runs = (column == column.shift()).sum() / (len(column) - size)
-        return like_ids, has_id_word(titles[name]) or _says_patient(column), round(in_runs), size
-
-    ranked, groups = sorted(columns, key=promise, reverse=True), []
-    for name in ranked:
-        column, best = columns[name], columns[ranked[0]]
-        if promise(name)[0] and (_lies_within(column, best) or _lies_within(best, column)):
-            groups.append(name)
+    """The suggested groups. Of the columns that look like ids, they are those whose repeats mostly
+    stand in the next row, or else the one with the most values."""
+    columns = dict(sorted(columns.items(), key=lambda item: -item[1].nunique()))
+    ids = {n: c for n, c in columns.items() if c.nunique() > len(c) / 8 or _mostly(c, _LIKE_AN_ID)}
+    groups = [n for n, c in ids.items() if 2 * (c == c.shift()).sum() > c.duplicated().sum()]
+    groups = groups or list(ids)[:1]
+    for name, column in columns.items():
         ask(
             f"Does {titles[name]!r} say which images show one patient or lesion? Its "
             f"{column.nunique():,} values include {abridged(column.unique()[:3])}. If so, give it "

@@ -142,17 +142,18 @@ def _disagreement(sheet: Sheet, best: Reading, other: Reading, multiclass: bool)
     return f"In row {row} of {sheet.name}, {both}." if differs[row] else None
 
 
-def _promise(sheet: Sheet, reading: Reading) -> tuple[int, int, int]:
-    """Ranks the suggestions, and decides nothing. Of equals, the finer and later one is likelier to
-    be the result, and not the first impression."""
-    values, positive, place = reading.values, reading.meanings(1), reading.columns[0]
-    name = terms.bare_header(sheet.titles[place])
-    is_vague = is_yes_or_no(values.unique()) and name.isalpha()  # as if only to say it was done
-    points = 20 * (name.split()[1:][-1:] == sheet.id_column.split()[1:][-1:] != [])  # as in Image 2
-    points += 10 * (_of_laboratory(name) and not is_vague) - 4 * has_word("provisional", name)
-    points += 3 * holds_diagnoses(values) + 4 * (Meaning.MELANOMA in positive) + 2 * bool(positive)
-    points += 2 * has_word("result", name) + (values.nunique() <= 20) - has_word("attribute", name)
-    return points, values.nunique() * holds_diagnoses(values), list(sheet.rows).index(place)
+def _promise(sheet: Sheet, reading: Reading) -> tuple[int, ...]:
+    """The order of the suggestions. Of equals, the later column is likelier to be the result."""
+    header = terms.bare_header(sheet.titles[reading.columns[0]])
+    says_only_done = header.isalpha() and is_yes_or_no(reading.values.unique())
+    return (
+        header.split()[1:][-1:] == sheet.id_column.split()[1:][-1:] != [],  # Dx 2 for Image 2
+        _of_laboratory(header) and not says_only_done,
+        not has_word("provisional", header),
+        holds_diagnoses(reading.values) + bool(reading.meanings(1)),
+        holds_diagnoses(reading.values) or not has_word("attribute", header),
+        sheet.rows.columns.get_loc(reading.columns[0]),
+    )
 
 
 def _read_ticks(sheet: Sheet, rules: Rules) -> Reading | None:
