@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ SPLITS_TARGET = "positive"  # a last column, where the label 1 does not mean mel
 
 _HEADER_WITHIN = 100  # rows
 _SAMPLE = 2000  # cells
+_LIKE_A_TITLE = re.compile(r"\D+( ?\d)?")
 
 
 class Sheet(NamedTuple):
@@ -91,33 +92,23 @@ def id_columns(
 
     def read(column: int) -> IdColumn:
         known = (ids := map_distinct(cells[column], id_of)).map(wanted.__contains__).astype(bool)
-        above = [
-            f"column_{cells.columns.get_loc(column) + 1}",
-            *top[column].loc[: known.idxmax()][:-1],
-        ]
-        words = [cell for cell in above if re.fullmatch(r"\D+( ?\d)?", cell)]
-        title = next(
-            (cell for cell in above if normalized(cell) == chosen != ""),
-            words[-1] if words else above[0],
-        )
+        above = [f"column_{cells.columns.get_loc(column) + 1}", *top[column].loc[: known.idxmax()]]
+        title = next(filter(_LIKE_A_TITLE.fullmatch, above[-2::-1]), above[0])
         numbers = all(cell.removesuffix(".0").isdigit() for cell in cells[column][known])
         return IdColumn(column, title, ids, known, ids[known].nunique(), numbers)
 
+    def naming(columns: Iterable[int]) -> list[IdColumn]:
+        return [one for one in map(read, columns) if one.named]
+
+    if not chosen and (pair := next(filter(None, map(dermoscopic_and_clinical, top.values)), None)):
+        return naming([cells.columns[pair[0]]])
+    for place, n in enumerate(cells if chosen else (), 1):
+        if chosen in {f"column {place}", *map(normalized, top[n])} and (found := naming([n])):
+            return [found[0]._replace(title=chosen)]
     # Beside a column that is headed as ids, a sample shows which others need a look.
     sample = cells.iloc[:: len(cells) // _SAMPLE + 1]
-    likely = [
-        n
-        for n in cells
-        if any(map(names_ids, top[n]))
-        or chosen in map(normalized, filter(None, top[n]))
-        or not wanted.isdisjoint(map(id_of, sample[n].unique()))
-    ]
-    if not chosen and (pair := next(filter(None, map(dermoscopic_and_clinical, top.values)), None)):
-        return [one for one in [read(cells.columns[pair[0]])] if one.named]
-    found = [one for one in map(read, likely) if one.named] or [
-        one for one in map(read, cells) if one.named
-    ]
-    return [one for one in found if normalized(one.title) == chosen] or found
+    hit = {n for n in cells if not wanted.isdisjoint(map(id_of, sample[n].unique()))}
+    return naming(n for n in cells if n in hit or any(map(names_ids, top[n]))) or naming(cells)
 
 
 def image_columns(found: list[IdColumn]) -> list[IdColumn]:
@@ -133,9 +124,8 @@ def image_columns(found: list[IdColumn]) -> list[IdColumn]:
 
     most, *_ = found = sorted(found, key=lambda one: (one.named, is_headed(one)), reverse=True)
     # Ages and grades repeat. A column of ids does not, even if few of them are in the table.
-    found = [
-        one for one in found if is_headed(one) or one.ids.nunique() >= 0.7 * most.ids.nunique()
-    ]
+    least = 0.7 * most.ids.nunique()
+    found = [one for one in found if is_headed(one) or one.ids.nunique() >= least]
     spelled = [one for one in found if not one.numbers and 2 * one.named >= most.named]
     found = spelled or [one for one in found if is_headed(one) or 2 * one.named >= most.named]
     left = [one for one in found if not is_of_others(one)]

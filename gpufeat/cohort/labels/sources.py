@@ -143,12 +143,10 @@ def _through(bridge: Sheet, cells: _Cells) -> Sheet | None:
         return None
     _, _, found, keys = max(joins, key=lambda join: join[:2])  # lesions tell more than patients
     sheet = find_rows(*cells, found)
-    others, like_images = (
-        sheet.rows[:100].drop(columns=sheet.id_column),
-        {*shapes(bridge.names[:100])} - {"0"},
-    )
+    others = sheet.rows[:100].drop(columns=sheet.id_column)
+    forms = {*shapes(bridge.names[:100])} - {"0"}
     if bridge.id_column in others or any(
-        shapes(others[n]).isin(like_images).mean() > 0.5 for n in others
+        shapes(others[n]).isin(forms).mean() > 0.5 for n in others
     ):
         return None  # a list of other images is no list of their patients
     images = pd.DataFrame({"id": bridge.ids, "name": bridge.names}).join(keys.rename("key"))
