@@ -5,19 +5,16 @@ from itertools import takewhile
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from gpufeat.cohort.labels.sheet import Sheet
 from gpufeat.io.paths import absolute
+from gpufeat.matching.graph import connected
 
 
 def components(one_end: np.ndarray, other_end: np.ndarray) -> np.ndarray:
     """For each edge between two sets of nodes, both numbered from 0, its connected part."""
-    other_end = other_end + one_end.max() + 1
-    nodes = other_end.max() + 1
-    graph = coo_array((np.ones(len(one_end), bool), (one_end, other_end)), shape=(nodes, nodes))
-    return connected_components(graph, directed=False)[1][one_end]
+    edges = pd.DataFrame({"a": one_end, "b": other_end + one_end.max() + 1})
+    return connected(edges["b"].max() + 1, edges)[one_end]
 
 
 def shared_folders(paths: Iterable[str]) -> str:

@@ -39,7 +39,7 @@ def id_terms(links: pd.DataFrame) -> pd.DataFrame:
     parts = zip(*(distinct[name].tolist() for name in ("kind", "portable", "value")), strict=True)
     terms = [f"{kind}{'' if portable else '#'}={value}" for kind, portable, value in parts]
     distinct = distinct[["link"]].assign(term=pd.Series(terms, distinct.index, object))
-    return links[["row", "link", "group"]].merge(distinct.drop_duplicates())
+    return links.merge(distinct.drop_duplicates())
 
 
 def as_cells(terms: pd.DataFrame) -> pd.Series:

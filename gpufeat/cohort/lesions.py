@@ -40,9 +40,8 @@ def with_lesions(cohort: Cohort, needs_pairs: bool) -> Cohort:
         )
     prints = images[FINGERPRINT]
     matches = pd.DataFrame({"a": [], "b": []}, dtype=int).assign(similarity=0.0)
-    stands = (
-        files[cohort.counted].nunique() == 1 and not files[cohort.counted].isin(["", _KEPT]).any()
-    )
+    marks = set(files[cohort.counted])
+    stands = len(marks) == 1 and marks.isdisjoint(["", _KEPT])
     if compared := (prints != "").any() and (needs_pairs or not stands):
         matches = cached_matches(prints.tolist())
     same, different = (cohort.decided_pairs(name) for name in ("same", "different"))
@@ -63,14 +62,9 @@ def with_lesions(cohort: Cohort, needs_pairs: bool) -> Cohort:
     elif compared:
         by_ids = _groups(images, links, same[:0])[0].to_numpy()
         apart = (by_ids[matches["a"]] != by_ids[matches["b"]]).sum()
-        notes.append(
-            f"Fingerprints found {counted(len(matches), 'pair')} of images of the same lesion."
-            + (
-                f" {apart:,} of these pairs have no lesion or patient id in common."
-                if apart
-                else ""
-            )
-        )
+        note = f"Fingerprints found {counted(len(matches), 'pair')} of images of the same lesion."
+        unlinked = f" {apart:,} of these pairs have no lesion or patient id in common."
+        notes.append(note + unlinked if apart else note)
     matched = prints.iloc[np.unique(matches[["a", "b"]])].sort_values()
     firsts = matched.groupby(connected(len(prints), matches)[matched.index]).transform("first")
     links = _with_links(links, images, firsts.to_frame("value").assign(kind=FINGERPRINT))
@@ -92,13 +86,9 @@ def with_lesions(cohort: Cohort, needs_pairs: bool) -> Cohort:
 def _splits_files(cohort: Cohort) -> pd.Series:
     """For each image, a mark of the splits file that states its group, or an empty text."""
     stated = cohort.links[(cohort.links["kind"] == SPLIT_LINK) & (cohort.links["row"] >= 0)]
-    marks = {
-        row: v.rpartition(" of ")[2]
-        for row, v in zip(stated["row"], stated["value"], strict=True)
-        if " of " in v
-    }
-    kept = np.where(cohort.images["kept_group"].notna(), _KEPT, "")
-    return cohort.images["row"].map(marks).astype(object).fillna(pd.Series(kept, dtype=object))
+    marks = stated.set_index("row")["value"].str.extract(r" of (\w+)$")[0].dropna()
+    kept = pd.Series(np.where(cohort.images["kept_group"].notna(), _KEPT, ""), dtype=object)
+    return marks[~marks.index.duplicated()].astype(object).reindex(kept.index).fillna(kept)
 
 
 def _with_links(links: pd.DataFrame, images: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
@@ -106,9 +96,9 @@ def _with_links(links: pd.DataFrame, images: pd.DataFrame, added: pd.DataFrame) 
     if added.empty:
         return links
     numbers = added.groupby(["kind", "value"], sort=False).ngroup() + links["link"].max() + 1
-    defaults = {"link": numbers, "portable": True, "scope": "", "group": -1}
-    defaults = {name: value for name, value in defaults.items() if name not in added}
-    added = added.assign(key=images["key"].to_numpy()[added.index], row=added.index, **defaults)
+    keys = images["key"].to_numpy()[added.index]
+    added = added.assign(key=keys, row=added.index, link=added.get("link", numbers), scope="")
+    added["portable"] = added.get("portable", True)
     return pd.concat([links, added[links.columns.intersection(added.columns)]], ignore_index=True)
 
 
@@ -187,11 +177,9 @@ def _pairs(
         equal = np.nan if text in (_LESION_ID, _SAME_ID) else 1.0
         parts.append(pairs.assign(link=text, similarity=equal))
     stacked = pd.concat([part for part in parts if len(part)] or parts[:1])
-    by_pair = stacked.assign(link=stacked["link"].astype(object) + ", ").groupby(
-        ["a", "b"], sort=False
-    )
-    pairs = by_pair.agg({"similarity": "max", "link": "sum"}).reset_index()
-    pairs = pairs.assign(link=[text.removesuffix(", ") for text in pairs["link"]])
+    stacked["link"] = stacked["link"].astype(object) + ", "
+    pairs = stacked.groupby(["a", "b"], sort=False).agg({"similarity": "max", "link": "sum"})
+    pairs = pairs.assign(link=[text.removesuffix(", ") for text in pairs["link"]]).reset_index()
     return _without_different(pairs, different, images) if len(different) else pairs
 
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from gpufeat.cohort.archives import archives_of, components
+from gpufeat.cohort.archives import archives_of
 from gpufeat.cohort.cohort import EQUAL_ROW
 from gpufeat.cohort.joining import ISIC_ID, repeats_in_folders
 from gpufeat.cohort.labels.cells import map_distinct
@@ -74,9 +74,8 @@ def label_links(
     a lesion to its patient."""
     rows, first = labels.rows, owner[~owner.index.duplicated()]
     tables = images["table"][first].set_axis(first.index)
-    archive = archives_of(labels.sheets, rows, images.drop_duplicates("original"), tables).astype(
-        str
-    )
+    distinct = images.drop_duplicates("original")
+    archive = archives_of(labels.sheets, rows, distinct, tables).astype(str)
     lacking = rows.drop(first.index)
     absent = lacking["id"].mask(repeats_in_folders(rows), lacking["name"]).astype(object)
     local = ~_text(absent).str.fullmatch(ISIC_ID).astype(bool)
@@ -104,16 +103,14 @@ def _unless_counted_by_patient(
 ) -> pd.Series:
     """Where many patients have a lesion 1, that ties nothing, and the patient does the tying."""
     numbers = values[are_numbers(values) & values.index.isin(patients.index)]
-    pairs = pd.DataFrame(
-        {"archive": archive, "lesion": numbers, "patient": patients}, numbers.index
-    )
+    pairs = pd.DataFrame({"archive": archive, "lesion": numbers, "of": patients}, numbers.index)
     shared = pairs.drop_duplicates().duplicated(["archive", "lesion"]).any()
     return values.drop(numbers.index) if shared else values
 
 
 def connect(parts: list[pd.DataFrame]) -> pd.DataFrame:
-    """Adds `link`, a number for what is shared; `group`, a connected set of keys; and `portable`,
-    whether the value means the same in another archive."""
+    """Adds `link`, a number for what is shared, and `portable`, which is true if the value means
+    the same in another archive."""
     stated = pd.concat([part for part in parts if len(part)], ignore_index=True)
     keys, kinds = (stated[name].factorize()[0] for name in ("key", "kind"))
     subjects = stated[are_subjects(stated)]
@@ -129,9 +126,7 @@ def connect(parts: list[pd.DataFrame]) -> pd.DataFrame:
     names = _text(stated["value"][stated["kind"] == "id"])
     local = subjects.index[_are_short_numbers(subjects["value"])]
     local = local.append(names.index[~names.str.fullmatch(ISIC_ID)])
-    links = stated.astype({"row": int}).assign(
-        link=link, group=components(keys, link), portable=~stated.index.isin(local)
-    )
+    links = stated.astype({"row": int}).assign(link=link, portable=~stated.index.isin(local))
     repeated = pd.DataFrame({"key": keys, "row": links["row"], "link": link}).duplicated()
     return links[~repeated].reset_index(drop=True)
 

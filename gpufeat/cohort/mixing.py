@@ -4,9 +4,10 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.stats import chi2_contingency
 
 from gpufeat.cohort.cohort import Cohort
+from gpufeat.matching.graph import connected
 
 _SHARED = 0.05  # of a table's images; a few copies in another archive do not make the two one
 _ALIKE = 0.01  # a p-value
@@ -20,25 +21,18 @@ def mixed_archives(cohort: Cohort) -> np.ndarray:
     """
     tables = pd.factorize(cohort.images["table"])[0]
     parts = [rows for _, rows in cohort.images[["group", "label", "sheet"]].groupby(tables)]
-    archive = np.arange(len(parts))
-    for one, other in combinations(range(len(parts)), 2):
-        if archive[one] != archive[other] and _same_archive(parts[one], parts[other]):
-            archive[archive == archive[other]] = archive[one]
-    return pd.factorize(archive)[0][tables]
+    same = [(a, b) for a, b in combinations(range(len(parts)), 2) if _is_one(parts[a], parts[b])]
+    return connected(len(parts), pd.DataFrame(same, columns=["a", "b"], dtype=int))[tables]
 
 
-def _same_archive(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+def _is_one(one: pd.DataFrame, other: pd.DataFrame) -> bool:
     smaller, larger = sorted((one, other), key=len)
     if smaller["group"].isin(larger["group"]).mean() > _SHARED:
         return True
     if not smaller["sheet"].isin(larger["sheet"]).any():
         return False
-    counts = (
-        pd.DataFrame([part["label"].value_counts() for part in (one, other)]).fillna(0).to_numpy()
-    )
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    freedom = max(counts.shape[1] - 1, 1)
-    return bool(chdtrc(freedom, np.sum((counts - expected) ** 2 / expected)) > _ALIKE)
+    counts = pd.DataFrame([part["label"].value_counts() for part in (one, other)]).fillna(0)
+    return bool(chi2_contingency(counts, correction=False).pvalue > _ALIKE)
 
 
 def describe_mixing(cohort: Cohort, archives: np.ndarray) -> list[str]:
