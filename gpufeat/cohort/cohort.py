@@ -53,18 +53,17 @@ class Cohort:
     added: pd.DataFrame  # the columns that a user added to the tables
     details: pd.DataFrame  # the label files' own columns
     extra: pd.DataFrame  # the inputs of `--with`
-    links: (
-        pd.DataFrame
-    )  # see `connect`; and `binds`, which is false where a splits file overrules it
     description: Description
     options: LabelOptions
-    question: Target | None  # None without labels
-    classes: list[str]
-    label_columns: list[str]  # those of `details` that the label was read from
-    group_columns: list[str]  # as the files spell them
-    notes: list[str]  # what was understood of the label files
+    notes: list[str]  # what was understood of the inputs
     inputs: InputNames
     files: list[Path]  # all that it was read from
+    question: Target | None = None  # None without labels
+    classes: list[str] = field(default_factory=list)
+    label_columns: list[str] = field(default_factory=list)  # those of `details` that gave the label
+    group_columns: list[str] = field(default_factory=list)  # as the files spell them
+    # See `connect`; and `group`, and `binds`, which is false where a splits file overrules a link.
+    links: pd.DataFrame = field(default_factory=pd.DataFrame)
     pairs: pd.DataFrame = field(default_factory=pd.DataFrame)  # see `with_lesions`
     has_settings: bool = True  # False if pandas lost them, and `description` is only a guess
     old_split: pd.DataFrame = field(default_factory=pd.DataFrame)  # see `with_kept`
@@ -124,9 +123,8 @@ class Cohort:
 
     def attributes(self) -> pd.DataFrame:
         """What subsets and subgroups are chosen by. A column of the labels hides the table's."""
-        own = (
-            self.images[["table", "width", "height"]].join(self.quality).rename(columns=normalized)
-        )
+        own = self.images[["table", "width", "height"]].join(self.quality)
+        own = own.rename(columns=normalized)
         return self.details.join(own.drop(columns=self.details.columns, errors="ignore"))
 
     def stated_labels(self) -> pd.Series:
@@ -151,13 +149,9 @@ class Cohort:
         """Move the rows that do not count to `gone`."""
         removed = self.images[~self.counted].sort_values(["dropped", "rank"])
         kept = self.take(np.flatnonzero(self.counted))
-        return replace(
-            kept,
-            images=kept.images.astype({"label": int}) if self.question else kept.images,
-            gone=pd.concat(
-                [part for part in (self.gone, removed) if len(part)] or [removed], ignore_index=True
-            ),
-        )
+        images = kept.images.astype({"label": int}) if self.question else kept.images
+        gone = [part for part in (self.gone, removed) if len(part)] or [removed]
+        return replace(kept, images=images, gone=pd.concat(gone, ignore_index=True))
 
     def without(self, rows: np.ndarray, reason: str) -> Self:
         return self.dropping(rows, reason).only_counted() if rows.any() else self
@@ -203,7 +197,7 @@ class Cohort:
 
     def grouping(self) -> str:
         """A sentence that claims only the grouping that happened."""
-        return _grouping(self.counts())
+        return " ".join(_grouping(self.counts()))
 
     def summary(self) -> list[str]:
         counts = self.counts()
@@ -224,7 +218,7 @@ class Cohort:
                 for reason, count in self.left_out.items()
             ),
             f"{using}.",
-            " ".join([*_group_columns(counts), _grouping(counts)]),
+            " ".join([*_group_columns(counts), *_grouping(counts)]),
             *(
                 f"Equal {kind} numbers in different archives are kept apart. "
                 "Name their column as a group if they mean the same in all."
@@ -256,7 +250,7 @@ def _group_columns(counts: dict[str, Any]) -> list[str]:
     return sentences + ([f"No two images have the same {listed(idle, 'or')}."] if idle else [])
 
 
-def _grouping(counts: dict[str, Any]) -> str:
+def _grouping(counts: dict[str, Any]) -> list[str]:
     spelled = {normalized(title): title for title in counts["group_columns"]}
     shared = [f"{n:,} share their {spelled.get(k, k)}" for k, n in counts["grouped_by"].items()]
     lacking = [
@@ -271,4 +265,4 @@ def _grouping(counts: dict[str, Any]) -> str:
         sentences.append(f"Of the images, {listed(shared + lacking)}.")
     if not counts["with_ids"]:
         sentences.append("No image has a patient or lesion id.")
-    return " ".join(sentences)
+    return sentences

@@ -72,9 +72,8 @@ def read_cohort(
     ranked = best_first(cohort)[["original"]]
     if split:
         ranked["part"] = stated(cohort, split, "--split")[ranked.index]
-    cohort = cohort.dropping(
-        cohort.images.index.isin(ranked.index[ranked.duplicated()]), FURTHER_COPY
-    )
+    further = cohort.images.index.isin(ranked.index[ranked.duplicated()])
+    cohort = cohort.dropping(further, FURTHER_COPY)
     return _with_classes(cohort) if cohort.options.multiclass else cohort
 
 
@@ -199,12 +198,10 @@ def require_both_classes(cohort: Cohort, advice: str) -> None:
         raise GpufeatError("\n".join([f"{needed} are needed.", *cohort.summary(), advice]))
 
 
-def identities(table: pd.DataFrame, own_columns: list[str]) -> pd.DataFrame:
+def _identities(table: pd.DataFrame, own_columns: list[str]) -> pd.DataFrame:
     """Older tables lack two of the columns, and a user's own of those names mean something else."""
-    newer = {
-        name: table[name] if name in own_columns else None for name in ("patient", FINGERPRINT)
-    }
-    text = table.reindex(columns=["id", "path", "hash", "status", "error"]).assign(**newer)
+    text = table.drop(columns=list({"patient", FINGERPRINT} - set(own_columns)), errors="ignore")
+    text = text.reindex(columns=["id", "path", "hash", "status", "error", "patient", FINGERPRINT])
     text = text.astype("string").fillna("").astype(object)
     return text.assign(
         key=map_distinct(text["id"], canonical_id),
@@ -223,7 +220,7 @@ def _from_tables(
     table, description, origins, notes, has_settings = open_tables(sources, needs_features)
     if not len(table):
         raise GpufeatError("The tables have no rows. Name one that holds images.")
-    images = identities(table, columns_of(table, description, "identity")).join(origins)
+    images = _identities(table, columns_of(table, description, "identity")).join(origins)
     if not needs_features and (images[FINGERPRINT][images["status"] == "ok"] == "").any():
         return _from_tables(sources, labels, options, True)  # equal features then show the copies
     order = images[["path", "id", "hash"]].assign(
@@ -251,14 +248,9 @@ def _from_tables(
         added=table[columns_of(table, description, None)],
         details=images[[]],
         extra=images[[]],
-        links=pd.DataFrame(),
         description=description,
         has_settings=has_settings,
         options=options,
-        question=None,
-        classes=[],
-        label_columns=[],
-        group_columns=[],
         notes=notes,
         inputs=InputNames(names_of(sources, "TABLE"), names_of(labels, "LABELS")),
         files=[one for one in (*sources, *labels) if isinstance(one, Path)],

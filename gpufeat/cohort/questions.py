@@ -7,27 +7,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import pairwise
-from typing import NamedTuple
 
 from gpufeat.errors import GpufeatError
 
 _REPEATABLE = ("--group", "--not-group", "--positive")
 
-
-class Question(NamedTuple):
-    text: str
-    answer: tuple[
-        tuple[str, str], ...
-    ]  # the suggested flags and values; none if a file must change
+# Each text with its suggested flag and value, or with None if a file must change.
+type Questions = dict[str, tuple[str, str] | None]
 
 
 class OpenQuestions(GpufeatError):
     """The inputs allow more than one reading. `keywords` holds the suggested answers."""
 
-    def __init__(self, questions: Sequence[Question]) -> None:
+    def __init__(self, questions: Questions) -> None:
         super().__init__(questions)
-        self.questions = list(dict.fromkeys(questions))
-        self.answers = list(dict.fromkeys(pair for one in questions for pair in one.answer))
+        self.questions = list(questions)
+        self.answers = list(dict.fromkeys(filter(None, questions.values())))
         self.keywords: dict[str, str | list[str]] = {}
         for flag, value in self.answers:
             values = [other for same, other in self.answers if same == flag]
@@ -48,7 +43,7 @@ class OpenQuestions(GpufeatError):
         return self._ending_with("run this command", quote(words))
 
     def _ending_with(self, action: str, answer: str) -> str:
-        lines = [one.text for one in self.questions]
+        lines = list(self.questions)
         if len(lines) > 1:
             numbered = [f"{number}. {text}" for number, text in enumerate(lines, 1)]
             lines = [f"There are {len(lines)} open questions.", *numbered]
@@ -57,23 +52,23 @@ class OpenQuestions(GpufeatError):
         return "\n".join(lines)
 
 
-_open: ContextVar[list[Question] | None] = ContextVar("open questions", default=None)
+_open: ContextVar[Questions | None] = ContextVar("open questions", default=None)
 
 
-def ask(text: str, *answer: tuple[str, str]) -> None:
+def ask(text: str, answer: tuple[str, str] | None = None) -> None:
     """Stop with a question. Within `one_stop` this returns, and the caller goes on as if the user
     had given the suggested answer, so that further questions are found."""
     with one_stop() as questions:
-        questions.append(Question(text, answer))
+        questions[text] = answer
 
 
 @contextmanager
-def one_stop() -> Iterator[list[Question]]:
+def one_stop() -> Iterator[Questions]:
     """Collect the questions that are asked within, and raise them at the outermost block's end."""
     if (outer := _open.get()) is not None:
         yield outer
         return
-    questions: list[Question] = []
+    questions: Questions = {}
     token = _open.set(questions)
     try:
         yield questions
