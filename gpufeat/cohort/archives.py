@@ -10,6 +10,8 @@ from gpufeat.cohort.labels.sheet import Sheet
 from gpufeat.io.paths import absolute
 from gpufeat.matching.graph import connected
 
+ISIC_ID = r"isic_\d{7}"  # the only name that means one image everywhere
+
 
 def components(one_end: np.ndarray, other_end: np.ndarray) -> np.ndarray:
     """For each edge between two sets of nodes, both numbered from 0, its connected part."""

@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from gpufeat.cohort.archives import home_tables
+from gpufeat.cohort.archives import ISIC_ID, home_tables
 from gpufeat.cohort.labels.reader import Labels
 from gpufeat.cohort.labels.sheet import Sheet
 from gpufeat.errors import GpufeatError
 from gpufeat.io.ids import canonical_id, has_image_extension
 from gpufeat.wording import abridged
-
-ISIC_ID = r"isic_\d{7}"  # the only name that means one image everywhere
 
 
 def originals(images: pd.DataFrame) -> pd.Series:
@@ -36,9 +33,8 @@ def repeats_in_folders(rows: pd.DataFrame) -> pd.Series:
 
 def stems_of(images: pd.DataFrame) -> pd.Series:
     """The canonical file names of the images in containers whose id is another, as `K.image` is."""
-    packed = images[
-        images["path"].astype("string[pyarrow]").str.contains(r"(?i)\.(?:t[agbx]\w+|parquet|pq)\b")
-    ]
+    paths = images["path"].astype("string[pyarrow]")
+    packed = images[paths.str.contains(r"(?i)\.(?:t[agbx]\w+|parquet|pq)\b")]
     stems = packed["path"].map(canonical_id)
     return stems[stems != packed["key"]]
 
@@ -139,25 +135,21 @@ def agreed_labels(
 ) -> tuple[pd.Series, pd.Series]:
     """Each file's label, NaN if no row knows it or its rows disagree; and how the rows of it and of
     its copies disagree."""
-    stated = labels.rows.loc[owner.index, "label"]
-    by_file = stated.groupby(owner.to_numpy())
+    rows = labels.rows.loc[owner.index].assign(image=original[owner].to_numpy())
+    by_file = rows["label"].groupby(owner.to_numpy())
     own = by_file.max().where(by_file.max() == by_file.min()).reindex(original.index)
-    image = original[owner].to_numpy()
-    torn = stated.groupby(image).transform("max") > stated.groupby(image).transform("min")
-    by_image = stated[torn.to_numpy()].groupby(image[torn])
-    ends = (labels.rows.loc[rows].itertuples() for rows in (by_image.idxmax(), by_image.idxmin()))
-    conflicts = []
-    for yes, no in zip(*ends, strict=True):
-        sides = (
-            ("positive", "negative")
-            if "positive" in (labels.question or ())
-            else (yes.diagnosis, no.diagnosis)
-        )
-        conflicts.append(
-            f"{yes.name} is {sides[0]} in row {yes.line} of {labels.sheets[yes.sheet].name} and "
-            f"{sides[1]} in row {no.line} of {labels.sheets[no.sheet].name} ({no.name})"
-        )
-    return own, original.map(pd.Series(conflicts, np.unique(image[torn]), dtype=object))
+    torn = rows[rows.groupby("image")["label"].transform("nunique") > 1].reset_index(drop=True)
+    if "positive" in (labels.question or ()):
+        torn["diagnosis"] = torn["label"].map({1: "positive", 0: "negative"})
+    by_image = torn.groupby("image")["label"]
+    names = [sheet.name for sheet in labels.sheets]
+    ends = (torn.loc[end].itertuples() for end in (by_image.idxmax(), by_image.idxmin()))
+    conflicts = {
+        yes.image: f"{yes.name} is {yes.diagnosis} in row {yes.line} of {names[yes.sheet]} and "
+        f"{no.diagnosis} in row {no.line} of {names[no.sheet]} ({no.name})"
+        for yes, no in zip(*ends, strict=True)
+    }
+    return own, original.map(pd.Series(conflicts, dtype=object))
 
 
 def shared_by_copies(values: pd.DataFrame, original: pd.Series) -> pd.DataFrame:

@@ -6,29 +6,20 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from gpufeat.cohort.archives import ISIC_ID
 from gpufeat.cohort.cohort import Cohort
 from gpufeat.cohort.hashed_ids import from_cells
 from gpufeat.cohort.labels.cells import map_distinct
+from gpufeat.cohort.labels.sheet import SPLITS_COLUMNS, SPLITS_TARGET
 from gpufeat.cohort.labels.vocabulary import is_missing, normalized, split_part
-from gpufeat.cohort.own_files import ISIC_ID, find_again, read_columns
+from gpufeat.cohort.own_files import find_again, read_columns
 from gpufeat.cohort.stable_parts import content_names
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.ids import canonical_id
 from gpufeat.wording import abridged, counted
 
 JOINS_PARTS = "would join two parts of the old split"
-_COLUMNS = [
-    "id",
-    "path",
-    "label",
-    "group",
-    "split",
-    "dropped",
-    "positive",
-    "hash",
-    "ids",
-    "former split",
-]
+_COLUMNS = [*SPLITS_COLUMNS, SPLITS_TARGET, "hash", "ids", "former split"]
 
 
 class Placed(NamedTuple):
@@ -64,7 +55,7 @@ def with_kept(cohort: Cohort, source: Path | pd.DataFrame) -> Cohort:
     old = old.assign(row=old["row"].fillna(-1).astype(int))
     present = old[old["row"] >= 0].set_index("row")
     doubtful = present[present["by_name"].astype(bool) & (present["hash"] != "")]
-    if len(doubtful := doubtful[~doubtful["id"].str.fullmatch(ISIC_ID).astype(bool)]):
+    if len(doubtful := doubtful[~doubtful["id"].str.fullmatch(ISIC_ID, case=False).astype(bool)]):
         raise GpufeatError(
             f"{counted(len(doubtful), 'image')} of {name} may have been converted or replaced: "
             f"{images['path'][doubtful.index[0]]} has the name of {doubtful['path'].iloc[0]}, but "
@@ -134,13 +125,14 @@ def placed_before(cohort: Cohort, terms: pd.DataFrame) -> tuple[Cohort, Placed]:
         "keep their parts, although they are linked to images in another part": leaking,
         "had a part, and are left out now": own.notna() & ~cohort.counted,
         "were left out of the old split, and count now": (images["kept"] == "") & cohort.counted,
+        "have another label than in the old split": _relabelled(cohort),
     }
     notes = [
         f"These images {text} ({rows.sum():,}): {abridged(images['id'][rows])}."
         for text, rows in found.items()
         if rows.any()
     ]
-    return cohort, Placed(names, parts, notes + _relabelled(cohort))
+    return cohort, Placed(names, parts, notes)
 
 
 def _absent_members(cohort: Cohort, terms: pd.DataFrame) -> pd.DataFrame:
@@ -154,16 +146,11 @@ def _absent_members(cohort: Cohort, terms: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([by_patient, by_id])[["group", "part", "name"]]
 
 
-def _relabelled(cohort: Cohort) -> list[str]:
+def _relabelled(cohort: Cohort) -> pd.Series:
     old = cohort.old_split[(cohort.old_split["row"] >= 0) & (cohort.old_split["label"] != "")]
-    now = cohort.stated_labels()[old["row"]].dropna()
-    texts = (
-        map_distinct(side.astype(str), normalized)
-        for side in (now, old.set_index("row")["label"][now.index])
-    )
-    changed = cohort.images["id"][now.index[next(texts) != next(texts)]]
-    note = f"These images have another label than in the old split ({len(changed):,})"
-    return [f"{note}: {abridged(changed)}."] if len(changed) else []
+    before = map_distinct(old.set_index("row")["label"], normalized)
+    now = map_distinct(cohort.stated_labels()[before.index].dropna().astype(str), normalized)
+    return (now != before[now.index]).reindex(cohort.images.index, fill_value=False)
 
 
 def lost_by_replacing(cohort: Cohort) -> str:

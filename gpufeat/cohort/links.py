@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from gpufeat.cohort.archives import archives_of
+from gpufeat.cohort.archives import ISIC_ID, archives_of
 from gpufeat.cohort.cohort import EQUAL_ROW
-from gpufeat.cohort.joining import ISIC_ID, repeats_in_folders
+from gpufeat.cohort.joining import repeats_in_folders
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.groups import link_values
 from gpufeat.cohort.labels.options import LabelOptions

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from gpufeat.cohort.archives import ISIC_ID
 from gpufeat.cohort.labels.cells import read_cells
 from gpufeat.cohort.labels.vocabulary import normalized
 from gpufeat.errors import GpufeatError, option
 from gpufeat.io.ids import canonical_id
 
-ISIC_ID = r"(?i)isic_\d{7}"  # the only name that means one image everywhere
 _HEADER_WITHIN = 30  # rows, since a title may come first
 _SPREADSHEET_GUARD = r"^'(['\s]*[=+\-@])"
 

@@ -1,7 +1,6 @@
 """The columns `folder` and `name_prefix`, which every image has from its path."""
 
 import re
-from collections.abc import Iterator
 from itertools import filterfalse
 
 import pandas as pd
@@ -24,11 +23,10 @@ def path_columns(images: pd.DataFrame) -> pd.DataFrame:
     places = paths.str.replace(r"/?[^/]*$", "", regex=True)
     folders = places.map(_folders(places.unique().tolist()))
     # A Parquet file without names gives its rows the file's name and a number.
-    names = (
-        images["id"].astype("string[pyarrow]").str.replace(r".*\d-of-\d+-\d{6}$", "", regex=True)
-    )
+    names = images["id"].astype("string[pyarrow]")
+    names = names.str.replace(r".*\d-of-\d+-\d{6}$", "", regex=True)
     distinct = names.drop_duplicates()
-    starts = _best(_starts(distinct))
+    starts = _starts(distinct)
     starts = starts.mask((starts == distinct) & ~starts.duplicated(keep=False), "")  # a whole name
     prefixes = starts.array.take(names.factorize()[0])
     columns = pd.DataFrame({"folder": folders, "name prefix": prefixes}, dtype=object)
@@ -58,20 +56,14 @@ def is_plain_folder(name: str) -> bool:
     return bool(words or part_in(name) or _SHARD.fullmatch(name) or re.fullmatch(_DATE, name))
 
 
-def _starts(names: pd.Series) -> Iterator[pd.Series]:
-    """The first word of each name, then the first two, and so on. Dates are passed over."""
+def _starts(names: pd.Series) -> pd.Series:
+    """The fewest first words of each name that give many recurring values, or else the most.
+    Dates are passed over."""
     names = names.str.replace(rf"(^|\D){_DATE}(?:[-_ T]\d{{6}})?([-_ ]|$)", r"\1", regex=True)
+    by_count: dict[int, pd.Series] = {}
     for words in range(1, _MOST_WORDS):
-        yield names.str.replace(rf"^((?:{_WORD}){{1,{words}}}).*", r"\1", regex=True)
-
-
-def _best(levels: Iterator[pd.Series]) -> pd.Series:
-    best, most = None, -1
-    for level in levels:
-        recurring = level[level.duplicated()].nunique()
-        if recurring > most:
-            best, most = level, recurring
+        starts = names.str.replace(rf"^((?:{_WORD}){{1,{words}}}).*", r"\1", regex=True)
+        by_count.setdefault(recurring := starts[starts.duplicated()].nunique(), starts)
         if not 0 < recurring < MANY:
             break
-    assert best is not None
-    return best
+    return by_count[max(by_count)]
