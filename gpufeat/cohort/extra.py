@@ -133,9 +133,7 @@ def _keyed(
 def _pick(names: Iterable[str], frames: list[pd.DataFrame]) -> pd.DataFrame:
     found = {name: [frame[name] for frame in frames if name in frame] for name in names}
     if lacking := [name.replace(" ", "_") for name in found if not found[name]]:
-        known = abridged(
-            (name.replace(" ", "_") for frame in frames for name in frame), COLUMNS_LISTED
-        )
+        known = abridged((n.replace(" ", "_") for frame in frames for n in frame), COLUMNS_LISTED)
         raise GpufeatError(
             "No column gives the input "
             f"{abridged(lacking)}{f'; there are {known}' if known else ''}. Give "

@@ -104,12 +104,11 @@ def _may_be_ids(column: pd.Series) -> bool:
 
 def as_numbers(column: pd.Series) -> pd.Series | None:
     """Floats, with NaN for blanks. None if the column holds text."""
-    values = (
-        column if column.dtype.kind in "fiub" else typed(_plain_numbers(column).rename(column.name))
-    )
-    if values.dtype.kind not in "fiub":
+    if column.dtype.kind not in "fiub":
+        column = typed(_plain_numbers(column).rename(column.name))
+    if column.dtype.kind not in "fiub":
         return None
-    return values.astype("Float64").astype(float).replace([np.inf, -np.inf], np.nan)
+    return column.astype("Float64").astype(float).replace([np.inf, -np.inf], np.nan)
 
 
 def _plain_numbers(column: pd.Series) -> pd.Series:
@@ -119,16 +118,12 @@ def _plain_numbers(column: pd.Series) -> pd.Series:
     if stated.empty or not stated.head(20).str.fullmatch(r"[-+−(]?[\d\s.,'’eE+-]+%?\)?").all():
         return column
     text = stated.str.replace(r"^−(.*)|^\((.*)\)$|^([^-]*\d)-$", r"-\1\2\3", regex=True)
-    for thousands, point in ((" '’", ".,"), (",", "."), (".", ",")):
-        grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([{point}]\d+)?")
-        others = text[~grouped].str.fullmatch(rf"-?\d{{1,3}}([{point}]\d+)?").all()
-        if grouped.any() and others:
-            if (
-                text.str.contains(f"[{point}]").any()
-                or text.str.count(f"[{thousands}]").max() > 1
-                or " " in thousands
-            ):
-                text = text.str.replace(f"[{thousands}]", "", regex=True)
+    for thousands, point in (("[ '’]", "[.,]"), (",", r"\."), (r"\.", ",")):
+        grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}({thousands}\d{{3}})+({point}\d+)?")
+        if grouped.any() and text[~grouped].str.fullmatch(rf"-?\d{{1,3}}({point}\d+)?").all():
+            # A lone comma or dot may as well mark decimals.
+            if text.str.contains(f"[ '’]|{point}|{thousands}.*{thousands}").any():
+                text = text.str.replace(thousands, "", regex=True)
             elif text.str.fullmatch(r"-?\d{3}").any():
                 raise GpufeatError(
                     f"In column {column.name!r}, {text[grouped].iloc[0]} may have a mark for "
@@ -148,14 +143,13 @@ def _join(
     names of the other rows."""
     listed = images.reset_index(drop=True)
     paths = listed["path"].astype("string").fillna("").astype(object)
-    listed = listed.assign(
-        key=map_distinct(listed["id"].astype(str), canonical_id), path=paths, table=""
-    )
+    keys = map_distinct(listed["id"].astype(str), canonical_id)
+    listed = listed.assign(key=keys, path=paths, table="")
     known = []
     if details is not None:
         cells = details.reset_index(drop=True).astype(object).fillna("")
-        names = paths.mask(paths == "", listed["key"])
-        known = [Sheet(None, "", cells, {n: n for n in cells}, "", listed["key"], names)]
+        titles, names = {name: name for name in cells}, paths.mask(paths == "", keys)
+        known = [Sheet(None, "", cells, titles, "", keys, names)]
     sheets = read_sheets([source], {*listed["key"], *stems_of(listed)}, None, known, whole_lines)[0]
     if rival := next((sheet.rival for sheet in sheets if sheet.rival), None):
         raise GpufeatError(  # `--id-column` is for the labels alone

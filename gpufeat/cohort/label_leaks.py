@@ -6,12 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gpufeat.cohort.cohort import Cohort
-from gpufeat.cohort.labels.vocabulary import (
-    is_listed,
-    names_a_diagnosis,
-    normalized,
-    subject_of,
-)
+from gpufeat.cohort.labels.vocabulary import is_listed, names_a_diagnosis, normalized, subject_of
 from gpufeat.errors import GpufeatError, option
 
 _AFTER_DIAGNOSIS = re.compile(
@@ -44,11 +39,8 @@ def refuse_label_leaks(extra: pd.DataFrame, cohort: Cohort) -> None:
 def _by_name(name: str, column: pd.Series, cohort: Cohort) -> str | None:
     if name in cohort.label_columns:
         return "it is the label"
-    if (
-        subject_of(name)
-        or is_listed("id header", name)
-        or name in map(normalized, cohort.group_columns)
-    ):
+    is_group = subject_of(name) or name in map(normalized, cohort.group_columns)
+    if is_group or is_listed("id header", name):
         return "it is an id, and archives are often numbered by diagnosis"
     if cohort.has_outcome:  # the diagnosis and its report may well be known before an outcome
         return None
@@ -65,19 +57,14 @@ def _is_a_copy(column: pd.Series, labels: np.ndarray) -> str | None:
     numbers = column.dtype == float and column.nunique() > _FEW_NUMBERS
     for values, known in ((column, labels), (column.dropna(), labels[column.notna()])):
         codes = pd.factorize(values, sort=True)[0]
+        distinct = len(np.unique(codes))
         for label in np.unique(known):
             own, others = codes[known == label], codes[known != label]
-            if min(len(own), len(others)) < 3 or len(codes) < _BEYOND_CHANCE:
+            if (smaller := min(len(own), len(others))) < 3 or len(codes) < _BEYOND_CHANCE:
                 continue
-            if (
-                numbers
-                and min(len(own), len(others)) > 3
-                and (own.min() > others.max() or own.max() < others.min())
-            ):
+            if numbers and smaller > 3 and (own.min() > others.max() or own.max() < others.min()):
                 return "a threshold on it separates one class from the rest"
-            repeats = len(codes) >= 4 * len(np.unique(codes)) and len(own) >= 2 * len(
-                np.unique(own)
-            )
+            repeats = len(codes) >= 4 * distinct and len(own) >= 2 * len(np.unique(own))
             if repeats and not np.isin(own, others).any():
                 return "its values alone separate one class from the rest"
     return None

@@ -12,7 +12,14 @@ from gpufeat.cohort.extra import MAX_CATEGORIES
 from gpufeat.cohort.labels.cells import map_distinct
 from gpufeat.cohort.labels.options import LabelOptions
 from gpufeat.cohort.labels.outcome_column import NONE, OutcomeColumn
-from gpufeat.cohort.labels.vocabulary import Meaning, is_missing, meaning, normalized, usual_name
+from gpufeat.cohort.labels.vocabulary import (
+    Meaning,
+    is_missing,
+    meaning,
+    normalized,
+    spelled_in_full,
+    usual_name,
+)
 from gpufeat.cohort.loading import read_cohort, required
 from gpufeat.cohort.quantities import code_for_unknown, in_order, is_quantity
 from gpufeat.cohort.questions import ask, one_stop
@@ -119,23 +126,18 @@ def read_outcome(
 def _ask_about_codes(cohort: Cohort, column: OutcomeColumn, adjust: tuple[str, ...]) -> None:
     """A 9 beside 0 and 1 may mean unknown. As a category to adjust for, it does no harm."""
     details = cohort.details[cohort.counted]
-    columns = {normalized(name): details.get(normalized(name)) for name in adjust}
-    columns = {
-        n: c.dropna() for n, c in columns.items() if c is not None and not _are_categories(c)
-    }
+    named = details.columns.intersection(list(map(normalized, adjust)))
+    columns = {name: details[name].dropna() for name in named if not _are_categories(details[name])}
     if not column.order and not cohort.options.classes:
         columns[normalized(column.name)] = cohort.images["diagnosis"][cohort.counted]
     codes = {name: code_for_unknown(values.unique()) for name, values in columns.items()}
-    if codes := {
-        n: code for n, code in codes.items() if code and code not in cohort.options.positive
-    }:
+    codes = {name: c for name, c in codes.items() if c and c not in cohort.options.positive}
+    if codes:
         tests = [f"({cohort.options.where})"] if cohort.options.where else []
         for name, code in codes.items():
             plain = typed(cohort.details[name]).dtype.kind in "fi"
-            variable = name.replace(" ", "_")
-            variable = (
-                variable if variable.isidentifier() and not iskeyword(variable) else f"`{name}`"
-            )
+            if not (variable := name.replace(" ", "_")).isidentifier() or iskeyword(variable):
+                variable = f"`{name}`"
             tests.append(f"{variable} != {normalized(str(code)) if plain else repr(code)}")
         found = listed(f"{code} in {name}" for name, code in codes.items())
         ask(
@@ -170,18 +172,13 @@ def _check_options(column: OutcomeColumn, adjust: tuple[str, ...], options: Labe
 
 def _two_classes(name: str, texts: pd.Series, positive: pd.Series, asked: list[str]) -> Outcome:
     """A side with one value goes by that value."""
-    yes, no = (texts[side].drop_duplicates().map(usual_name) for side in (positive, ~positive))
-    names = {
-        True: _spelling(texts, yes) if yes.nunique() == 1 else " or ".join(asked),
-        False: _spelling(texts, no) if no.nunique() == 1 else "the others",
-    }
-    return Outcome(name, positive.astype(float), positive.map(names))
 
+    def title(side: pd.Series, of_several: str) -> str:
+        values = texts[side].unique()
+        return spelled_in_full(values[0]) if len({*map(usual_name, values)}) == 1 else of_several
 
-def _spelling(texts: pd.Series, plain: pd.Series) -> str:
-    """An abbreviation such as `mel` is spelled out."""
-    text, usual = texts[plain.index[0]], plain.iloc[0]
-    return usual if usual[:1].isalpha() and len(usual) > len(text) else text
+    titles = {True: title(positive, " or ".join(asked)), False: title(~positive, "the others")}
+    return Outcome(name, positive.astype(float), positive.map(titles))
 
 
 def _from_texts(column: OutcomeColumn, texts: pd.Series, positive: tuple[str, ...]) -> Outcome:

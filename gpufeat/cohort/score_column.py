@@ -35,7 +35,9 @@ def choose_score(cells: pd.DataFrame, cohort: Cohort, name: str, chosen: str | N
     column = normalized(chosen or "") or max(numeric, key=lambda c: _likelihood(cells[c], cohort))
     _refuse_top_class(cells, column, cohort, name)
     written = column.replace(" ", "_")
-    if not chosen and not cohort.has_outcome and _has_only_high_probabilities(cells[column]):
+    scores = _numbers(cells[column]).dropna()
+    are_high = scores.nunique() >= 10 and scores.between(0.5, 1).all()
+    if are_high and not chosen and not cohort.has_outcome:
         raise GpufeatError(
             f"No value of {written!r} in {name} is below 0.5, so it may be the confidence in "
             "whichever class was predicted. Save the probability of the positive class instead. "
@@ -57,18 +59,9 @@ def choose_score(cells: pd.DataFrame, cohort: Cohort, name: str, chosen: str | N
 
 def _numbers(column: pd.Series) -> pd.Series:
     """The number that each cell begins with, which is enough to judge a column by."""
-    digits = (
-        column.head(2000)
-        .astype(str)
-        .str.normalize("NFKC")
-        .str.extract(r"^\W?(\d*[.,]?\d+(?:e-\d+)?)")[0]
-    )
+    texts = column.head(2000).astype(str).str.normalize("NFKC")
+    digits = texts.str.extract(r"^\W?(\d*[.,]?\d+(?:e-\d+)?)")[0]
     return pd.to_numeric(digits.str.replace(",", "."), errors="coerce")
-
-
-def _has_only_high_probabilities(column: pd.Series) -> bool:
-    scores = _numbers(column).dropna()
-    return scores.nunique() >= 10 and bool(scores.between(0.5, 1).all())
 
 
 def class_in(column: str) -> str:
@@ -80,10 +73,8 @@ def _scores_another_class(column: str, cohort: Cohort) -> bool:
     if not (positive := cohort.question and cohort.question.get("positive")):
         return False
     named = class_in(column)
-    return names_a_diagnosis(named) and meaning(named) not in (
-        Meaning.MALIGNANT,
-        *map(meaning, positive),
-    )
+    fitting = {Meaning.MALIGNANT, *map(meaning, positive)}
+    return names_a_diagnosis(named) and meaning(named) not in fitting
 
 
 def _likelihood(column: pd.Series, cohort: Cohort) -> tuple[bool, ...]:
@@ -102,15 +93,13 @@ def _likelihood(column: pd.Series, cohort: Cohort) -> tuple[bool, ...]:
 def _refuse_top_class(cells: pd.DataFrame, column: str, cohort: Cohort, name: str) -> None:
     """A confidence in the predicted class is high whichever class that is."""
     scores = _numbers(cells[column])
-    if not cohort.question or cohort.has_outcome or scores.nunique() <= 2:
+    scores /= 100 if scores.min() > 10 else 1
+    if not cohort.question or cohort.has_outcome or scores.nunique() <= 2 or scores.max() > 1:
         return
-    scores /= 100 if scores.max() > 1 and scores.min() > 10 else 1
     for other, calls in cells.head(len(scores)).drop(columns=column).items():
         values = calls.dropna().astype(str).unique()
-        classes = 1 < len(values) < 50 and (
-            is_yes_or_no(values) or all(map(names_a_diagnosis, values))
-        )
-        if not classes or scores.max() > 1:
+        are_classes = is_yes_or_no(values) or all(map(names_a_diagnosis, values))
+        if not (are_classes and 1 < len(values) < 50):
             continue
         is_truth = cohort.images["label"].groupby(calls).nunique().max() == 1
         if not is_truth and scores.groupby(calls).median().min() > 0.5:
