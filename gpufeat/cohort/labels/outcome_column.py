@@ -25,9 +25,8 @@ class OutcomeColumn:
         if not self.order and any(holds_diagnoses(one.values) for one in read.values()):
             return read, rules
         for number, one in read.items():
-            if self.order or not is_yes_or_no(
-                one.values.unique()
-            ):  # a legend's codes have an order
+            # A legend's codes have an order, so the cells are taken as they are written.
+            if self.order or not is_yes_or_no(one.values.unique()):
                 one = rules.read(one.title, [name], sheets[number].rows[name])
             values = set(one.values)
             stated = {v for v in values if not is_missing(v) or usual_name(v) in grades}

@@ -65,7 +65,7 @@ def read_labels(
     used = rows[rows["value"].notna() & rows["id"].map(images.__contains__).astype(bool)]
     if (is_open := used["label"] == OPEN).any():  # another file may have the label
         used = used[~(is_open & used["id"].isin(set(used["id"][used["label"] >= 0])))]
-    settle_values(used, {one.title: 0 for one in readings.values()}, options.classes)
+    settle_values(used, sorted({one.title for one in readings.values()}), options.classes)
     rows["label"] = rows["label"].mask(rows["label"] == OPEN)
 
     columns = list(dict.fromkeys(name for one in readings.values() for name in one.columns))
@@ -78,14 +78,10 @@ def read_labels(
     if target and rules.classes:
         target = target | {"values": {name: dict(rules.classes) for name in columns[:1]}}
         notes.append(f"The values have the classes of {options.classes or 'the model'}.")
+    what = "outcome comes" if outcome else "labels come"
+    origins = {number: f"the {what} from {one.title}" for number, one in readings.items()}
     for number, sheet in having.items():
-        what = "outcome comes" if outcome else "labels come"
-        source = (
-            f"the {what} from {readings[number].title}"
-            if number in readings
-            else "there are no labels"
-        )
-        ids = sheet.titles[sheet.id_column]
+        ids, source = sheet.titles[sheet.id_column], origins.get(number, "there are no labels")
         notes.append(f"In {sheet.name}, the ids come from column {ids!r} and {source}.")
     if len(unknown := used["value"][used["label"].isna()]):
         notes.append(f"The unknown values are {tallied(unknown)}.")

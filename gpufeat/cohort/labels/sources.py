@@ -43,10 +43,7 @@ def read_sheets(
         found[name], sure = _by_images(cells, images, chosen)
         unsure |= {} if sure else {name: cells}
     direct = [one for one in found.values() if one and not one.rival]
-    bridges = [
-        *known,
-        *(one for one in direct if one.name not in unsure or not subject_of(one.id_column)),
-    ]
+    bridges = [*known, *(s for s in direct if s.name not in unsure or not subject_of(s.id_column))]
     if not bridges and not direct:  # MILK10k's ground truth names only lesions
         for path in filter(None, {beside(path, "*Metadata.csv") for path, _, _ in unsure.values()}):
             bridges += read_sheets([path], images, None)[0]
@@ -54,9 +51,8 @@ def read_sheets(
     for bridge in bridges:  # the list grows, so lesions can lead on to patients
         for name in [name for name in unsure if name != bridge.name]:
             sheet, own = _through(bridge, unsure[name]), found[name]
-            if sheet and (
-                not own or own.rival or sheet.rows[sheet.id_column].nunique() >= own.names.nunique()
-            ):
+            to_beat = own.names.nunique() if own and not own.rival else 0
+            if sheet and sheet.rows[sheet.id_column].nunique() >= to_beat:
                 found[name] = sheet
                 bridges.append(sheet)
                 del unsure[name]
@@ -74,11 +70,10 @@ def read_sheets(
         )
     unused = [name for name, sheet in found.items() if not sheet]
     for cells in (given[name] for name in unused if _part_of(name)):  # its ids still show leaks
-        own_ids = (
-            c[1:] for _, c in cells[2].items() if normalized(c.iloc[0]) == sheets[0].id_column
-        )
+        name = sheets[0].id_column
+        own_ids = (c[1:] for _, c in cells[2].items() if normalized(c.iloc[0]) == name)
         wanted = {canonical_id(cell) for column in own_ids for cell in column} - {""}
-        sheets += filter(None, _by_images(cells, wanted, sheets[0].id_column)[:1])
+        sheets += filter(None, _by_images(cells, wanted, name)[:1])
     parts = [None if "split" in sheet.rows else _part_of(sheet.name) for sheet in sheets]
     if len(set(parts) - {None}) > 1:  # as with train.csv and test.csv
         sheets = [s.with_column("split", p) if p else s for s, p in zip(sheets, parts, strict=True)]
@@ -89,10 +84,8 @@ def _open(sources: Iterable[Path | pd.DataFrame], whole_lines: bool) -> dict[str
     given: dict[str, _Cells] = {}
     for number, source in enumerate(sources, 1):
         path = source if isinstance(source, Path) else None
-        if path and (
-            path.is_dir()
-            or (is_container(path.name) and path.suffix.lower() not in Parquet.endings)
-        ):
+        is_parquet = path and path.suffix.lower() in Parquet.endings
+        if path and (path.is_dir() or (is_container(path.name) and not is_parquet)):
             sheets = {f"{path.name}/": read_cells(read_folder(path))["the labels"]}
         else:
             sheets = read_cells(source, whole_lines)
