@@ -246,6 +246,12 @@ def test_the_suggested_groups_do_not_cut_across_each_other():
     assert suggested(columns) == {"group": ["Stelle", "Akte"], "not_group": "Gewicht"}
 
 
+def test_of_scattered_ids_the_column_with_the_most_values_is_suggested():
+    columns = DX | {"Arzt": ROWS % 11, "Akte": ROWS % 60}
+    assert suggested(columns) == {"group": "Akte", "not_group": "Arzt"}
+    assert read(columns, **suggested(columns)).counts()["groups"] == 60
+
+
 def test_sheets_that_head_and_pad_their_patients_differently_are_linked():
     rows = pd.DataFrame({"photo": IDS} | DX)
     for spelled in ("{:07}", "P-{:04}"):
