@@ -22,13 +22,6 @@ def channel_pairs(rgb: Planes) -> Pairs:
 
 
 @inlined
-def _count_pixel(plane: Pixels, y: int, x: int, pairs: Pairs) -> None:
-    for direction, (dy, dx) in enumerate(NEIGHBOURS):
-        if y + dy >= 0 and 0 <= x + dx < plane.shape[1]:
-            pairs[direction, plane[y, x] >> 5, plane[y + dy, x + dx] >> 5] += 1
-
-
-@inlined
 def _levels(flat: Pixels, start: int) -> Any:
     return as_type(load(flat, start, 64), np.uint16) >> 5
 
@@ -58,8 +51,10 @@ def _channel_pairs(rgb: Pixels, table: Counts) -> Pairs:
                         ends, before = ends & ends - ONE, end
             plane = image_at(flat, table, i)
             for y in range(height):
-                for x in range(0, width, width - 1 if y else 1):
-                    _count_pixel(plane, y, x, counts)
+                for x in range(0, width, width - 1 if y else 1):  # the pixels on the edge
+                    for direction, (dy, dx) in enumerate(NEIGHBOURS):
+                        if y + dy >= 0 and 0 <= x + dx < width:
+                            counts[direction, plane[y, x] >> 5, plane[y + dy, x + dx] >> 5] += 1
             for start in range(0, 8**5, 64):
                 seen = bits(load(joint, start, 64) != 0)
                 while seen:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from gpufeat.backends.cpu.bits import FULL, ONE, TOP, Pixels, image_at, lowest_one, threshold
+from gpufeat.backends.cpu.bits import FULL, ONE, TOP, Pixels, image_at, lowest_one
 from gpufeat.backends.cpu.simd import (
+    arange,
     as_type,
     bits,
     load,
@@ -20,6 +21,7 @@ from gpufeat.backends.planes import Counts, Planes
 from gpufeat.jit import compiled, inlined
 
 WORDS, TAPS_AT_ONCE = 8, 12
+DIRECTIONS = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1))
 
 
 def ridges(gray: Planes, sides: Planes, steps: Counts, scale: Counts) -> Planes:
@@ -29,11 +31,11 @@ def ridges(gray: Planes, sides: Planes, steps: Counts, scale: Counts) -> Planes:
 
 
 @inlined
-def _padded(plane: Pixels, margin: int) -> Pixels:
-    """A flat copy inside a margin of zeros, and some words of them at both ends."""
+def _padded(plane: Pixels, margin: int, fill: int) -> Pixels:
+    """A flat copy inside a margin of one value, with some more words of it at both ends."""
     height, width = plane.shape
     pitch = width + margin
-    flat = np.zeros((height + 2 * margin + 2) * pitch + 256, np.uint8)
+    flat = np.full((height + 2 * margin + 2) * pitch + 256, fill, np.uint8)
     for y in range(height):
         row, source = flat[_start(y, margin, pitch) :], plane[y]
         for x in range(width):
@@ -52,7 +54,7 @@ def _ridges(
 ) -> None:
     for i in range(len(table)):
         height, width, margin = table[i, 1], table[i, 2], RIDGE_TAPS * steps[i]
-        padded, pitch = _padded(image_at(sides, table, i), margin), width + margin
+        padded, pitch = _padded(image_at(sides, table, i), margin, 0), width + margin
         highest = np.empty(width + 64, np.uint8)
         for y in range(height):
             first, start = table[i, 0] + y * width, _start(y, margin, pitch)
@@ -92,13 +94,16 @@ def _trace_lines(
     alive = np.empty(WORDS, np.uint64)
     for i in range(len(table)):
         height, width, margin = table[i, 1], table[i, 2], margins[i]
-        padded, pitch = _padded(image_at(flat, table, i), margin), width + margin
+        padded, pitch = _padded(image_at(flat, table, i), margin, 0), width + margin
         origin, taps, size = _start(np.int64(0), margin, pitch), lines.shape[2], len(padded) // 64
         # The plane of deep pixels at each of 8 shifts, so that any offset is one of whole bytes.
         deep, marked = np.zeros((8, size + 2 * WORDS), np.uint64), np.zeros(size + 2, np.uint64)
         for k in range(size - 1):
-            for shift in range(8):
-                deep[shift, k] = bits(load(padded, 64 * k + shift, 64) >= depth)
+            deep[0, k] = bits(load(padded, 64 * k, 64) >= depth)
+        for shift in range(1, 8):
+            for k in range(0, size - 1, WORDS):
+                shifted = load(deep, k, WORDS) >> shift | load(deep, k + 1, WORDS) << 64 - shift
+                store(deep, shift * deep.shape[1] + k, shifted)
         deep_bytes, offsets = deep.view(np.uint8), np.empty((len(lines), 3, taps), np.int64)
         addresses = np.empty((len(lines), taps), np.int64)
         for line in range(len(lines)):
@@ -134,7 +139,8 @@ def _trace_lines(
                 low = np.uint64(at & 63)
                 word = marked[at >> 6] >> low | marked[(at >> 6) + 1] << ONE << TOP - low
                 word &= FULL >> np.uint64(max(x + 64 - width, 0))
-                store(marks, p, where(unpacked(word), 1, load(marks, p, 64)))
+                if word:
+                    store(marks, p, where(unpacked(word), 1, load(marks, p, 64)))
 
 
 @inlined
@@ -159,35 +165,46 @@ def inpaint(rgb: Planes, holes: Planes, steps: Counts, reach: int) -> None:
 
 @compiled
 def _inpaint(rgb: Pixels, holes: Pixels, table: Counts, steps: Counts, reach: int) -> None:
+    """Sixteen pixels at a time look for their nearest known pixels."""
+    sums = np.empty((4, 16), np.uint32)  # of the three weighted colours, and of the weights
     for i in range(len(table)):
-        words = threshold(holes, table, i, np.int64(1), np.int64(255))
-        for y in range(len(words)):
-            for k in range(words.shape[1]):
-                word = words[y, k]
-                while word:
-                    _fill(rgb, holes, table, i, y, 64 * k + lowest_one(word), steps[i], reach)
-                    word &= word - ONE
-
-
-@inlined
-def _fill(
-    rgb: Pixels, holes: Pixels, table: Counts, i: int, y: int, x: int, step: int, reach: int
-) -> None:
-    offset, height, width = table[i, 0], table[i, 1], table[i, 2]
-    red = green = blue = total = 0
-    for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)):
-        for distance in range(1, reach + 1):
-            row, column = y + dy * distance * step, x + dx * distance * step
-            if not (0 <= row < height and 0 <= column < width):
-                break
-            at = np.uint64(offset + row * width + column)
-            if not holes[at]:
-                weight = int(np.uint32(724 if dy and dx else 1024) // np.uint32(distance))
-                red += weight * rgb[0, at]
-                green += weight * rgb[1, at]
-                blue += weight * rgb[2, at]
-                total += weight
-                break
-    if total:
-        for channel, weighted in enumerate((red, green, blue)):
-            rgb[channel, offset + y * width + x] = (weighted + total // 2) // total
+        height, width, margin = table[i, 1], table[i, 2], reach * steps[i]
+        pitch, hair = width + margin, image_at(holes, table, i)
+        known = _padded(hair, margin, 1)
+        colours = [_padded(image_at(rgb[channel], table, i), margin, 0) for channel in range(3)]
+        red, green, blue = colours[0], colours[1], colours[2]
+        for y in range(height):
+            for x in range(0, width, 16):
+                p, start = table[i, 0] + y * width + x, _start(y, margin, pitch) + x
+                wanted = (load(holes, p, 16) != 0) & (arange(16, np.uint8) < min(width - x, 16))
+                left = bits(wanted)
+                if not left:
+                    continue
+                reds = greens = blues = weights = arange(16, np.uint32) * 0
+                for dy, dx in DIRECTIONS:
+                    r = g = b = load(red, start, 16)
+                    weight, looking, at = arange(16, np.uint16) * 0, wanted, start
+                    unit = np.uint32(724 if dy and dx else 1024)
+                    for distance in range(1, reach + 1):
+                        at += (dy * pitch + dx) * steps[i]
+                        found = looking & (load(known, at, 16) == 0)
+                        weight = where(found, unit // np.uint32(distance), weight)
+                        r = where(found, load(red, at, 16), r)
+                        g = where(found, load(green, at, 16), g)
+                        b = where(found, load(blue, at, 16), b)
+                        looking ^= found
+                        if not bits(looking):
+                            break
+                    wide = as_type(weight, np.uint32)
+                    reds += wide * as_type(r, np.uint32)
+                    greens += wide * as_type(g, np.uint32)
+                    blues += wide * as_type(b, np.uint32)
+                    weights += wide
+                for row, vector in enumerate((reds, greens, blues, weights)):
+                    store(sums, 16 * row, vector)
+                while left:
+                    k, left = lowest_one(left), left & left - ONE
+                    for channel in range(3 if sums[3, k] else 0):
+                        rgb[channel, p + k] = (
+                            np.uint32(sums[channel, k] + (sums[3, k] >> 1)) // sums[3, k]
+                        )

@@ -179,12 +179,16 @@ def sample_ellipses(gray: Pixels, ellipses: NDArray[np.int32], steps: Counts) ->
 
 
 @inlined
-def _at(pixels: Pixels, x: int, y: int) -> np.int64 | int:
-    """4096 times the bilinear value, or far below 0 outside the photograph."""
-    if np.uint64(x) >= 64 * (THUMBNAIL - 1) or np.uint64(y) >= 64 * (THUMBNAIL - 1):
-        return -(1 << 24)
-    at, one, row = np.uint64((y >> 6) * THUMBNAIL + (x >> 6)), np.uint64(1), np.uint64(THUMBNAIL)
+def _at(pixels: Pixels, x: int, y: int) -> np.int64:
+    """4096 times the bilinear value, or far below 0 outside the photograph.
+
+    It has no branch, since Numba would then count references to `pixels`.
+    """
+    inside = (np.uint64(x) < 64 * (THUMBNAIL - 1)) & (np.uint64(y) < 64 * (THUMBNAIL - 1))
+    at = np.uint64(inside * ((y >> 6) * THUMBNAIL + (x >> 6)))
+    one, row = np.uint64(1), np.uint64(THUMBNAIL)
     a, b = np.int64(pixels[at]), np.int64(pixels[at + one])
     c, d = np.int64(pixels[at + row]), np.int64(pixels[at + row + one])
     top, bottom = 64 * a + (b - a) * (x & 63), 64 * c + (d - c) * (x & 63)
-    return 64 * top + (bottom - top) * (y & 63) if a * b * c * d else -(1 << 24)
+    known = inside & (a * b * c * d != 0)
+    return known * (64 * top + (bottom - top) * (y & 63) + (1 << 24)) - (1 << 24)

@@ -20,48 +20,57 @@ ROWS_AT_ONCE = 8  # sums that were just stored are slow to load at another offse
 def binomial(planes: Planes, halve: bool = False) -> Planes:
     layout = planes.layout.halved() if halve else planes.layout
     out = np.empty((planes.channels, layout.total), planes.data.dtype)
-    _binomial(with_tail(planes), planes.layout.table, halve, out, layout.table)
+    room = ROWS_AT_ONCE * (int(planes.layout.widths.max()) + 128) + 32
+    sums = np.empty(room, np.uint16 if out.dtype == np.uint8 else np.int32)  # 256 times a value
+    _binomial(with_tail(planes), planes.layout.table, halve, sums, out, layout.table)
     return Planes(out, layout)
 
 
 @compiled
-def _binomial(data: Values, table: Counts, halve: bool, out: Values, out_table: Counts) -> None:
+def _binomial(
+    data: Values, table: Counts, halve: bool, sums: Values, out: Values, out_table: Counts
+) -> None:
     """A row's last vector spills into the next row, which is written after it."""
     step = 2 if halve else 1
     for i in range(len(table)):
         height, width, rows, columns = table[i, 1], table[i, 2], out_table[i, 1], out_table[i, 2]
-        pitch = (width + 63) // 16 * 16
-        sums = np.empty(ROWS_AT_ONCE * pitch + 16, np.int32)
+        pitch = (width + 127) // 32 * 32
         for channel in range(len(data)):
             source = channel * data.shape[1] + table[i, 0]
             target = channel * out.shape[1] + out_table[i, 0]
             for first in range(0, rows, ROWS_AT_ONCE):
                 band = range(first, min(first + ROWS_AT_ONCE, rows))
                 for row in band:
-                    y, at = step * row, (row - first) * pitch + 16
+                    y, at = step * row, (row - first) * pitch + 32
                     a, b = source + max(y - 2, 0) * width, source + max(y - 1, 0) * width
                     d, e = min(y + 1, height - 1) * width, min(y + 2, height - 1) * width
                     c, d, e = source + y * width, source + d, source + e
-                    for x in range(0, width, 16):
-                        near = widened(data, b + x) + widened(data, d + x)
-                        far = widened(data, a + x) + widened(data, e + x)
-                        store(sums, at + x, far + near * 4 + widened(data, c + x) * 6)
+                    for x in range(0, width, 32):
+                        near = _term(data, b + x, sums) + _term(data, d + x, sums)
+                        far = _term(data, a + x, sums) + _term(data, e + x, sums)
+                        store(sums, at + x, far + near * 4 + _term(data, c + x, sums) * 6)
                     sums[at - 2] = sums[at - 1] = sums[at]
                     sums[at + width] = sums[at + width + 1] = sums[at + width - 1]
                 for row in band:
-                    for x in range(0, columns, 16):
-                        at = (row - first) * pitch + 16 + step * x
+                    for x in range(0, columns, 32):
+                        at = (row - first) * pitch + 32 + step * x
                         if halve:
-                            before, here = load(sums, at - 2, 32), load(sums, at, 32)
-                            near = lanes(before + here, 1, 16, 2)
-                            far = lanes(before + load(sums, at + 2, 32), 0, 16, 2)
-                            middle = lanes(here, 0, 16, 2)
+                            before, here = load(sums, at - 2, 64), load(sums, at, 64)
+                            near = lanes(before + here, 1, 32, 2)
+                            far = lanes(before + load(sums, at + 2, 64), 0, 32, 2)
+                            middle = lanes(here, 0, 32, 2)
                         else:
-                            near = load(sums, at - 1, 16) + load(sums, at + 1, 16)
-                            far = load(sums, at - 2, 16) + load(sums, at + 2, 16)
-                            middle = load(sums, at, 16)
+                            near = load(sums, at - 1, 32) + load(sums, at + 1, 32)
+                            far = load(sums, at - 2, 32) + load(sums, at + 2, 32)
+                            middle = load(sums, at, 32)
                         mean = far + near * 4 + middle * 6 + 128 >> 8
                         store(out, target + row * columns + x, mean)
+
+
+@inlined
+def _term(data: Values, start: int, sums: Values) -> Any:
+    """32 values in the type of their sums."""
+    return as_type(load(data, start, 32), sums.dtype)
 
 
 @inlined
