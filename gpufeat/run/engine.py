@@ -39,8 +39,8 @@ Mask = NDArray[np.bool_]
 
 FEW_THREADS = 4
 CORES_PER_SPARE = 8
-PIXELS_PER_TASK = 3_000_000  # that the host decodes. A GPU's feeder takes eight times as many
-MOST_BUFFERS_AHEAD = 16
+PIXELS_PER_TASK = 3_000_000  # that the host decodes. A GPU's feeder takes 16 times as many
+MOST_BUFFERS_AHEAD = 8
 # These bind only on very large images: about 1.5 GB and 4 GB, however many cores there are.
 PIXELS_LOADED_AHEAD, PIXELS_DESCRIBED_AT_ONCE = 500_000_000, 160_000_000
 
@@ -132,7 +132,7 @@ class Engine:
         tasks = [slice(start, start + per_task) for start in range(0, len(items), per_task)]
         tasks_ahead = (4 if self.backend.lanes and per_task > 1 else 2) * self.workers
         if feeder and items:
-            tasks = list(feeder.tasks(items, max(1, min(8 * fitting, 128, spread)), per_task))
+            tasks = list(feeder.tasks(items, max(1, min(16 * fitting, 128, spread)), per_task))
             per_task = len(items) // len(tasks)
             tasks_ahead = min(tasks_ahead, max(self.workers, MOST_BUFFERS_AHEAD))
         share = max(-(-len(items) // self._lanes), self.backend.least_images)

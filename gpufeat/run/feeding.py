@@ -31,7 +31,7 @@ from gpufeat.run.sampling import scaled_kind
 from gpufeat.settings import Settings
 
 LARGEST_FILE = 2**26  # the kernels count bits in an int
-BUFFER_BYTES = 2**24
+BUFFER_BYTES = 2**25
 
 _OTHER_FORMATS = (".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".heic", ".heif")
 _FRAME_FIELDS = "height", "width", "orientation", "components", "wide", "tall"
