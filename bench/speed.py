@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from bench.console import Passed, heads, row, scratch, trials
 from bench.inputs import copy_sample, pixels_of, sample
-from bench.timing import COSTS, ROOT, Cost, command, in_turns, seconds
+from bench.timing import COSTS, ROOT, Cost, command, in_turns, process, seconds
 from gpufeat.diagnostics.timing import images_per_second
 from gpufeat.run.engine import Engine, Sample
 from gpufeat.settings import RECIPES, Settings
@@ -134,4 +134,14 @@ def evaluate(
         row(name, f"{before:.4f}", f"{after:.4f}", f"{after - before:+.4f}")
 
 
-main = trials(descriptors, extract, first_run, evaluate)
+def python(checkout: Path, words: Passed, rounds: int = 2) -> None:
+    """Python with these arguments, here and in another checkout. Paths must be absolute.
+
+    The best round counts, so that is a later one if the first fills a cache.
+    """
+    _side_by_side(
+        "Python", checkout, rounds, lambda _, at: process(sys.executable, *words, checkout=at)
+    )
+
+
+main = trials(descriptors, extract, first_run, evaluate, python)
