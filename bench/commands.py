@@ -13,6 +13,8 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 import gpufeat
 from bench.console import heads, row, scratch, trials
 from bench.inputs import DISTINCT, jpegs, made_up_study, pixels_of, sample, write_files
@@ -174,6 +176,8 @@ def _write_study(like: Any, rows: int, path: Path) -> None:
     labels.to_csv(path.with_name("labels.csv"), index=False)
     scores = labels[["image_id"]].assign(score=labels["age"].rank(pct=True))
     scores.to_csv(path.with_name("scores.csv"), index=False)
+    decisions = {"decision": "drop", "image": labels["image_id"][::20], "value": "blurred"}
+    pd.DataFrame(decisions).to_csv(path.with_name("decisions.csv"), index=False)
     write_table(table, path)
 
 
@@ -185,10 +189,14 @@ def _table_jobs(table: Path, model: Callable[[], Path]) -> dict[str, Job]:
             gpufeat.write_report(gpufeat.evaluate(table, labels, scores=scores), path)
 
     evaluate = partial(Job, "evaluate", table, labels=labels, backend="cpu")
+    split = partial(Job, "split", table, labels=labels)
+    old_split = _once(table.with_name("s.csv"), lambda to: gpufeat.split(table, labels, output=to))
     report = _once(table.with_name("report"), write_report)
     return {
         "load_dataset": Job("load_dataset", table, labels, way=Way.python),
-        "split": Job("split", table, labels=labels),
+        "split": split(),
+        "split-keep": split(keep=old_split),
+        "split-decisions": split(decisions=table.with_name("decisions.csv")),
         "audit": Job("audit", table, labels=labels, pictures=0, backend="cpu"),
         "associate": Job("associate", table, labels=labels, outcome="dx", adjust="age"),
         "evaluate": evaluate(),
@@ -196,6 +204,8 @@ def _table_jobs(table: Path, model: Callable[[], Path]) -> dict[str, Job]:
         "evaluate-split": evaluate(split="split"),
         "evaluate-leave-out": evaluate(leave_out="hospital"),
         "evaluate-with": evaluate(extra="age"),
+        "evaluate-with-model": evaluate(extra=model),
+        "evaluate-outcome": evaluate(outcome="age"),
         "evaluate-model": evaluate(model=model),
         "evaluate-scores": evaluate(scores=scores),
         "compare": Job("compare", report, report),

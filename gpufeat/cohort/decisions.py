@@ -79,10 +79,12 @@ def _rows_named(names: pd.Series, images: pd.DataFrame, source: Path) -> dict[st
     rows = {paths["path"][line]: [row] for line, row in found.items()}
     if not are_paths.all():
         by_id = images.groupby(map_distinct(images["id"], canonical_id)).indices
+        originals = images["original"].to_numpy()
         for name in names[~are_paths]:
             if canonical_id(name) in by_id:
                 rows[name] = by_id[canonical_id(name)].tolist()
-                if (files := images.iloc[rows[name]])["original"].nunique() > 1:
+                if len(set(originals[rows[name]])) > 1:
+                    files = images.iloc[rows[name]]
                     raise GpufeatError(
                         f"{source} names {name!r}, but different files have that name: "
                         f"{abridged(files['path'], 3)}. Write the path of the one that is meant."

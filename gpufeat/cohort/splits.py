@@ -129,6 +129,7 @@ def numbers_folds(cohort: Cohort, column: str) -> bool:
 
 def repeating_training(parts: pd.Series, units: pd.Series) -> pd.Series:
     """The test images whose unit, a lesion or a group, has a training or validation image."""
+    units = units.astype(object)  # with Arrow strings, `isin` converts each value by itself
     return (parts == "test") & units.isin(units[parts.isin(["train", "valid"])])
 
 

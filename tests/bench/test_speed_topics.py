@@ -61,6 +61,12 @@ def test_checkouts_take_turns_and_first_runs_get_their_own_caches(bench, launche
     assert len({how["NUMBA_CACHE_DIR"] for _, how in launched[6:]}) == 2
 
 
+def test_python_runs_in_each_checkout(bench, tmp_path):
+    program = f"import os; print(os.getcwd(), file=open({str(tmp_path / 'places')!r}, 'a'))"
+    bench("speed", "python", tmp_path, "-c", program, "--rounds", 1)
+    assert (tmp_path / "places").read_text().splitlines() == [str(tmp_path), str(timing.ROOT)]
+
+
 def test_evaluations_are_compared(bench, like, tmp_path):
     table, labels = made_up_study(like, 150)
     write_table(table, tmp_path / "t.parquet")
@@ -104,7 +110,7 @@ def test_every_job_on_tables(bench, launched, monkeypatch):
     monkeypatch.setattr(gpufeat, "evaluate", partial(gpufeat.evaluate, workers=1))
     words = "commands", "tables", "--features", "glcm"
     rows = bench(*words, "--count", 160, "--way", "python")
-    assert len(rows) == 17
+    assert len(rows) == 21
     assert "refused" not in bench.text
     rows = bench(*words, "--count", 1, "--only", "evaluate-with", "--only", "evaluate-multiclass")
     assert all(rows["evaluate-with"][column].endswith("refused") for column in (1, 4))
