@@ -136,8 +136,9 @@ class Cohort:
         """Each image's group, by the id of its first image. Groups that would have one name are
         numbered, as when every class folder has a 1.jpg."""
         firsts = self.images[["rank", "group", "id"]].sort_values("rank").drop_duplicates("group")
-        names, earlier = firsts["id"], firsts.groupby("id").cumcount()
-        names = names.mask(earlier > 0, names + (earlier + 1).map(" #{}".format).astype(object))
+        names, earlier = firsts["id"], firsts.groupby("id", sort=False).cumcount()
+        numbers = (earlier[earlier > 0] + 1).map(" #{}".format).astype(object)
+        names = names + numbers.reindex(names.index, fill_value="")
         return self.images["group"].map(names.set_axis(firsts["group"])).rename("id")
 
     def dropping(self, rows: pd.Series | np.ndarray, reason: str | pd.Series) -> Self:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gpufeat.cohort.flags import DOUBTFUL
 from gpufeat.cohort.target import in_words
+from gpufeat.features import MEANINGS
 from gpufeat.features.palette import PALETTE_COLOURS
 from gpufeat.inspection.explanation_reasons import SLIGHT, Measurement, Reason, Reasons, is_cut_off
 from gpufeat.inspection.explanation_terms import ASPECTS, REGIONS, Term
@@ -51,7 +52,7 @@ def explanation_page(model: Model, given: Described, answers: Answers, shares: p
         cards.append(Card(model, answer, row, values, asked, shares.loc[number], own, seen))
     return render(
         "explanation.html",
-        {"aspects": ASPECTS, "regions": REGIONS},
+        {"aspects": ASPECTS, "regions": REGIONS, "meanings": MEANINGS},
         slight=SLIGHT,
         doubtful=DOUBTFUL,
         is_cut_off=is_cut_off,

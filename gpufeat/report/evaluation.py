@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from gpufeat.cohort.target import in_words
+from gpufeat.features import MEANINGS
 from gpufeat.io import atomic
 from gpufeat.io.outputs import check_folder
 from gpufeat.io.paths import user_path
@@ -33,6 +34,7 @@ _FOR_THE_PAGE = {
     "trained_on": TRAINED_ON,
     "fisher_cut": FISHER_CUT,
     "clues": CLUE_TITLES,
+    "meanings": MEANINGS,
 }
 
 

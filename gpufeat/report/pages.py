@@ -7,7 +7,6 @@ from typing import Any
 
 import jinja2
 
-from gpufeat.features import MEANINGS
 from gpufeat.models import NOTICE
 from gpufeat.wording import counted, listed
 
@@ -21,7 +20,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters["base64"] = lambda data: base64.b64encode(data).decode()
 _TEMPLATES.filters["count"] = lambda number: f"{number:,.1f}".removesuffix(".0")
 _TEMPLATES.filters |= {"counted": counted, "listed": listed, "wrapped": textwrap.wrap}
-_TEMPLATES.globals |= {"notice": NOTICE, "meanings": MEANINGS}
+_TEMPLATES.globals["notice"] = NOTICE
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 
 
