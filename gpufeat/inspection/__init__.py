@@ -1,1 +1,1 @@
-"""Pictures for which images are read and outlined again: `inspect`, `explain` and `audit`."""
+"""Pictures for which images are read and outlined again: `inspect` and `explain`."""

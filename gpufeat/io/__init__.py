@@ -1,1 +1,1 @@
-"""Finding, reading and writing images, masks, labels and tables."""
+"""Finding, reading and writing images, masks and tables."""

@@ -1,1 +1,1 @@
-"""Scaling, selectors, classifiers and models."""
+"""Scaling, selectors, classifiers and regressors."""

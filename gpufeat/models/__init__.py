@@ -1,3 +1,3 @@
-"""Trained models: their files, what they need of an image, and what they refuse."""
+"""Trained models: their files, and what they need of an image."""
 
 NOTICE = "For research, not for diagnosis."

@@ -1,1 +1,1 @@
-"""Pictures and the HTML report."""
+"""Pages, charts, printed commands, and an evaluation's lines for the terminal."""
