@@ -1,12 +1,14 @@
 """Lab and local binary patterns."""
 
+from typing import Any
+
 import numpy as np
 
 from gpufeat.backends.cpu.bits import Pixels
-from gpufeat.backends.cpu.scales import Values, widened, with_edges
+from gpufeat.backends.cpu.scales import Values, with_edges
 from gpufeat.backends.cpu.simd import as_type, load, minimum, store
 from gpufeat.backends.planes import Counts, Planes
-from gpufeat.jit import compiled
+from gpufeat.jit import compiled, inlined
 
 CHUNK = 256
 
@@ -59,6 +61,11 @@ def local_patterns(plane: Planes) -> Planes:
     return plane.holding(out)
 
 
+@inlined
+def _widened(data: Values, start: int) -> Any:
+    return as_type(load(data, start, 16), np.int32)
+
+
 @compiled
 def _local_patterns(flat: Values, table: Counts, out: Pixels) -> None:
     for i in range(len(table)):
@@ -67,12 +74,12 @@ def _local_patterns(flat: Values, table: Counts, out: Pixels) -> None:
         for y in range(height):
             for x in range(0, width, 16):
                 at = (y + 1) * pitch + x + 1
-                centre = widened(padded, at)
+                centre = _widened(padded, at)
                 code = centre * 0
                 for k in range(4):
-                    side = widened(padded, at + steps[k]) - centre
-                    sides = side + widened(padded, at + steps[k + 1]) - centre
-                    corner = widened(padded, at + steps[k] + steps[k + 1]) - centre
+                    side = _widened(padded, at + steps[k]) - centre
+                    sides = side + _widened(padded, at + steps[k + 1]) - centre
+                    corner = _widened(padded, at + steps[k] + steps[k + 1]) - centre
                     # The sign of the bilinear point between them; 13860 / 33461 is √2 - 1.
                     between = as_type(corner * 33461 + sides * 13860 >= 0, np.int32)
                     code |= (as_type(side >= 0, np.int32) | between << 1) << 2 * k

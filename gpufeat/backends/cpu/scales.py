@@ -74,11 +74,6 @@ def _term(data: Values, start: int, sums: Values) -> Any:
 
 
 @inlined
-def widened(data: Values, start: int) -> Any:
-    return as_type(load(data, start, 16), np.int32)
-
-
-@inlined
 def with_edges(flat: Values, table: Counts, i: int, margin: int) -> Values:
     """A flat copy of an image, with its edge repeated on all sides."""
     height, width, pitch = table[i, 1], table[i, 2], table[i, 2] + 2 * margin
